@@ -1,0 +1,309 @@
+//! A conversation file as people save it: in any common encoding, as JSON Lines or as one JSON document.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use gix::bstr::ByteSlice;
+use serde_json::Value;
+use serde_json::value::RawValue;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
+use crate::model::conversation::{Encoding, Layout, Source};
+use crate::model::{Uid, json, refuse, text};
+
+const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The text, in UTF-8, lies between `start` and `end` of `file`. What a live agent appends later is left for next time.
+pub struct Input {
+    name: String,
+    file: File,
+    start: u64,
+    end: u64,
+    pub(super) encoding: Encoding,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        let name = format!("'{}'", path.display());
+        let unreadable = |why: String| {
+            refuse(format!("cannot read the conversation {name}: {why}"))
+                .hint("name a JSON or JSON Lines file, or '-' for stdin")
+        };
+        let file = File::open(path).map_err(|error| unreadable(error.to_string()))?;
+        match file.metadata()?.file_type() {
+            kind if kind.is_file() => Self::new(name, file),
+            kind if kind.is_dir() => bail!(unreadable("it is a directory".into())),
+            _ => Self::from_stream(&name, file),
+        }
+    }
+
+    /// Copies `stream` to a file that has no name, since it is read more than once.
+    pub fn from_stream(name: &str, stream: impl Read) -> Result<Self> {
+        let mut file = tempfile::tempfile().context("cannot make a temporary file")?;
+        io::copy(&mut stream.take(MAX_CONVERSATION_SIZE + 1), &mut file)
+            .with_context(|| format!("cannot read {name}"))?;
+        Self::new(name.to_owned(), file)
+    }
+
+    fn new(name: String, file: File) -> Result<Self> {
+        let end = file.metadata()?.len();
+        if end > MAX_CONVERSATION_SIZE {
+            bail!(
+                refuse(format!("the conversation {name} is larger than {}", text::size(MAX_CONVERSATION_SIZE)))
+                    .hint("compact it, or go on in a new one")
+            );
+        }
+        let mut input = Self { name, file, start: 0, end, encoding: Encoding::Utf8 };
+        let mut opening = Vec::new();
+        input.reader(0)?.take(3).read_to_end(&mut opening)?;
+        input.encoding = encoding_of(&opening);
+        match input.encoding {
+            Encoding::Utf8 => {}
+            Encoding::Utf8Bom => input.start = UTF8_BOM.len() as u64,
+            Encoding::Utf16Le => input.transcode(encoding_rs::UTF_16LE)?,
+            Encoding::Utf16Be => input.transcode(encoding_rs::UTF_16BE)?,
+        }
+        Ok(input)
+    }
+
+    fn transcode(&mut self, from: &'static encoding_rs::Encoding) -> Result<()> {
+        let (mut decoder, mut utf8) = (from.new_decoder_with_bom_removal(), tempfile::tempfile()?);
+        let (mut reader, mut buffer) = (self.reader(0)?, vec![0; 64 << 10]);
+        while !reader.fill_buf()?.is_empty() {
+            let (_, read, written, _) = decoder.decode_to_utf8(reader.buffer(), &mut buffer, false);
+            reader.consume(read);
+            utf8.write_all(&buffer[..written])?;
+        }
+        (self.end, self.file) = (utf8.metadata()?.len(), utf8);
+        Ok(())
+    }
+
+    /// Only the first `bytes` of the file.
+    pub fn up_to(mut self, bytes: u64) -> Self {
+        self.end = self.end.min(bytes).max(self.start);
+        self
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    fn len(&self) -> u64 {
+        self.end - self.start
+    }
+
+    fn reader(&self, offset: u64) -> io::Result<BufReader<io::Take<&File>>> {
+        (&self.file).seek(SeekFrom::Start(self.start + offset))?;
+        Ok(BufReader::with_capacity(64 << 10, (&self.file).take(self.len().saturating_sub(offset))))
+    }
+
+    pub(super) fn malformed(&self, line: u64, why: &str) -> anyhow::Error {
+        refuse(format!("the conversation {}, line {line}: {why}", self.name))
+            .hint("give a JSON array of messages, an object with \"messages\", or JSON Lines; nothing was stored")
+            .into()
+    }
+
+    fn invalid_json(&self, first_line: u64, error: &serde_json::Error) -> anyhow::Error {
+        let cause = error.to_string();
+        let cause = match cause.split(" at line ").next().unwrap_or_default() {
+            "recursion limit exceeded" => "values are nested more than 127 deep".to_owned(),
+            cause => format!("invalid JSON ({cause}, at column {})", error.column()),
+        };
+        self.malformed(first_line + (error.line() as u64).saturating_sub(1), &cause)
+    }
+
+    pub(super) fn parse(&self, record: &Record) -> Result<Value> {
+        match json::parse(record.bytes.trim_ascii_start()) {
+            Ok(value @ Value::Object(_)) => Ok(value),
+            Ok(_) => Err(self.malformed(record.line, "a record must be a JSON object")),
+            Err(error) => Err(self.invalid_json(record.line, &error)),
+        }
+    }
+
+    /// Whether the text is one JSON document, not JSON Lines.
+    pub(super) fn is_document(&self) -> Result<bool> {
+        let (mut reader, mut line) = (self.reader(0)?, Vec::new());
+        while line.trim_ascii().is_empty() {
+            line.clear();
+            if (&mut reader).take(MAX_RECORD_SIZE + 1).read_until(b'\n', &mut line)? == 0 {
+                return Err(self.malformed(1, "it is empty"));
+            }
+            if line.len() as u64 > MAX_RECORD_SIZE && line.trim_ascii().is_empty() {
+                return Err(self.too_long(1));
+            }
+        }
+        Ok(match line.trim_ascii_start()[0] {
+            b'[' => true,
+            b'{' if line.len() as u64 > MAX_RECORD_SIZE => line.contains_str("\"messages\""),
+            b'{' => match json::parse::<HashMap<String, serde::de::IgnoredAny>>(&line) {
+                Ok(fields) => {
+                    fields.contains_key("messages") && reader.bytes().flatten().all(|byte| byte.is_ascii_whitespace())
+                }
+                Err(error) => error.is_eof(),
+            },
+            _ => false,
+        })
+    }
+
+    fn too_long(&self, line: u64) -> anyhow::Error {
+        self.malformed(line, &format!("a record is larger than {}", text::size(MAX_RECORD_SIZE)))
+    }
+
+    pub(super) fn lines(&self, from: Option<&Source>) -> Result<Lines<'_>> {
+        let (offset, line) = from.map_or((0, 0), |source| (source.bytes, source.lines));
+        Ok(Lines { input: self, reader: self.reader(offset)?, offset, line, trailing: Vec::new(), unterminated: false })
+    }
+
+    pub(super) fn document(&self) -> Result<Document> {
+        let mut text = Vec::with_capacity(self.len() as usize);
+        self.reader(0)?.read_to_end(&mut text)?;
+        let invalid = |error| self.invalid_json(1, &error);
+        let mut array: &RawValue = serde_json::from_slice(&text).map_err(invalid)?;
+        if array.get().starts_with('{') {
+            let fields: HashMap<String, &RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
+            array = fields
+                .get("messages")
+                .copied()
+                .filter(|messages| messages.get().starts_with('['))
+                .ok_or_else(|| self.malformed(1, "the object has no \"messages\" array"))?;
+        }
+        let offset = |raw: &RawValue| raw.get().as_ptr().addr() - text.as_ptr().addr();
+        let messages: Vec<&RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
+        let (mut records, mut line, mut counted) = (Vec::new(), 1, 0);
+        for message in &messages {
+            line += text[counted..offset(message)].find_iter("\n").count() as u64;
+            counted = offset(message);
+            if message.get().len() as u64 > MAX_RECORD_SIZE {
+                return Err(self.too_long(line));
+            }
+            records.push(Record { bytes: json::minify(message.get().as_bytes()), line });
+        }
+        let opened = offset(array) + 1;
+        let (first, end) = match (messages.first(), messages.last()) {
+            (Some(first), Some(last)) => (offset(first), offset(last) + last.get().len()),
+            _ => (opened, opened),
+        };
+        let layout = layout_of(&text[opened..first], messages.first().map_or("", |first| first.get()));
+        let (head, tail) = (text[..opened].to_vec(), text[end..].to_vec());
+        let fields = json::parse(&[head.as_slice(), &tail].concat()).map_err(invalid)?;
+        Ok(Document { records, layout, head, tail, fields })
+    }
+
+    /// A digest of the first `bytes`. With `sampled`, a large file is judged by its two ends and by windows in
+    /// between, which is enough for the transcripts that agents only ever append to.
+    pub(super) fn digest(&self, bytes: u64, sampled: bool) -> Result<Option<Uid>> {
+        const WHOLE_UP_TO: u64 = 1 << 20;
+        const END: u64 = 64 << 10;
+        if bytes > self.len() {
+            return Ok(None);
+        }
+        let spans: Vec<(u64, u64)> = match sampled && bytes > WHOLE_UP_TO {
+            true => (1..64).map(|part| (bytes / 64 * part, 512)).chain([(0, END), (bytes - END, END)]).collect(),
+            false => vec![(0, bytes)],
+        };
+        let (mut hasher, mut buffer) = (Xxh3::new(), vec![0; END as usize]);
+        for (offset, length) in spans {
+            (&self.file).seek(SeekFrom::Start(self.start + offset))?;
+            let mut span = (&self.file).take(length);
+            while let read @ 1.. = span.read(&mut buffer)? {
+                hasher.update(&buffer[..read]);
+            }
+        }
+        Ok(Some(Uid(hasher.digest128())))
+    }
+}
+
+fn encoding_of(opening: &[u8]) -> Encoding {
+    match opening {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => Encoding::Utf16Le,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => Encoding::Utf16Be,
+        _ if opening.starts_with(UTF8_BOM) => Encoding::Utf8Bom,
+        _ => Encoding::Utf8,
+    }
+}
+
+/// A small text file in UTF-8 or UTF-16. `None` if it is neither.
+pub fn decode_text(bytes: &[u8]) -> Option<String> {
+    let encoding = match encoding_of(bytes) {
+        Encoding::Utf8 | Encoding::Utf8Bom => encoding_rs::UTF_8,
+        Encoding::Utf16Le => encoding_rs::UTF_16LE,
+        Encoding::Utf16Be => encoding_rs::UTF_16BE,
+    };
+    let (text, had_errors) = encoding.decode_with_bom_removal(bytes);
+    (!had_errors).then(|| text.into_owned())
+}
+
+/// The style of a document, from the white space before its first record and from that record.
+fn layout_of(lead: &[u8], first: &str) -> Layout {
+    let lead = lead.to_str_lossy();
+    let margin = lead.rsplit('\n').next().unwrap_or_default();
+    let inner = first.lines().nth(1).map_or("", |line| &line[..line.len() - line.trim_start().len()]);
+    let after_key = json::strings(first.as_bytes()).next().map_or("", |key| &first[key.end..]);
+    Layout {
+        document: true,
+        indent: inner.strip_prefix(margin).filter(|indent| indent.len() <= 16).unwrap_or_default().to_owned(),
+        spaced: after_key.starts_with(": "),
+        lead: if lead.len() <= 64 { lead.into_owned() } else { String::new() },
+        ..Layout::default()
+    }
+}
+
+/// One record without its newline. In JSON Lines, blank lines before it are part of it.
+pub(super) struct Record {
+    pub bytes: Vec<u8>,
+    pub line: u64,
+}
+
+pub(super) struct Document {
+    pub records: Vec<Record>,
+    pub layout: Layout,
+    pub head: Vec<u8>,
+    pub tail: Vec<u8>,
+    /// The document without its records.
+    pub fields: Value,
+}
+
+pub(super) struct Lines<'a> {
+    input: &'a Input,
+    reader: BufReader<io::Take<&'a File>>,
+    /// The end of the last record read, and its line.
+    pub offset: u64,
+    pub line: u64,
+    /// Blank lines after the last record.
+    pub trailing: Vec<u8>,
+    pub unterminated: bool,
+}
+
+impl Lines<'_> {
+    pub fn next_record(&mut self) -> Result<Option<Record>> {
+        let (mut bytes, mut line) = (Vec::new(), self.line);
+        loop {
+            let start = bytes.len();
+            let read = (&mut self.reader).take(MAX_RECORD_SIZE + 2 - start as u64).read_until(b'\n', &mut bytes)?;
+            line += 1;
+            if bytes.len() as u64 > MAX_RECORD_SIZE + 1 {
+                return Err(self.input.too_long(line));
+            }
+            let half_written = !bytes.ends_with(b"\n") && self.offset > 0 && is_cut_short(&bytes[start..]);
+            if read == 0 || half_written {
+                bytes.truncate(start);
+                self.trailing.append(&mut bytes);
+                return Ok(None);
+            }
+            if !bytes[start..].trim_ascii().is_empty() {
+                (self.offset, self.line) = (self.offset + bytes.len() as u64, line);
+                self.unterminated = bytes.pop_if(|last| *last == b'\n').is_none();
+                return Ok(Some(Record { bytes, line }));
+            }
+        }
+    }
+}
+
+fn is_cut_short(line: &[u8]) -> bool {
+    line.trim_ascii_start().starts_with(b"{")
+        && serde_json::from_slice::<serde::de::IgnoredAny>(line).is_err_and(|error| error.is_eof())
+}

@@ -1,0 +1,195 @@
+//! Reading objects, and staging new ones in memory until they are flushed together.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use gix::ObjectId;
+use gix::hashtable::HashMap;
+use gix::object::Kind;
+
+use super::Repo;
+use super::command::succeeded;
+use crate::model::refuse;
+
+/// Staged bytes past this are written out early.
+const MEMORY_BUDGET: usize = 16 << 20;
+
+/// A blob past this is streamed, never held in memory.
+pub const LARGE_BLOB: u64 = 8 << 20;
+
+/// Where new objects go.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Sink {
+    /// Nowhere: commands that only look must leave no trace of the files that they hash.
+    #[default]
+    Discard,
+    /// A temporary directory, which a `git` child is told to read too.
+    Scratch(PathBuf),
+    Repository,
+}
+
+#[derive(Default)]
+pub(super) struct Staged {
+    pub sink: Sink,
+    pub objects: HashMap<ObjectId, (Kind, Vec<u8>)>,
+    pub bytes: usize,
+    /// Loose objects that exist already. Git does not flush what it writes, so we must before we rely on them.
+    pub reused: Vec<PathBuf>,
+}
+
+impl Repo {
+    /// Drops whatever was staged and not flushed.
+    pub fn set_sink(&self, sink: Sink) {
+        *self.staged.borrow_mut() = Staged { sink, ..Staged::default() };
+    }
+
+    pub fn sink(&self) -> Sink {
+        self.staged.borrow().sink.clone()
+    }
+
+    pub fn hash_of(&self, kind: Kind, data: &[u8]) -> Result<ObjectId> {
+        Ok(gix::objs::compute_hash(self.hash(), kind, data)?)
+    }
+
+    pub fn stage(&self, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
+        let id = self.hash_of(kind, &data)?;
+        self.stage_hashed(id, kind, data).map(|()| id)
+    }
+
+    pub fn stage_hashed(&self, id: ObjectId, kind: Kind, data: Vec<u8>) -> Result<()> {
+        let mut staged = self.staged.borrow_mut();
+        if kind == Kind::Blob && staged.sink == Sink::Discard && staged.bytes > MEMORY_BUDGET {
+            return Ok(());
+        }
+        staged.bytes += data.len();
+        staged.objects.insert(id, (kind, data));
+        let full = staged.bytes > MEMORY_BUDGET && staged.sink != Sink::Discard;
+        drop(staged);
+        if full { self.flush_objects() } else { Ok(()) }
+    }
+
+    pub fn has_object(&self, id: ObjectId) -> bool {
+        self.staged.borrow().objects.contains_key(&id)
+            || self.gix.try_find_header(id).is_ok_and(|found| found.is_some())
+    }
+
+    /// The kind and size of an object, without fetching it.
+    pub fn header(&self, id: ObjectId) -> Result<(Kind, u64)> {
+        if let Some((kind, data)) = self.staged.borrow().objects.get(&id) {
+            return Ok((*kind, data.len() as u64));
+        }
+        if id.kind() != self.hash() {
+            bail!(unreadable(id, "its id is of another hash function"));
+        }
+        match self.gix.try_find_header(id) {
+            Ok(Some(header)) => Ok((header.kind(), header.size())),
+            Ok(None) => bail!(unreadable(id, "it is missing")),
+            Err(_) => bail!(unreadable(id, "it is empty or damaged")),
+        }
+    }
+
+    pub fn read(&self, id: ObjectId, expected: Kind) -> Result<Vec<u8>> {
+        let staged = self.staged.borrow().objects.get(&id).cloned();
+        let (kind, data) = match staged {
+            Some(object) => object,
+            None if id.kind() != self.hash() => bail!(unreadable(id, "its id is of another hash function")),
+            None => match self.gix.try_find_object(id) {
+                Ok(Some(mut object)) => (object.kind, std::mem::take(&mut object.data)),
+                Ok(None) if self.is_partial() => (expected, self.fetch_and_read(id, expected)?),
+                Ok(None) => bail!(unreadable(id, "it is missing")),
+                Err(_) => bail!(unreadable(id, "it is empty or damaged")),
+            },
+        };
+        if kind != expected {
+            bail!(unreadable(id, &format!("it is a {kind}, not a {expected}")));
+        }
+        Ok(data)
+    }
+
+    /// For objects that someone else may have written: the size is checked before anything is inflated.
+    pub fn read_at_most(&self, id: ObjectId, expected: Kind, limit: u64) -> Result<Vec<u8>> {
+        if let Ok((_, size)) = self.header(id)
+            && size > limit
+        {
+            bail!("object {id} is larger than the limit of {}", crate::model::text::size(limit));
+        }
+        self.read(id, expected)
+    }
+
+    /// Copies a blob of any size to `out`, and checks that it is what its id says.
+    pub fn copy_blob(&self, id: ObjectId, out: &mut dyn Write) -> Result<()> {
+        let found = match self.header(id) {
+            Ok((Kind::Blob, size)) if size > LARGE_BLOB => {
+                let mut git = self.plumbing().args(["cat-file", "blob", &id.to_string()]);
+                let mut child = git.spawn()?;
+                let mut stream = child.stdout.take().context("git gave no output")?;
+                let copied = self.copy_hashing(&mut stream, size, out);
+                drop(stream);
+                let finished = succeeded(child.wait_with_output()?);
+                copied?.filter(|_| finished.is_ok())
+            }
+            _ => {
+                let data = self.read(id, Kind::Blob)?;
+                out.write_all(&data)?;
+                Some(self.hash_of(Kind::Blob, &data)?)
+            }
+        };
+        if found != Some(id) {
+            bail!(unreadable(id, "its content is damaged"));
+        }
+        Ok(())
+    }
+
+    /// Copies `size` bytes and returns their id as a blob, or `None` if there are fewer.
+    pub(super) fn copy_hashing(
+        &self,
+        from: &mut dyn Read,
+        size: u64,
+        out: &mut dyn Write,
+    ) -> io::Result<Option<ObjectId>> {
+        let mut hasher = gix::hash::hasher(self.hash());
+        hasher.update(&gix::objs::encode::loose_header(Kind::Blob, size));
+        let (mut from, mut buffer) = (from.take(size), vec![0; 256 << 10]);
+        loop {
+            match from.read(&mut buffer)? {
+                0 => return Ok(hasher.try_finalize().ok().filter(|_| from.limit() == 0)),
+                length => {
+                    hasher.update(&buffer[..length]);
+                    out.write_all(&buffer[..length])?;
+                }
+            }
+        }
+    }
+
+    /// The commits whose ids start with `hex`.
+    pub fn commits_with_prefix(&self, hex: &str) -> Vec<gix::ObjectId> {
+        let mut found = std::collections::HashSet::new();
+        if let Some(prefix) = gix::hash::Prefix::from_hex(hex).ok().filter(|_| hex.len() <= self.hash().len_in_hex()) {
+            let _ = self.gix.objects.lookup_prefix(prefix, Some(&mut found));
+        }
+        found.into_iter().filter(|id| matches!(self.header(*id), Ok((gix::object::Kind::Commit, _)))).collect()
+    }
+
+    pub fn is_partial(&self) -> bool {
+        let promises = |remote: &String| self.config_flag(&format!("remote.{remote}.promisor"), false).unwrap_or(false);
+        self.config_text("extensions.partialClone").is_some() || self.remotes().iter().any(promises)
+    }
+
+    /// gix cannot fetch what a partial clone lacks; git does it on demand.
+    fn fetch_and_read(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>> {
+        let git = self.plumbing().args(["cat-file", &kind.to_string(), &id.to_string()]);
+        git.run().map_err(|error| unreadable(id, &format!("it could not be fetched: {error}")))
+    }
+
+    pub(super) fn objects_dir(&self) -> PathBuf {
+        let configured: &Path = self.gix.objects.store_ref().path();
+        self.gix.current_dir().join(configured)
+    }
+}
+
+fn unreadable(id: ObjectId, why: &str) -> anyhow::Error {
+    refuse(format!("cannot read object {id}: {why}"))
+        .hint("'git checkpoint doctor' shows what is affected; fetching from a clone that has it brings it back")
+        .into()
+}

@@ -1,0 +1,159 @@
+//! How a note describes a conversation. The records themselves are in chunks.
+
+use serde::{Deserialize, Serialize};
+
+use super::note::Unknown;
+use super::{BlobId, Uid, Usage, is_default};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Conversation {
+    /// The name of the reader that understands the records.
+    pub format: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub agent: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub native_session_id: Option<String>,
+    /// Where the agent was started.
+    #[serde(skip_serializing_if = "is_default")]
+    pub directory: Option<String>,
+    /// The root of the working tree at the time.
+    #[serde(skip_serializing_if = "is_default")]
+    pub root: Option<String>,
+    /// The version of the rules that the records were redacted with; 0 if they were not.
+    pub redaction: u32,
+    /// The last chunk, of whose chain the first `records` records count.
+    pub chunk: Option<BlobId>,
+    pub records: u64,
+    pub layout: Layout,
+    pub segment: u64,
+    /// A blob that describes the segment before this one, in this same form.
+    #[serde(skip_serializing_if = "is_default")]
+    pub earlier: Option<BlobId>,
+    /// How many turns the earlier segments contribute.
+    #[serde(skip_serializing_if = "is_default")]
+    pub turns_before: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tool_calls_before: u64,
+    pub stats: Stats,
+    /// Recognises the file that the records came from, so that only its new lines are read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub source: Option<Source>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Conversation {
+    pub fn turns(&self) -> u64 {
+        self.turns_before.saturating_add(self.stats.turns)
+    }
+
+    pub fn tool_calls(&self) -> u64 {
+        self.tool_calls_before.saturating_add(self.stats.tool_calls)
+    }
+
+    /// Whether the two would be written out as the same file.
+    pub fn same_content(&self, other: &Self) -> bool {
+        (self.chunk, self.records, &self.layout) == (other.chunk, other.records, &other.layout)
+    }
+}
+
+/// The form in which a conversation was given.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Layout {
+    /// One JSON document; otherwise JSON Lines.
+    #[serde(skip_serializing_if = "is_default")]
+    pub document: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub encoding: Encoding,
+    /// A blob with the text before the records, a NUL, and the text after them.
+    #[serde(skip_serializing_if = "is_default")]
+    pub envelope: Option<BlobId>,
+    /// The last line has no newline.
+    #[serde(skip_serializing_if = "is_default")]
+    pub unterminated: bool,
+    /// A document's line break and indentation before each record.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lead: String,
+    /// One level of a document's indentation.
+    #[serde(skip_serializing_if = "is_default")]
+    pub indent: String,
+    /// A document has a space after each `:` and `,`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub spaced: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Encoding {
+    #[default]
+    #[serde(rename = "utf-8")]
+    Utf8,
+    #[serde(rename = "utf-8-bom")]
+    Utf8Bom,
+    #[serde(rename = "utf-16le")]
+    Utf16Le,
+    #[serde(rename = "utf-16be")]
+    Utf16Be,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    pub bytes: u64,
+    pub lines: u64,
+    pub digest: Uid,
+}
+
+/// What the records of one segment add up to.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stats {
+    pub turns: u64,
+    pub tool_calls: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub compactions: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub usage: Usage,
+    /// The last turn has no answer yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub open: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_prompt: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_tool: Option<ToolUse>,
+    /// The size of the last request.
+    #[serde(skip_serializing_if = "is_default")]
+    pub context_tokens: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub context_window: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub memory: Memory,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ToolUse {
+    pub name: String,
+    pub target: Option<String>,
+}
+
+/// What a reader must remember to go on with the next record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    /// The latest responses, and what was counted for each: agents write one response several times.
+    #[serde(skip_serializing_if = "is_default")]
+    pub responses: Vec<Counted>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub state: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Counted {
+    pub id: String,
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "is_default")]
+    pub said: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub calls: usize,
+}

@@ -1,0 +1,32 @@
+//! Plain data with no I/O: names, checkpoints, notes, task state and usage.
+
+pub mod checkpoint;
+pub mod context;
+pub mod conversation;
+pub mod error;
+pub mod id;
+pub mod json;
+pub mod name;
+pub mod note;
+pub mod observer;
+pub mod path;
+pub mod selector;
+pub mod task;
+pub mod text;
+pub mod usage;
+
+pub use checkpoint::{Changes, Checkpoint, Head, Kind, Scope};
+pub use error::{bad_usage, refuse};
+pub use id::{BlobId, Uid};
+pub use name::Name;
+pub use note::Note;
+pub use observer::Observer;
+pub use path::RepoPath;
+pub use usage::Usage;
+
+/// The version of the stored format that this release writes, and the newest that it reads.
+pub const FORMAT_VERSION: u32 = 1;
+
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}

@@ -1,0 +1,203 @@
+//! Every write, rename and flush goes through here, so that the tests can fail or kill each one in turn.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+#[cfg(debug_assertions)]
+use super::faults::step;
+use super::{is_missing, os, parallel};
+
+#[cfg(not(debug_assertions))]
+fn step<T>(_action: &str, _paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    work()
+}
+
+/// Only the owner may read it.
+pub const PRIVATE: u16 = 0o600;
+/// Whatever the umask allows.
+pub const ORDINARY: u16 = 0o666;
+
+/// Past this many files, one flush of the filesystem is quicker than one for each.
+const MANY_FILES: usize = 256;
+
+fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    step(action, paths, work).with_context(|| {
+        let paths: Vec<_> = paths.iter().map(|path| format!("'{}'", path.display())).collect();
+        format!("cannot {action} {}", paths.join(" to "))
+    })
+}
+
+/// Makes a new file and lets `fill` write it. A failure leaves no file.
+pub fn create_with<T>(path: &Path, permissions: u16, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+    let mut file = change("create", &[path], || os::create_new(path, permissions))?;
+    let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
+    if filled.is_err() {
+        let _ = fs::remove_file(path);
+    }
+    filled
+}
+
+pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<()> {
+    create_with(path, permissions, |file| {
+        file.write_all(content).with_context(|| format!("cannot write '{}'", path.display()))
+    })
+}
+
+pub fn append(path: &Path, content: &[u8]) -> Result<()> {
+    change("append to", &[path], || File::options().create(true).append(true).open(path)?.write_all(content))
+}
+
+/// A name beside `path` that nothing else uses.
+pub fn sibling(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".checkpoint-{}.tmp", uuid::Uuid::new_v4().simple()))
+}
+
+/// Replaces `path` in one step, by way of `temporary`; if `durable`, a power cut leaves the old or the new.
+pub fn replace_via(temporary: &Path, path: &Path, permissions: u16, content: &[u8], durable: bool) -> Result<()> {
+    let _ = fs::remove_file(temporary);
+    create(temporary, permissions, content)?;
+    let moved = if durable { flush(temporary) } else { Ok(()) }.and_then(|()| rename(temporary, path));
+    if moved.is_err() {
+        let _ = fs::remove_file(temporary);
+    }
+    moved.and_then(|()| if durable { flush_parents([path]) } else { Ok(()) })
+}
+
+pub fn rename(from: &Path, to: &Path) -> Result<()> {
+    change("move", &[from, to], || fs::rename(from, to))
+}
+
+/// As `rename`, but also between filesystems, where the copy is flushed before the original goes.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    match rename(from, to) {
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::CrossesDevices) => {}
+        other => return other,
+    }
+    let (copy, stat) = (sibling(to), os::lstat(from)?);
+    if stat.kind == super::FileKind::Symlink {
+        symlink(&os::to_bytes(fs::read_link(from)?), &copy)?;
+    } else {
+        create_with(&copy, PRIVATE, |file| Ok(io::copy(&mut os::open_plain(from)?, file)?))?;
+        flush(&copy)?;
+        set_permissions(&copy, stat.permissions)?;
+    }
+    rename(&copy, to)?;
+    flush_parents([to])?;
+    remove(from)
+}
+
+pub fn hard_link(from: &Path, to: &Path) -> Result<()> {
+    change("link", &[from, to], || fs::hard_link(from, to))
+}
+
+pub fn symlink(target: &[u8], link: &Path) -> Result<()> {
+    change("create the link", &[link], || os::symlink(target, link))
+}
+
+pub fn set_permissions(path: &Path, permissions: u16) -> Result<()> {
+    change("set the mode of", &[path], || os::set_permissions(path, permissions))
+}
+
+fn unless_missing(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if is_missing(&error) { Ok(()) } else { Err(error) })
+}
+
+pub fn remove(path: &Path) -> Result<()> {
+    change("remove", &[path], || unless_missing(fs::remove_file(path)))
+}
+
+/// Removes a directory only if it is empty.
+pub fn remove_directory(path: &Path) -> Result<()> {
+    change("remove the directory", &[path], || unless_missing(fs::remove_dir(path)))
+}
+
+/// Removes a directory of our own with all that is in it. Never for the working tree.
+pub fn remove_ours(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    change("remove the directory", &[path], || unless_missing(fs::remove_dir_all(path)))
+}
+
+/// Makes `path` and its parents, and returns those that were missing, outermost first.
+pub fn make_directories(path: &Path) -> Result<Vec<PathBuf>> {
+    let missing = path.ancestors().take_while(|directory| !directory.as_os_str().is_empty() && !directory.is_dir());
+    let mut made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
+    made.reverse();
+    if !made.is_empty() {
+        change("create the directory", &[path], || fs::create_dir_all(path))?;
+    }
+    Ok(made)
+}
+
+/// Makes a directory that only its owner can enter.
+pub fn make_private_directory(path: &Path) -> Result<()> {
+    if make_directories(path)?.is_empty() { Ok(()) } else { set_permissions(path, 0o700) }
+}
+
+pub fn flush(path: &Path) -> Result<()> {
+    // `git gc` may have packed the file and removed it or its directory, in which case it has flushed the pack.
+    change("flush", &[path], || unless_missing(os::flush(path)))
+}
+
+/// Flushes files or directories of one filesystem, side by side so that the disk can take them in one go.
+pub fn flush_all<P: AsRef<Path> + Sync>(paths: &[P]) -> Result<()> {
+    if paths.len() > MANY_FILES {
+        let any = paths[0].as_ref();
+        if change("flush the filesystem of", &[any], || os::flush_filesystem(any))? {
+            return Ok(());
+        }
+    }
+    parallel::map(paths, 8, |path| flush(path.as_ref())).into_iter().collect()
+}
+
+/// Makes the creation, renaming or removal of `paths` durable.
+pub fn flush_parents<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<()> {
+    let parents: BTreeSet<PathBuf> =
+        paths.into_iter().filter_map(|path| Some(path.as_ref().parent()?.into())).collect();
+    flush_all(&Vec::from_iter(parents))
+}
+
+/// Marks a file as just used.
+pub fn touch(path: &Path) -> io::Result<()> {
+    File::open(path)?.set_modified(std::time::SystemTime::now())
+}
+
+/// An exclusive lock that the system releases when its process ends, however it ends.
+pub struct Lock(File);
+
+impl Lock {
+    fn open(path: &Path) -> Result<File> {
+        make_directories(path.parent().unwrap_or(path))?;
+        let opened = File::options().create(true).write(true).truncate(false).open(path);
+        opened.with_context(|| format!("cannot open '{}'", path.display()))
+    }
+
+    pub fn acquire(path: &Path) -> Result<Self> {
+        loop {
+            let file = Self::open(path)?;
+            file.lock().with_context(|| format!("cannot lock '{}'", path.display()))?;
+            // The directory may have been deleted during the wait, and a lock on a deleted file excludes nobody.
+            let inode = os::fstat(&file)?.inode;
+            if os::lstat(path).is_ok_and(|stat| stat.inode == inode) {
+                return Ok(Self(file));
+            }
+        }
+    }
+
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = Self::open(path)?;
+        Ok(file.try_lock().is_ok().then_some(Self(file)))
+    }
+
+    /// The time by the filesystem's own clock, which may be coarser than the system's, or another machine's.
+    pub fn filesystem_time(&self) -> Option<i64> {
+        let mut file = &self.0;
+        io::Seek::rewind(&mut file).and_then(|()| file.write_all(b"\n")).ok()?;
+        os::fstat(file).ok().map(|stat| stat.changed)
+    }
+}

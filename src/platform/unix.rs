@@ -1,0 +1,161 @@
+//! Linux and macOS.
+
+use std::ffi::OsStr;
+use std::fs::{File, OpenOptions, Permissions};
+use std::io;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use super::{FileKind, Stat};
+
+pub const HAS_PERMISSIONS: bool = true;
+
+/// The signals that ask a program to stop.
+pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT];
+
+// The widths of these fields differ between systems.
+#[allow(clippy::unnecessary_cast)]
+fn convert(raw: fs::Stat) -> Stat {
+    let nanoseconds = |seconds: i64, fraction: i64| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
+    let kind = match FileType::from_raw_mode(raw.st_mode) {
+        FileType::RegularFile => FileKind::File,
+        FileType::Symlink => FileKind::Symlink,
+        FileType::Directory => FileKind::Directory,
+        _ => FileKind::Other,
+    };
+    Stat {
+        kind,
+        permissions: raw.st_mode as u16 & 0o777,
+        size: raw.st_size as u64,
+        inode: raw.st_ino as u64,
+        modified: nanoseconds(raw.st_mtime as i64, raw.st_mtime_nsec as i64),
+        changed: nanoseconds(raw.st_ctime as i64, raw.st_ctime_nsec as i64),
+        hard_linked: kind == FileKind::File && raw.st_nlink > 1,
+    }
+}
+
+pub fn lstat(path: &Path) -> io::Result<Stat> {
+    Ok(convert(fs::lstat(path)?))
+}
+
+pub fn fstat(file: &File) -> io::Result<Stat> {
+    Ok(convert(fs::fstat(file)?))
+}
+
+/// An open directory, through which names are looked up without walking the whole path again.
+pub struct Directory(OwnedFd);
+
+impl Directory {
+    const FLAGS: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+
+    pub fn open(path: &Path) -> io::Result<Self> {
+        Ok(Self(fs::open(path, Self::FLAGS, Mode::empty())?))
+    }
+
+    /// An empty `relative` is this directory again.
+    pub fn open_below(&self, relative: &[u8]) -> io::Result<Self> {
+        let relative = if relative.is_empty() { b"." } else { relative };
+        Ok(Self(fs::openat(&self.0, relative, Self::FLAGS | OFlags::NOFOLLOW, Mode::empty())?))
+    }
+
+    pub fn stat(&self) -> io::Result<Stat> {
+        Ok(convert(fs::fstat(&self.0)?))
+    }
+
+    pub fn lstat(&self, name: &[u8]) -> io::Result<Stat> {
+        Ok(convert(fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?))
+    }
+
+    pub fn names(&self) -> io::Result<Vec<Vec<u8>>> {
+        let mut names = Vec::new();
+        for entry in fs::Dir::read_from(&self.0)? {
+            let entry = entry?;
+            if !matches!(entry.file_name().to_bytes(), b"." | b"..") {
+                names.push(entry.file_name().to_bytes().to_vec());
+            }
+        }
+        Ok(names)
+    }
+}
+
+/// Opens a file for reading, without following a link or waiting on a pipe that has taken its place.
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    Ok(fs::open(path, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+pub fn to_path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+pub fn to_bytes(path: impl AsRef<OsStr>) -> Vec<u8> {
+    path.as_ref().as_bytes().to_vec()
+}
+
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    std::fs::canonicalize(path)
+}
+
+pub(super) fn create_new(path: &Path, permissions: u16) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(permissions.into()).open(path)
+}
+
+pub(super) fn set_permissions(path: &Path, permissions: u16) -> io::Result<()> {
+    std::fs::set_permissions(path, Permissions::from_mode(permissions.into()))
+}
+
+pub(super) fn symlink(target: &[u8], link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(to_path(target), link)
+}
+
+pub(super) fn flush(path: &Path) -> io::Result<()> {
+    match File::open(path)?.sync_all() {
+        // Some network and FUSE filesystems cannot flush a directory.
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        other => other,
+    }
+}
+
+/// Flushes the whole filesystem that holds `path`, if this system can.
+pub(super) fn flush_filesystem(path: &Path) -> io::Result<bool> {
+    #[cfg(target_os = "linux")]
+    return Ok(fs::syncfs(File::open(path)?).map(|()| true)?);
+    #[cfg(not(target_os = "linux"))]
+    path.metadata().map(|_| false)
+}
+
+pub fn is_writable(directory: &Path) -> bool {
+    fs::access(directory, fs::Access::WRITE_OK | fs::Access::EXEC_OK).is_ok()
+}
+
+/// Whether `a` and `b` are two names of one file.
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    lstat(a).is_ok_and(|a| lstat(b).is_ok_and(|b| a.inode == b.inode))
+}
+
+pub fn pass_signal(child: &Child, signal: i32) {
+    if let Some(signal) = rustix::process::Signal::from_named_raw(signal) {
+        let _ = rustix::process::kill_process(rustix::process::Pid::from_child(child), signal);
+    }
+}
+
+/// The exit code as a shell reports it.
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+}
+
+/// Keeps `command` running when the process group that started it is stopped.
+pub fn detach(command: &mut Command) {
+    command.process_group(0);
+}
+
+/// A program that `PATH` finds.
+pub fn is_installed(program: &str) -> bool {
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+}

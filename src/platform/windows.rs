@@ -1,0 +1,130 @@
+//! Windows. It has no permission bits and no ctime, so files count as mode 644 and are judged by mtime and size.
+
+use std::ffi::OsStr;
+use std::fs::{File, Metadata, OpenOptions};
+use std::io;
+use std::os::windows::fs::MetadataExt;
+use std::os::windows::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::{FileKind, Stat};
+
+pub const HAS_PERMISSIONS: bool = false;
+
+/// The signals that ask a program to stop.
+pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM];
+
+fn convert(raw: Metadata) -> Stat {
+    const TICKS_BEFORE_1970: i64 = 116_444_736_000_000_000;
+    let modified = (raw.last_write_time() as i64 - TICKS_BEFORE_1970).saturating_mul(100);
+    let (kind, permissions) = match raw.file_type() {
+        kind if kind.is_symlink() => (FileKind::Symlink, 0o777),
+        kind if kind.is_dir() => (FileKind::Directory, 0o755),
+        kind if kind.is_file() => (FileKind::File, 0o644),
+        _ => (FileKind::Other, 0),
+    };
+    let inode = raw.creation_time();
+    Stat { kind, permissions, size: raw.file_size(), inode, modified, changed: modified, hard_linked: false }
+}
+
+pub fn lstat(path: &Path) -> io::Result<Stat> {
+    path.symlink_metadata().map(convert)
+}
+
+pub fn fstat(file: &File) -> io::Result<Stat> {
+    file.metadata().map(convert)
+}
+
+pub struct Directory(PathBuf);
+
+impl Directory {
+    pub fn open(path: &Path) -> io::Result<Self> {
+        if path.metadata()?.is_dir() { Ok(Self(path.to_owned())) } else { Err(io::ErrorKind::NotADirectory.into()) }
+    }
+
+    pub fn open_below(&self, relative: &[u8]) -> io::Result<Self> {
+        Self::open(&self.0.join(to_path(relative)))
+    }
+
+    pub fn stat(&self) -> io::Result<Stat> {
+        self.0.metadata().map(convert)
+    }
+
+    pub fn lstat(&self, name: &[u8]) -> io::Result<Stat> {
+        lstat(&self.0.join(to_path(name)))
+    }
+
+    pub fn names(&self) -> io::Result<Vec<Vec<u8>>> {
+        self.0.read_dir()?.map(|entry| Ok(to_bytes(entry?.file_name()))).collect()
+    }
+}
+
+pub fn open_plain(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+pub fn to_path(bytes: &[u8]) -> PathBuf {
+    String::from_utf8_lossy(bytes).replace('/', "\\").into()
+}
+
+pub fn to_bytes(path: impl AsRef<OsStr>) -> Vec<u8> {
+    path.as_ref().to_string_lossy().replace('\\', "/").into_bytes()
+}
+
+/// Not canonical, because git does not take the `\\?\` form.
+pub fn real_path(path: &Path) -> io::Result<PathBuf> {
+    path.metadata().and_then(|_| std::path::absolute(path))
+}
+
+pub(super) fn create_new(path: &Path, _permissions: u16) -> io::Result<File> {
+    OpenOptions::new().write(true).create_new(true).open(path)
+}
+
+pub(super) fn set_permissions(_path: &Path, _permissions: u16) -> io::Result<()> {
+    Ok(())
+}
+
+pub(super) fn symlink(target: &[u8], link: &Path) -> io::Result<()> {
+    std::os::windows::fs::symlink_file(to_path(target), link)
+}
+
+/// NTFS journals directories itself, and flushes a file only through a handle that can write.
+pub(super) fn flush(path: &Path) -> io::Result<()> {
+    match OpenOptions::new().write(true).open(path) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        file => file?.sync_all(),
+    }
+}
+
+pub(super) fn flush_filesystem(_path: &Path) -> io::Result<bool> {
+    Ok(false)
+}
+
+pub fn is_writable(directory: &Path) -> bool {
+    directory.is_dir()
+}
+
+pub fn same_file(a: &Path, b: &Path) -> bool {
+    lstat(a).is_ok_and(|a| lstat(b).is_ok_and(|b| a == b))
+}
+
+/// The console sends Ctrl-C to the child too.
+pub fn pass_signal(_child: &Child, _signal: i32) {}
+
+pub fn exit_code(status: ExitStatus) -> i32 {
+    status.code().unwrap_or(1)
+}
+
+pub fn detach(command: &mut Command) {
+    const DETACHED_PROCESS: u32 = 0x8;
+    command.creation_flags(DETACHED_PROCESS);
+}
+
+pub fn is_installed(program: &str) -> bool {
+    let in_folder =
+        |folder: PathBuf| ["exe", "cmd"].iter().any(|end| folder.join(program).with_extension(end).is_file());
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(in_folder)
+}
