@@ -2,5 +2,8 @@
 mod conversation;
 mod git;
 mod model;
+mod ops;
 mod platform;
 mod secrets;
+mod store;
+mod worktree;

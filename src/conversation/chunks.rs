@@ -66,6 +66,19 @@ pub fn chain(repo: &Repo, conversation: &Conversation, from: u64) -> Result<Vec<
     Ok(links)
 }
 
+/// The parts of a segment's chunks that are not in `seen`, oldest first. They are added to it.
+pub fn unseen(repo: &Repo, conversation: &Conversation, seen: &mut gix::hashtable::HashSet) -> Result<Vec<Link>> {
+    let (mut links, mut next, mut end) = (Vec::new(), conversation.chunk, conversation.records);
+    while let Some(BlobId(id)) = next.filter(|chunk| seen.insert(chunk.0)) {
+        let (header, data) = read_chunk(repo, id).with_context(|| damaged(id))?;
+        ensure!(header.start < end, "{}: its chain does not end", damaged(id));
+        links.push(Link { id, start: header.start, end, size: data.len() as u64 });
+        (next, end) = (header.previous, header.start);
+    }
+    links.reverse();
+    Ok(links)
+}
+
 /// Hands out a segment's records one at a time, with one chunk in memory.
 pub struct Records<'a> {
     repo: &'a Repo,

@@ -25,6 +25,11 @@ impl Repo {
         self.gix.config_snapshot().string(key).map(|value| value.to_string())
     }
 
+    /// A path, with `~` expanded.
+    pub fn config_path(&self, key: &str) -> Option<std::path::PathBuf> {
+        self.gix.config_snapshot().trusted_path(key).ok()?
+    }
+
     pub fn config_list(&self, key: &str) -> Vec<String> {
         let values = self.gix.config_snapshot().plumbing().strings(key).unwrap_or_default();
         values.iter().map(ToString::to_string).collect()

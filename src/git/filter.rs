@@ -54,6 +54,9 @@ impl Repo {
         if let Some(tree) = attributes {
             git = git.env("GIT_ATTR_SOURCE", tree.to_string());
         }
+        if let Sink::Scratch(directory) = self.sink() {
+            git = git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", directory);
+        }
         git.0.stdout(out);
         git.run().map(drop)
     }

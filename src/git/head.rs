@@ -114,4 +114,14 @@ impl Repo {
     pub fn delete_branch(&self, branch: &str, commit: ObjectId) -> Result<()> {
         self.swap_through_git(&format!("refs/heads/{branch}"), RefValue::At(commit), None).map(drop)
     }
+
+    /// Checks `tree` out in `directory`, through an index of its own there.
+    pub fn check_out_copy(&self, tree: ObjectId, directory: &std::path::Path, index: &std::path::Path) -> Result<()> {
+        let settings =
+            ["core.sparseCheckout=false", "core.splitIndex=false", "index.sparse=false", "submodule.recurse=false"];
+        let mut git = self.plumbing().args(settings.iter().flat_map(|setting| ["-c", setting]));
+        git = git.args(["--work-tree"]).args([directory]).env("GIT_INDEX_FILE", index);
+        git.0.current_dir(directory);
+        git.args(["read-tree", "--reset", "-u", &tree.to_string()]).run().map(drop)
+    }
 }

@@ -71,6 +71,10 @@ impl Repo {
         disk::remove_ours(&self.repository_temporary_directory())
     }
 
+    pub fn has_scratch_object(&self, id: ObjectId) -> bool {
+        matches!(self.sink(), Sink::Scratch(directory) if loose_path(&directory, id).exists())
+    }
+
     fn sink_directory(&self) -> Option<PathBuf> {
         match self.sink() {
             Sink::Discard => None,
@@ -97,6 +101,12 @@ impl Repo {
         let mut odb = self.gix.objects.clone();
         odb.refresh_never();
         odb
+    }
+
+    /// For asking about many objects that may well be absent.
+    pub fn presence_test(&self) -> impl Fn(ObjectId) -> bool + use<> {
+        let odb = self.quick_odb();
+        move |id| odb.exists(&id)
     }
 
     /// Whether the object is there already. A loose one is touched, so that a concurrent `git prune` spares it.

@@ -5,6 +5,7 @@ pub mod config;
 pub mod filter;
 pub mod head;
 mod loose;
+pub mod merge;
 mod objects;
 mod open;
 pub mod patch;
@@ -78,4 +79,9 @@ impl Repo {
             Uid(xxhash_rust::xxh3::xxh3_128(seed.as_bytes()))
         })
     }
+}
+
+/// Seconds since 1970, for a date in any form that git takes.
+pub fn parse_date(text: &str) -> Option<i64> {
+    gix::date::parse(text, Some(gix::date::ZonedDateTime::now())).ok().map(|time| time.seconds)
 }

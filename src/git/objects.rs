@@ -171,6 +171,15 @@ impl Repo {
         found.into_iter().filter(|id| matches!(self.header(*id), Ok((gix::object::Kind::Commit, _)))).collect()
     }
 
+    /// The newest commit, whether or not anything refers to it, whose text ends with `ending`. It reads them all.
+    pub fn commit_ending_with(&self, ending: &str) -> Result<Option<ObjectId>> {
+        let commits = self.gix.objects.iter()?.flatten().filter(|id| matches!(self.header(*id), Ok((Kind::Commit, _))));
+        let matching =
+            commits.filter(|id| self.read(*id, Kind::Commit).is_ok_and(|data| data.ends_with(ending.as_bytes())));
+        Ok(matching
+            .max_by_key(|id| self.gix.find_commit(*id).ok().and_then(|commit| Some(commit.time().ok()?.seconds))))
+    }
+
     pub fn is_partial(&self) -> bool {
         let promises = |remote: &String| self.config_flag(&format!("remote.{remote}.promisor"), false).unwrap_or(false);
         self.config_text("extensions.partialClone").is_some() || self.remotes().iter().any(promises)

@@ -17,7 +17,7 @@ use super::{FORMAT_VERSION, Name, Uid};
 const IDENTITY: &str = "git-checkpoint <git-checkpoint@localhost>";
 
 /// Why a checkpoint was made. It is text, so that the kinds of later releases can be read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kind(Cow<'static, str>);
 
 impl Kind {
@@ -52,6 +52,16 @@ impl Kind {
     /// Undo and redo move along the timeline; they add nothing to it.
     pub fn retraces(&self) -> bool {
         *self == Self::UNDO || *self == Self::REDO
+    }
+
+    /// Whether it was git-checkpoint that changed the files.
+    pub fn travels(&self) -> bool {
+        self.retraces() || *self == Self::RESTORE || *self == Self::REVERT
+    }
+
+    /// Whether it closes an agent's turn.
+    pub fn ends_turn(&self) -> bool {
+        *self == Self::TURN || *self == Self::SESSION_END
     }
 }
 
@@ -223,6 +233,26 @@ impl Checkpoint {
         let tree = header.strip_prefix("tree ").and_then(|rest| parse_object_id(rest.lines().next()?));
         let decoded = tree.and_then(|tree| trailers.finish(commit, tree, subject, Uid::parse(session_id)?));
         decoded.map(Some).with_context(|| format!("{} has missing or invalid trailers", what()))
+    }
+}
+
+impl Serialize for Checkpoint {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let fields = serde_json::json!({
+            "id": self.id(),
+            "session": self.session,
+            "number": self.number,
+            "commit": self.commit.to_string(),
+            "kind": self.kind,
+            "summary": self.summary,
+            "created_at": self.created_at(),
+            "label": self.label,
+            "remote": self.remote,
+            "base": self.head.commit.map(|base| base.to_string()),
+            "branch": self.head.branch,
+            "changes": self.changes,
+        });
+        fields.serialize(serializer)
     }
 }
 

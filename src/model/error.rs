@@ -65,5 +65,11 @@ pub fn check_version(what: impl fmt::Display, version: u64) -> Result<(), Refusa
         return Ok(());
     }
     Err(refuse(format!("{what} has format version {version}, and this release reads up to {}", super::FORMAT_VERSION))
-        .hint("upgrade git-checkpoint"))
+        .hint(UPGRADE))
+}
+
+const UPGRADE: &str = "upgrade git-checkpoint";
+
+pub fn is_too_new(error: &anyhow::Error) -> bool {
+    hints(error) == [UPGRADE]
 }

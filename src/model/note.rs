@@ -60,6 +60,9 @@ pub struct Note {
     /// What the index held before this restore switched branches.
     #[serde(skip_serializing_if = "is_default")]
     pub index_before: Option<BlobId>,
+    /// A blob that lists the ids of the checkpoints that rewrites have dropped.
+    #[serde(skip_serializing_if = "is_default")]
+    pub dropped: Option<BlobId>,
     pub exact: Exact,
     #[serde(skip_serializing_if = "is_default")]
     pub nested: Vec<Link>,
@@ -85,6 +88,7 @@ impl Note {
             recovery: self.recovery.clone(),
             continuation: self.continuation.clone(),
             parent: self.parent.clone(),
+            dropped: self.dropped,
             conversations: self.conversations.clone(),
             unknown: self.unknown.clone(),
             ..Self::default()
@@ -128,6 +132,12 @@ pub struct Parent {
     pub session: Name,
     pub number: u64,
     pub id: Uid,
+}
+
+impl Parent {
+    pub fn of(checkpoint: &super::Checkpoint) -> Self {
+        Self { session: checkpoint.session.clone(), number: checkpoint.number, id: checkpoint.uid }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -56,6 +56,10 @@ pub fn sibling(path: &Path) -> PathBuf {
     path.with_file_name(format!(".checkpoint-{}.tmp", uuid::Uuid::new_v4().simple()))
 }
 
+pub fn is_sibling(name: &[u8]) -> bool {
+    name.len() == 48 && name.starts_with(b".checkpoint-") && name.ends_with(b".tmp")
+}
+
 /// Replaces `path` in one step, by way of `temporary`; if `durable`, a power cut leaves the old or the new.
 pub fn replace_via(temporary: &Path, path: &Path, permissions: u16, content: &[u8], durable: bool) -> Result<()> {
     let _ = fs::remove_file(temporary);

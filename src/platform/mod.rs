@@ -62,3 +62,16 @@ pub fn signature_of(path: &std::path::Path) -> u64 {
     };
     lstat(path).ok().and_then(followed).map_or(0, |stat| stat.signature())
 }
+
+/// A directory that an environment variable names.
+pub fn directory_in(variable: &str) -> Option<std::path::PathBuf> {
+    std::env::var_os(variable).filter(|value| !value.is_empty()).map(Into::into)
+}
+
+pub fn home() -> Option<std::path::PathBuf> {
+    directory_in("HOME").or_else(std::env::home_dir)
+}
+
+pub fn config_home() -> Option<std::path::PathBuf> {
+    directory_in("XDG_CONFIG_HOME").or_else(|| Some(home()?.join(".config")))
+}

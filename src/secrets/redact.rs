@@ -20,6 +20,7 @@ pub struct Redactor {
     /// `None` if the user has switched redaction off.
     detector: Option<Detector>,
     count: Cell<usize>,
+    last_kind: Cell<&'static str>,
 }
 
 impl Redactor {
@@ -29,7 +30,7 @@ impl Redactor {
     }
 
     pub fn with(detector: Option<Detector>) -> Self {
-        Self { detector, count: Cell::new(0) }
+        Self { detector, count: Cell::new(0), last_kind: Cell::new("") }
     }
 
     /// The version of the rules, or 0 if nothing is redacted.
@@ -50,7 +51,13 @@ impl Redactor {
         result
     }
 
-    fn marker(&self, kind: &str) -> String {
+    /// The kind of a credential that a stretch of JSON holds, if it holds one.
+    pub fn kind_in(&self, json: &[u8]) -> Option<&'static str> {
+        self.json(json).map(|_| self.last_kind.get())
+    }
+
+    fn marker(&self, kind: &'static str) -> String {
+        self.last_kind.set(kind);
         self.count.set(self.count() + 1);
         format!("[REDACTED:{kind}]")
     }

@@ -1,0 +1,327 @@
+//! Sending sessions to a remote, after checking all that would leave.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+use gix::ObjectId;
+use gix::object::Kind;
+use serde::Serialize;
+
+use super::leaks::{Checker, Leak};
+use super::standing::Standing;
+use super::{Workspace, carry, fetch};
+use crate::git::Repo;
+use crate::git::refs::RefValue;
+use crate::git::transport::{PushResult, RefPush};
+use crate::model::error::Refusal;
+use crate::model::id::short;
+use crate::model::text::{count, listing, one_line, shell_word};
+use crate::model::{Checkpoint, Name, RepoPath, refuse};
+use crate::store::{self, Address, Notes};
+
+#[derive(Default)]
+pub struct Options {
+    pub remote: Option<String>,
+    pub sessions: Vec<String>,
+    pub all: bool,
+    pub dry_run: bool,
+    pub with_commits: bool,
+    pub allow_secrets: bool,
+    pub rewrite: bool,
+}
+
+#[derive(Serialize)]
+pub struct Pushed {
+    pub remote: String,
+    pub dry_run: bool,
+    pub pushed: bool,
+    pub sessions: Vec<Outgoing>,
+    pub project_commits: Vec<ProjectCommit>,
+    pub secrets: Vec<Leak>,
+    pub scanned_objects: usize,
+    /// Why the push did not, or would not, go ahead.
+    #[serde(skip)]
+    pub refusal: Option<Refusal>,
+}
+
+#[derive(Serialize)]
+pub struct Outgoing {
+    pub session: Name,
+    /// `new`, `ahead`, `rewritten`, `behind` or `up_to_date`.
+    pub state: &'static str,
+    pub checkpoints: Vec<String>,
+    pub untracked_files: BTreeSet<RepoPath>,
+    pub conversation_bytes: u64,
+    /// Nested repositories whose uncommitted work does not go along.
+    pub nested: Vec<RepoPath>,
+}
+
+#[derive(Serialize)]
+pub struct ProjectCommit {
+    pub commit: String,
+    pub subject: String,
+}
+
+pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
+    let repo = &workspace.repo;
+    let remote = carry::choose_remote(repo, options.remote.as_deref())?;
+    let tips = match &options.sessions[..] {
+        _ if options.all => store::tips(repo, store::SESSIONS)?,
+        [] => vec![workspace.local_tip()?],
+        names => names
+            .iter()
+            .map(|name| Workspace { requested: Some(name.clone()), ..workspace.clone() }.local_tip())
+            .collect::<Result<_>>()?,
+    };
+    let theirs = repo.remote_refs(&remote)?;
+    let mut report = Pushed {
+        remote: remote.clone(),
+        dry_run: options.dry_run,
+        pushed: false,
+        sessions: Vec::new(),
+        project_commits: Vec::new(),
+        secrets: Vec::new(),
+        scanned_objects: 0,
+        refusal: None,
+    };
+    let (mut updates, checker) = (Vec::<RefPush>::new(), Checker::configured(repo)?);
+    let (mut known, mut tracking) = (known_to(repo, &remote, &theirs)?, Vec::new());
+    for tip in &tips {
+        let (address, note) = (Address::of(tip), Notes::of(repo, tip)?);
+        let state = judge(repo, &remote, tip, theirs.get(&address.session_ref()).copied(), options)?;
+        let nested = note.nested.into_iter().filter(|link| link.uncommitted).map(|link| link.path).collect();
+        let (checkpoints, untracked_files) = Default::default();
+        let mut outgoing = Outgoing {
+            session: tip.session.clone(),
+            state,
+            checkpoints,
+            untracked_files,
+            conversation_bytes: 0,
+            nested,
+        };
+        if let Some(notes) = repo.read_ref(&address.notes_ref())?.filter(|_| state != "behind") {
+            let there = Address::at(&remote, &tip.session);
+            // Notes first, for a server that takes the refs one at a time.
+            for (name, new, copy) in [
+                (address.notes_ref(), notes, there.notes_ref()),
+                (address.session_ref(), tip.commit, there.session_ref()),
+            ] {
+                let lease = theirs.get(&name).copied();
+                let needed = lease != Some(new) && (state != "up_to_date" || lease.is_none());
+                tracking.extend((needed || lease == Some(new)).then_some((copy, new)));
+                if needed && updates.iter().all(|update| update.name != name) {
+                    known.extend(lease.filter(|old| repo.has_object(*old)));
+                    report.inspect(repo, &checker, &mut outgoing, (new, name.starts_with(store::NOTES)), &known)?;
+                    known.push(new);
+                    updates.push(RefPush { name, new: Some(new), lease });
+                }
+            }
+        }
+        report.sessions.push(outgoing);
+    }
+    report.refusal = report.objection(options);
+    if report.refusal.is_none() && !options.dry_run {
+        send(repo, &remote, &updates)?;
+        report.pushed = !updates.is_empty();
+        tracking.iter().try_for_each(|(name, id)| repo.force_ref(name, Some(*id)))?;
+    }
+    Ok(report)
+}
+
+/// Commits that the remote has. Where its branch has moved past what we have, our copy of that branch stands in.
+fn known_to(repo: &Repo, remote: &str, theirs: &BTreeMap<String, ObjectId>) -> Result<Vec<ObjectId>> {
+    let copies = repo.refs_below(&format!("refs/remotes/{remote}/"))?;
+    let copy_of =
+        |name: &str| match copies.get(&format!("refs/remotes/{remote}/{}", name.strip_prefix("refs/heads/")?))? {
+            RefValue::At(id) => Some(*id),
+            _ => None,
+        };
+    let is_here = repo.presence_test();
+    Ok(theirs.iter().filter_map(|(name, id)| if is_here(*id) { Some(*id) } else { copy_of(name) }).collect())
+}
+
+/// How the session stands to the remote's, or why it must not replace it.
+fn judge(
+    repo: &Repo,
+    remote: &str,
+    ours: &Checkpoint,
+    theirs: Option<ObjectId>,
+    options: &Options,
+) -> Result<&'static str> {
+    let (address, name) = (Address::at(remote, &ours.session), &ours.session);
+    let Some(commit) = theirs else { return Ok("new") };
+    if commit == ours.commit {
+        return Ok("up_to_date");
+    }
+    if !repo.has_object(commit) || repo.ref_value(&address.session_ref())? == RefValue::Absent {
+        fetch::fetch_refs(repo, remote, std::slice::from_ref(name))?;
+    }
+    let fork = format!("keep both: 'git checkpoint fork {} NEW-NAME', then push that", ours.id());
+    let Some(theirs) = repo.has_object(commit).then(|| address.load(repo, commit)).transpose()?.flatten() else {
+        bail!(refuse(format!("{remote} has something else at {}", Address::local(name).session_ref())).hint(fork));
+    };
+    let standing = Standing::between(repo, ours, &theirs)?;
+    if standing.ahead > 0 && standing.behind > 0 {
+        let (here, there) = (count(standing.ahead, "checkpoint"), standing.behind);
+        bail!(
+            refuse(format!("the session {name} has diverged: {here} only here, and {there} only at {remote}"))
+                .hint(fork)
+        );
+    }
+    match standing.rewritten {
+        false => Ok(standing.state()),
+        true if theirs.epoch > ours.epoch && standing.ahead == 0 => Ok("behind"),
+        true if theirs.epoch > ours.epoch => {
+            bail!(
+                refuse(format!(
+                    "the session {name} was rewritten at {remote}, and this would bring back what that removed"
+                ))
+                .hint(fork)
+            )
+        }
+        true if standing.behind > 0 => {
+            bail!(
+                refuse(format!(
+                    "the session {name} was rewritten here, but {remote} has {} since",
+                    count(standing.behind, "new checkpoint")
+                ))
+                .hint(fork)
+            )
+        }
+        true if options.rewrite => Ok("rewritten"),
+        true => bail!(
+            refuse(format!("the session {name} has been rewritten since it was pushed"))
+                .hint(format!("replace the copy at {remote} with 'git checkpoint push --rewrite'"))
+        ),
+    }
+}
+
+impl Pushed {
+    /// Goes through the objects that one ref would send.
+    fn inspect(
+        &mut self,
+        repo: &Repo,
+        checker: &Checker,
+        outgoing: &mut Outgoing,
+        (tip, is_notes): (ObjectId, bool),
+        known: &[ObjectId],
+    ) -> Result<()> {
+        let (objects, mut owner, mut base_tree) = (repo.objects_beyond(&[tip], known)?, String::new(), None);
+        for (done, (id, path)) in objects.iter().enumerate() {
+            repo.observer.progress("Checking for credentials", done, objects.len());
+            let (place, found) = match repo.header(*id)? {
+                (Kind::Commit, _) => {
+                    let data = repo.read(*id, Kind::Commit)?;
+                    let message = String::from_utf8_lossy(&data)
+                        .split_once("\n\n")
+                        .map(|parts| parts.1.to_owned())
+                        .unwrap_or_default();
+                    let subject = one_line(message.lines().next().unwrap_or_default(), 100);
+                    let checkpoint = Checkpoint::decode(*id, &data)?.filter(|found| found.session == outgoing.session);
+                    base_tree = checkpoint.as_ref().map(|checkpoint| repo.tree_or_empty(checkpoint.head.commit));
+                    let found = checker.in_text(message.as_bytes());
+                    owner = checkpoint.as_ref().map_or_else(|| short(*id), Checkpoint::id);
+                    if is_notes {
+                        owner = subject.rsplit(' ').next().unwrap_or_default().to_owned();
+                    } else if checkpoint.is_some() {
+                        outgoing.checkpoints.push(owner.clone());
+                    } else {
+                        let subject = if found.is_empty() { subject } else { String::new() };
+                        self.project_commits.push(ProjectCommit { commit: id.to_string(), subject });
+                    }
+                    ("message", found)
+                }
+                (Kind::Blob, size) if is_notes => {
+                    outgoing.conversation_bytes += size;
+                    ("conversation", checker.in_records(&repo.read(*id, Kind::Blob)?))
+                }
+                (Kind::Blob, _) => {
+                    if base_tree.is_some_and(|tree| repo.entry_at(tree, path).is_ok_and(|entry| entry.is_none())) {
+                        outgoing.untracked_files.insert(path.clone());
+                    }
+                    (if base_tree.is_some() { "file" } else { "commit" }, checker.in_blob(repo, *id)?)
+                }
+                _ => continue,
+            };
+            self.scanned_objects += 1;
+            let path = matches!(place, "file" | "commit").then_some(path);
+            let leak = |(line, kind)| Leak { checkpoint: owner.clone(), place, path: path.cloned(), line, kind };
+            self.secrets.extend(found.into_iter().map(leak));
+        }
+        repo.observer.progress("Checking for credentials", objects.len(), objects.len());
+        Ok(())
+    }
+
+    fn objection(&self, options: &Options) -> Option<Refusal> {
+        let leaking = !self.secrets.is_empty() && !options.allow_secrets;
+        let publishing = !self.project_commits.is_empty() && !options.with_commits;
+        let mut causes = Vec::new();
+        if leaking {
+            causes.push(format!("{} would leave this machine:", count(self.secrets.len(), "credential")));
+            for Leak { checkpoint, place, path, line, kind } in self.secrets.iter().take(30) {
+                let place = path.as_ref().map_or(format!("its {place}, line {line}"), |path| format!("{path}:{line}"));
+                causes.push(format!("  {checkpoint}  {place}  {kind}"));
+            }
+        }
+        if publishing {
+            let commits = listing(
+                self.project_commits
+                    .iter()
+                    .rev()
+                    .map(|one| format!("{} ({})", &one.commit[..7], one_line(&one.subject, 50))),
+                3,
+            );
+            causes.push(format!(
+                "this would publish {} that {} lacks: {commits}",
+                count(self.project_commits.len(), "project commit"),
+                self.remote
+            ));
+        }
+        let mut refusal = (!causes.is_empty()).then(|| refuse(causes.join("\n")))?;
+        if leaking {
+            let files: BTreeSet<&RepoPath> =
+                self.secrets.iter().filter(|leak| leak.place == "file").filter_map(|leak| leak.path.as_ref()).collect();
+            if !files.is_empty() {
+                let words: Vec<String> =
+                    files.iter().take(5).map(|path| shell_word(&path.to_string()).into_owned()).collect();
+                refusal = refusal.hint(format!(
+                    "take the files out of the session, from the top directory: git checkpoint forget {}",
+                    words.join(" ")
+                ));
+            }
+            if self.secrets.iter().any(|leak| leak.place != "file") {
+                refusal = refusal.hint("'git checkpoint prune --drop-bases' cuts project commits loose, and 'delete ID' drops a checkpoint");
+            }
+            refusal =
+                refusal.hint("if they are harmless, match them in checkpoint.secretAllow, or add --allow-secrets");
+        }
+        if publishing {
+            refusal = refusal.hint("push your branch first, add --with-commits, or cut them loose with 'git checkpoint prune --drop-bases'");
+        }
+        Some(refusal)
+    }
+}
+
+pub(super) fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
+    if updates.is_empty() {
+        return Ok(());
+    }
+    let PushResult::Rejected(refs, said) = repo.push(remote, updates)? else { return Ok(()) };
+    let mentions = |words: &str| refs.iter().any(|(_, reason)| reason.contains(words)) || said.contains(words);
+    let hint = if mentions("shallow update") {
+        "this clone is shallow, and the remote lacks its history: run 'git fetch --unshallow', or 'git checkpoint prune --drop-bases'"
+    } else if mentions("stale info") || mentions("cannot lock ref") || mentions("failed to update ref") {
+        "someone else has just pushed this session; run the command again to see how it stands"
+    } else {
+        "nothing here has changed; run the command again once that is put right"
+    };
+    let remarks = said
+        .lines()
+        .filter(|line| line.starts_with("remote:") || line.starts_with("fatal:"))
+        .map(|line| one_line(line, 300));
+    let lines = refs.iter().map(|(name, reason)| format!("{name}: {reason}")).chain(remarks);
+    bail!(
+        refuse(format!("the push to {remote} failed:{}", lines.map(|line| format!("\n  {line}")).collect::<String>()))
+            .hint(hint)
+    )
+}

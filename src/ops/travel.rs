@@ -1,0 +1,394 @@
+//! What restore, undo, redo, revert and resume share: plan, save, then apply.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use serde::{Deserialize, Serialize};
+
+use super::edit::{Draft, Edit, Present};
+use super::rescued;
+use crate::git::Repo;
+use crate::git::tree::Entry;
+use crate::model::checkpoint::now;
+use crate::model::note::{Link, Omission};
+use crate::model::text::listing;
+use crate::model::{BlobId, Checkpoint, Head, Kind, Name, Note, RepoPath, Uid, refuse};
+use crate::platform::disk;
+use crate::store::{self, Address, Log, Notes};
+use crate::worktree::journal::{self, Journal};
+use crate::worktree::plan::{self, Action, Plan};
+use crate::worktree::{Details, Files};
+
+/// The files in which `enable` puts hooks. While they hold ours, a restore does not take them out.
+const AGENT_SETTINGS: [&str; 7] = [
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".codex/hooks.json",
+    ".codex/config.toml",
+    ".gemini/settings.json",
+    ".opencode/plugins/git-checkpoint.js",
+    "opencode.json",
+];
+
+/// The files to arrive at.
+pub(super) struct Destination {
+    pub files: Files,
+    pub links: Vec<Link>,
+    pub foreign: bool,
+    /// `None` if it is missing, in which case nobody knows what the checkpoint omitted.
+    pub note: Option<Note>,
+}
+
+impl Destination {
+    pub fn of(repo: &Repo, checkpoint: &Checkpoint) -> Result<Self> {
+        let note = Notes::open(repo, &Address::of(checkpoint))?.try_read(checkpoint)?;
+        if note.is_none() {
+            repo.observer.notice(&format!(
+                "the note of {} is missing, so only files are restored, and none is removed",
+                checkpoint.id()
+            ));
+        }
+        let Note { exact, omitted, nested, .. } = note.clone().unwrap_or_default();
+        let files = Files { tree: checkpoint.tree, details: Details::load(repo, &exact)?, omitted };
+        Ok(Self { files, links: nested, foreign: checkpoint.worktree != repo.worktree_id() || note.is_none(), note })
+    }
+
+    /// The files as they are.
+    pub fn staying(present: &Present) -> Self {
+        Self { files: present.files.clone(), links: present.links.clone(), foreign: false, note: Some(Note::default()) }
+    }
+}
+
+/// A move of HEAD and the index.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Switch {
+    pub branch: Option<String>,
+    pub commit: Option<BlobId>,
+    pub index: Option<BlobId>,
+    /// A branch that the restore being undone had made.
+    pub delete: Option<(String, BlobId)>,
+}
+
+impl Switch {
+    pub fn to(head: &Head) -> Self {
+        Self { branch: head.branch.clone(), commit: head.commit.map(BlobId), index: None, delete: None }
+    }
+
+    fn head(&self) -> Head {
+        Head { branch: self.branch.clone(), commit: self.commit.map(|commit| commit.0) }
+    }
+}
+
+/// What is left to do once the files are in place.
+#[derive(Serialize, Deserialize)]
+struct Sequel {
+    session: Name,
+    draft: Draft,
+    switch: Option<Switch>,
+    /// The files are those of the session's newest checkpoint, so there is nothing to record.
+    unrecorded: bool,
+}
+
+pub(super) struct Route<'a> {
+    pub selects: &'a dyn Fn(&RepoPath) -> bool,
+    pub keep_new: bool,
+    pub force: bool,
+    /// The restores that are being reversed, newest first, whose rescued files come back.
+    pub reverses: Vec<Uid>,
+    pub placement: Option<(RepoPath, PathBuf)>,
+    pub switch: Option<Switch>,
+}
+
+impl Default for Route<'_> {
+    fn default() -> Self {
+        Self { selects: &|_| true, keep_new: false, force: false, reverses: Vec::new(), placement: None, switch: None }
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct Move {
+    pub path: RepoPath,
+    /// `added`, `modified` or `removed`.
+    pub action: &'static str,
+}
+
+#[derive(Default, Serialize)]
+pub struct Travelled {
+    pub dry_run: bool,
+    /// Where the files came from; none for a revert.
+    pub target: Option<Checkpoint>,
+    /// The checkpoint that records this.
+    pub checkpoint: Option<Checkpoint>,
+    /// The checkpoint that was made of unsaved work.
+    pub saved: Option<Checkpoint>,
+    pub changes: Vec<Move>,
+    pub rescued: Vec<Omission>,
+    pub rescued_to: Option<String>,
+    pub left: Vec<Omission>,
+    /// Paths that were in the plan and could not be changed.
+    pub failed: Vec<Omission>,
+    pub conversation_restored: bool,
+    pub conversation_out: Option<String>,
+    pub switched_to: Option<String>,
+}
+
+/// The plan for one repository, with those of the repositories inside it.
+pub(super) struct Leg {
+    plan: Plan,
+    files: Files,
+    switch: Option<Switch>,
+    nested: Vec<(RepoPath, Log, Leg, Edit)>,
+}
+
+impl Leg {
+    pub fn is_empty(&self) -> bool {
+        self.plan.is_empty() && self.switch.is_none() && self.nested.iter().all(|(_, _, leg, _)| leg.is_empty())
+    }
+
+    pub fn rescues(&self) -> bool {
+        !self.plan.rescues.is_empty() || self.nested.iter().any(|(_, _, leg, _)| leg.rescues())
+    }
+
+    pub fn report(&self, prefix: &RepoPath, report: &mut Travelled) {
+        let full = |path: &RepoPath| prefix.join(path.as_bytes());
+        for (path, step) in &self.plan.steps {
+            let action = match step.action {
+                Action::Remove => "removed",
+                _ if step.existed => "modified",
+                _ => "added",
+            };
+            report.changes.push(Move { path: full(path), action });
+        }
+        let above: HashSet<&[u8]> = self.plan.steps.keys().flat_map(RepoPath::ancestors).collect();
+        let existing = self.plan.directory_modes.keys().filter(|path| !above.contains(path.as_bytes()));
+        report.changes.extend(existing.map(|path| Move { path: full(path), action: "modified" }));
+        report.rescued.extend(
+            self.plan.rescues.iter().map(|(path, reason)| Omission { path: full(path), reason: reason.clone() }),
+        );
+        report
+            .left
+            .extend(self.plan.left.iter().map(|left| Omission { path: full(&left.path), reason: left.reason.clone() }));
+        report.switched_to = report.switched_to.take().or(self.switch.as_ref().map(|switch| switch.head().to_string()));
+        self.nested.iter().for_each(|(path, _, leg, _)| leg.report(&full(path), report));
+    }
+}
+
+impl Edit {
+    pub(super) fn plan(&mut self, present: &Present, destination: &Destination, route: Route) -> Result<Leg> {
+        let repo = self.repo.clone();
+        let mut placements = Vec::from_iter(route.placement.clone());
+        for earlier in &route.reverses {
+            let mut files = rescued::files_in(&rescued::directory(&repo, *earlier))?;
+            files.retain(|(path, _)| placements.iter().all(|(placed, _)| placed != path));
+            placements.extend(files);
+        }
+        let returned: Vec<RepoPath> =
+            placements.iter().skip(route.placement.iter().count()).map(|(path, _)| path.clone()).collect();
+        let options = plan::Options {
+            selects: route.selects,
+            protects: &|path, entry| holds_hooks(&repo, path, entry).then_some("it holds the checkpoint hooks"),
+            keep_new: route.keep_new || destination.note.is_none(),
+            foreign: destination.foreign,
+            remove_ignored: !route.reverses.is_empty(),
+            placements,
+        };
+        let mut plan = Plan::new(&repo, self.scanner(), &present.files, &destination.files, options)?;
+        for path in returned {
+            if repo.entry_at(destination.files.tree, &path)?.is_none() {
+                plan.to_hold.push(path);
+            }
+        }
+        if let Some(operation) =
+            (!plan.is_empty() || route.switch.is_some()).then(|| repo.operation_in_progress()).flatten()
+        {
+            if route.switch.is_some() || !route.force {
+                let forcing = if route.switch.is_some() { "" } else { ", or add --force to change the files anyway" };
+                bail!(
+                    refuse(format!("a {operation} is in progress in '{}'", repo.workdir()?.display()))
+                        .hint(format!("nothing was changed; finish or abort it{forcing}"))
+                );
+            }
+        }
+        if route.switch.is_some() && !route.force {
+            check_index_is_saved(&repo)?;
+        }
+        let mut leg = Leg { plan, files: destination.files.clone(), switch: route.switch.clone(), nested: Vec::new() };
+        for link in &destination.links {
+            let Some(now) = present.links.iter().find(|now| now.path == link.path) else { continue };
+            if now.files != link.files || !route.reverses.is_empty() {
+                self.plan_nested(&mut leg, link, &now.session, &route)
+                    .with_context(|| format!("in '{}'", link.path))?;
+            }
+        }
+        Ok(leg)
+    }
+
+    fn plan_nested(&self, leg: &mut Leg, link: &Link, session: &Name, route: &Route) -> Result<()> {
+        let mut nested = self.nested(&link.path, session)?;
+        let mut tips = store::all_tips(&nested.repo)?.into_iter().filter(|tip| tip.session == link.session);
+        let Some(target) = tips.find_map(|tip| store::find(&nested.repo, &tip, |found| found.uid == link.id).ok()?)
+        else {
+            let reason = "its checkpoint is not in that repository; fetch it there".to_owned();
+            return Ok(leg.plan.left.push(Omission { path: link.path.clone(), reason }));
+        };
+        let log = nested.session()?;
+        let (present, destination) = (nested.capture(&log)?, Destination::of(&nested.repo, &target)?);
+        let selects = |path: &RepoPath| (route.selects)(&link.path.join(path.as_bytes()));
+        let inner =
+            Route { selects: &selects, reverses: route.reverses.clone(), placement: None, switch: None, ..*route };
+        let inner = nested.plan(&present, &destination, inner)?;
+        leg.nested.push((link.path.clone(), log, inner, nested));
+        Ok(())
+    }
+
+    /// Gets everything ready, and so finds what would go wrong, before anything is saved or changed.
+    pub(super) fn prepare(&mut self, leg: Leg, uid: Uid) -> Result<Prepared> {
+        let repo = self.repo.clone();
+        let work = leg.plan.stage(&repo, self.scanner(), &leg.files, rescued::directory(&repo, uid))?;
+        let mut nested = Vec::new();
+        for (path, log, inner, mut edit) in leg.nested.into_iter().filter(|(_, _, inner, _)| !inner.is_empty()) {
+            nested.push((path.clone(), log, edit.prepare(inner, uid).with_context(|| format!("in '{path}'"))?, edit));
+        }
+        Ok(Prepared { work, plan: leg.plan, switch: leg.switch, nested })
+    }
+
+    /// Changes the files and records `draft`. The present state must have been saved.
+    pub(super) fn apply(
+        &mut self,
+        log: &mut Log,
+        prepared: Prepared,
+        draft: Draft,
+        unrecorded: bool,
+        report: &mut Travelled,
+    ) -> Result<()> {
+        let observer = self.repo.observer.clone();
+        if !prepared.plan.rescues.is_empty() {
+            report.rescued_to = Some(rescued::directory(&self.repo, draft.uid).to_string_lossy().into_owned());
+        }
+        observer.uninterruptible(true);
+        let applied = self.apply_leg(log, prepared, draft, unrecorded);
+        observer.uninterruptible(false);
+        (report.checkpoint, report.failed) = applied?;
+        Ok(())
+    }
+
+    fn apply_leg(
+        &mut self,
+        log: &mut Log,
+        prepared: Prepared,
+        mut draft: Draft,
+        unrecorded: bool,
+    ) -> Result<(Option<Checkpoint>, Vec<Omission>)> {
+        let Prepared { work, plan, switch, nested } = prepared;
+        draft.note.rescued = plan.rescues.into_iter().map(|(path, reason)| Omission { path, reason }).collect();
+        if switch.is_some() {
+            draft.note.index_before = self.repo.index_tree()?.map(BlobId);
+        }
+        let written =
+            |path: &RepoPath| plan.steps.get(path).is_some_and(|step| matches!(step.action, Action::Write(..)));
+        self.state.held.retain(|held| !written(held));
+        self.state.held.extend(plan.to_hold);
+        self.state.restored_at = (now().unix_timestamp_nanos() / 1000) as i64;
+        self.remember()?;
+        let journal = Journal { work, sequel: Sequel { session: log.address.name.clone(), draft, switch, unrecorded } };
+        journal.write(&self.repo)?;
+        let mut failed = Vec::new();
+        for (path, mut inner_log, inner, mut edit) in nested {
+            // The same id as ours, so that one undo finds what each repository has rescued.
+            let Draft { uid, summary, .. } = journal.sequel.draft.clone();
+            let draft = Draft { uid, summary, ..Draft::new(Kind::RESTORE, &inner_log) };
+            let (_, inner) = edit.apply_leg(&mut inner_log, inner, draft, false)?;
+            failed.extend(inner.into_iter().map(|one| Omission { path: path.join(one.path.as_bytes()), ..one }));
+        }
+        let finished = self
+            .carry_out(log, journal)
+            .context("the restore is not finished; the next git checkpoint command finishes it")?;
+        Ok((finished.0, [finished.1, failed].concat()))
+    }
+
+    fn carry_out(
+        &mut self,
+        log: &mut Log,
+        Journal { work, sequel }: Journal<Sequel>,
+    ) -> Result<(Option<Checkpoint>, Vec<Omission>)> {
+        let failed = work.apply(&self.repo)?;
+        if let Some(switch) = sequel.switch {
+            self.repo.switch_head(&switch.head(), switch.index.map(|tree| tree.0))?;
+            switch.delete.map_or(Ok(()), |(branch, commit)| self.repo.delete_branch(&branch, commit.0))?;
+        }
+        let present = self.capture_with(log, |request| request.only = Some(work.paths()))?;
+        let recorded = if sequel.unrecorded { None } else { Some(self.append(log, &present, sequel.draft)?) };
+        self.state.current = Some(sequel.session);
+        self.remember()?;
+        journal::close(&self.repo).map(|()| (recorded, failed))
+    }
+
+    pub(super) fn finish_interrupted(&mut self) -> Result<()> {
+        let repo = self.repo.clone();
+        let Ok(journal) = Journal::<Sequel>::read(&repo) else {
+            repo.observer.notice("a restore was interrupted and its journal is damaged; the files from before it are in the newest checkpoint");
+            return journal::close(&repo);
+        };
+        let mut log = self.open(&journal.sequel.session)?;
+        let uid = journal.sequel.draft.uid;
+        if log.tip.iter().flat_map(|tip| store::walk(&repo, tip).take(100).flatten()).any(|found| found.uid == uid) {
+            return journal::close(&repo);
+        }
+        let kind = journal.sequel.draft.kind.clone();
+        journal.work.clear_leftovers(&repo)?;
+        let (_, kept) = self
+            .carry_out(&mut log, journal)
+            .with_context(|| format!("cannot finish the interrupted {}", kind.as_str()))?;
+        repo.observer.notice(&format!("finished an interrupted {}", kind.as_str()));
+        kept.iter().for_each(|one| repo.observer.notice(&format!("kept '{}' as it is: {}", one.path, one.reason)));
+        Ok(())
+    }
+
+    /// The whole journey within one session. `draft` records it.
+    pub(super) fn travel(&mut self, log: &mut Log, present: &Present, leg: Leg, draft: Draft) -> Result<Travelled> {
+        let mut report = Travelled { dry_run: self.is_dry_run(), ..Travelled::default() };
+        leg.report(&RepoPath::default(), &mut report);
+        if !report.dry_run {
+            let prepared = self.prepare(leg, draft.uid).inspect_err(|_| drop(journal::close(&self.repo)))?;
+            report.saved = self.save_present(log, present, draft.kind.as_str())?;
+            self.apply(log, prepared, draft, false, &mut report)?;
+        }
+        Ok(report)
+    }
+
+    /// A private file in the state directory, for a placement.
+    pub(super) fn spool(&self, fill: impl FnOnce(&mut std::fs::File) -> Result<()>) -> Result<PathBuf> {
+        let path = self.repo.state_dir().join("conversation-out");
+        disk::remove(&path)?;
+        disk::create_with(&path, disk::ORDINARY, fill)?;
+        disk::flush_all(&[path.as_path(), path.parent().unwrap_or(Path::new("."))]).map(|()| path)
+    }
+}
+
+pub(super) struct Prepared {
+    work: journal::Work,
+    plan: Plan,
+    switch: Option<Switch>,
+    nested: Vec<(RepoPath, Log, Prepared, Edit)>,
+}
+
+fn holds_hooks(repo: &Repo, path: &RepoPath, becoming: Option<Entry>) -> bool {
+    let has_ours = |content: Vec<u8>| memchr::memmem::find(&content, b"git-checkpoint").is_some();
+    let on_disk = || repo.on_disk(path).ok().filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
+    AGENT_SETTINGS.iter().any(|known| known.as_bytes() == path.as_bytes())
+        && on_disk().is_some_and(has_ours)
+        && !becoming
+            .and_then(|entry| repo.read_at_most(entry.id, gix::object::Kind::Blob, 16 << 20).ok())
+            .is_some_and(has_ours)
+}
+
+fn check_index_is_saved(repo: &Repo) -> Result<()> {
+    match repo.only_in_index()? {
+        paths if paths.is_empty() => Ok(()),
+        paths => bail!(
+            refuse(format!("switching branches would drop staged content that is nowhere else: {}", listing(paths, 5)))
+                .hint("commit or unstage it, or add --force")
+        ),
+    }
+}

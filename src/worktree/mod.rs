@@ -1,0 +1,74 @@
+//! The working tree: from disk to a tree through the stat cache, and from a tree to disk through a plan and a journal.
+
+mod budget;
+mod cache;
+mod content;
+mod details;
+pub mod journal;
+mod listing;
+mod names;
+pub mod plan;
+mod record;
+mod rules;
+mod scan;
+mod staging;
+mod tracked;
+pub mod watch;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::Result;
+use gix::ObjectId;
+
+use crate::git::Repo;
+use crate::git::tree::Entry;
+use crate::model::RepoPath;
+use crate::model::note::Omission;
+pub use details::Details;
+pub use scan::{Request, Scanner};
+
+/// One state of the working tree: the present one, or a checkpoint's.
+#[derive(Clone)]
+pub struct Files {
+    pub tree: ObjectId,
+    pub details: Details,
+    pub omitted: Vec<Omission>,
+}
+
+impl Files {
+    /// The files and directories of this tree to which `other` gives another mode or form.
+    pub fn differing_details(&self, repo: &Repo, other: &Details) -> Result<Vec<(RepoPath, Entry)>> {
+        let named: Vec<&RepoPath> = self.details.differing(other).filter(|path| !path.is_root()).collect();
+        let mut found = BTreeMap::new();
+        if self.details.usual != other.usual || named.len() > 100 {
+            for file in repo.diff_trees(repo.empty_tree(), self.tree)? {
+                found.extend(file.path.ancestors().map(|directory| (RepoPath::new(directory), Entry::tree(self.tree))));
+                found.extend(file.new.map(|entry| (file.path, entry)));
+            }
+        } else {
+            for path in named {
+                found.extend(repo.entry_at(self.tree, path)?.map(|entry| (path.clone(), entry)));
+            }
+        }
+        Ok(found
+            .into_iter()
+            .filter(|(path, entry)| self.details.of(path, entry.kind) != other.of(path, entry.kind))
+            .collect())
+    }
+}
+
+/// Whether two files hold the same bytes.
+pub fn same_content(a: &Path, b: &Path) -> bool {
+    matches!((staging::digest_of(a), staging::digest_of(b)), (Ok(Some(a)), Ok(Some(b))) if a == b)
+}
+
+/// What a scan finds.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub files: Files,
+    /// Submodules and other repositories that have a commit. The tree has a gitlink for each.
+    pub nested: Vec<RepoPath>,
+    /// The held paths that still need to be.
+    pub held: Vec<RepoPath>,
+}

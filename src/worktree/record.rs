@@ -1,0 +1,140 @@
+//! What the stat cache knows of one directory. It is read in place, since a scan passes over all of it.
+
+use std::borrow::Cow;
+
+use gix::ObjectId;
+
+use super::details::{Detail, Form};
+use crate::git::tree::{Entry, EntryKind};
+
+/// A signature that matches no file, so that it is looked at again.
+pub const UNKNOWN: u64 = 0;
+
+const KINDS: [EntryKind; 5] =
+    [EntryKind::Blob, EntryKind::BlobExecutable, EntryKind::Link, EntryKind::Commit, EntryKind::Tree];
+const ITEM_HEAD: usize = 16;
+const RECORD_HEAD: usize = 12;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum What<'a> {
+    /// A file or link; or an entry that only git has, such as one outside a sparse checkout.
+    Stored(Entry, Detail),
+    /// It has a record of its own.
+    Directory,
+    /// A repository, and its HEAD.
+    Nested(ObjectId),
+    Ignored {
+        directory: bool,
+    },
+    Omitted(Cow<'a, str>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Item<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub signature: u64,
+    /// It would be left out if git did not track it.
+    pub forced: bool,
+    pub what: What<'a>,
+}
+
+impl Item<'_> {
+    /// Whether it can change while its directory's own stat data stays the same.
+    pub fn needs_stat(&self) -> bool {
+        match &self.what {
+            What::Stored(_, detail) => detail.form != Form::Sparse,
+            What::Omitted(_) | What::Nested(_) => true,
+            What::Ignored { .. } => is_rule_file(&self.name),
+            What::Directory => false,
+        }
+    }
+}
+
+pub fn is_rule_file(name: &[u8]) -> bool {
+    matches!(name, b".gitignore" | b".gitattributes")
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Summary {
+    pub signature: u64,
+    pub permissions: u16,
+    /// What it holds depends on what git tracks.
+    pub follows_index: bool,
+    /// It can change without an event that a watcher would see.
+    pub restless: bool,
+    /// `None` if it holds nothing that a tree can.
+    pub tree: Option<ObjectId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Record<'a>(pub &'a [u8]);
+
+impl<'a> Record<'a> {
+    pub fn encode(summary: &Summary, items: &[Item]) -> Vec<u8> {
+        let tree = summary.tree.as_ref().map_or(&[][..], |tree| tree.as_bytes());
+        let mut out = Vec::with_capacity(48 + items.len() * 56);
+        out.extend(summary.signature.to_le_bytes());
+        out.extend(summary.permissions.to_le_bytes());
+        out.extend([u8::from(summary.follows_index) | u8::from(summary.restless) << 1, tree.len() as u8]);
+        out.extend(tree);
+        for item in items {
+            let plain = Detail::raw(0);
+            let (tag, detail, payload) = match &item.what {
+                What::Stored(entry, detail) => {
+                    (KINDS.iter().position(|kind| *kind == entry.kind).unwrap_or(0) as u8, *detail, entry.id.as_bytes())
+                }
+                What::Directory => (5, plain, &[][..]),
+                What::Nested(head) => (6, plain, head.as_bytes()),
+                What::Ignored { directory } => (7 + u8::from(*directory), plain, &[][..]),
+                What::Omitted(reason) => (9, plain, &reason.as_bytes()[..reason.floor_char_boundary(400)]),
+            };
+            out.extend(item.signature.to_le_bytes());
+            out.extend([tag, detail.form as u8 | u8::from(item.forced) << 2]);
+            [detail.permissions, item.name.len() as u16, payload.len() as u16]
+                .iter()
+                .for_each(|n| out.extend(n.to_le_bytes()));
+            out.extend(item.name.as_ref());
+            out.extend(payload);
+        }
+        out
+    }
+
+    pub fn summary(self) -> Summary {
+        let Some((head, rest)) = self.0.split_first_chunk::<RECORD_HEAD>() else { return Summary::default() };
+        Summary {
+            signature: signature_of(head),
+            permissions: u16::from_le_bytes([head[8], head[9]]),
+            follows_index: head[10] & 1 != 0,
+            restless: head[10] & 2 != 0,
+            tree: rest.get(..head[11].into()).and_then(|bytes| ObjectId::try_from(bytes).ok()),
+        }
+    }
+
+    /// Sorted by name.
+    pub fn items(self) -> impl Iterator<Item = Item<'a>> {
+        let start = RECORD_HEAD + self.0.get(RECORD_HEAD - 1).map_or(0, |length| usize::from(*length));
+        let mut rest = self.0.get(start..).unwrap_or_default();
+        std::iter::from_fn(move || {
+            let (head, after) = rest.split_first_chunk::<ITEM_HEAD>()?;
+            let number = |at: usize| u16::from_le_bytes([head[at], head[at + 1]]);
+            let (name, after) = after.split_at_checked(number(12).into())?;
+            let (payload, after) = after.split_at_checked(number(14).into())?;
+            rest = after;
+            let what = match head[8] {
+                tag @ 0..5 => What::Stored(
+                    Entry { kind: KINDS[usize::from(tag)], id: ObjectId::try_from(payload).ok()? },
+                    Detail { permissions: number(10), form: Form::ALL[usize::from(head[9] & 3)] },
+                ),
+                5 => What::Directory,
+                6 => What::Nested(ObjectId::try_from(payload).ok()?),
+                tag @ 7..9 => What::Ignored { directory: tag == 8 },
+                _ => What::Omitted(String::from_utf8_lossy(payload)),
+            };
+            Some(Item { name: name.into(), signature: signature_of(head), forced: head[9] & 4 != 0, what })
+        })
+    }
+}
+
+fn signature_of(head: &[u8]) -> u64 {
+    head.first_chunk().map_or(UNKNOWN, |bytes| u64::from_le_bytes(*bytes))
+}
