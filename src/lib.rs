@@ -1,4 +1,25 @@
-#![allow(dead_code, unused_imports)]
+//! Checkpoints of a working tree, an agent's conversation and its task, in plain git.
+//!
+//! This is the library behind `git checkpoint`, for agents that embed it. It never prints.
+//!
+//! ```no_run
+//! use git_checkpoint::{Checkpoints, Create, Restore};
+//!
+//! let checkpoints = Checkpoints::open(".")?.session("my-agent");
+//! let before = checkpoints.create(Create::new().message("before refactor").conversation(r#"[]"#))?;
+//! // The agent edits files, and it goes wrong.
+//! if let Some(before) = before {
+//!     checkpoints.restore(&before.checkpoint.id, Restore::new())?;
+//! }
+//! # Ok::<(), git_checkpoint::Error>(())
+//! ```
+
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod agents;
+mod api;
+mod cli;
 mod conversation;
 mod git;
 mod model;
@@ -7,3 +28,11 @@ mod platform;
 mod secrets;
 mod store;
 mod worktree;
+
+pub use api::{Checkpoint, Checkpoints, Create, Details, Error, Omitted, Restore, Restored, Result, Status};
+
+/// The whole of the binary. It is not part of the supported interface.
+#[doc(hidden)]
+pub fn run_command_line() -> std::process::ExitCode {
+    cli::main()
+}

@@ -31,7 +31,6 @@ pub struct Link {
     pub id: ObjectId,
     pub start: u64,
     pub end: u64,
-    pub size: u64,
 }
 
 fn read_chunk(repo: &Repo, id: ObjectId) -> Result<(Header, Vec<u8>)> {
@@ -59,7 +58,7 @@ pub fn chain(repo: &Repo, conversation: &Conversation, from: u64) -> Result<Vec<
         total += data.len() as u64;
         // Each chunk starts before the one after it, so a chain cannot loop.
         ensure!(header.start < end && total <= 4 * MAX_CONVERSATION_SIZE, "{}: its chain does not end", damaged(id));
-        links.push(Link { id, start: header.start, end, size: data.len() as u64 });
+        links.push(Link { id, start: header.start, end });
         (next, end) = (header.previous, header.start);
     }
     links.reverse();
@@ -70,9 +69,9 @@ pub fn chain(repo: &Repo, conversation: &Conversation, from: u64) -> Result<Vec<
 pub fn unseen(repo: &Repo, conversation: &Conversation, seen: &mut gix::hashtable::HashSet) -> Result<Vec<Link>> {
     let (mut links, mut next, mut end) = (Vec::new(), conversation.chunk, conversation.records);
     while let Some(BlobId(id)) = next.filter(|chunk| seen.insert(chunk.0)) {
-        let (header, data) = read_chunk(repo, id).with_context(|| damaged(id))?;
+        let (header, _) = read_chunk(repo, id).with_context(|| damaged(id))?;
         ensure!(header.start < end, "{}: its chain does not end", damaged(id));
-        links.push(Link { id, start: header.start, end, size: data.len() as u64 });
+        links.push(Link { id, start: header.start, end });
         (next, end) = (header.previous, header.start);
     }
     links.reverse();

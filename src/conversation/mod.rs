@@ -9,9 +9,8 @@ pub mod readers;
 mod tally;
 pub mod turns;
 
-pub use ingest::{Ingested, ingest, prompt_hash};
+pub use ingest::{ingest, prompt_hash};
 pub use input::{Input, decode_text};
-pub use readers::Event;
 
 /// The limits are far above real use. They turn a wrong or hostile input into a quick error.
 const MAX_CONVERSATION_SIZE: u64 = 1 << 30;

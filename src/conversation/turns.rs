@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::chunks::{self, Records};
+use super::chunks::Records;
 use super::readers::{self, Event};
 use crate::git::Repo;
 use crate::model::Usage;

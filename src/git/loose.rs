@@ -61,11 +61,6 @@ impl Repo {
         Ok(stored)
     }
 
-    /// Removes the loose copy of an object that cannot be read back, so that it will be written again.
-    pub fn discard_damaged(&self, id: ObjectId) -> Result<()> {
-        disk::remove(&loose_path(&self.objects_dir(), id))
-    }
-
     /// Removes the temporary objects of a process that died. Only the holder of the worktree's lock may call it.
     pub fn clear_temporary_objects(&self) -> Result<()> {
         disk::remove_ours(&self.repository_temporary_directory())

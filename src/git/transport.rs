@@ -137,12 +137,6 @@ impl Repo {
         let bytes = self.rev_list(&["--objects", "--disk-usage", "--missing=allow-any"], tips, known)?;
         Ok(bytes.trim().to_str_lossy().parse().unwrap_or(0))
     }
-
-    pub fn is_ancestor(&self, older: ObjectId, newer: ObjectId) -> bool {
-        let ask =
-            || self.plumbing().args(["merge-base", "--is-ancestor", &older.to_string(), &newer.to_string()]).run();
-        older == newer || ask().is_ok()
-    }
 }
 
 /// Runs git, keeping what it says on stderr and also showing it if that is a terminal.

@@ -86,11 +86,6 @@ pub fn lay_out(json: &[u8], lead: &str, indent: &str, spaced: bool) -> Vec<u8> {
     out
 }
 
-/// The string at a JSON pointer.
-pub fn text_at<'a>(value: &'a Value, pointer: &str) -> Option<&'a str> {
-    value.pointer(pointer)?.as_str()
-}
-
 /// The items of an array; nothing for any other value.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

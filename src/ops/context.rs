@@ -59,7 +59,10 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
 }
 
 pub fn record(workspace: &Workspace, sample: Sample) -> Result<Status> {
-    change(workspace, |step| step.observe(sample))
+    change(workspace, |step| {
+        let pressure = if step.observe(sample)? { step.pressure()? } else { None };
+        Ok(pressure.map(|percent| step.mark_pressure(percent)).is_some())
+    })
 }
 
 pub fn signal(workspace: &Workspace, signal: Signal) -> Result<Status> {
@@ -74,40 +77,51 @@ fn change(workspace: &Workspace, work: impl FnOnce(&mut Step) -> Result<bool>) -
         Some(step.finish(true)?.shown.checkpoint)
     } else {
         step.edit.state.current.get_or_insert(session.clone());
-        step.abandon().map(|()| None)?
+        step.remember().map(|()| None)?
     };
     Ok(Status { checkpoint, ..status(&workspace.in_session(&session))? })
 }
 
 impl Step {
-    /// Takes a sample. True if it has crossed `checkpoint.pressure`, which makes this a checkpoint of that kind.
+    /// Takes a sample. False if it is the one that the session has already.
     pub fn observe(&mut self, mut sample: Sample) -> Result<bool> {
-        let repo = self.edit.repo.clone();
+        sample.model = sample.model.map(|model| self.redactor.text(&model));
+        if sample.is_empty() || self.note().context.as_ref() == Some(&sample) {
+            return Ok(false);
+        }
+        let path = sample_path(&self.edit.repo, &self.log.address.name);
+        disk::make_directories(path.parent().unwrap_or(&path))?;
+        disk::replace_via(&path.with_extension("new"), &path, disk::ORDINARY, &serde_json::to_vec(&sample)?, false)?;
+        self.note().context = Some(sample);
+        Ok(true)
+    }
+
+    /// How full the context is, if that is past `checkpoint.pressure` for the first time in this generation.
+    pub fn pressure(&self) -> Result<Option<f64>> {
+        let (repo, note) = (&self.edit.repo, &self.draft.note);
         let threshold = match repo.config_text("checkpoint.pressure") {
             None => 80.0,
             Some(text) => (text.trim_end_matches('%').parse().ok())
                 .filter(|percent| (0.0..=100.0).contains(percent))
                 .ok_or_else(|| repo.bad_value("checkpoint.pressure", "a percentage from 0 to 100"))?,
         };
-        sample.model = sample.model.map(|model| self.redactor.text(&model));
-        if sample.is_empty() || self.note().context.as_ref() == Some(&sample) {
-            return Ok(false);
-        }
-        let path = sample_path(&repo, &self.log.address.name);
-        disk::make_directories(path.parent().unwrap_or(&path))?;
-        disk::replace_via(&path.with_extension("new"), &path, disk::ORDINARY, &serde_json::to_vec(&sample)?, false)?;
-        let (percent, note) = (sample.used_percentage, self.note());
-        note.context = Some(sample);
-        let recovery = &mut note.recovery;
+        let Recovery { generation, pressure_generation, prepared, briefing_due, .. } = note.recovery;
         // Until the compaction that has been prepared for is over, a high figure is still the old generation's.
-        let handled =
-            recovery.pressure_generation == Some(recovery.generation) || (recovery.prepared && !recovery.briefing_due);
-        let Some(percent) = percent.filter(|percent| *percent >= threshold && !handled) else { return Ok(false) };
+        let handled = pressure_generation == Some(generation) || (prepared && !briefing_due);
+        Ok(note
+            .context
+            .as_ref()
+            .and_then(|sample| sample.used_percentage)
+            .filter(|percent| *percent >= threshold && !handled))
+    }
+
+    /// Makes this the generation's `pressure` checkpoint.
+    pub fn mark_pressure(&mut self, percent: f64) {
+        let recovery = &mut self.note().recovery;
         (recovery.pressure_generation, recovery.phase, recovery.reason) =
             (Some(recovery.generation), Phase::Checkpointed, None);
         self.set_kind(Kind::PRESSURE);
         self.summarise(&format!("Context {percent:.0}% full"));
-        Ok(true)
     }
 
     /// Moves the session's phase. True if that calls for a checkpoint.

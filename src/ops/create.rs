@@ -263,9 +263,8 @@ impl Step {
         Ok(self.files_changed()? || news || self.present()?.files.omitted != self.log.note.omitted)
     }
 
-    /// Ends without a checkpoint, keeping what the scan has learnt.
-    pub fn abandon(mut self) -> Result<()> {
-        // What was staged for the note is not needed, but the cache may name any tree or blob of the scan.
+    /// Keeps what the scan has learnt, for when there may be no checkpoint.
+    pub fn remember(&mut self) -> Result<()> {
         self.edit.remember()
     }
 

@@ -54,7 +54,7 @@ impl Comparison {
     }
 }
 
-pub(super) fn changed_files(
+pub fn changed_files(
     workspace: &Workspace,
     (old, new): (ObjectId, ObjectId),
     paths: &Pathspec,

@@ -85,7 +85,8 @@ fn examine(repo: &Repo) -> Result<Diagnosis> {
         } else {
             "lets plain 'git push' send checkpoints unchecked"
         };
-        let hint = if specific { REPAIR.to_owned() } else { format!("narrow or remove it with 'git config --edit'") };
+        let hint =
+            if specific { REPAIR.to_owned() } else { "narrow or remove it with 'git config --edit'".to_string() };
         report.findings.push(Finding::fault("refspecs", format!("{key} = {value} {risk}"), hint));
     }
     Ok(report)

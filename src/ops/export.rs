@@ -57,11 +57,7 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
     let (repo, redactor) = (&workspace.repo, Redactor::with(Some(Detector::configured(&workspace.repo)?)));
     let notes = Notes::open(repo, &Address::of(tip))?;
     let (newest, mut turns) = (notes.read(tip)?, turns_by_checkpoint(workspace, tip, &redactor)?);
-    let scope = Workspace { requested: Some(tip.session_label()), ..workspace.clone() };
-    let rows = list::list(
-        &scope,
-        &list::Options { limit: usize::MAX, since: None, steps: false, paths: Pathspec::everything() },
-    )?;
+    let rows = list::list(workspace, &list::Options { session: Some(tip.session_label()), ..Default::default() })?;
     let mut rows: Vec<Checkpoint> =
         rows.into_iter().map(|row| row.checkpoint).filter(|row| row.number < tip.number).collect();
     rows.insert(0, tip.clone());

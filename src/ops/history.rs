@@ -72,7 +72,8 @@ pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Pla
     let mut placed = all.swap_remove(pick(all.iter().map(|placed| &placed.turn), typed)?);
     let mut messages = Vec::new();
     turns::walk(repo, &segments(repo, &conversation_of(repo, at, name)?)?, |position, event| {
-        Ok(messages.extend(Message::of(event).filter(|_| position.turn == placed.turn.number)))
+        let _: () = messages.extend(Message::of(event).filter(|_| position.turn == placed.turn.number));
+        Ok(())
     })?;
     placed.messages = Some(messages);
     Ok(placed)

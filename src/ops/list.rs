@@ -12,12 +12,23 @@ use crate::git::pathspec::Pathspec;
 use crate::model::{Checkpoint, Kind};
 use crate::store;
 
+/// How the summary of a `prompt` checkpoint begins.
+pub const BEFORE_PROMPT: &str = "Before: ";
+
 pub struct Options {
     pub limit: usize,
     pub since: Option<OffsetDateTime>,
     /// Every checkpoint, not one for each of an agent's turns.
     pub steps: bool,
     pub paths: Pathspec,
+    /// Only this session.
+    pub session: Option<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { limit: usize::MAX, since: None, steps: false, paths: Pathspec::everything(), session: None }
+    }
 }
 
 #[derive(Serialize)]
@@ -55,7 +66,7 @@ impl Cursor {
 
 pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
     let repo = &workspace.repo;
-    let tips = workspace.tips_in_scope()?;
+    let tips = workspace.tips_of(options.session.as_deref())?;
     let current = workspace.current().ok().flatten();
     let own_tip = tips.iter().find(|tip| tip.remote.is_none() && Some(&tip.session) == current.as_ref());
     let origin =
@@ -77,6 +88,11 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
             let mut checkpoint = cursor.next.clone();
             let whole_turn = checkpoint.kind == Kind::TURN || (!options.steps && checkpoint.kind == Kind::TOOL);
             checkpoint.changes = checkpoint.turn_changes.filter(|_| whole_turn).unwrap_or(checkpoint.changes);
+            if checkpoint.kind == Kind::TOOL && whole_turn {
+                let start = store::turn_start(repo, &checkpoint).ok().flatten();
+                let prompt = start.and_then(|start| start.summary.strip_prefix(BEFORE_PROMPT).map(str::to_owned));
+                checkpoint.summary = prompt.unwrap_or(checkpoint.summary);
+            }
             if touches(repo, &checkpoint, &options.paths)? {
                 rows.push(Listed { checkpoint, position: false });
             }

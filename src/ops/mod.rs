@@ -104,16 +104,13 @@ impl Workspace {
         store::resolve::checkpoint(&self.repo, current.as_deref(), id.unwrap_or("last"))
     }
 
-    /// The sessions that a command over many of them covers: the one asked for, or all, fetched ones too.
-    fn tips_in_scope(&self) -> Result<Vec<Checkpoint>> {
-        match &self.requested {
-            Some(requested) => Ok(vec![store::resolve::session(&self.repo, requested)?]),
-            None => store::all_tips(&self.repo),
-        }
+    /// The newest checkpoint of the session named, or else of every session, fetched ones too.
+    fn tips_of(&self, session: Option<&str>) -> Result<Vec<Checkpoint>> {
+        session.map_or_else(|| store::all_tips(&self.repo), |name| Ok(vec![store::resolve::session(&self.repo, name)?]))
     }
 
     /// A name for a new session that no other clone is likely to choose.
-    fn fresh_name(&self, stem: Option<&str>) -> Result<Name> {
+    pub fn fresh_name(&self, stem: Option<&str>) -> Result<Name> {
         let branch = self.repo.head()?.branch;
         let stem: String = stem.or(branch.as_deref()).unwrap_or("session").chars().take(32).collect();
         loop {

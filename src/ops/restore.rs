@@ -97,8 +97,6 @@ pub(super) fn draft_for(
 ) -> Result<Draft> {
     let scope = if note.is_none() && scope == Scope::All { Scope::Files } else { scope };
     let verb = match scope {
-        _ if kind == Kind::UNDO => "Undo to",
-        _ if kind == Kind::REDO => "Redo to",
         Scope::Paths => "Restore some paths from",
         Scope::Conversation => "Restore the conversation of",
         _ => "Restore",

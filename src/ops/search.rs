@@ -37,6 +37,8 @@ pub struct Options<'a> {
     pub text: &'a str,
     pub code: bool,
     pub case_sensitive: bool,
+    /// Only this session.
+    pub session: Option<&'a str>,
 }
 
 pub fn search(workspace: &Workspace, options: &Options, found: &mut dyn FnMut(Hit) -> Result<()>) -> Result<()> {
@@ -48,7 +50,7 @@ pub fn search(workspace: &Workspace, options: &Options, found: &mut dyn FnMut(Hi
         bail!(bad_usage("the text to search for is empty or too long").hint("give a word or a phrase"));
     };
     let mut sessions: Vec<Vec<Checkpoint>> = Vec::new();
-    for tip in workspace.tips_in_scope()? {
+    for tip in workspace.tips_of(options.session)? {
         let readable = store::walk(repo, &tip)
             .filter_map(|found| found.inspect_err(|error| repo.observer.notice(&format!("{error:#}"))).ok());
         sessions.push(readable.collect());

@@ -20,7 +20,7 @@ impl Standing {
     /// Checkpoints are matched by their ids, which a rewrite keeps; those that a rewrite has dropped do not count.
     pub fn between(repo: &Repo, ours: &Checkpoint, theirs: &Checkpoint) -> Result<Self> {
         let (mut sides, mut counts) = ([ours.clone(), theirs.clone()], [0, 0]);
-        while ours.epoch == theirs.epoch {
+        while sides[0].epoch == sides[1].epoch {
             if sides[0].commit == sides[1].commit {
                 return Ok(Self { ahead: counts[0], behind: counts[1], rewritten: false });
             }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use gix::bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Draft, Edit, Present};
@@ -21,7 +22,8 @@ use crate::worktree::plan::{self, Action, Plan};
 use crate::worktree::{Details, Files};
 
 /// The files in which `enable` puts hooks. While they hold ours, a restore does not take them out.
-const AGENT_SETTINGS: [&str; 7] = [
+const AGENT_SETTINGS: [&str; 8] = [
+    "opencode.jsonc",
     ".claude/settings.local.json",
     ".mcp.json",
     ".codex/hooks.json",
@@ -201,14 +203,13 @@ impl Edit {
         }
         if let Some(operation) =
             (!plan.is_empty() || route.switch.is_some()).then(|| repo.operation_in_progress()).flatten()
+            && (route.switch.is_some() || !route.force)
         {
-            if route.switch.is_some() || !route.force {
-                let forcing = if route.switch.is_some() { "" } else { ", or add --force to change the files anyway" };
-                bail!(
-                    refuse(format!("a {operation} is in progress in '{}'", repo.workdir()?.display()))
-                        .hint(format!("nothing was changed; finish or abort it{forcing}"))
-                );
-            }
+            let forcing = if route.switch.is_some() { "" } else { ", or add --force to change the files anyway" };
+            bail!(
+                refuse(format!("a {operation} is in progress in '{}'", repo.workdir()?.display()))
+                    .hint(format!("nothing was changed; finish or abort it{forcing}"))
+            );
         }
         if route.switch.is_some() && !route.force {
             check_index_is_saved(&repo)?;
@@ -230,7 +231,10 @@ impl Edit {
         let Some(target) = tips.find_map(|tip| store::find(&nested.repo, &tip, |found| found.uid == link.id).ok()?)
         else {
             let reason = "its checkpoint is not in that repository; fetch it there".to_owned();
-            return Ok(leg.plan.left.push(Omission { path: link.path.clone(), reason }));
+            return {
+                leg.plan.left.push(Omission { path: link.path.clone(), reason });
+                Ok(())
+            };
         };
         let log = nested.session()?;
         let (present, destination) = (nested.capture(&log)?, Destination::of(&nested.repo, &target)?);
@@ -374,7 +378,8 @@ pub(super) struct Prepared {
 }
 
 fn holds_hooks(repo: &Repo, path: &RepoPath, becoming: Option<Entry>) -> bool {
-    let has_ours = |content: Vec<u8>| memchr::memmem::find(&content, b"git-checkpoint").is_some();
+    let has_ours =
+        |content: Vec<u8>| content.contains_str("git-checkpoint") || content.contains_str("git checkpoint hook");
     let on_disk = || repo.on_disk(path).ok().filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
     AGENT_SETTINGS.iter().any(|known| known.as_bytes() == path.as_bytes())
         && on_disk().is_some_and(has_ours)

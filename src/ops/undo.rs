@@ -143,8 +143,11 @@ fn retrace(
     }
     let destination = Destination::of(repo, &target)?;
     let whole = reverses.last().and_then(|reversed| reversed.scope).is_some_and(Scope::has_conversation);
-    let draft =
+    let mut draft =
         draft_for(repo, &log, &target, destination.note.as_ref(), kind, if whole { Scope::All } else { Scope::Files })?;
+    // To say that it went to an undo would tell the user nothing.
+    let target = if target.kind.retraces() { position(repo, &target)?.origin } else { target };
+    draft.summary = Some(format!("{} to {}", if draft.kind == Kind::UNDO { "Undo" } else { "Redo" }, target.id()));
     let (uid, conversation_restored) = (draft.uid, differs_in_conversation(&draft.note, &log.note));
     // What another worktree has rescued is not ours to bring here.
     let ours = reverses.iter().filter(|reversed| reversed.worktree == repo.worktree_id());

@@ -51,6 +51,11 @@ pub fn append(path: &Path, content: &[u8]) -> Result<()> {
     change("append to", &[path], || File::options().create(true).append(true).open(path)?.write_all(content))
 }
 
+/// For what cannot be replaced by a rename, such as a pipe.
+pub fn overwrite(path: &Path, content: &[u8]) -> Result<()> {
+    change("write", &[path], || fs::write(path, content))
+}
+
 /// A name beside `path` that nothing else uses.
 pub fn sibling(path: &Path) -> PathBuf {
     path.with_file_name(format!(".checkpoint-{}.tmp", uuid::Uuid::new_v4().simple()))

@@ -159,3 +159,10 @@ pub fn detach(command: &mut Command) {
 pub fn is_installed(program: &str) -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
 }
+
+/// The signals that a terminal sends to every process in its foreground.
+pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT, SIGQUIT];
+
+pub fn is_in_foreground() -> bool {
+    File::open("/dev/tty").is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+}

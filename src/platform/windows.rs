@@ -128,3 +128,10 @@ pub fn is_installed(program: &str) -> bool {
         |folder: PathBuf| ["exe", "cmd"].iter().any(|end| folder.join(program).with_extension(end).is_file());
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(in_folder)
 }
+
+/// The console sends these to every process that is attached to it.
+pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT];
+
+pub fn is_in_foreground() -> bool {
+    true
+}

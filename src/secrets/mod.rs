@@ -13,7 +13,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::git::Repo;
 use crate::model::refuse;
-pub use redact::Redactor;
+pub use redact::{Redactor, is_signed_reasoning};
 use rules::RULES;
 
 #[derive(Debug, PartialEq)]

@@ -169,7 +169,7 @@ impl Redactor {
     }
 }
 
-fn is_signed_reasoning(block: &Value) -> bool {
+pub fn is_signed_reasoning(block: &Value) -> bool {
     let reasoning = matches!(block["type"].as_str(), Some("thinking" | "reasoning" | "redacted_thinking"));
     let sealed =
         |holder: &Value| SEALED_FIELDS.iter().any(|field| holder[field].as_str().is_some_and(|seal| !seal.is_empty()));

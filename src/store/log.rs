@@ -65,7 +65,12 @@ impl Log {
         let notes = Notes::open(repo, &self.address)?;
         for checkpoint in super::walk(repo, tip).flatten() {
             match notes.read(&checkpoint) {
-                Ok(note) => return Ok(self.note = note),
+                Ok(note) => {
+                    return {
+                        let _: () = self.note = note;
+                        Ok(())
+                    };
+                }
                 Err(error) if error::is_too_new(&error) => return Err(error),
                 Err(error) if checkpoint.number == tip.number => {
                     repo.observer
@@ -74,7 +79,8 @@ impl Log {
                 Err(_) => {}
             }
         }
-        Ok(self.note = Note::default())
+        let _: () = self.note = Note::default();
+        Ok(())
     }
 
     fn check_name_is_free(&self, repo: &Repo) -> Result<()> {

@@ -1,0 +1,194 @@
+//! The public interface. Whatever is here stays supported, so it is small.
+
+mod options;
+mod reports;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::conversation::Input;
+use crate::git::Repo;
+use crate::git::patch::PatchStyle;
+use crate::git::pathspec::Pathspec;
+use crate::model::Observer;
+use crate::model::note::MAIN;
+use crate::model::observer::Silent;
+use crate::model::task::TaskChange;
+use crate::ops::{self, Workspace};
+pub use options::{Create, Restore};
+pub use reports::{Checkpoint, Details, Omitted, Restored, Status};
+
+/// What went wrong. It displays as the cause.
+#[derive(Debug)]
+pub struct Error(anyhow::Error);
+
+/// The result of every call that can fail.
+pub type Result<T> = std::result::Result<T, Error>;
+
+impl Error {
+    /// What the user can do about it.
+    pub fn hints(&self) -> Vec<String> {
+        crate::model::error::hints(&self.0)
+    }
+}
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:#}", self.0)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// The checkpoints of one working tree. It holds no lock between calls, and can be shared between threads.
+///
+/// An `id` is any selector that the command line takes, such as `fix@3`, `3`, `last` or a label.
+#[derive(Clone)]
+pub struct Checkpoints {
+    directory: PathBuf,
+    session: Option<String>,
+    observer: Arc<dyn Observer>,
+}
+
+struct Listener<F>(F);
+
+impl<F: Fn(&str) + Send + Sync> Observer for Listener<F> {
+    fn notice(&self, text: &str) {
+        self.0(text);
+    }
+}
+
+impl Checkpoints {
+    /// Opens the repository that holds `directory`. Paths in later calls are relative to `directory`.
+    pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
+        let directory = std::path::absolute(directory).map_err(|error| Error(error.into()))?;
+        let checkpoints = Self { directory, session: None, observer: Arc::new(Silent) };
+        Repo::open(&checkpoints.directory, checkpoints.observer.clone()).map(|_| checkpoints).map_err(Error)
+    }
+
+    /// Uses this session, and not the one last written in the working tree.
+    #[must_use]
+    pub fn session(self, name: impl Into<String>) -> Self {
+        Self { session: Some(name.into()), ..self }
+    }
+
+    /// Passes on the warnings that the command line would print.
+    #[must_use]
+    pub fn on_notice(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        Self { observer: Arc::new(Listener(listener)), ..self }
+    }
+
+    fn with<T>(&self, work: impl FnOnce(&Workspace) -> anyhow::Result<T>) -> Result<T> {
+        let repo = Repo::open(&self.directory, self.observer.clone());
+        repo.and_then(|repo| work(&Workspace::open(repo, self.session.clone())?)).map_err(Error)
+    }
+
+    /// Saves the working tree. `None` if nothing has changed, or if `checkpoint.enabled` is false.
+    pub fn create(&self, options: Create) -> Result<Option<Details>> {
+        self.with(|workspace| {
+            let conversation =
+                options.conversation.map(|json| Input::from_stream("given", json.as_slice())).transpose()?;
+            let created = ops::create::create(workspace, ops::create::Options { conversation, ..options.rest })?;
+            Ok(created.filter(|created| created.created).map(|created| Details::of(created.shown)))
+        })
+    }
+
+    /// The newest `limit` checkpoints: of the session, if one was chosen, and else of all.
+    pub fn list(&self, limit: usize) -> Result<Vec<Checkpoint>> {
+        self.with(|workspace| {
+            let is_empty = self.session.as_ref().is_some_and(|name| !name.contains('/')) && workspace.tip()?.is_none();
+            let options =
+                ops::list::Options { limit, steps: true, session: self.session.clone(), ..Default::default() };
+            let rows = if is_empty { Vec::new() } else { ops::list::list(workspace, &options)? };
+            Ok(rows.iter().map(|row| Checkpoint::of(&row.checkpoint)).collect())
+        })
+    }
+
+    /// The newest checkpoint of each session.
+    pub fn sessions(&self) -> Result<Vec<Checkpoint>> {
+        self.with(|workspace| Ok(crate::store::all_tips(&workspace.repo)?.iter().map(Checkpoint::of).collect()))
+    }
+
+    /// One checkpoint in full.
+    pub fn show(&self, id: &str) -> Result<Details> {
+        self.with(|workspace| ops::show::show(&workspace.repo, &workspace.resolve(Some(id))?).map(Details::of))
+    }
+
+    /// A checkpoint's conversation in the form in which it was given, in UTF-8.
+    pub fn conversation(&self, id: &str) -> Result<Vec<u8>> {
+        self.with(|workspace| {
+            let (conversation, mut out) =
+                (ops::show::conversation_of(&workspace.repo, &workspace.resolve(Some(id))?, MAIN)?, Vec::new());
+            ops::show::write_conversation(&workspace.repo, &conversation, &mut out).map(|()| out)
+        })
+    }
+
+    /// What is unsaved, and what a checkpoint would omit.
+    pub fn status(&self) -> Result<Status> {
+        self.with(|workspace| ops::status::status(workspace).map(Status::of))
+    }
+
+    /// A patch from `id` to `other`, or with no `other`, of the change that `id` made.
+    pub fn diff(&self, id: &str, other: Option<&str>) -> Result<Vec<u8>> {
+        self.patch(id, other, false)
+    }
+
+    /// A patch from `id` to the working tree.
+    pub fn diff_worktree(&self, id: &str) -> Result<Vec<u8>> {
+        self.patch(id, None, true)
+    }
+
+    fn patch(&self, id: &str, other: Option<&str>, worktree: bool) -> Result<Vec<u8>> {
+        self.with(|workspace| {
+            let (comparison, mut patch) = (ops::diff::compare(workspace, Some(id), other, worktree)?, Vec::new());
+            let mut keep = |line: &[u8]| {
+                let _: () = patch.extend_from_slice(line);
+                Ok(())
+            };
+            workspace
+                .repo
+                .patch(comparison.trees, PatchStyle::Appliable, &Pathspec::everything(), &mut keep)
+                .map(|()| patch)
+        })
+    }
+
+    /// Brings back a checkpoint's files, conversation and task, after saving the present ones.
+    pub fn restore(&self, id: &str, options: Restore) -> Result<Restored> {
+        self.with(|workspace| {
+            ops::restore::restore(workspace, &workspace.resolve(Some(id))?, &options.0).map(Restored::of)
+        })
+    }
+
+    /// Goes to the previous state of the files. It refuses to cross a change of HEAD or another session's edits.
+    pub fn undo(&self) -> Result<Restored> {
+        self.with(|workspace| ops::undo::undo(workspace, Default::default()).map(Restored::of))
+    }
+
+    /// Reverses the last undo.
+    pub fn redo(&self) -> Result<Restored> {
+        self.with(|workspace| ops::undo::redo(workspace, Default::default()).map(Restored::of))
+    }
+
+    /// Replaces the task with a JSON document, as `git checkpoint task write` does.
+    pub fn write_task(&self, json: &str) -> Result<Checkpoint> {
+        self.change_task(json, false)
+    }
+
+    /// Merges a JSON document into the task, as `git checkpoint task update` does.
+    pub fn update_task(&self, json: &str) -> Result<Checkpoint> {
+        self.change_task(json, true)
+    }
+
+    fn change_task(&self, json: &str, update: bool) -> Result<Checkpoint> {
+        self.with(|workspace| {
+            Ok(Checkpoint::of(
+                &ops::task::write(workspace, TaskChange::from_json(serde_json::from_str(json)?)?, update)?.1,
+            ))
+        })
+    }
+
+    /// What an agent needs to go on from the newest checkpoint, in at most 9,000 bytes.
+    pub fn brief(&self) -> Result<String> {
+        self.with(|workspace| Ok(ops::brief::brief(workspace, &workspace.resolve(None)?)?.text))
+    }
+}

@@ -1,0 +1,26 @@
+use anyhow::Result;
+
+use crate::cli::{Context, completion};
+use crate::ops::brief;
+
+/// Print what an agent needs to go on with its task
+///
+/// Prints the task, its open steps, blockers and decisions, the prompt in flight and the files touched, then how the
+/// repository has changed since the checkpoint. It is at most 9,000 bytes, and changes nothing.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git checkpoint brief
+  git checkpoint brief origin/fix-login")]
+pub struct Brief {
+    /// The checkpoint; by default the newest
+    #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
+    id: Option<String>,
+}
+
+impl Brief {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let workspace = cx.workspace()?;
+        let briefing = brief::brief(&workspace, &workspace.resolve(self.id.as_deref())?)?;
+        cx.report(cx.out(Some(&workspace.repo)), &briefing, |out, briefing| out.line(briefing.text.trim_end()))
+    }
+}

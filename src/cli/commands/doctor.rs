@@ -1,0 +1,83 @@
+use anyhow::Result;
+
+use crate::agents::{AGENTS, health, install};
+use crate::cli::output::{Tone, paint};
+use crate::cli::{Context, Exit};
+use crate::git::Repo;
+use crate::model::text::count;
+use crate::ops::Workspace;
+use crate::ops::doctor::{self, Finding};
+use crate::platform;
+
+/// Check that every checkpoint is whole
+///
+/// Checks the refs, notes, conversation chunks and files of every session, the restore journal, the agents' hooks,
+/// and refspecs that could overwrite or leak sessions. It exits with 1 if a fault remains.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git checkpoint doctor
+  git checkpoint doctor --repair")]
+pub struct Doctor {
+    /// Mend what can be mended without losing anything
+    #[arg(long)]
+    repair: bool,
+}
+
+impl Doctor {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        // A restore that cannot be finished is one of the things to report.
+        let workspace =
+            cx.workspace().or_else(|_| cx.repo().map(|repo| Workspace { repo: repo.into(), requested: None }))?;
+        let mut report = doctor::doctor(&workspace, self.repair)?;
+        report.findings.extend(hook_findings(&workspace.repo));
+        let faults = report.findings.iter().filter(|finding| finding.fault && !finding.repaired).count();
+        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
+            for Finding { problem, hint, fault, repaired, .. } in &report.findings {
+                match (repaired, fault) {
+                    (true, _) => out.line(format!("{} {problem}", paint(Tone::Added, "repaired:")))?,
+                    (_, true) => out.line(format!("{} {problem}\n  {hint}", paint(Tone::Removed, "fault:")))?,
+                    _ => out.line(format!("{} {problem}\n  {hint}", paint(Tone::Id, "note:")))?,
+                }
+            }
+            let verdict = if faults == 0 { "no faults".to_owned() } else { count(faults, "fault") };
+            out.line(format!(
+                "Checked {} in {}: {verdict}",
+                count(report.checkpoints, "checkpoint"),
+                count(report.sessions, "session")
+            ))
+        })?;
+        if faults == 0 { Ok(()) } else { Err(Exit(1).into()) }
+    }
+}
+
+fn hook_findings(repo: &Repo) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for hooks in health::report(repo) {
+        let agent = hooks.agent;
+        if let Some(failure) = hooks.failing() {
+            let problem = format!("the last hook of {agent} failed: {}", failure.error.as_deref().unwrap_or_default());
+            findings.push(Finding {
+                fault: hooks.installed,
+                ..Finding::fault("hooks", problem, format!("see {}", health::log_path(repo).display()))
+            });
+        }
+        if hooks.installed && !platform::is_installed("git-checkpoint") {
+            findings.push(Finding::fault(
+                "hooks",
+                format!("the hooks of {agent} cannot find git-checkpoint"),
+                "put it on PATH",
+            ));
+        }
+    }
+    for agent in AGENTS.into_iter().filter(|agent| install::is_mentioned(repo, *agent)) {
+        let hint = format!("run 'git checkpoint enable --agent {}'", agent.name());
+        match install::is_installed(repo, agent) {
+            Ok(true) => {}
+            Ok(false) => {
+                findings.push(Finding::fault("hooks", format!("some hooks of {} are missing", agent.name()), hint))
+            }
+            Err(error) => findings.push(Finding::fault("hooks", format!("{error:#}"), "mend that file")),
+        }
+    }
+    findings
+}

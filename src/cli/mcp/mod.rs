@@ -1,0 +1,103 @@
+//! The MCP server. Its runtime starts only here.
+
+mod tools;
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use serde_json::{Value, json};
+
+use super::Context;
+use super::terminal::Terminal;
+use crate::git::Repo;
+use crate::model::error::hints;
+use crate::ops::Workspace;
+
+/// Serve checkpoints and the task to an agent over MCP
+///
+/// Speaks the Model Context Protocol on standard input and output. 'git checkpoint enable' registers it. Its tools
+/// keep the task, and create, list, compare, brief from and restore checkpoints, in the calling agent's session.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  git checkpoint mcp")]
+pub struct Mcp {}
+
+impl Mcp {
+    pub fn run(self, cx: &Context) -> Result<()> {
+        let server = Server { terminal: cx.terminal.clone(), requested: cx.requested_session()? };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let served = runtime.block_on(async {
+            match server.serve(rmcp::transport::stdio()).await {
+                Ok(running) => Ok(running.waiting().await.map(drop)?),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(error).context("the MCP client did not open the session properly"),
+            }
+        });
+        // The thread that reads standard input may be waiting for more.
+        runtime.shutdown_background();
+        served
+    }
+}
+
+struct Server {
+    terminal: Arc<Terminal>,
+    requested: Option<String>,
+}
+
+impl Server {
+    /// Opened for each call, since the repository and the current session change while the server runs.
+    fn workspace(&self, meta: Option<&Value>) -> Result<Workspace> {
+        let repo = Repo::discover(&std::env::current_dir()?, self.terminal.clone())?;
+        let codex = meta.and_then(|turn| turn["session_id"].as_str()).map(|id| ("codex", id.to_owned()));
+        let caller = codex.or_else(|| {
+            Some(("claude-code", std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty())?))
+        });
+        let requested = match (self.requested.clone(), caller) {
+            (None, Some((agent, id))) => crate::agents::session_of_caller(&repo, agent, &id)?.map(String::from),
+            (requested, _) => requested,
+        };
+        Workspace::open(repo, requested)
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("git-checkpoint", env!("CARGO_PKG_VERSION")))
+            .with_instructions("On a task of several steps, record it with the `checkpoint` tool and update it as you go: it is given back to you after your context is compacted.")
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        Ok(ListToolsResult::with_all_items(tools::all()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let workspace = self.workspace(context.meta.0.0.get("x-codex-turn-metadata"));
+        let result = workspace
+            .and_then(|workspace| tools::call(&workspace, &request.name, request.arguments.unwrap_or_default()));
+        Ok(match result {
+            Ok(mut fields) => {
+                fields.shift_insert(0, "success".to_owned(), true.into());
+                CallToolResult::structured(Value::Object(fields))
+            }
+            Err(error) => CallToolResult::structured_error(
+                json!({"success": false, "error": format!("{error:#}"), "hints": hints(&error)}),
+            ),
+        }
+        .into())
+    }
+}
