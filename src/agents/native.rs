@@ -128,7 +128,14 @@ pub fn each_string(value: &mut Value, edit: &mut dyn FnMut(&mut String)) {
         Value::String(text) => edit(text),
         Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, edit)),
         _ if is_signed_reasoning(value) => {}
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, edit)),
+        Value::Object(fields) => {
+            // Paths are keys too, as in a list of changed files.
+            for (mut key, mut field) in std::mem::take(fields) {
+                edit(&mut key);
+                each_string(&mut field, edit);
+                fields.insert(key, field);
+            }
+        }
         _ => {}
     }
 }

@@ -80,7 +80,7 @@ impl Checkpoints {
 
     fn with<T>(&self, work: impl FnOnce(&Workspace) -> anyhow::Result<T>) -> Result<T> {
         let repo = Repo::open(&self.directory, self.observer.clone());
-        repo.and_then(|repo| work(&Workspace::open(repo, self.session.clone())?)).map_err(Error)
+        repo.and_then(|repo| work(&Workspace::open(repo, self.session.clone()))).map_err(Error)
     }
 
     /// Saves the working tree. `None` if nothing has changed, or if `checkpoint.enabled` is false.

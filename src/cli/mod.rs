@@ -101,12 +101,12 @@ impl Context {
     }
 
     fn workspace(&self) -> Result<Workspace> {
-        Workspace::open(self.repo()?, self.requested_session()?)
+        Ok(Workspace::open(self.repo()?, self.requested_session()?))
     }
 
     /// For the commands that read `--session` themselves.
     fn workspace_for_many(&self) -> Result<Workspace> {
-        Workspace::open(self.repo()?, if self.global.session.is_empty() { self.requested_session()? } else { None })
+        Ok(Workspace::open(self.repo()?, if self.global.session.is_empty() { self.requested_session()? } else { None }))
     }
 
     fn out(&self, repo: Option<&Repo>) -> Out {

@@ -122,11 +122,7 @@ pub fn travelled(out: &mut Out, report: &Travelled, headline: &str, reverse: Opt
         &report.rescued,
     )?;
     reasons(out, "Left as they are:", &report.left)?;
-    reasons(
-        out,
-        &paint(Tone::Removed, "Could not be changed; put that right and run the command again:"),
-        &report.failed,
-    )?;
+    reasons(out, &paint(Tone::Removed, "Could not be changed:"), &report.failed)?;
     match reverse.filter(|_| report.checkpoint.is_some()) {
         Some(command) => out.line(format!("To reverse this: git checkpoint {command}")),
         None => Ok(()),

@@ -88,8 +88,8 @@ impl Repo {
         let mut listed = Vec::new();
         for entry in gix::objs::TreeRefIter::from_bytes(&data, self.hash()) {
             let entry = entry.with_context(|| format!("tree {id} is damaged"))?;
-            if entry.filename.contains(&b'/') {
-                bail!(unsafe_tree(id, "a name with a slash in it"));
+            if entry.filename.is_empty() || entry.filename.contains(&b'/') {
+                bail!(unsafe_tree(id, "a name that is empty or has a slash in it"));
             }
             listed.push((entry.filename.to_vec(), Entry { kind: entry.mode.kind(), id: entry.oid.to_owned() }));
         }

@@ -49,7 +49,9 @@ pub fn doctor(workspace: &Workspace, repair: bool) -> Result<Diagnosis> {
         return Ok(before);
     }
     mend(workspace, &before)?;
-    let mut after = examine(&workspace.repo)?;
+    // Opened again, since its configuration may have been mended.
+    let repo = &workspace.repo;
+    let mut after = examine(&Repo::discover(repo.workdir().unwrap_or(&repo.git_dir), repo.observer.clone())?)?;
     before.findings.retain(|old| after.findings.iter().all(|still| still.problem != old.problem));
     after.findings.iter_mut().filter(|still| still.hint == REPAIR).for_each(|still| still.hint = REFETCH.to_owned());
     after.findings.splice(0..0, before.findings.into_iter().map(|old| Finding { repaired: true, ..old }));

@@ -1,5 +1,6 @@
 //! One file for each use case. Each returns what happened, and prints nothing.
 
+mod apply;
 pub mod auto;
 pub mod bisect;
 pub mod blame;
@@ -51,12 +52,13 @@ pub struct Workspace {
 
 impl Workspace {
     /// Also finishes a restore that was interrupted.
-    pub fn open(repo: Repo, requested: Option<String>) -> Result<Self> {
+    pub fn open(repo: Repo, requested: Option<String>) -> Self {
         let workspace = Self { repo: Rc::new(repo), requested };
-        if journal::is_open(&workspace.repo) {
-            edit::Edit::begin(&workspace)?;
+        // A command that only reads goes on regardless; one that writes tries again, and stops.
+        if let Some(Err(error)) = journal::is_open(&workspace.repo).then(|| edit::Edit::begin(&workspace)) {
+            workspace.repo.observer.notice(&format!("{error:#}"));
         }
-        Ok(workspace)
+        workspace
     }
 
     pub fn in_session(&self, name: &Name) -> Self {

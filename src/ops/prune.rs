@@ -58,6 +58,9 @@ fn local_sessions(workspace: &Workspace, all: bool) -> Result<Vec<Name>> {
 
 /// A checkpoint goes only if every part of the rule lets it.
 pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Removal>> {
+    if rule.keep.is_none() && rule.before.is_none() && !rule.drop_bases {
+        return Ok(Vec::new());
+    }
     let (repo, edit, mut removals) = (&workspace.repo, begin(workspace, dry_run)?, Vec::new());
     for name in local_sessions(workspace, workspace.requested.is_none())? {
         let mut log = edit.open(&name)?;

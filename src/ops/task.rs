@@ -17,10 +17,11 @@ fn no_task() -> anyhow::Error {
 }
 
 pub fn read(workspace: &Workspace, id: Option<&str>) -> Result<Task> {
-    if id.is_none() && workspace.requested.is_none() && workspace.tip()?.is_none() {
-        bail!(no_task());
+    match workspace.resolve(id) {
+        Ok(checkpoint) => Notes::of(&workspace.repo, &checkpoint)?.task.ok_or_else(no_task),
+        Err(_) if id.is_none() && workspace.tip()?.is_none() => Err(no_task()),
+        Err(error) => Err(error),
     }
-    Notes::of(&workspace.repo, &workspace.resolve(id)?)?.task.ok_or_else(no_task)
 }
 
 /// Replaces the task, or if `update`, merges into it.

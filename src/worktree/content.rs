@@ -1,5 +1,6 @@
 //! Turning files into blobs.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read};
 use std::path::Path;
 
@@ -26,14 +27,14 @@ impl<'a> Lister<'a> {
     /// Gives each pending file its blob. With `seed`, git's index is trusted for the files that have not changed.
     pub fn store_pending(&mut self, seed: bool) -> Result<()> {
         let pending = std::mem::take(&mut self.pending);
-        let (mut batch, mut batch_bytes, mut filtered) = (Vec::new(), 0, Vec::new());
+        let (mut batch, mut batch_bytes, mut filtered) = (Vec::new(), 0, BTreeMap::<_, Vec<_>>::new());
         for (done, file) in pending.iter().enumerate() {
             let is_link = file.stat.kind == FileKind::Symlink;
             let conversion = if is_link { Conversion::None } else { self.rules.conversion(&file.path)? };
             if let Some((id, form)) = if seed { self.seeded(file, conversion)? } else { None } {
                 self.settle(file, id, form)?;
-            } else if conversion == Conversion::Filter {
-                filtered.push(file);
+            } else if matches!(conversion, Conversion::Filter(_)) {
+                filtered.entry(self.rules.filter_to_force(&file.path)?).or_default().push(file);
             } else if file.stat.size > LARGE_BLOB {
                 self.store_large(file)?;
             } else {
@@ -47,7 +48,7 @@ impl<'a> Lister<'a> {
             }
         }
         self.store_small(&batch)?;
-        self.store_filtered(&filtered)?;
+        filtered.iter().try_for_each(|(forced, files)| self.store_filtered(files, forced.as_deref()))?;
         self.repo.observer.progress(STAGE, pending.len(), pending.len());
         Ok(())
     }
@@ -56,7 +57,7 @@ impl<'a> Lister<'a> {
         let Some(id) = self.tracked.unchanged_blob(&file.path, &file.stat)? else { return Ok(None) };
         // Git may have converted the file as it stored it, which a change of size gives away.
         Ok(match self.repo.header(id) {
-            Ok(_) if conversion == Conversion::Filter => Some((id, Form::Filtered)),
+            Ok(_) if matches!(conversion, Conversion::Filter(_)) => Some((id, Form::Filtered)),
             Ok((Kind::Blob, size)) if size == file.stat.size => Some((id, Form::Raw)),
             _ => None,
         })
@@ -108,17 +109,16 @@ impl<'a> Lister<'a> {
         Ok(())
     }
 
-    fn store_filtered(&mut self, files: &[&Pending]) -> Result<()> {
-        if files.is_empty() {
-            return Ok(());
-        }
-        match (self.repo.clean(&files.iter().map(|file| &file.path).collect::<Vec<_>>()), files) {
+    fn store_filtered(&mut self, files: &[&Pending], forced: Option<&str>) -> Result<()> {
+        match (self.repo.clean(&files.iter().map(|file| &file.path).collect::<Vec<_>>(), forced), files) {
             (Ok(ids), _) => files.iter().zip(ids).try_for_each(|(file, id)| self.settle(file, id, Form::Filtered))?,
             (Err(error), [file]) => {
                 let reason = format!("its filter failed: {}", text::one_line(&error.to_string(), 200));
                 self.omit(file, What::Omitted(reason.into()));
             }
-            (Err(_), _) => files.chunks(files.len().div_ceil(2)).try_for_each(|half| self.store_filtered(half))?,
+            (Err(_), _) => {
+                files.chunks(files.len().div_ceil(2)).try_for_each(|half| self.store_filtered(half, forced))?
+            }
         }
         Ok(())
     }

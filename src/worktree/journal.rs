@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::staging::digest_of;
 use crate::git::Repo;
+use crate::model::error::io_kind;
 use crate::model::note::Omission;
 use crate::model::{RepoPath, Uid, text};
 use crate::platform::{self, FileKind, disk};
@@ -93,11 +94,14 @@ impl Work {
     }
 
     /// Does whatever is still to do, and returns the paths that it had to leave as they are.
-    pub fn apply(&self, repo: &Repo) -> Result<Vec<Omission>> {
-        let mut skipped = Vec::new();
+    ///
+    /// Unless this is the `last_try`, an error of the filesystem is returned, so that the rest can be tried again.
+    pub fn apply(&self, repo: &Repo, last_try: bool) -> Result<Vec<Omission>> {
+        let (mut skipped, mut failure) = (Vec::new(), None);
         let mut attempt = |path: &RepoPath, result: Result<()>| {
             if let Err(error) = result {
                 skipped.push(Omission { path: path.clone(), reason: text::one_line(&format!("{error:#}"), 300) });
+                failure = failure.take().or(Some(error).filter(|error| !last_try && io_kind(error).is_some()));
             }
         };
         for path in &self.rescues {
@@ -141,7 +145,7 @@ impl Work {
         let touched: Result<Vec<_>> =
             touched.into_iter().map(|directory| repo.on_disk(&RepoPath::new(directory))).collect();
         disk::flush_all(&touched?.into_iter().filter(|directory| directory.is_dir()).collect::<Vec<_>>())?;
-        Ok(skipped)
+        failure.map_or(Ok(skipped), Err)
     }
 
     fn rescue(&self, repo: &Repo, path: &RepoPath) -> Result<()> {

@@ -207,7 +207,9 @@ impl<'a> Lister<'a> {
     }
 
     fn is_filtered(&mut self, path: &RepoPath, stat: &Stat) -> Result<bool> {
-        Ok(stat.kind == FileKind::File && self.rules.may_filter() && self.rules.conversion(path)? == Conversion::Filter)
+        Ok(stat.kind == FileKind::File
+            && self.rules.may_filter()
+            && matches!(self.rules.conversion(path)?, Conversion::Filter(_)))
     }
 
     /// Why a path would be left out if it were not tracked.

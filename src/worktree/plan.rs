@@ -13,7 +13,7 @@ use super::{Files, Scanner};
 use crate::git::Repo;
 use crate::git::tree::{Change, Entry, EntryKind};
 use crate::model::note::Omission;
-use crate::model::{BlobId, RepoPath, Uid, refuse};
+use crate::model::{RepoPath, Uid, refuse};
 use crate::platform::{self, Directory, FileKind, Stat};
 
 pub struct Options<'a> {
@@ -87,7 +87,7 @@ impl Plan {
         planner.find_obstacles()?;
         planner.hold_ignored(scanner)?;
         let mut plan = planner.plan;
-        plan.rescue_unsaved(repo)?;
+        plan.rescue_unsaved(repo, scanner)?;
         Ok(plan)
     }
 
@@ -216,14 +216,8 @@ impl Planner<'_> {
     fn spare_ignored(&mut self) -> Result<()> {
         let removes = |(_, step): &(&RepoPath, &Step)| matches!(step.action, Action::Remove);
         let removed: Vec<RepoPath> = self.plan.steps.iter().filter(removes).map(|(path, _)| path.clone()).collect();
-        let directories: BTreeSet<&[u8]> = removed.iter().flat_map(|path| path.ancestors().chain([&b""[..]])).collect();
-        let mut files = Vec::new();
-        for path in directories.into_iter().map(|directory| RepoPath::new(directory).join(b".gitignore")) {
-            let found = self.repo.entry_at(self.target.tree, &path)?;
-            let usable = found.filter(|entry| entry.has_blob() && self.repo.gix.has_object(entry.id));
-            files.extend(usable.map(|entry| (path, BlobId(entry.id))));
-        }
-        let (mut rules, tracked) = (Rules::in_blobs(self.repo, &files), Tracked::new(self.repo));
+        let mut rules = Rules::in_tree(self.repo, self.target.tree, b".gitignore", &removed)?;
+        let tracked = Tracked::new(self.repo);
         for path in removed {
             if rules.is_ignored(&path, false).unwrap_or(false) && tracked.entry(&path)?.is_none() {
                 self.plan.steps.remove(&path);

@@ -1,6 +1,9 @@
 //! Ignore rules and attributes, as git applies them.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
+use gix::ObjectId;
 use gix::attrs::StateRef;
 use gix::attrs::search::Outcome;
 use gix::index::entry::{Flags, Mode};
@@ -17,7 +20,8 @@ pub enum Conversion {
     LineEndings {
         automatic: bool,
     },
-    Filter,
+    /// By its place among the configured filters.
+    Filter(usize),
 }
 
 pub struct Rules<'a> {
@@ -37,7 +41,7 @@ impl<'a> Rules<'a> {
         Self { from_disk: true, ..Self::in_blobs(repo, fallbacks) }
     }
 
-    pub fn in_blobs(repo: &'a Repo, files: &[(RepoPath, BlobId)]) -> Self {
+    fn in_blobs(repo: &'a Repo, files: &[(RepoPath, BlobId)]) -> Self {
         let mut blobs = gix::index::State::new(repo.hash());
         for (path, id) in files {
             let flags = Flags::EXTENDED | Flags::SKIP_WORKTREE;
@@ -71,7 +75,12 @@ impl<'a> Rules<'a> {
         let (stack, outcome) = match &mut self.attributes {
             Some(ready) => ready,
             empty => {
-                let stack = self.repo.gix.attributes_only(&self.blobs, attributes::Source::WorktreeThenIdMapping)?;
+                let source = if self.from_disk {
+                    attributes::Source::WorktreeThenIdMapping
+                } else {
+                    attributes::Source::IdMapping
+                };
+                let stack = self.repo.gix.attributes_only(&self.blobs, source)?;
                 let outcome = stack.selected_attribute_matches(["filter", "text", "eol"]);
                 empty.insert((stack, outcome))
             }
@@ -80,10 +89,10 @@ impl<'a> Rules<'a> {
         found.with_context(|| format!("cannot read the attributes of '{path}'"))?.matching_attributes(outcome);
         let mut states = outcome.iter_selected().map(|found| found.assignment.state);
         let [filter, text, eol] = [(); 3].map(|()| states.next().unwrap_or(StateRef::Unspecified));
+        if let Some(driver) = filter.as_bstr().and_then(|name| self.drivers.iter().position(|driver| driver == name)) {
+            return Ok(Conversion::Filter(driver));
+        }
         Ok(match text {
-            _ if filter.as_bstr().is_some_and(|name| self.drivers.iter().any(|driver| driver == name)) => {
-                Conversion::Filter
-            }
             StateRef::Unset => Conversion::None,
             StateRef::Value(_) => Conversion::LineEndings { automatic: true },
             _ if text == StateRef::Set || eol.as_bstr().is_some() => Conversion::LineEndings { automatic: false },
@@ -92,9 +101,41 @@ impl<'a> Rules<'a> {
         })
     }
 
+    /// The filter of `path`, if git would not find it in the files on disk.
+    pub fn filter_to_force(&mut self, path: &RepoPath) -> Result<Option<String>> {
+        let Conversion::Filter(driver) = self.conversion(path)? else { return Ok(None) };
+        let is_missing = |file: RepoPath| {
+            self.blobs.entry_by_path(file.as_bstr()).is_some()
+                && self.repo.on_disk(&file).is_ok_and(|file| !file.is_file())
+        };
+        Ok((!self.from_disk || files_above([path], b".gitattributes").any(is_missing))
+            .then(|| self.drivers[driver].clone()))
+    }
+
+    /// The rule files of one `name` that `tree` has for `paths`.
+    pub fn in_tree<'p>(
+        repo: &'a Repo,
+        tree: ObjectId,
+        name: &[u8],
+        paths: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Result<Self> {
+        let mut files = Vec::new();
+        for path in files_above(paths, name) {
+            let usable = repo.entry_at(tree, &path)?.filter(|entry| entry.has_blob() && repo.gix.has_object(entry.id));
+            files.extend(usable.map(|entry| (path, BlobId(entry.id))));
+        }
+        Ok(Self::in_blobs(repo, &files))
+    }
+
     pub fn may_filter(&self) -> bool {
         !self.drivers.is_empty()
     }
+}
+
+/// `name` in each directory above any of `paths`.
+fn files_above<'p>(paths: impl IntoIterator<Item = &'p RepoPath>, name: &[u8]) -> impl Iterator<Item = RepoPath> {
+    let directories: BTreeSet<&[u8]> = paths.into_iter().flat_map(|path| path.ancestors().chain([&b""[..]])).collect();
+    directories.into_iter().map(|directory| RepoPath::new(directory).join(name))
 }
 
 /// A digest of the settings, outside the working tree, that decide what is ignored.

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::details::{Detail, Form};
 use super::journal::{Operation, Work};
-use super::plan::{Action, Plan};
+use super::plan::{Action, Plan, Step};
 use super::rules::{Conversion, Rules};
 use super::{Files, Scanner};
 use crate::git::tree::{Entry, EntryKind};
@@ -79,13 +79,13 @@ fn is_real_link(repo: &Repo, entry: Entry) -> Result<bool> {
 }
 
 /// The digest of what restoring `entry` would put on disk.
-fn digest_of_blob(repo: &Repo, path: &RepoPath, entry: Entry, form: Form) -> Result<Uid> {
+fn digest_of_blob(repo: &Repo, path: &RepoPath, entry: Entry, form: Form, filter: Option<&str>) -> Result<Uid> {
     digest_with(is_real_link(repo, entry)?, |out| {
         if form != Form::Filtered {
             return write_blob(repo, entry.id, form, out);
         }
         let mut smudged = tempfile::tempfile()?;
-        repo.smudge(path, entry.id, None, smudged.try_clone()?)?;
+        repo.smudge(path, entry.id, filter, None, smudged.try_clone()?)?;
         io::Seek::rewind(&mut smudged)?;
         copy_from(smudged, out)
     })
@@ -94,12 +94,13 @@ fn digest_of_blob(repo: &Repo, path: &RepoPath, entry: Entry, form: Form) -> Res
 /// Whether the file at `path` is exactly what `entry` would restore.
 pub fn holds(repo: &Repo, path: &RepoPath, entry: Entry, form: Form) -> Result<bool> {
     let on_disk = digest_of(&repo.on_disk(path)?).ok().flatten();
-    Ok(on_disk.is_some() && on_disk == digest_of_blob(repo, path, entry, form).ok())
+    Ok(on_disk.is_some() && on_disk == digest_of_blob(repo, path, entry, form, None).ok())
 }
 
 impl Plan {
     /// Reads back what the present snapshot has for each file that is to go, and rescues those that it does not match.
-    pub(super) fn rescue_unsaved(&mut self, repo: &Repo) -> Result<()> {
+    pub(super) fn rescue_unsaved(&mut self, repo: &Repo, scanner: &Scanner) -> Result<()> {
+        let mut rules = Rules::on_disk(repo, scanner.rule_files());
         repo.flush_objects()?;
         let (total, partial) = (self.steps.len(), repo.is_partial());
         for (done, (path, step)) in self.steps.iter_mut().enumerate() {
@@ -115,11 +116,12 @@ impl Plan {
                 continue;
             };
             step.present = digest_of(&repo.on_disk(path)?).with_context(|| format!("cannot read '{path}'"))?;
+            let filter = if detail.form == Form::Filtered { rules.filter_to_force(path)? } else { None };
             // A dry run keeps its new blobs where only git can read them.
             let checkable = detail.form == Form::Filtered || repo.sink() == Sink::Repository;
             if checkable
                 && step.present.is_some()
-                && step.present != digest_of_blob(repo, path, entry, detail.form).ok()
+                && step.present != digest_of_blob(repo, path, entry, detail.form, filter.as_deref()).ok()
             {
                 let reason = if detail.form == Form::Filtered {
                     "its filter does not give it back"
@@ -140,6 +142,15 @@ impl Plan {
         disk::remove_ours(&directory)?;
         disk::make_private_directory(&directory)?;
         let mut rules = Rules::on_disk(repo, scanner.rule_files());
+        let is_filtered = |(_, step): &(&RepoPath, &Step)| {
+            matches!(step.action, Action::Write(_, Detail { form: Form::Filtered, .. }))
+        };
+        let mut rules_then = Rules::in_tree(
+            repo,
+            target.tree,
+            b".gitattributes",
+            self.steps.iter().filter(is_filtered).map(|(path, _)| path),
+        )?;
         let (mut operations, mut staged) = (Vec::new(), Vec::new());
         for (done, (path, step)) in self.steps.iter().enumerate() {
             repo.observer.progress(STAGE, done, self.steps.len());
@@ -148,8 +159,15 @@ impl Plan {
             match &step.action {
                 Action::Write(entry, detail) => {
                     let file = directory.join(done.to_string());
-                    let unfiltered = detail.form == Form::Filtered && rules.conversion(path)? != Conversion::Filter;
-                    write_file(repo, path, (*entry, *detail), unfiltered.then_some(target.tree), &file)
+                    let (mut filter, mut attributes) = (None, None);
+                    if detail.form == Form::Filtered {
+                        // The target's own attributes say how its blob was made, and they may not be on disk yet.
+                        let then = rules_then.conversion(path)?;
+                        let differs = matches!(then, Conversion::Filter(_)) && then != rules.conversion(path)?;
+                        filter = if differs { &mut rules_then } else { &mut rules }.filter_to_force(path)?;
+                        attributes = differs.then_some(target.tree);
+                    }
+                    write_file(repo, path, (*entry, *detail), (filter.as_deref(), attributes), &file)
                         .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
                     staged.extend((!is_real_link(repo, *entry)?).then(|| file.clone()));
                     operation.source = Some(Work::encode_source(repo, &file));
@@ -201,7 +219,7 @@ fn write_file(
     repo: &Repo,
     path: &RepoPath,
     (entry, detail): (Entry, Detail),
-    attributes: Option<ObjectId>,
+    (filter, attributes): (Option<&str>, Option<ObjectId>),
     file: &Path,
 ) -> Result<()> {
     if path.as_bytes().split(|byte| *byte == b'/').any(|name| name.len() > 255) {
@@ -211,7 +229,7 @@ fn write_file(
         return disk::symlink(&repo.read_at_most(entry.id, Kind::Blob, 4096)?, file);
     }
     disk::create_with(file, disk::PRIVATE, |out| match detail.form {
-        Form::Filtered => repo.smudge(path, entry.id, attributes, out.try_clone()?),
+        Form::Filtered => repo.smudge(path, entry.id, filter, attributes, out.try_clone()?),
         form => write_blob(repo, entry.id, form, out),
     })?;
     disk::set_permissions(file, if entry.kind == EntryKind::Link { 0o644 } else { detail.permissions })

@@ -5,7 +5,6 @@ use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, Exit};
 use crate::git::Repo;
 use crate::model::text::count;
-use crate::ops::Workspace;
 use crate::ops::doctor::{self, Finding};
 use crate::platform;
 
@@ -25,9 +24,7 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, cx: &Context) -> Result<()> {
-        // A restore that cannot be finished is one of the things to report.
-        let workspace =
-            cx.workspace().or_else(|_| cx.repo().map(|repo| Workspace { repo: repo.into(), requested: None }))?;
+        let workspace = cx.workspace()?;
         let mut report = doctor::doctor(&workspace, self.repair)?;
         report.findings.extend(hook_findings(&workspace.repo));
         let faults = report.findings.iter().filter(|finding| finding.fault && !finding.repaired).count();

@@ -47,7 +47,7 @@ struct Saver<'a> {
 
 impl Saver<'_> {
     fn save(&mut self, summary: Option<&str>) -> Result<Option<Created>> {
-        let created = auto::checkpoint(&Workspace::open(self.cx.repo()?, self.session.clone())?, summary)?;
+        let created = auto::checkpoint(&Workspace::open(self.cx.repo()?, self.session.clone()), summary)?;
         self.session =
             created.as_ref().map(|created| created.shown.checkpoint.session.to_string()).or(self.session.take());
         Ok(created.filter(|created| created.created))

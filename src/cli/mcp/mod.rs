@@ -62,7 +62,7 @@ impl Server {
             (None, Some((agent, id))) => crate::agents::session_of_caller(&repo, agent, &id)?.map(String::from),
             (requested, _) => requested,
         };
-        Workspace::open(repo, requested)
+        Ok(Workspace::open(repo, requested))
     }
 }
 

@@ -1,0 +1,26 @@
+//! The real binary against real git. These need only Rust and git.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod api;
+mod capture;
+mod conventions;
+mod conversations;
+mod disk;
+mod faults;
+mod format;
+mod hooks;
+mod hostile;
+mod manual;
+mod mcp;
+mod properties;
+mod races;
+mod repositories;
+mod restore;
+mod restore_cases;
+mod settings;
+mod sharing;
+mod tasks;
+mod timeline;
+mod watching;

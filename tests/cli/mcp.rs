@@ -1,0 +1,88 @@
+//! The MCP server, through the official client and through the agents' recorded messages.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use rmcp::ServiceExt;
+use rmcp::model::CallToolRequestParams;
+use rmcp::transport::TokioChildProcess;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn the_official_client_can_use_every_tool() {
+    let p = Project::new().session("").env("CLAUDE_CODE_SESSION_ID", "1a2b3c4d-0000");
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+        let client =
+            ().serve(TokioChildProcess::new(tokio::process::Command::from(p.checkpoint("mcp"))).unwrap())
+                .await
+                .unwrap();
+        let hints = |tool: &rmcp::model::Tool| {
+            tool.annotations
+                .as_ref()
+                .map(|hints| (hints.read_only_hint.unwrap(), hints.destructive_hint.unwrap()))
+                .unwrap()
+        };
+        let (adds, reads, overwrites) = ((false, false), (true, false), (false, true));
+        assert_eq!(
+            Vec::from_iter(client.list_all_tools().await.unwrap().iter().map(hints)),
+            [adds, adds, reads, reads, reads, overwrites]
+        );
+        let call = async |name: &'static str, arguments: Value| {
+            let result = client
+                .call_tool(CallToolRequestParams::new(name).with_arguments(arguments.as_object().unwrap().clone()))
+                .await
+                .unwrap();
+            let content = result.structured_content.unwrap();
+            assert_eq!(content["success"], result.is_error != Some(true));
+            content
+        };
+        for (name, arguments, complaint) in [
+            ("checkpoint", json!({"action": "read"}), "no task"),
+            ("checkpoint", json!({"action": "write", "task": "t", "statis": "x"}), "statis"),
+            ("checkpoint", json!({}), "'action'"),
+            ("checkpoint_list", json!({"limit": "many"}), "invalid arguments"),
+            ("checkpoint_restore", json!({"id": "1", "dryrun": true}), "no argument 'dryrun'"),
+            ("nothing", json!({}), "no tool"),
+        ] {
+            has(call(name, arguments).await["error"].as_str().unwrap(), complaint);
+        }
+        assert_eq!(
+            call("checkpoint", json!({"action": "write", "task": "the task"})).await["checkpoint"],
+            "claude-1a2b3c4d@1"
+        );
+        call("checkpoint", json!({"action": "update", "progress": [{"step": "open step"}]})).await;
+        p.write("a.txt", "edited\n");
+        assert_eq!(call("checkpoint_create", json!({"message": "edit"})).await["files_changed"], json!(["a.txt"]));
+        assert_eq!(column(&call("checkpoint_list", json!({})).await["checkpoints"], "number"), ["3", "2", "1"]);
+        has(call("checkpoint_diff", json!({})).await["patch"].as_str().unwrap(), "+edited");
+        call("checkpoint_restore", json!({"id": 1})).await;
+        assert_eq!(p.read("a.txt"), "a\n");
+        has(call("checkpoint_brief", json!({})).await["briefing"].as_str().unwrap(), "open step");
+        assert_eq!(call("checkpoint", json!({"action": "clear"})).await["success"], true);
+        client.cancel().await.unwrap();
+    });
+}
+
+#[test]
+fn each_agents_opening_messages_are_answered() {
+    for agent in ["claude-code", "codex", "gemini-cli", "opencode"] {
+        let p = Project::new().session("");
+        let mut server = Background(p.checkpoint("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
+        let (mut input, mut output) =
+            (server.0.stdin.take().unwrap(), BufReader::new(server.0.stdout.take().unwrap()).lines());
+        let call = json!({"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": {"name": "checkpoint_create", "_meta": {"x-codex-turn-metadata": {"session_id": "0123abcd-1"}}}});
+        for line in fixture_text(&format!("agents/{agent}/mcp-client.jsonl")).lines().chain([call.to_string().as_str()])
+        {
+            writeln!(input, "{line}").unwrap();
+            if let Some(id) = serde_json::from_str::<Value>(line).unwrap().get("id") {
+                let answer: Value = serde_json::from_str(&output.next().unwrap().unwrap()).unwrap();
+                assert!(answer["id"] == *id && answer["result"].is_object(), "{agent}: {line}: {answer}");
+            }
+        }
+        drop(input);
+        assert!(server.0.wait().unwrap().success());
+        assert_eq!(p.ids("list"), ["codex-0123abcd@1"]);
+    }
+}

@@ -1,0 +1,113 @@
+//! Many writers at once, and files that will not hold still.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::support::*;
+
+const WRITERS: usize = 64;
+
+/// Runs `work` while `disturb` runs again and again.
+fn beside<T>(disturbances: &[&(dyn Fn() + Sync)], work: impl FnOnce() -> T) -> T {
+    let done = AtomicBool::new(false);
+    std::thread::scope(|scope| {
+        for disturb in disturbances {
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) {
+                    disturb()
+                }
+            });
+        }
+        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+        done.store(true, Ordering::Relaxed);
+        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+#[test]
+fn every_one_of_64_writers_is_listed_once_with_its_own_conversation() {
+    for (sessions, worktrees) in [(1, 1), (WRITERS, 1), (2, 4)] {
+        let p = Project::new();
+        let mut places = vec![p.clone()];
+        for at in 1..worktrees {
+            p.git(&format!("worktree add -q ../w{at}"));
+            places.push(p.at(&format!("w{at}")));
+        }
+        let git = |line: &'static str| || drop(p.try_git(line));
+        let made: Vec<String> =
+            beside(&[&git("gc -q"), &git("commit -q --allow-empty -m c"), &git("pack-refs --all")], || {
+                std::thread::scope(|scope| {
+                    let write = |at: usize| {
+                        let place = places[at / sessions % worktrees].session(&format!("s{}", at % sessions));
+                        scope.spawn(move || {
+                            place.write(format!("f{at}"), "x").save(chat(&[&format!("writer {at}")]))["id"]
+                                .as_str()
+                                .unwrap()
+                                .to_owned()
+                        })
+                    };
+                    (0..WRITERS)
+                        .map(write)
+                        .collect::<Vec<_>>()
+                        .into_iter()
+                        .map(|writer| writer.join().unwrap())
+                        .collect()
+                })
+            });
+        let mut listed = p.ids("list -n 100");
+        for (at, id) in made.iter().enumerate() {
+            assert_eq!(p.ok(&format!("show {id} --conversation")), chat(&[&format!("writer {at}")]));
+            listed.swap_remove(listed.iter().position(|other| other == id).unwrap());
+        }
+        assert!(listed.is_empty(), "{listed:?}");
+        p.fsck();
+    }
+}
+
+#[test]
+fn files_that_vanish_or_change_during_a_scan_are_right_in_the_next() {
+    let p = Project::new();
+    let churn = || {
+        for at in 0..20 {
+            p.write(format!("churn/{}/{at}", at % 3), "x".repeat(at * 1000)).write("a.txt", at.to_string());
+        }
+        p.remove("churn").write("churn", "a file now").remove("churn");
+    };
+    beside(&[&churn], || (0..25).for_each(|_| drop(p.ok("create"))));
+    p.ok("create");
+    p.git("add -A");
+    assert_eq!(p.git("rev-parse refs/checkpoints/s^{tree}"), p.git("write-tree"));
+    p.fsck();
+}
+
+#[test]
+fn a_damaged_state_directory_costs_only_time() {
+    let p = Project::new();
+    p.ok("create");
+    for round in 0..12 {
+        for name in ["stat-cache", "state.json"] {
+            let path = p.dir.join(".git/checkpoint").join(name);
+            let mut bytes = std::fs::read(&path).unwrap();
+            let at = bytes.len() * round / 12;
+            if round % 2 == 0 {
+                bytes.truncate(at)
+            } else {
+                bytes[at] ^= 0x55
+            }
+            std::fs::write(path, bytes).unwrap();
+        }
+        assert_eq!(
+            p.write("src/b.txt", round.to_string()).json("create")["files_changed"],
+            serde_json::json!(["src/b.txt"])
+        );
+    }
+}
+
+#[test]
+fn another_programs_lock_is_respected() {
+    let p = Project::new();
+    p.ok("create");
+    p.write(".git/refs/checkpoints/s.lock", "").write("a.txt", "2");
+    has(&p.refused("create"), "another program holds");
+    p.remove(".git/refs/checkpoints/s.lock").ok("create");
+    assert_eq!(p.ids("list"), ["s@2", "s@1"]);
+}
