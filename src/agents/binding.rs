@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Agent;
 use crate::git::Repo;
-use crate::model::{Name, Usage};
+use crate::model::{Name, Uid, Usage};
 use crate::platform::disk;
 use crate::store::{self, Address, Notes};
 
@@ -22,6 +22,8 @@ pub struct Binding {
     pub briefing_due: bool,
     /// What the transcript had spent when `resume` wrote it.
     pub copied: Usage,
+    /// The checkpoint that it was copied from, until its first prompt.
+    pub source: Option<Uid>,
     pub ended: bool,
 }
 
@@ -35,7 +37,7 @@ fn path(repo: &Repo, agent: &dyn Agent, native_id: &str) -> PathBuf {
 
 impl Binding {
     pub fn to(session: &Name) -> Self {
-        Self { session: session.clone(), briefing_due: false, copied: Usage::default(), ended: false }
+        Self { session: session.clone(), briefing_due: false, copied: Usage::default(), source: None, ended: false }
     }
 
     pub fn stored(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Option<Self> {

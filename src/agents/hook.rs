@@ -14,7 +14,7 @@ use crate::git::Repo;
 use crate::model::context::Sample;
 use crate::model::note::MAIN;
 use crate::model::text::{clip, listing};
-use crate::model::{Kind, Name, Observer};
+use crate::model::{Checkpoint, Kind, Name, Observer};
 use crate::ops::context::{self, Signal};
 use crate::ops::create::{self, Step};
 use crate::ops::list::BEFORE_PROMPT;
@@ -62,7 +62,7 @@ pub fn handle(
         workspace: workspace.in_session(&binding.session),
         agent,
         binding,
-        notices: Vec::new(),
+        notice: None,
         brief: false,
         failure: None,
     };
@@ -77,7 +77,7 @@ struct Hook {
     workspace: Workspace,
     agent: &'static dyn Agent,
     binding: Binding,
-    notices: Vec<String>,
+    notice: Option<String>,
     /// The session itself calls for a briefing.
     brief: bool,
     /// A transcript that could not be stored, which must not cost the files their checkpoint.
@@ -135,7 +135,7 @@ impl Hook {
     }
 
     /// The newest checkpoint of the session that a new one was forked from.
-    fn parent(&self, event: &Event, is_new: bool) -> Result<Option<crate::model::Checkpoint>> {
+    fn parent(&self, event: &Event, is_new: bool) -> Result<Option<Checkpoint>> {
         let repo = &self.workspace.repo;
         let name = match &event.parent {
             _ if !is_new => None,
@@ -198,7 +198,7 @@ impl Hook {
     fn describe(&mut self, step: &mut Step, event: &Event, files_changed: bool) -> Result<bool> {
         let signal = match &event.moment {
             Moment::Prompt(prompt) => {
-                self.notices.extend(self.restore_notice(step)?);
+                self.notice = self.restore_notice(step)?;
                 step.set_kind(Kind::PROMPT);
                 step.set_prompt(prompt);
                 step.summarise(&format!("{BEFORE_PROMPT}{prompt}"));
@@ -238,8 +238,12 @@ impl Hook {
     }
 
     /// Tells the agent what a restore has changed since its last turn.
-    fn restore_notice(&self, step: &mut Step) -> Result<Option<String>> {
-        let is_agents = |found: &crate::model::Checkpoint| [Kind::PROMPT, Kind::TOOL, Kind::TURN].contains(&found.kind);
+    fn restore_notice(&mut self, step: &mut Step) -> Result<Option<String>> {
+        // A copy of the conversation knows the files as they were when it ends.
+        let source = self.binding.source.take();
+        let is_agents = |found: &Checkpoint| {
+            source.map_or([Kind::PROMPT, Kind::TOOL, Kind::TURN].contains(&found.kind), |uid| uid == found.uid)
+        };
         let last_seen =
             step.tip().and_then(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten().find(is_agents));
         let changes = last_seen.map(|seen| step.restored_since(&seen)).transpose()?.unwrap_or_default();
@@ -264,7 +268,7 @@ impl Hook {
         let tip = if self.brief || self.binding.briefing_due { self.workspace.tip()? } else { None };
         let briefing = tip.map(|tip| brief::brief(&self.workspace, &tip)).transpose()?;
         let parts: Vec<&str> =
-            self.notices.iter().chain(briefing.as_ref().map(|briefing| &briefing.text)).map(String::as_str).collect();
+            self.notice.iter().chain(briefing.as_ref().map(|briefing| &briefing.text)).map(String::as_str).collect();
         if !parts.is_empty() {
             say(
                 &serde_json::json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": parts.join("\n\n")}}),

@@ -70,8 +70,13 @@ pub fn prepare(
     copy.replace(old_root, &root.to_string_lossy());
     let (transcript, mut command) =
         agent.write_copy(&mut copy).with_context(|| format!("cannot write the conversation for {}", agent.name()))?;
-    Binding { briefing_due: true, copied: conversation.stats.usage.clone(), ..Binding::to(session) }
-        .save(repo, agent, &copy.id)?;
+    Binding {
+        briefing_due: true,
+        source: Some(source.uid),
+        copied: conversation.stats.usage.clone(),
+        ..Binding::to(session)
+    }
+    .save(repo, agent, &copy.id)?;
     if copy.directory != repo.on_disk(&repo.prefix)? {
         let inside = repo.locate(&copy.directory).unwrap_or_default();
         let way = if inside.is_root() {

@@ -116,6 +116,7 @@ impl Edit {
     ) -> Result<(Option<Checkpoint>, Vec<Omission>)> {
         let failed = work.apply(&self.repo, last_try)?;
         self.state.held.retain(|held| !sequel.release.contains(held) || failed.iter().any(|one| one.path == *held));
+        self.state.save(&self.repo)?;
         if let Some(switch) = sequel.switch {
             self.repo.switch_head(&switch.head(), switch.index.map(|tree| tree.0))?;
             switch.delete.map_or(Ok(()), |(branch, commit)| self.repo.delete_branch(&branch, commit.0))?;

@@ -180,6 +180,10 @@ impl Page {
         let tool = stats
             .last_tool
             .map(|tool| tool.target.map_or(tool.name.clone(), |target| format!("{} on {target}", tool.name)));
+        // The working tree may be somewhere else now.
+        let root =
+            note.conversation().and_then(|conversation| conversation.root.as_ref()).map(|root| format!("{root}/"));
+        let tool = tool.map(|tool| root.map_or(tool.clone(), |root| tool.replace(&root, "")));
         self.section("Last tool", ITEM_SIZE, tool.or(note.tools_used.last().cloned()));
         let state = task.state.iter().filter(|(key, _)| !matches!(key.as_str(), "active_branch" | "last_commit"));
         self.section(

@@ -1,1 +1,160 @@
+//! With other programs: git-lfs, bash, zsh, fish, man, tmux and Chromium. `.ci/run` installs them.
 
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::*;
+
+#[test]
+fn lfs_files_stay_pointers_and_a_missing_one_stops_the_restore() {
+    let p = Project::new();
+    p.sh("git lfs install --local; git lfs track '*.bin'");
+    let remote = p.commit().add_remote();
+    p.write("x.bin", "first content").round_trip(|p| _ = p.write("x.bin", "second content"));
+    has(&p.git("show refs/checkpoints/s:x.bin"), "oid sha256:");
+    p.ok("push");
+    assert!(!p.stores("content") && !remote.sh("grep -rl 'first content' lfs").is_empty());
+    remote.remove("lfs");
+    has(&p.remove(".git/lfs/objects").refused("restore 1"), "cannot restore 'x.bin'");
+    assert_eq!(p.read("x.bin"), "second content");
+}
+
+/// A real terminal, which ends with the test.
+struct Terminal(Project);
+
+impl Terminal {
+    fn open(p: &Project, program: &str) -> Self {
+        let terminal = Self(p.env("TERM", "xterm").env("LC_ALL", "C.UTF-8"));
+        terminal.tmux(&["new-session", "-d", "-x", "150", "-y", "40", program]);
+        terminal
+    }
+
+    fn tmux(&self, arguments: &[&str]) -> String {
+        finish(self.0.command("tmux").arg("-S").arg(self.0.root.join("tmux")).args(arguments), b"").out
+    }
+
+    fn press(&self, keys: &[&str]) -> &Self {
+        self.tmux(&[&["send-keys"], keys].concat());
+        self
+    }
+
+    fn shows(&self, text: &str) -> String {
+        let mut screen = String::new();
+        let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            eventually(text, || {
+                screen = self.tmux(&["capture-pane", "-p"]);
+                screen.contains(text)
+            });
+        }));
+        assert!(found.is_ok(), "{screen}");
+        screen
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        self.tmux(&["kill-server"]);
+    }
+}
+
+fn completes_in(shell: &str, start_up: (&str, &str)) {
+    let p = Project::new().session("fix-login");
+    p.add_remote();
+    p.ok("create");
+    p.ok("install-extras --prefix ../home/.local");
+    p.write(p.home.join(start_up.0), start_up.1);
+    let terminal = Terminal::open(&p, shell);
+    terminal.shows("ready>");
+    for (typed, whole) in [
+        ("rest", "restore"),
+        ("restore --keep-n", "restore --keep-new"),
+        ("list --session fix", "list --session fix-login"),
+        ("show fix-login@", "show fix-login@1"),
+        ("push ori", "push origin"),
+        ("task upd", "task update"),
+        ("blame src/b", "blame src/b.txt"),
+    ] {
+        terminal.press(&[&format!("git checkpoint {typed}"), "Tab"]).shows(&format!("git checkpoint {whole}"));
+        terminal.press(&["C-u"]);
+    }
+}
+
+#[test]
+fn completion_in_bash() {
+    completes_in("bash", (".bashrc", ". /usr/share/bash-completion/bash_completion\nPS1='ready> '\n"));
+}
+
+#[test]
+fn completion_in_zsh() {
+    completes_in(
+        "zsh",
+        (
+            ".zshrc",
+            "fpath+=(~/.local/share/zsh/site-functions)\nautoload -U compinit && compinit -u\nbindkey -e\nPS1='ready> '\n",
+        ),
+    );
+}
+
+#[test]
+fn completion_in_fish() {
+    completes_in(
+        "fish",
+        (
+            ".config/fish/config.fish",
+            "set -g fish_autosuggestion_enabled 0\nfunction fish_prompt; echo 'ready> '; end\n",
+        ),
+    );
+}
+
+#[test]
+fn help_finds_the_man_page_once_the_extras_are_installed() {
+    let p = Project::new();
+    assert_ne!(p.try_git("checkpoint --help").code, 0);
+    p.ok("install-extras --prefix ..");
+    let page = p.try_git("checkpoint --help").ok();
+    assert_eq!(page.err, "");
+    for part in ["SELECTORS", "checkpoint.maxFileSize", "GIT_CHECKPOINT_SESSION", "EXIT CODES"] {
+        has(&page.out, part);
+    }
+    has(&p.git("help git-checkpoint-restore"), "git checkpoint restore 3 --dry-run");
+}
+
+#[test]
+fn on_a_terminal_there_is_a_picker_and_a_pager() {
+    let p = Project::new();
+    for name in ["apple", "banana", "cherry"] {
+        p.write("fruit", name).save(chat(&[&format!("make it {name}")]));
+    }
+    p.git("config core.pager 'sed s/^/paged:/'");
+    let terminal = Terminal::open(&p, "sh");
+    has(&terminal.press(&["git checkpoint restore", "Enter"]).shows("make it apple"), "changes 1 file: fruit");
+    terminal.press(&["banana", "Enter"]).shows("Restored s@2");
+    assert_eq!(p.read("fruit"), "banana");
+    terminal.press(&["git checkpoint list", "Enter"]).shows("paged:");
+}
+
+#[test]
+fn the_exported_page_fits_a_narrow_screen_and_runs_no_script() {
+    let p = Project::new();
+    let evil = format!(
+        "<script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {}",
+        "long".repeat(200)
+    );
+    p.write("wide", &evil).save(chat(&[&evil]));
+    p.ok("export -o ../page.html");
+    // The page's own policy forbids scripts, so it is measured from a frame around it.
+    let probe = "<iframe id=f src=page.html width=360 onload=\"const d = f.contentDocument; document.body.textContent = \
+        `RESULT ${d.documentElement.scrollWidth <= 360} ${d.querySelectorAll('article').length} ${d.scripts.length + d.images.length} ${d.title}`\"></iframe>";
+    p.write("../probe.html", probe);
+    let mut chromium = p.command("chromium");
+    chromium.args([
+        "--headless",
+        "--disable-gpu",
+        "--disable-quic",
+        "--no-first-run",
+        "--disable-background-networking",
+    ]);
+    chromium.args(["--disable-component-update", "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]);
+    chromium.args(p.is_root().then_some("--no-sandbox")).arg(format!("file://{}/probe.html", p.root.display()));
+    has(&finish(&mut chromium, b"").ok().out, "RESULT true 1 0 Session s");
+}
