@@ -14,7 +14,7 @@
 //! # Ok::<(), git_checkpoint::Error>(())
 //! ```
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 #![warn(missing_docs)]
 
 mod agents;

@@ -67,9 +67,11 @@ impl Tree {
         let jj = || self.after_edit(|repo| output(&mut repo.command("jj", "util snapshot"), ""));
         let mut contenders: Vec<Contender> =
             vec![("create", &ours), ("git recipe", &recipe), ("bare parallel fstatat", &floor)];
+        // With a git directory of its own, jj has no refs to import or export, which is its quickest.
+        repo.git("clone -q --bare . ../for-jj.git");
         repo.append(".git/info/exclude", "/.jj\n");
         if repo
-            .command("jj", "git init --no-colocate --config snapshot.max-new-file-size=0")
+            .command("jj", "git init --git-repo ../for-jj.git --config snapshot.max-new-file-size=0")
             .stderr(Stdio::null())
             .status()
             .is_ok_and(|status| status.success())

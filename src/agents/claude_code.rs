@@ -51,7 +51,9 @@ impl Agent for ClaudeCode {
     }
 
     fn trust_step(&self) -> Option<&'static str> {
-        Some("it asks you to trust this folder, and to approve the MCP server 'git-checkpoint'")
+        Some(
+            "it asks you to trust this folder, and to approve the MCP server 'git-checkpoint' and then each of its tools",
+        )
     }
 
     fn project_variable(&self) -> Option<&'static str> {

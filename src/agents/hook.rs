@@ -14,7 +14,7 @@ use crate::git::Repo;
 use crate::model::context::Sample;
 use crate::model::note::MAIN;
 use crate::model::text::{clip, listing};
-use crate::model::{Checkpoint, Kind, Name, Observer};
+use crate::model::{Checkpoint, Kind, Name, Observer, Scope};
 use crate::ops::context::{self, Signal};
 use crate::ops::create::{self, Step};
 use crate::ops::list::BEFORE_PROMPT;
@@ -239,13 +239,15 @@ impl Hook {
 
     /// Tells the agent what a restore has changed since its last turn.
     fn restore_notice(&mut self, step: &mut Step) -> Result<Option<String>> {
-        // A copy of the conversation knows the files as they were when it ends.
         let source = self.binding.source.take();
-        let is_agents = |found: &Checkpoint| {
-            source.map_or([Kind::PROMPT, Kind::TOOL, Kind::TURN].contains(&found.kind), |uid| uid == found.uid)
+        // A copy of the conversation knows nothing after its source, and matches the files of a whole restore.
+        let knows = |found: &Checkpoint| {
+            [Kind::PROMPT, Kind::TOOL, Kind::TURN].contains(&found.kind)
+                || (source.is_some() && found.scope == Some(Scope::All))
         };
-        let last_seen =
-            step.tip().and_then(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten().find(is_agents));
+        let earlier =
+            step.tip().into_iter().flat_map(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten());
+        let last_seen = earlier.skip_while(|found| source.is_some_and(|uid| uid != found.uid)).find(knows);
         let changes = last_seen.map(|seen| step.restored_since(&seen)).transpose()?.unwrap_or_default();
         let described = changes.iter().map(|change| {
             let what = if change.new.is_none() {

@@ -24,10 +24,11 @@ so undo brings it back, and a session travels to another machine with push and r
 
 /// Gives the top level its grouped list of commands.
 pub fn describe(command: Command) -> Command {
-    let mut groups = String::new();
+    let (mut groups, mut built) = (String::new(), command.clone());
+    built.build();
     for (title, names) in GROUPS {
         groups.push_str(&format!("{title}:\n"));
-        for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {
+        for sub in names.iter().filter_map(|name| built.find_subcommand(name)) {
             groups.push_str(&format!("  {:16}{}\n", sub.get_name(), sub.get_about().unwrap_or_default()));
         }
         groups.push('\n');
@@ -103,8 +104,9 @@ mod tests {
 
     #[test]
     fn every_command_is_in_a_group_and_has_a_description_and_examples() {
-        let top = crate::cli::definition();
+        let mut top = crate::cli::definition().disable_help_subcommand(true);
         top.clone().debug_assert();
+        top.build();
         for command in top.get_subcommands().filter(|command| !command.is_hide_set()) {
             let name = command.get_name();
             assert!(GROUPS.iter().any(|(_, names)| names.contains(&name)), "{name} is in no group");

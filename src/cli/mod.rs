@@ -135,12 +135,22 @@ impl Context {
 
 pub fn main() -> ExitCode {
     let terminal = Arc::new(Terminal::default());
-    let parsed = definition().try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches));
+    let parse = |command: clap::Command| {
+        command.try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
+    };
+    // Only help and errors need every command described, and that takes time.
+    let parsed = parse(Cli::command()).or_else(|_| parse(definition()));
     let result = match parsed {
         Ok(cli) => cli.command.run(&Context { global: cli.global, terminal: terminal.clone() }),
         Err(error) if error.use_stderr() && commands::hook::was_meant() => commands::hook::after_bad_usage(&error),
         Err(error) => {
             let _ = error.print();
+            let stray = error
+                .get(clap::error::ContextKind::InvalidArg)
+                .filter(|_| error.kind() == clap::error::ErrorKind::UnknownArgument);
+            if stray.is_some_and(|word| Path::new(&word.to_string()).exists()) {
+                terminal.hint("a path goes after '--'");
+            }
             Err(Exit(error.exit_code()).into())
         }
     };

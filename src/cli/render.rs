@@ -110,7 +110,8 @@ pub fn travelled(out: &mut Out, report: &Travelled, headline: &str, reverse: Opt
         out.line(format!("  {} the conversation and the task", paint(Tone::Accent, "restored")))?;
     }
     if let Some(head) = &report.switched_to {
-        out.line(format!("  {} to {head}", paint(Tone::Accent, "switched")))?;
+        let from = report.switched_from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
+        out.line(format!("  {}{from} to {head}", paint(Tone::Accent, "switched")))?;
     }
     let place = report.rescued_to.as_ref().map_or("aside".to_owned(), |directory| format!("to {directory}"));
     reasons(

@@ -12,29 +12,68 @@ use gix::zlib::{Compression, stream::deflate};
 
 use super::{Repo, Sink};
 use crate::model::Uid;
-use crate::platform::{self, disk, parallel};
+use crate::platform::{disk, parallel};
 
 const READ_ONLY: u16 = 0o444;
+const FLUSHERS: usize = 5;
 
 impl Repo {
     /// Writes the staged objects to their sink. When this returns, a ref may point at them.
     pub fn flush_objects(&self) -> Result<()> {
+        self.flush_objects_and_claims(&[])
+    }
+
+    /// Also writes the claims for `swap_ref`, since the disk takes many flushes at once as quickly as one.
+    pub fn flush_objects_and_claims(&self, claims: &[(PathBuf, ObjectId)]) -> Result<()> {
         let Some(directory) = self.sink_directory() else { return Ok(()) };
         let (objects, mut reused) = {
             let mut staged = self.staged.borrow_mut();
             staged.bytes = 0;
             (std::mem::take(&mut staged.objects), std::mem::take(&mut staged.reused))
         };
+        if objects.is_empty() && reused.is_empty() && claims.is_empty() {
+            return Ok(());
+        }
         let odb = self.quick_odb();
         let mut new = Vec::from_iter(objects);
         new.retain(|(id, _)| !self.reuse(&odb, *id, &mut reused));
         let temporary = self.temporary_directory()?;
-        let heavy = new.iter().map(|(_, (_, data))| data.len() + 4096).sum::<usize>() > 48 << 10;
-        let written = parallel::map(&new, if heavy { parallel::cores() } else { 1 }, |(id, (kind, data))| {
+        let write = |(id, (kind, data)): &(ObjectId, (Kind, Vec<u8>))| {
             let path = temporary.join(id.to_string());
-            write_compressed(&path, *kind, data.len() as u64, |out| out.write_all(data)).map(|()| (*id, path))
-        });
-        self.publish(&directory, written.into_iter().collect::<Result<_>>()?, reused)?;
+            match as_stored_block(*kind, data) {
+                Some(stream) => disk::create(&path, READ_ONLY, &stream),
+                None => write_compressed(&path, *kind, data.len() as u64, |out| out.write_all(data)),
+            }
+            .map(|()| (*id, path))
+        };
+        let sharing = self.sharing();
+        if self.sink_is_scratch() || new.len() + reused.len() > disk::MANY_FILES {
+            self.publish(
+                &directory,
+                parallel::map(&new, parallel::cores(), write).into_iter().collect::<Result<_>>()?,
+                reused,
+            )?;
+            claims.iter().try_for_each(|(claim, id)| sharing.write_claim(claim, *id))?;
+        } else {
+            // Each thread sees one file all the way through, so that one's work fills another's wait for the disk.
+            let jobs = Vec::from_iter(0..new.len() + reused.len() + claims.len());
+            let made = parallel::map(&jobs, FLUSHERS, |job| {
+                match (new.get(*job), job.checked_sub(new.len() + reused.len())) {
+                    (Some(object), _) => {
+                        let (id, temporary) = write(object)?;
+                        disk::flush(&temporary)?;
+                        let made = sharing.move_into_place(&temporary, &loose_path(&directory, id))?;
+                        disk::flush_parents([loose_path(&directory, id)]).map(|()| made)
+                    }
+                    (_, Some(at)) => sharing.write_claim(&claims[at].0, claims[at].1).map(|()| Vec::new()),
+                    _ => {
+                        let path = &reused[job - new.len()];
+                        disk::flush(path).and_then(|()| disk::flush_parents([path])).map(|()| Vec::new())
+                    }
+                }
+            });
+            disk::flush_parents(made.into_iter().collect::<Result<Vec<_>>>()?.concat())?;
+        }
         if directory != self.objects_dir() {
             // gix does not look in a scratch directory, and trees must stay readable.
             self.staged.borrow_mut().objects.extend(new.into_iter().filter(|(_, (kind, _))| *kind != Kind::Blob));
@@ -63,7 +102,8 @@ impl Repo {
 
     /// Removes the temporary objects of a process that died. Only the holder of the worktree's lock may call it.
     pub fn clear_temporary_objects(&self) -> Result<()> {
-        disk::remove_ours(&self.repository_temporary_directory())
+        let mut left = self.repository_temporary_directory().read_dir().into_iter().flatten().flatten();
+        left.try_for_each(|file| disk::remove(&file.path()))
     }
 
     pub fn has_scratch_object(&self, id: ObjectId) -> bool {
@@ -78,9 +118,8 @@ impl Repo {
         }
     }
 
-    /// `git prune` also clears names that start with `tmp_`, once they are old.
     fn repository_temporary_directory(&self) -> PathBuf {
-        self.objects_dir().join(format!("tmp_checkpoint_{}", self.worktree_id()))
+        self.state_dir().join("new-objects")
     }
 
     fn temporary_directory(&self) -> Result<PathBuf> {
@@ -130,7 +169,7 @@ impl Repo {
         let mut named = reused;
         for (id, temporary) in &written {
             let path = loose_path(directory, *id);
-            named.extend(self.move_into_place(temporary, &path)?);
+            named.extend(self.sharing().move_into_place(temporary, &path)?);
             named.push(path);
         }
         if durable {
@@ -138,47 +177,32 @@ impl Repo {
         }
         Ok(())
     }
-
-    /// Renames a file into the git directory, and returns the directories that had to be made.
-    pub(super) fn move_into_place(&self, temporary: &Path, path: &Path) -> Result<Vec<PathBuf>> {
-        self.share(temporary)?;
-        self.in_directory_of(path, || disk::rename(temporary, path))
-    }
-
-    /// Does `work` once the directory of `path` exists. `git gc` removes empty ones at any moment, hence the retry.
-    pub(super) fn in_directory_of(&self, path: &Path, work: impl Fn() -> Result<()>) -> Result<Vec<PathBuf>> {
-        let mut attempts = 0;
-        loop {
-            let made = disk::make_directories(path.parent().unwrap_or(path))?;
-            made.iter().try_for_each(|directory| self.share(directory))?;
-            attempts += 1;
-            match work() {
-                Err(error) if attempts < 5 && error.downcast_ref().is_some_and(platform::is_missing) => {}
-                other => return other.map(|()| made),
-            }
-        }
-    }
-
-    /// Applies `core.sharedRepository`.
-    pub(super) fn share(&self, path: &Path) -> Result<()> {
-        let wanted = match self.config_text("core.sharedRepository").as_deref() {
-            None | Some("umask" | "false" | "0") => return Ok(()),
-            Some("all" | "world" | "everybody" | "2") => 0o664,
-            Some(mode) => u16::from_str_radix(mode, 8).ok().filter(|mode| *mode > 0o7).unwrap_or(0o660),
-        };
-        let stat = platform::lstat(path)?;
-        let added = match stat.kind {
-            platform::FileKind::Directory => wanted | (wanted & 0o444) >> 2 | 0o2000,
-            _ if stat.permissions & 0o200 == 0 => wanted & READ_ONLY,
-            _ => wanted,
-        };
-        disk::set_permissions(path, stat.permissions | added)
-    }
 }
 
 fn loose_path(directory: &Path, id: ObjectId) -> PathBuf {
     let hex = id.to_string();
     directory.join(&hex[..2]).join(&hex[2..])
+}
+
+/// The object as a zlib stream that is not compressed, if compressing it would save next to nothing: setting up a
+/// compressor takes longer than all else that a small object needs. Git compresses it when it packs.
+fn as_stored_block(kind: Kind, data: &[u8]) -> Option<Vec<u8>> {
+    // One block of the disk; a tree is mostly hashes.
+    let worthless_up_to = if kind == Kind::Tree { 16_000 } else { 4000 };
+    let object = (data.len() <= worthless_up_to)
+        .then(|| [&gix::objs::encode::loose_header(kind, data.len() as u64), data].concat())?;
+    let length = object.len() as u16;
+    let opening: &[u8] = &[0x78, 0x01, 0x01];
+    Some(
+        [
+            opening,
+            &length.to_le_bytes(),
+            &(!length).to_le_bytes(),
+            &object,
+            &adler2::adler32_slice(&object).to_be_bytes(),
+        ]
+        .concat(),
+    )
 }
 
 fn write_compressed<T>(

@@ -11,6 +11,7 @@ mod open;
 pub mod patch;
 pub mod pathspec;
 pub mod refs;
+mod sharing;
 pub mod transport;
 pub mod tree;
 pub mod upkeep;

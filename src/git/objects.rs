@@ -32,10 +32,30 @@ pub enum Sink {
 #[derive(Default)]
 pub(super) struct Staged {
     pub sink: Sink,
-    pub objects: HashMap<ObjectId, (Kind, Vec<u8>)>,
+    pub objects: HashMap<ObjectId, Object>,
     pub bytes: usize,
     /// Loose objects that exist already. Git does not flush what it writes, so we must before we rely on them.
     pub reused: Vec<PathBuf>,
+    /// Small trees and commits that have been read, since one command reads the same few again and again.
+    recent: HashMap<ObjectId, Object>,
+}
+
+type Object = (Kind, Vec<u8>);
+
+impl Staged {
+    fn in_memory(&self, id: ObjectId) -> Option<&Object> {
+        self.objects.get(&id).or_else(|| self.recent.get(&id))
+    }
+
+    fn keep(&mut self, id: ObjectId, object: Object) -> Object {
+        if self.recent.len() >= 256 {
+            self.recent.clear();
+        }
+        if object.0 != Kind::Blob && object.1.len() <= 16 << 10 {
+            self.recent.insert(id, object.clone());
+        }
+        object
+    }
 }
 
 impl Repo {
@@ -53,8 +73,13 @@ impl Repo {
     }
 
     pub fn stage(&self, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
+        self.stage_unless(None, kind, data)
+    }
+
+    /// As `stage`, unless the object turns out to be `stored`, which is known to be on disk.
+    pub fn stage_unless(&self, stored: Option<ObjectId>, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
         let id = self.hash_of(kind, &data)?;
-        self.stage_hashed(id, kind, data).map(|()| id)
+        if stored == Some(id) { Ok(id) } else { self.stage_hashed(id, kind, data).map(|()| id) }
     }
 
     pub fn stage_hashed(&self, id: ObjectId, kind: Kind, data: Vec<u8>) -> Result<()> {
@@ -70,14 +95,13 @@ impl Repo {
     }
 
     pub fn has_object(&self, id: ObjectId) -> bool {
-        self.staged.borrow().objects.contains_key(&id)
-            || self.gix.try_find_header(id).is_ok_and(|found| found.is_some())
+        self.staged.borrow().in_memory(id).is_some() || self.gix.try_find_header(id).is_ok_and(|found| found.is_some())
     }
 
     /// The kind and size of an object, without fetching it.
     pub fn header(&self, id: ObjectId) -> Result<(Kind, u64)> {
-        if let Some((kind, data)) = self.staged.borrow().objects.get(&id) {
-            return Ok((*kind, data.len() as u64));
+        if let Some(header) = self.staged.borrow().in_memory(id).map(|(kind, data)| (*kind, data.len() as u64)) {
+            return Ok(header);
         }
         if id.kind() != self.hash() {
             bail!(unreadable(id, "its id is of another hash function"));
@@ -90,12 +114,14 @@ impl Repo {
     }
 
     pub fn read(&self, id: ObjectId, expected: Kind) -> Result<Vec<u8>> {
-        let staged = self.staged.borrow().objects.get(&id).cloned();
+        let staged = self.staged.borrow().in_memory(id).cloned();
         let (kind, data) = match staged {
             Some(object) => object,
             None if id.kind() != self.hash() => bail!(unreadable(id, "its id is of another hash function")),
             None => match self.gix.try_find_object(id) {
-                Ok(Some(mut object)) => (object.kind, std::mem::take(&mut object.data)),
+                Ok(Some(mut object)) => {
+                    self.staged.borrow_mut().keep(id, (object.kind, std::mem::take(&mut object.data)))
+                }
                 Ok(None) if self.is_partial() => (expected, self.fetch_and_read(id, expected)?),
                 Ok(None) => bail!(unreadable(id, "it is missing")),
                 Err(_) => bail!(unreadable(id, "it is empty or damaged")),

@@ -87,10 +87,10 @@ impl Repo {
             return self.swap_through_git(name, expected, Some(new));
         }
         let path = self.common_dir.join(name);
-        let lock = self.clear_stale_lock(name, claim)?;
-        disk::create(claim, disk::ORDINARY, format!("{new}\n").as_bytes())?;
-        self.share(claim)?;
-        disk::flush(claim)?;
+        let lock = self.common_dir.join(format!("{name}.lock"));
+        if read_loose(claim)? != Some(RefValue::At(new)) {
+            self.sharing().write_claim(claim, new)?;
+        }
         let mut made = self.take_lock(claim, &lock, new)?;
         let swapped = self.ref_value(name).and_then(|found| match found == expected {
             true => disk::rename(&lock, &path).map(|()| true),
@@ -106,8 +106,8 @@ impl Repo {
         Ok(true)
     }
 
-    /// Removes the lock of `name` if a process of ours left it behind, and returns its path.
-    pub fn clear_stale_lock(&self, name: &str, claim: &Path) -> Result<PathBuf> {
+    /// Removes the lock of `name` if a process of ours left it behind.
+    pub fn clear_stale_lock(&self, name: &str, claim: &Path) -> Result<()> {
         let lock = self.common_dir.join(format!("{name}.lock"));
         if claim.symlink_metadata().is_ok() {
             if platform::same_file(claim, &lock) || self.holds_what_we_wrote(claim, &lock) {
@@ -117,7 +117,7 @@ impl Repo {
         } else if self.is_abandoned(&lock) {
             disk::remove(&lock)?;
         }
-        Ok(lock)
+        Ok(())
     }
 
     /// Where there are no hard links, the lock is a copy of the claim.
@@ -142,7 +142,7 @@ impl Repo {
         };
         let started = Instant::now();
         loop {
-            match self.in_directory_of(lock, link) {
+            match self.sharing().in_directory_of(lock, link) {
                 Err(error) if io_kind(&error) == Some(ErrorKind::AlreadyExists) => {}
                 other => return other,
             }

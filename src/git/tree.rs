@@ -102,6 +102,15 @@ impl Repo {
     }
 
     pub fn stage_tree<N: AsRef<[u8]>>(&self, entries: impl IntoIterator<Item = (N, Entry)>) -> Result<ObjectId> {
+        self.stage_tree_unless(None, entries)
+    }
+
+    /// `stored` is a tree on disk that this may turn out to be.
+    pub fn stage_tree_unless<N: AsRef<[u8]>>(
+        &self,
+        stored: Option<ObjectId>,
+        entries: impl IntoIterator<Item = (N, Entry)>,
+    ) -> Result<ObjectId> {
         let mut entries = Vec::from_iter(entries);
         // Git sorts a directory as if its name ended in a slash.
         fn key<'a>(name: &'a [u8], entry: &Entry) -> impl Iterator<Item = &'a u8> {
@@ -114,7 +123,7 @@ impl Repo {
                 data.extend_from_slice(part);
             }
         }
-        self.stage(Kind::Tree, data)
+        self.stage_unless(stored, Kind::Tree, data)
     }
 
     pub fn entry_at(&self, tree: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {

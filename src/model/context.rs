@@ -40,7 +40,7 @@ impl Sample {
             .or_else(|| request("/usage"));
         let model = ["/model", "/model/id", "/model/display_name"].iter().find_map(|at| report.pointer(at)?.as_str());
         Self {
-            window_tokens: window.map(|tokens| tokens as u64),
+            window_tokens: window.map(|tokens| tokens as u64).filter(|tokens| *tokens > 0),
             used_tokens: used.map(|tokens| tokens as u64),
             used_percentage: first(&["/context_window/used_percentage", "/used_percentage"]),
             model: model.map(|model| one_line(model, 200)),

@@ -61,6 +61,8 @@ impl Edit {
         if !prepared.plan.rescues.is_empty() {
             report.rescued_to = Some(rescued::directory(&self.repo, draft.uid).to_string_lossy().into_owned());
         }
+        report.switched_from =
+            prepared.switch.as_ref().map(|_| self.repo.head()).transpose()?.map(|head| head.to_string());
         observer.uninterruptible(true);
         let applied = self.apply_leg(log, prepared, draft, unrecorded);
         observer.uninterruptible(false);

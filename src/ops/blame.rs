@@ -59,7 +59,7 @@ pub fn blame(workspace: &Workspace, typed: &Path, at: Option<&str>, range: Optio
             if on_disk { "the working tree, apart from what is ignored or omitted".to_owned() } else { tip.id() };
         bail!(
             refuse(format!("there is no file '{path}' in {place}"))
-                .hint("--at ID blames a file as a checkpoint has it")
+                .hint("--at ID blames a file as a checkpoint has it; for one in a nested repository, run this there")
         );
     };
     let content = repo.read_at_most(entry.id, ObjectKind::Blob, MAX_FILE_SIZE)?;

@@ -164,6 +164,12 @@ impl Step {
     }
 
     fn label(&mut self, label: Name) -> Result<()> {
+        if self.redactor.uncounted(|| self.redactor.text(label.as_str())) != label.as_str() {
+            bail!(
+                refuse("the label looks like a credential, and a label cannot be redacted")
+                    .hint("choose another label")
+            );
+        }
         let same = |other: &Checkpoint| other.label.as_ref().is_some_and(|known| known.equals_ignoring_case(&label));
         if let Some(other) = self.tip().map(|tip| store::find(&self.edit.repo, tip, same)).transpose()?.flatten() {
             bail!(

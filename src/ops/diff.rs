@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::Workspace;
 use super::edit::Edit;
 use crate::git::pathspec::Pathspec;
+use crate::model::note::Link;
 use crate::model::{Checkpoint, RepoPath};
 use crate::store;
 
@@ -33,6 +34,7 @@ pub fn compare(workspace: &Workspace, first: Option<&str>, second: Option<&str>,
         let mut edit = Edit::look_closely(&workspace.in_session(&first.session))?;
         let present = edit.capture(&edit.session()?)?;
         repo.flush_objects()?;
+        mention_nested(workspace, Some(&first), &present.links);
         return Ok(Comparison {
             trees: (first.tree, present.files.tree),
             from: Some(first),
@@ -44,8 +46,24 @@ pub fn compare(workspace: &Workspace, first: Option<&str>, second: Option<&str>,
         Some(second) => (Some(first), workspace.resolve(Some(second))?),
         None => (store::state_before(repo, &first)?, first),
     };
+    if from.as_ref().is_some_and(|from| from.details != to.details) {
+        mention_nested(workspace, from.as_ref(), &store::Notes::of(repo, &to).unwrap_or_default().nested);
+    }
     let old = from.as_ref().map_or_else(|| repo.tree_or_empty(to.head.commit), |from| from.tree);
     Ok(Comparison { trees: (old, to.tree), from, to: Some(to), _scratch: None })
+}
+
+/// A patch cannot show what has changed inside a nested repository.
+fn mention_nested(workspace: &Workspace, from: Option<&Checkpoint>, after: &[Link]) {
+    let note = from.filter(|_| !after.is_empty()).and_then(|from| store::Notes::of(&workspace.repo, from).ok());
+    for before in note.into_iter().flat_map(|note| note.nested) {
+        if after.iter().any(|link| link.path == before.path && link.files != before.files) {
+            workspace.repo.observer.notice(&format!(
+                "files in the nested repository '{}' differ too; run this there to see how",
+                before.path
+            ));
+        }
+    }
 }
 
 impl Comparison {

@@ -277,7 +277,7 @@ impl Edit {
             commit: repo.hash().null(),
             tree: present.files.tree,
             remote: None,
-            summary: summary.unwrap_or_else(|| describe(changes, tip.map(|tip| tip.details != present.details))),
+            summary: summary.unwrap_or_else(|| describe(changes, present, tip.map(|tip| (&log.note, tip.details)))),
             session: log.address.name.clone(),
             session_id: tip.map_or_else(Uid::random, |tip| tip.session_id),
             number,
@@ -304,23 +304,32 @@ impl Edit {
 
 impl Drop for Edit {
     fn drop(&mut self) {
-        if !self.is_dry_run() {
-            let _ = self.repo.clear_temporary_objects();
-        }
         self.repo.set_sink(Sink::Discard);
     }
 }
 
-/// `details_changed` is `None` for a session's first checkpoint.
-fn describe(changes: &[Change], details_changed: Option<bool>) -> String {
-    let verb = match changes {
-        [] if details_changed.is_none() => return "Start of the session".to_owned(),
-        [] if details_changed == Some(true) => return "Change modes, line endings or a nested repository".to_owned(),
-        [] => return "No change to files".to_owned(),
-        _ if changes.iter().all(|change| change.old.is_none()) => "Add",
-        _ if changes.iter().all(|change| change.new.is_none()) => "Remove",
-        _ => "Change",
+/// `previous` is the note and the details of the checkpoint before, if there is one.
+fn describe(changes: &[Change], present: &Present, previous: Option<(&Note, Uid)>) -> String {
+    let left_out: BTreeSet<&[u8]> = present.files.omitted.iter().map(|one| one.path.as_bytes()).collect();
+    let is_omitted = |change: &&Change| change.path.lineage().any(|part| left_out.contains(part));
+    let (omitted, changed): (Vec<&Change>, Vec<&Change>) =
+        changes.iter().partition(|change| change.new.is_none() && is_omitted(change));
+    let nested = present.links.iter().filter(|now| {
+        previous
+            .is_some_and(|(note, _)| note.nested.iter().any(|then| then.path == now.path && then.files != now.files))
+    });
+    let nested: Vec<RepoPath> = nested.map(|link| link.path.clone()).collect();
+    let paths = |changes: Vec<&Change>| changes.iter().map(|change| change.path.clone()).collect();
+    let (verb, paths) = match (changed.is_empty(), previous) {
+        (true, _) if !omitted.is_empty() => ("Omit", paths(omitted)),
+        (true, _) if !nested.is_empty() => ("Change files in", nested),
+        (true, None) => return "Start of the session".to_owned(),
+        (true, Some((_, details))) if details != present.details => return "Change modes or line endings".to_owned(),
+        (true, _) => return "No change to files".to_owned(),
+        _ if changed.iter().all(|change| change.old.is_none()) => ("Add", paths(changed)),
+        _ if changed.iter().all(|change| change.new.is_none()) => ("Remove", paths(changed)),
+        _ => ("Change", paths(changed)),
     };
-    let named = format!("{verb} {}", listing(changes.iter().map(|change| &change.path), 3));
-    if named.chars().count() <= 72 { named } else { format!("{verb} {}", count(changes.len(), "file")) }
+    let named = format!("{verb} {}", listing(&paths, 3));
+    if named.chars().count() <= 72 { named } else { format!("{verb} {}", count(paths.len(), "path")) }
 }

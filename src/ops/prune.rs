@@ -8,15 +8,19 @@ use serde::Serialize;
 use time::OffsetDateTime;
 
 use super::edit::{Edit, details_digest};
-use super::{Workspace, carry, context, fetch, push, rescued, status};
+use super::{Workspace, carry, context, fetch, push, rescued, status, undo};
 use crate::git::Repo;
 use crate::git::transport::RefPush;
 use crate::model::note::Omission;
+use crate::model::text::listing;
 use crate::model::{Checkpoint, Name, Note, RepoPath, refuse};
 use crate::platform::disk;
 use crate::store::rewrite::rewrite;
 use crate::store::{self, Address, Log};
 use crate::worktree::{Details, Files};
+
+/// Why a checkpoint omits a path that `forget` has taken out of it.
+pub(super) const FORGOTTEN: &str = "forgotten";
 
 pub struct Rule {
     pub keep: Option<u64>,
@@ -32,6 +36,8 @@ pub struct Removal {
     pub bases_dropped: usize,
     /// Remotes whose copy of the session, here too, still has what was removed.
     pub still_at: Vec<String>,
+    /// Nested repositories, whose own checkpoints of the session stay.
+    pub nested: Vec<RepoPath>,
 }
 
 impl Removal {
@@ -39,7 +45,14 @@ impl Removal {
         let copies = repo.refs_below(store::TRACKING)?.into_keys().filter_map(|name| Address::of_ref(&name));
         let still_at =
             copies.filter(|copy| copy.name == address.name && copy != address).filter_map(|copy| copy.remote).collect();
-        Ok(Self { session: address.to_string(), removed, kept, bases_dropped: 0, still_at })
+        let note = address
+            .tip(repo)
+            .ok()
+            .flatten()
+            .filter(|_| address.remote.is_none())
+            .and_then(|tip| store::Notes::of(repo, &tip).ok());
+        let nested = note.into_iter().flat_map(|note| note.nested).map(|link| link.path).collect();
+        Ok(Self { session: address.to_string(), removed, kept, bases_dropped: 0, still_at, nested })
     }
 }
 
@@ -65,11 +78,16 @@ pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Re
     for name in local_sessions(workspace, workspace.requested.is_none())? {
         let mut log = edit.open(&name)?;
         let all = history_of(repo, &log)?;
+        let set_aside = log.tip.as_ref().map(|tip| undo::awaiting_redo(repo, tip)).transpose()?.unwrap_or_default();
         let goes = |(at, checkpoint): &(usize, &Checkpoint)| {
             let later = (all.len() - 1 - at) as u64;
             let by_rule =
                 rule.keep.is_none_or(|keep| later >= keep) && rule.before.is_none_or(|before| checkpoint.time < before);
-            by_rule && (rule.keep.is_some() || rule.before.is_some()) && later > 0 && checkpoint.label.is_none()
+            by_rule
+                && (rule.keep.is_some() || rule.before.is_some())
+                && later > 0
+                && checkpoint.label.is_none()
+                && !set_aside.contains(&checkpoint.uid)
         };
         let (going, staying): (Vec<_>, Vec<_>) = all.iter().enumerate().partition(goes);
         let mut bases = BTreeSet::new();
@@ -204,20 +222,24 @@ pub struct Forgotten {
     pub sessions: Vec<Removal>,
     /// Paths that git tracks, which the next checkpoint captures again.
     pub tracked: Vec<RepoPath>,
+    /// Other sessions that still have some of the paths.
+    pub also_in: Vec<Name>,
 }
 
 /// Rewrites the current session, or `all`, without the paths. Each checkpoint then names them as omitted.
 pub fn forget(workspace: &Workspace, given: &[OsString], all: bool, dry_run: bool) -> Result<Forgotten> {
     let (repo, mut edit) = (&workspace.repo, begin(workspace, dry_run)?);
     let (paths, mut report) = (repo.pathspec(given)?, Forgotten { dry_run, ..Forgotten::default() });
-    for name in local_sessions(workspace, all)? {
+    let chosen = local_sessions(workspace, all)?;
+    for name in local_sessions(workspace, true)? {
         let mut log = edit.open(&name)?;
         let (history, mut matched, mut before) = (history_of(repo, &log)?, BTreeSet::new(), repo.empty_tree());
         for checkpoint in &history {
             let changes = repo.diff_trees(std::mem::replace(&mut before, checkpoint.tree), checkpoint.tree)?;
             matched.extend(changes.into_iter().map(|change| change.path).filter(|path| paths.matches(path)));
         }
-        if matched.is_empty() {
+        if matched.is_empty() || !chosen.contains(&name) {
+            report.also_in.extend((!matched.is_empty()).then_some(name));
             continue;
         }
         if !dry_run {
@@ -235,9 +257,13 @@ pub fn forget(workspace: &Workspace, given: &[OsString], all: bool, dry_run: boo
         report.paths.extend(matched);
     }
     if report.paths.is_empty() {
+        let hint = match report.also_in.is_empty() {
+            true => "for a file in a nested repository, run this there; text that a conversation quotes goes only with 'git checkpoint delete'".to_owned(),
+            false => format!("add --all; it is in {}", listing(&report.also_in, 10)),
+        };
         bail!(
-            refuse(format!("no checkpoint has '{}'", paths.as_text().join(" ")))
-                .hint("--all looks in every session, not only the current one")
+            refuse(format!("no checkpoint of {} has the file '{}'", listing(&chosen, 3), paths.as_text().join(" ")))
+                .hint(hint)
         );
     }
     let head = repo.tree_or_empty(repo.head()?.commit);
@@ -269,7 +295,7 @@ fn take_out(
     details.retain(|path| !paths.contains(path));
     note.exact = details.stage(repo)?;
     note.nested.retain(|link| !paths.contains(&link.path));
-    note.omitted.extend(edits.into_iter().map(|(path, _)| Omission { path, reason: "forgotten".to_owned() }));
+    note.omitted.extend(edits.into_iter().map(|(path, _)| Omission { path, reason: FORGOTTEN.to_owned() }));
     note.held.extend(paths.intersection(&edit.state.held).cloned());
     checkpoint.details = details_digest(&Files { tree: checkpoint.tree, details, omitted: Vec::new() }, &note.nested);
     Ok(())

@@ -18,6 +18,7 @@ use crate::model::id::short;
 use crate::model::text::{count, listing, one_line, shell_word};
 use crate::model::{Checkpoint, Name, RepoPath, refuse};
 use crate::store::{self, Address, Notes};
+use crate::worktree;
 
 #[derive(Default)]
 pub struct Options {
@@ -38,6 +39,8 @@ pub struct Pushed {
     pub sessions: Vec<Outgoing>,
     pub project_commits: Vec<ProjectCommit>,
     pub secrets: Vec<Leak>,
+    /// Files that would leave although they are ignored now, as when their rule was missing for a while.
+    pub ignored_files: Vec<RepoPath>,
     pub scanned_objects: usize,
     /// Why the push did not, or would not, go ahead.
     #[serde(skip)]
@@ -81,6 +84,7 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
         sessions: Vec::new(),
         project_commits: Vec::new(),
         secrets: Vec::new(),
+        ignored_files: Vec::new(),
         scanned_objects: 0,
         refusal: None,
     };
@@ -119,6 +123,10 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
         }
         report.sessions.push(outgoing);
     }
+    if repo.has_workdir() {
+        let untracked = report.sessions.iter().flat_map(|outgoing| &outgoing.untracked_files);
+        report.ignored_files = worktree::ignored_among(repo, untracked)?.into_iter().cloned().collect();
+    }
     report.refusal = report.objection(options);
     if report.refusal.is_none() && !options.dry_run {
         send(repo, &remote, &updates)?;
@@ -156,11 +164,27 @@ fn judge(
     if !repo.has_object(commit) || repo.ref_value(&address.session_ref())? == RefValue::Absent {
         fetch::fetch_refs(repo, remote, std::slice::from_ref(name))?;
     }
-    let fork = format!("keep both: 'git checkpoint fork {} NEW-NAME', then push that", ours.id());
+    let fork = format!(
+        "keep both: 'git checkpoint fork {} NEW-NAME' and push that; 'git checkpoint delete {name}' then frees the name for theirs",
+        ours.id()
+    );
     let Some(theirs) = repo.has_object(commit).then(|| address.load(repo, commit)).transpose()?.flatten() else {
         bail!(refuse(format!("{remote} has something else at {}", Address::local(name).session_ref())).hint(fork));
     };
     let standing = Standing::between(repo, ours, &theirs)?;
+    if standing.rewritten && standing.ahead > 0 {
+        let forgotten: Vec<RepoPath> =
+            forgotten_in(repo, &theirs)?.difference(&forgotten_in(repo, ours)?).cloned().collect();
+        if !forgotten.is_empty() && theirs.epoch >= ours.epoch {
+            bail!(
+                refuse(format!(
+                    "the session {name} at {remote} has forgotten {}, which this may bring back",
+                    listing(&forgotten, 10)
+                ))
+                .hint(format!("before you push or fork it, do the same here: {}", forget_command(&forgotten)))
+            );
+        }
+    }
     if standing.ahead > 0 && standing.behind > 0 {
         let (here, there) = (count(standing.ahead, "checkpoint"), standing.behind);
         bail!(
@@ -263,6 +287,13 @@ impl Pushed {
                 causes.push(format!("  {checkpoint}  {place}  {kind}"));
             }
         }
+        let exposing = !self.ignored_files.is_empty() && !options.allow_secrets;
+        if exposing {
+            causes.push(format!(
+                "checkpoints hold files that are ignored now, and may be private: {}",
+                listing(&self.ignored_files, 10)
+            ));
+        }
         if publishing {
             let commits = listing(
                 self.project_commits
@@ -278,28 +309,43 @@ impl Pushed {
             ));
         }
         let mut refusal = (!causes.is_empty()).then(|| refuse(causes.join("\n")))?;
-        if leaking {
-            let files: BTreeSet<&RepoPath> =
-                self.secrets.iter().filter(|leak| leak.place == "file").filter_map(|leak| leak.path.as_ref()).collect();
+        if leaking || exposing {
+            let files: BTreeSet<&RepoPath> = self
+                .secrets
+                .iter()
+                .filter(|leak| leak.place == "file")
+                .filter_map(|leak| leak.path.as_ref())
+                .chain(&self.ignored_files)
+                .collect();
             if !files.is_empty() {
-                let words: Vec<String> =
-                    files.iter().take(5).map(|path| shell_word(&path.to_string()).into_owned()).collect();
-                refusal = refusal.hint(format!(
-                    "take the files out of the session, from the top directory: git checkpoint forget {}",
-                    words.join(" ")
-                ));
+                refusal = refusal.hint(format!("take the files out of the session: {}", forget_command(files)));
             }
             if self.secrets.iter().any(|leak| leak.place != "file") {
                 refusal = refusal.hint("'git checkpoint prune --drop-bases' cuts project commits loose, and 'delete ID' drops a checkpoint");
             }
-            refusal =
-                refusal.hint("if they are harmless, match them in checkpoint.secretAllow, or add --allow-secrets");
+            refusal = refusal
+                .hint("if they are harmless, add --allow-secrets; checkpoint.secretAllow can match a value for good");
         }
         if publishing {
             refusal = refusal.hint("push your branch first, add --with-commits, or cut them loose with 'git checkpoint prune --drop-bases'");
         }
         Some(refusal)
     }
+}
+
+fn forget_command<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
+    let word = |path: &RepoPath| shell_word(&format!(":/{}", path.as_bstr())).into_owned();
+    format!("git checkpoint forget {}", paths.into_iter().take(10).map(word).collect::<Vec<_>>().join(" "))
+}
+
+/// The paths that `forget` has taken out of a session.
+fn forgotten_in(repo: &Repo, tip: &Checkpoint) -> Result<BTreeSet<RepoPath>> {
+    let notes = Notes::open(repo, &Address::of(tip))?;
+    let omitted = store::walk(repo, tip)
+        .flatten()
+        .filter_map(|checkpoint| notes.read(&checkpoint).ok())
+        .flat_map(|note| note.omitted);
+    Ok(omitted.filter(|one| one.reason == super::prune::FORGOTTEN).map(|one| one.path).collect())
 }
 
 pub(super) fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {

@@ -176,6 +176,9 @@ impl ConversationOut {
                     .hint("leave out --conversation-out; nothing was changed")
             );
         };
+        if typed == Path::new("-") {
+            bail!(bad_usage("--conversation-out needs a file").hint("'git checkpoint show --conversation' prints it"));
+        }
         let here = repo.on_disk(&repo.prefix)?.join(typed);
         // Through a link, as the program that reads it will go.
         let real = platform::real_path(&here).or_else(|_| {

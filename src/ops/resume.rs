@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::edit::{Draft, Edit, Present};
-use super::restore::{draft_for, new_branch};
+use super::restore::{differs_in_conversation, draft_for, new_branch};
 use super::standing::Standing;
 use super::travel::{Destination, Route, Travelled};
 use super::{Workspace, context};
@@ -50,7 +50,13 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
     };
     let base_differs = route.switch.is_none() && present.head.commit != target.head.commit;
     let leg = edit.plan(&present, &destination, route)?;
-    let mut report = Travelled { conversation_restored: true, ..Travelled::default() };
+    let mut report = Travelled {
+        conversation_restored: destination
+            .note
+            .as_ref()
+            .is_some_and(|note| differs_in_conversation(note, &Default::default())),
+        ..Travelled::default()
+    };
     leg.report(&RepoPath::default(), &mut report);
     let (uid, changes_files, rescues) = (crate::model::Uid::random(), !leg.is_empty(), leg.rescues());
     let prepared = edit.prepare(leg, uid).inspect_err(|_| drop(journal::close(repo)))?;
@@ -66,12 +72,8 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
     };
     context::forget(repo, &target.session)?;
     edit.apply(&mut log, prepared, Draft { uid, ..draft }, unrecorded, &mut report)?;
-    Ok(Resumed {
-        travelled: Travelled { target: Some(target.clone()), ..report },
-        target,
-        return_to: before.map(|before| before.id()),
-        base_differs,
-    })
+    let return_to = before.filter(|before| before.uid != target.uid).map(|before| before.id());
+    Ok(Resumed { travelled: Travelled { target: Some(target.clone()), ..report }, target, return_to, base_differs })
 }
 
 /// A session's name, or none, means its newest checkpoint, which may be at a remote.
@@ -116,6 +118,7 @@ fn fetched_tip_to_adopt(repo: &Repo, log: &Log, target: &Checkpoint) -> Result<O
         bail!(
             refuse(format!("the session {} has diverged from {}", ours.session, theirs.session_label()))
                 .hint(format!("keep both: 'git checkpoint fork {} NEW-NAME', then resume that", target.id()))
+                .hint(format!("or fork yours, and free the name with 'git checkpoint delete {}'", ours.session))
         );
     }
     Ok(None)

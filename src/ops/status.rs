@@ -66,7 +66,7 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
     Ok(Status {
         enabled: create::is_enabled(workspace)?,
         session: workspace.current()?,
-        position: retraced.map(|tip| undo::position(repo, tip)).transpose()?.map(|position| position.origin.id()),
+        position: retraced.map(|tip| undo::destination(repo, tip)).transpose()?.map(|found| found.id()),
         newest: tip,
         unsaved,
         omitted,

@@ -19,7 +19,10 @@ fn no_task() -> anyhow::Error {
 pub fn read(workspace: &Workspace, id: Option<&str>) -> Result<Task> {
     match workspace.resolve(id) {
         Ok(checkpoint) => Notes::of(&workspace.repo, &checkpoint)?.task.ok_or_else(no_task),
-        Err(_) if id.is_none() && workspace.tip()?.is_none() => Err(no_task()),
+        Err(_) if id.is_none() && workspace.tip()?.is_none() => Err(match &workspace.requested {
+            Some(name) => no_task().context(format!("the session '{name}' has no checkpoints")),
+            None => no_task(),
+        }),
         Err(error) => Err(error),
     }
 }

@@ -120,6 +120,7 @@ pub struct Travelled {
     pub failed: Vec<Omission>,
     pub conversation_restored: bool,
     pub conversation_out: Option<String>,
+    pub switched_from: Option<String>,
     pub switched_to: Option<String>,
 }
 

@@ -7,7 +7,7 @@ use super::restore::{differs_in_conversation, draft_for};
 use super::travel::{Destination, Move, Route, Switch, Travelled};
 use super::{Workspace, rescued};
 use crate::git::Repo;
-use crate::model::{BlobId, Checkpoint, Kind, RepoPath, Scope, refuse};
+use crate::model::{BlobId, Checkpoint, Kind, RepoPath, Scope, Uid, refuse};
 use crate::store::{self, Log, Notes};
 
 #[derive(Clone, Copy, Default)]
@@ -41,6 +41,16 @@ pub fn position(repo: &Repo, from: &Checkpoint) -> Result<Position> {
     Ok(Position { origin, by_way_of })
 }
 
+/// What an undo or redo went to, by way of any others; any other checkpoint is its own destination.
+pub(super) fn destination(repo: &Repo, from: &Checkpoint) -> Result<Checkpoint> {
+    let next = if from.kind.retraces() {
+        store::find(repo, from, |found| found.number < from.number && Some(found.uid) == from.to)?
+    } else {
+        None
+    };
+    next.map_or_else(|| Ok(from.clone()), |next| destination(repo, &next))
+}
+
 /// Where to go, and the checkpoints whose effects that reverses, newest first.
 struct Aim {
     target: Checkpoint,
@@ -62,7 +72,7 @@ pub fn undo(workspace: &Workspace, options: Options) -> Result<Travelled> {
                         "nothing to undo: the files are as they were at {}, the oldest checkpoint",
                         origin.id()
                     ))
-                    .hint("'git checkpoint list' shows the other sessions")
+                    .hint("'git checkpoint sessions' shows the other sessions")
                 );
             };
             if origin.kind.travels() {
@@ -80,7 +90,7 @@ pub fn undo(workspace: &Workspace, options: Options) -> Result<Travelled> {
 
 pub fn redo(workspace: &Workspace, options: Options) -> Result<Travelled> {
     retrace(workspace, Kind::REDO, options, |repo, tip, _| {
-        let Some((undo, target)) = open_undo(repo, tip)? else {
+        let Some((undo, target)) = open_undos(repo, tip)?.pop() else {
             bail!(
                 refuse("nothing to redo")
                     .hint("redo retraces undos, until the files are checkpointed with other changes")
@@ -100,8 +110,14 @@ pub fn redo(workspace: &Workspace, options: Options) -> Result<Travelled> {
     })
 }
 
-/// The latest undo that has not been redone, and the checkpoint before it.
-fn open_undo(repo: &Repo, tip: &Checkpoint) -> Result<Option<(Checkpoint, Checkpoint)>> {
+/// The unsaved edits that undos have set aside and that redo would bring back, with those undos.
+pub(super) fn awaiting_redo(repo: &Repo, tip: &Checkpoint) -> Result<Vec<Uid>> {
+    let of_unsaved = open_undos(repo, tip)?.into_iter().filter(|(_, before)| before.kind == Kind::SAFETY);
+    Ok(of_unsaved.flat_map(|(undo, before)| [undo.uid, before.uid]).collect())
+}
+
+/// The undos that have not been redone, oldest first, each with the checkpoint before it.
+fn open_undos(repo: &Repo, tip: &Checkpoint) -> Result<Vec<(Checkpoint, Checkpoint)>> {
     let (mut run, mut at) = (Vec::<(Checkpoint, Checkpoint)>::new(), tip.clone());
     while let Some(before) = store::previous(repo, &at)? {
         let saved_by_redo = at.kind == Kind::SAFETY && run.last().is_some_and(|(next, _)| next.kind == Kind::REDO);
@@ -118,7 +134,7 @@ fn open_undo(repo: &Repo, tip: &Checkpoint) -> Result<Option<(Checkpoint, Checkp
             open.pop_if(|(_, target)| Some(target.uid) == step.to);
         }
     }
-    Ok(open.pop())
+    Ok(open)
 }
 
 fn retrace(
@@ -146,7 +162,7 @@ fn retrace(
     let mut draft =
         draft_for(repo, &log, &target, destination.note.as_ref(), kind, if whole { Scope::All } else { Scope::Files })?;
     // To say that it went to an undo would tell the user nothing.
-    let target = if target.kind.retraces() { position(repo, &target)?.origin } else { target };
+    let target = self::destination(repo, &target)?;
     draft.summary = Some(format!("{} to {}", if draft.kind == Kind::UNDO { "Undo" } else { "Redo" }, target.id()));
     let (uid, conversation_restored) = (draft.uid, differs_in_conversation(&draft.note, &log.note));
     // What another worktree has rescued is not ours to bring here.
@@ -190,7 +206,10 @@ fn check_crossing(
     let crossed = if target.head != present.head && !switches {
         format!("a change of HEAD: {} was made on {}, and this is {}", target.id(), target.head, present.head)
     } else if let Some(other) = edit_by_another_session(repo, log, target)? {
-        format!("the edits of another session in this worktree, {}", other.id())
+        format!(
+            "the edits of another session in this worktree, {0}, to which 'git checkpoint resume {0}' returns",
+            other.id()
+        )
     } else {
         return Ok(());
     };

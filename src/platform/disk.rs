@@ -22,7 +22,7 @@ pub const PRIVATE: u16 = 0o600;
 pub const ORDINARY: u16 = 0o666;
 
 /// Past this many files, one flush of the filesystem is quicker than one for each.
-const MANY_FILES: usize = 256;
+pub const MANY_FILES: usize = 256;
 
 fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> Result<T> {
     step(action, paths, work).with_context(|| {

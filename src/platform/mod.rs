@@ -10,6 +10,8 @@ pub mod parallel;
 
 pub use os::*;
 
+pub type Contents = Box<dyn std::ops::Deref<Target = [u8]> + Send + Sync>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FileKind {
     File,

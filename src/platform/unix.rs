@@ -13,7 +13,7 @@ use std::process::{Child, Command, ExitStatus};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::{FileKind, Stat};
+use super::{Contents, FileKind, Stat};
 
 pub const HAS_PERMISSIONS: bool = true;
 
@@ -165,4 +165,11 @@ pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT, SIGQUIT];
 
 pub fn is_in_foreground() -> bool {
     File::open("/dev/tty").is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+}
+
+/// The bytes of a file of ours that is only ever appended to or replaced by a rename, without copying them.
+#[allow(unsafe_code)]
+pub fn read_in_place(path: &Path) -> io::Result<Contents> {
+    // SAFETY: neither of those changes the bytes that have been mapped.
+    Ok(Box::new(unsafe { memmap2::Mmap::map(&File::open(path)?) }?))
 }

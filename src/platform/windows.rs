@@ -135,3 +135,8 @@ pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT];
 pub fn is_in_foreground() -> bool {
     true
 }
+
+/// A file that is mapped cannot be replaced here, so it is read.
+pub fn read_in_place(path: &Path) -> io::Result<super::Contents> {
+    Ok(Box::new(std::fs::read(path)?))
+}

@@ -7,7 +7,7 @@ use regex::bytes::Captures;
 
 /// The name, the operator, and the value in double quotes, single quotes or none.
 pub const PATTERN: &str = concat!(
-    r#"(\w*(?i:password|passwd|secret|_token|_key|apikey|authtoken))(\\?["']?(?:=| +:?= +|: *))"#,
+    r#"(\w*(?i:password|passwd|secret|_token|_key|apikey|authtoken|_pass|_pwd))(\\?["']?(?:=| +:?= +|: *))"#,
     r#"(?:\\?"([^"\\\n]+)\\?"|'([^'\\\n]+)'|([^\s"'`\\]+))"#
 );
 
@@ -92,7 +92,10 @@ pub fn locate(text: &[u8], found: &Captures) -> Option<Range<usize>> {
 pub fn is_secret(name: &[u8], value: &[u8], in_environment: bool) -> bool {
     let lower = name.to_ascii_lowercase();
     let endings = ["password", "passwd", "secret", "_token", "_key", "apikey", "authtoken"];
-    if !endings.iter().any(|ending| lower.ends_with_str(ending))
+    // In code these two are as likely a compiler's pass or a directory.
+    let abbreviated =
+        in_environment && (lower.ends_with(b"_pass") || lower.ends_with(b"_pwd")) && !value.starts_with(b"/");
+    if !(abbreviated || endings.iter().any(|ending| lower.ends_with_str(ending)))
         || HARMLESS_NAMES.iter().any(|harmless| lower.ends_with_str(harmless))
         || is_placeholder(value)
     {

@@ -96,7 +96,7 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         kind: "assigned-secret",
-        keywords: &["password", "passwd", "secret", "_token", "_key", "apikey", "authtoken"],
+        keywords: &["password", "passwd", "secret", "_token", "_key", "apikey", "authtoken", "_pass", "_pwd"],
         promising: assignment::promising,
         pattern: assignment::PATTERN,
         locate: assignment::locate,

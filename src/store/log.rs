@@ -31,7 +31,7 @@ impl Log {
         log._lock = Some(Lock::acquire(&log.lock_path)?);
         [log.address.notes_ref(), log.address.session_ref()]
             .iter()
-            .try_for_each(|name| repo.clear_stale_lock(name, &log.claim(name)).map(drop))?;
+            .try_for_each(|name| repo.clear_stale_lock(name, &log.claim(name)))?;
         Ok(log)
     }
 
@@ -123,7 +123,10 @@ impl Log {
             let message = format!("Notes up to {}\n\nCheckpoint-Commit: {}\n", tip.id(), tip.commit);
             let commit = encode_commit(notes::attach(repo, base, notes)?, parent, now(), &message);
             let commit = repo.stage(Kind::Commit, commit)?;
-            repo.flush_objects()?;
+            repo.flush_objects_and_claims(&[
+                (self.claim(&name), commit),
+                (self.claim(&self.address.session_ref()), tip.commit),
+            ])?;
             if self.swap(repo, &name, RefValue::of(old), commit)? {
                 return Ok(());
             }

@@ -44,8 +44,10 @@ pub fn no_current_session(repo: &Repo) -> anyhow::Error {
 
 /// The newest checkpoint of a session. A bare name that is not local means the fetched session of that name.
 pub fn session(repo: &Repo, text: &str) -> Result<Checkpoint> {
-    let unknown =
-        || refuse(format!("there is no session '{}'", one_line(text, 80))).hint("'git checkpoint sessions' lists them");
+    let unknown = || {
+        refuse(format!("there is no session '{}'", one_line(text, 80)))
+            .hint("'git checkpoint sessions' lists them, and 'git checkpoint fetch' gets a remote's")
+    };
     only_one(text, sessions_named(repo, text)?)?.ok_or_else(|| unknown().into())
 }
 
@@ -101,8 +103,14 @@ fn by_word(repo: &Repo, current: Option<&str>, word: &str) -> Result<Checkpoint>
         candidates.extend(by_label(repo, current, &label, candidates.is_empty())?);
     }
     candidates.extend(by_commit(repo, word)?);
-    let unknown =
-        || refuse(format!("'{}' is not a checkpoint, a session or a label", one_line(word, 80))).hint(LIST_HINT);
+    let hint = match word.split_once('/') {
+        _ if std::path::Path::new(word).exists() => "a path goes after '--', as in 'git checkpoint restore 3 -- PATH'",
+        Some((remote, _)) if repo.remotes().iter().any(|known| known == remote) => {
+            "'git checkpoint fetch' gets a remote's sessions"
+        }
+        _ => LIST_HINT,
+    };
+    let unknown = || refuse(format!("'{}' is not a checkpoint, a session or a label", one_line(word, 80))).hint(hint);
     only_one(word, candidates)?.ok_or_else(|| unknown().into())
 }
 

@@ -14,10 +14,10 @@ use super::record::Record;
 use super::watch::Token;
 use crate::git::Repo;
 use crate::model::{BlobId, RepoPath};
-use crate::platform::disk;
+use crate::platform::{self, Contents, disk};
 
 /// Seeds the checksums, so that a cache in any other layout reads as empty.
-const LAYOUT: u64 = 1;
+const LAYOUT: u64 = 2;
 
 /// What the records were made under.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,9 +34,9 @@ pub struct Header {
 
 pub struct Cache {
     file: PathBuf,
-    bytes: Vec<u8>,
-    /// The path and the record of each directory in `bytes`, by path.
-    stored: Vec<(Range<usize>, Range<usize>)>,
+    bytes: Contents,
+    /// Where each directory's path and record start in `bytes`, by path.
+    stored: Vec<usize>,
     /// Records made since; an empty one is a directory that has gone.
     newer: BTreeMap<RepoPath, Vec<u8>>,
     unsaved: Vec<u8>,
@@ -52,13 +52,13 @@ impl Cache {
     }
 
     fn at(file: PathBuf) -> Self {
-        let (bytes, stored, newer, unsaved, header) = Default::default();
-        Self { file, bytes, stored, newer, unsaved, saved_header: None, room: 0, header }
+        let (stored, newer, unsaved, header) = Default::default();
+        Self { file, bytes: Box::new(Vec::new()), stored, newer, unsaved, saved_header: None, room: 0, header }
     }
 
     pub fn reloaded(&self) -> Self {
         let mut cache = Self::at(self.file.clone());
-        let bytes = std::fs::read(&cache.file).unwrap_or_default();
+        let Ok(bytes) = platform::read_in_place(&cache.file) else { return cache };
         let (mut at, mut header, mut first_batch) = (0, None, 0);
         while let Some(body) = batch_at(&bytes, at) {
             at = body.end;
@@ -66,7 +66,7 @@ impl Cache {
             header = fields.next();
             let pairs = std::iter::from_fn(|| fields.next().zip(fields.next()));
             if first_batch == 0 {
-                (cache.stored, first_batch) = (pairs.collect(), at);
+                (cache.stored, first_batch) = (pairs.map(|(path, _)| path.start - 4).collect(), at);
             } else {
                 cache.newer.extend(pairs.map(|(path, record)| (RepoPath::new(&bytes[path]), bytes[record].to_vec())));
             }
@@ -79,28 +79,38 @@ impl Cache {
         Self { bytes, saved_header: Some(header.clone()), header, ..cache }
     }
 
+    fn stored_at(&self, at: usize) -> (&[u8], Record<'_>) {
+        let bytes: &[u8] = &self.bytes;
+        let mut fields = fields_of(bytes, at..bytes.len()).map(|field| &bytes[field]);
+        (fields.next().unwrap_or_default(), Record(fields.next().unwrap_or_default()))
+    }
+
     pub fn get(&self, path: &[u8]) -> Option<Record<'_>> {
         let stored = || {
-            let at = self.stored.binary_search_by(|(known, _)| self.bytes[known.clone()].cmp(path)).ok()?;
-            Some(&self.bytes[self.stored[at].1.clone()])
+            let found = self.stored.binary_search_by(|at| self.stored_at(*at).0.cmp(path)).ok()?;
+            Some(self.stored_at(self.stored[found]).1)
         };
-        self.newer.get(path).map(Vec::as_slice).or_else(stored).filter(|bytes| !bytes.is_empty()).map(Record)
+        self.newer.get(path).map(|bytes| Record(bytes)).or_else(stored).filter(|record| !record.0.is_empty())
     }
 
     /// Every directory, by path.
-    pub fn records(&self) -> Vec<(&[u8], Record<'_>)> {
+    pub fn records(&self) -> impl Iterator<Item = (&[u8], Record<'_>)> {
         let mut newer = self.newer.iter().map(|(path, record)| (path.as_bytes(), Record(record))).peekable();
-        let mut all = Vec::with_capacity(self.stored.len() + self.newer.len());
-        for (path, record) in &self.stored {
-            let path = &self.bytes[path.clone()];
-            while let Some(earlier) = newer.next_if(|(other, _)| *other < path) {
-                all.push(earlier);
-            }
-            all.push(newer.next_if(|(other, _)| *other == path).unwrap_or((path, Record(&self.bytes[record.clone()]))));
-        }
-        all.extend(newer);
-        all.retain(|(_, record)| !record.0.is_empty());
-        all
+        let mut stored = self.stored.iter().map(|at| self.stored_at(*at)).peekable();
+        let merged = std::iter::from_fn(move || {
+            let Some((path, _)) = newer.peek() else { return stored.next() };
+            stored.next_if(|(other, _)| other < path).or_else(|| {
+                let latest = newer.next()?;
+                stored.next_if(|(other, _)| *other == latest.0);
+                Some(latest)
+            })
+        });
+        merged.filter(|(_, record)| !record.0.is_empty())
+    }
+
+    /// Changes when the set of directories does.
+    pub fn layout(&self) -> u64 {
+        self.records().fold(0, |sum, (path, _)| sum.wrapping_add(xxh3_64(path)))
     }
 
     /// An empty record removes the directory.
@@ -125,7 +135,7 @@ impl Cache {
             disk::append(&self.file, seal(&mut body))?;
             self.room = room - body.len();
         } else {
-            self.records().into_iter().for_each(|(path, record)| put_fields(&mut body, [path, record.0]));
+            self.records().for_each(|(path, record)| put_fields(&mut body, [path, record.0]));
             disk::replace_via(&self.file.with_extension("new"), &self.file, disk::ORDINARY, seal(&mut body), false)?;
             self.room = 64 << 10;
         }
@@ -136,11 +146,6 @@ impl Cache {
     pub fn discard(&self) -> Result<()> {
         disk::remove(&self.file)
     }
-}
-
-/// Changes when the set of directories does.
-pub fn layout_of(records: &[(&[u8], Record)]) -> u64 {
-    records.iter().fold(0, |sum, (path, _)| sum.wrapping_add(xxh3_64(path)))
 }
 
 /// Fills in the length and checksum for which a batch keeps its first 16 bytes.

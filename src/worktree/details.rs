@@ -138,16 +138,16 @@ impl Census {
         Self { permissions: [[0; 512]; 3], forms: [0; 4] }
     }
 
-    pub fn add(&mut self, kind: EntryKind, detail: Detail) {
+    pub fn add(&mut self, count: u32, kind: EntryKind, detail: Detail) {
         let class = match kind {
-            _ if detail.form == Form::Sparse => return self.forms[Form::Sparse as usize] += 1,
+            _ if detail.form == Form::Sparse => return self.forms[Form::Sparse as usize] += count,
             EntryKind::Blob => 0,
             EntryKind::BlobExecutable => 1,
             EntryKind::Tree => 2,
             EntryKind::Link | EntryKind::Commit => return,
         };
-        self.permissions[class][usize::from(detail.permissions & 0o777)] += 1;
-        self.forms[detail.form as usize] += u32::from(class < 2);
+        self.permissions[class][usize::from(detail.permissions & 0o777)] += count;
+        self.forms[detail.form as usize] += if class < 2 { count } else { 0 };
     }
 
     /// Whether every path has the usual detail.

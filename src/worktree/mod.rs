@@ -58,6 +58,17 @@ impl Files {
     }
 }
 
+/// Those of `paths` that git ignores, and does not track.
+pub fn ignored_among<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<Vec<&'a RepoPath>> {
+    let (mut rules, tracked, mut ignored) = (rules::Rules::on_disk(repo, &[]), tracked::Tracked::new(repo), Vec::new());
+    for path in paths {
+        if rules.is_ignored(path, false).unwrap_or(false) && tracked.entry(path)?.is_none() {
+            ignored.push(path);
+        }
+    }
+    Ok(ignored)
+}
+
 /// Whether two files hold the same bytes.
 pub fn same_content(a: &Path, b: &Path) -> bool {
     matches!((staging::digest_of(a), staging::digest_of(b)), (Ok(Some(a)), Ok(Some(b))) if a == b)

@@ -13,7 +13,7 @@ pub const UNKNOWN: u64 = 0;
 const KINDS: [EntryKind; 5] =
     [EntryKind::Blob, EntryKind::BlobExecutable, EntryKind::Link, EntryKind::Commit, EntryKind::Tree];
 const ITEM_HEAD: usize = 16;
-const RECORD_HEAD: usize = 12;
+const RECORD_HEAD: usize = 19;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum What<'a> {
@@ -40,7 +40,7 @@ pub struct Item<'a> {
 
 impl Item<'_> {
     /// Whether it can change while its directory's own stat data stays the same.
-    pub fn needs_stat(&self) -> bool {
+    fn needs_stat(&self) -> bool {
         match &self.what {
             What::Stored(_, detail) => detail.form != Form::Sparse,
             What::Omitted(_) | What::Nested(_) => true,
@@ -48,6 +48,21 @@ impl Item<'_> {
             What::Directory => false,
         }
     }
+}
+
+/// The number of files and their one detail, if a directory has nothing else that a snapshot must mention.
+fn alike(items: &[Item]) -> Option<(u32, Detail)> {
+    let mut alike = (0, Detail::raw(0));
+    for item in items {
+        match item.what {
+            What::Stored(entry, detail) if entry.kind == EntryKind::Blob && (alike.0 == 0 || alike.1 == detail) => {
+                alike = (alike.0 + 1, detail)
+            }
+            What::Directory | What::Ignored { .. } => {}
+            _ => return None,
+        }
+    }
+    Some(alike)
 }
 
 pub fn is_rule_file(name: &[u8]) -> bool {
@@ -75,7 +90,11 @@ impl<'a> Record<'a> {
         let mut out = Vec::with_capacity(48 + items.len() * 56);
         out.extend(summary.signature.to_le_bytes());
         out.extend(summary.permissions.to_le_bytes());
-        out.extend([u8::from(summary.follows_index) | u8::from(summary.restless) << 1, tree.len() as u8]);
+        out.push(u8::from(summary.follows_index) | u8::from(summary.restless) << 1);
+        let (files, detail) = alike(items).unwrap_or((u32::MAX, Detail::raw(0)));
+        out.extend(files.to_le_bytes());
+        out.extend(detail.permissions.to_le_bytes());
+        out.extend([detail.form as u8, tree.len() as u8]);
         out.extend(tree);
         for item in items {
             let plain = Detail::raw(0);
@@ -89,7 +108,7 @@ impl<'a> Record<'a> {
                 What::Omitted(reason) => (9, plain, &reason.as_bytes()[..reason.floor_char_boundary(400)]),
             };
             out.extend(item.signature.to_le_bytes());
-            out.extend([tag, detail.form as u8 | u8::from(item.forced) << 2]);
+            out.extend([tag, detail.form as u8 | u8::from(item.forced) << 2 | u8::from(item.needs_stat()) << 3]);
             [detail.permissions, item.name.len() as u16, payload.len() as u16]
                 .iter()
                 .for_each(|n| out.extend(n.to_le_bytes()));
@@ -106,24 +125,45 @@ impl<'a> Record<'a> {
             permissions: u16::from_le_bytes([head[8], head[9]]),
             follows_index: head[10] & 1 != 0,
             restless: head[10] & 2 != 0,
-            tree: rest.get(..head[11].into()).and_then(|bytes| ObjectId::try_from(bytes).ok()),
+            tree: rest.get(..head[RECORD_HEAD - 1].into()).and_then(|bytes| ObjectId::try_from(bytes).ok()),
         }
     }
 
-    /// Sorted by name.
-    pub fn items(self) -> impl Iterator<Item = Item<'a>> {
+    /// Saves going through the items of most directories.
+    pub fn alike(self) -> Option<(u32, Detail)> {
+        let [.., a, b, c, d, low, high, form, _] = *self.0.first_chunk::<RECORD_HEAD>()?;
+        let detail = Detail { permissions: u16::from_le_bytes([low, high]), form: Form::ALL[usize::from(form & 3)] };
+        Some((u32::from_le_bytes([a, b, c, d]), detail)).filter(|(files, _)| *files != u32::MAX)
+    }
+
+    /// The head, name and payload of each item.
+    fn fields(self) -> impl Iterator<Item = (&'a [u8; ITEM_HEAD], &'a [u8], &'a [u8])> {
         let start = RECORD_HEAD + self.0.get(RECORD_HEAD - 1).map_or(0, |length| usize::from(*length));
         let mut rest = self.0.get(start..).unwrap_or_default();
         std::iter::from_fn(move || {
             let (head, after) = rest.split_first_chunk::<ITEM_HEAD>()?;
-            let number = |at: usize| u16::from_le_bytes([head[at], head[at + 1]]);
-            let (name, after) = after.split_at_checked(number(12).into())?;
-            let (payload, after) = after.split_at_checked(number(14).into())?;
+            let (name, after) = after.split_at_checked(u16::from_le_bytes([head[12], head[13]]).into())?;
+            let (payload, after) = after.split_at_checked(u16::from_le_bytes([head[14], head[15]]).into())?;
             rest = after;
+            Some((head, name, payload))
+        })
+    }
+
+    /// The name and signature of each item that a scan must look at.
+    pub fn to_stat(self) -> impl Iterator<Item = (&'a [u8], u64)> {
+        self.fields().filter(|(head, ..)| head[9] & 8 != 0).map(|(head, name, _)| (name, signature_of(head)))
+    }
+
+    /// Sorted by name.
+    pub fn items(self) -> impl Iterator<Item = Item<'a>> {
+        self.fields().map_while(|(head, name, payload)| {
             let what = match head[8] {
                 tag @ 0..5 => What::Stored(
                     Entry { kind: KINDS[usize::from(tag)], id: ObjectId::try_from(payload).ok()? },
-                    Detail { permissions: number(10), form: Form::ALL[usize::from(head[9] & 3)] },
+                    Detail {
+                        permissions: u16::from_le_bytes([head[10], head[11]]),
+                        form: Form::ALL[usize::from(head[9] & 3)],
+                    },
                 ),
                 5 => What::Directory,
                 6 => What::Nested(ObjectId::try_from(payload).ok()?),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 
 use super::budget::Limits;
-use super::cache::{self, Cache, Header};
+use super::cache::{Cache, Header};
 use super::details::{Census, Detail, Details};
 use super::listing::{Doubt, HELD, Listed, Lister};
 use super::record::{Record, UNKNOWN, What};
@@ -127,10 +127,10 @@ impl Scanner {
         index_changed: bool,
         header: &mut Header,
     ) -> HashSet<RepoPath> {
-        let mut records = self.0.records();
-        let by_index = records.iter().filter(|(_, record)| index_changed && record.summary().follows_index);
-        let mut dirty: HashSet<RepoPath> = by_index.map(|(path, _)| RepoPath::new(*path)).collect();
-        let named = match &request.only {
+        let by_index =
+            self.0.records().take_while(|_| index_changed).filter(|(_, record)| record.summary().follows_index);
+        let mut dirty: HashSet<RepoPath> = by_index.map(|(path, _)| RepoPath::new(path)).collect();
+        let named: Option<Vec<RepoPath>> = match &request.only {
             Some(paths) => Some(
                 paths
                     .iter()
@@ -139,16 +139,15 @@ impl Scanner {
                     .collect(),
             ),
             None => {
-                let answer = watch::ask(repo, header.token, cache::layout_of(&records));
+                let answer = watch::ask(repo, header.token, &self.0);
                 header.token = answer.as_ref().map(|answer| answer.token);
                 answer.and_then(|answer| answer.changed)
             }
         };
-        if let Some::<Vec<RepoPath>>(named) = named {
-            dirty.extend(named);
-            records.retain(|(_, record)| record.summary().restless);
-        }
-        let threads = if records.len() > 200 { parallel::cores() } else { 1 };
+        let records: Vec<_> =
+            self.0.records().filter(|(_, record)| named.is_none() || record.summary().restless).collect();
+        dirty.extend(named.into_iter().flatten());
+        let threads = if records.len() > 64 { parallel::cores() } else { 1 };
         let unchanged = parallel::map(&records, threads, |(path, record)| is_unchanged(root, path, *record));
         dirty
             .extend(records.iter().zip(unchanged).filter(|(_, same)| !same).map(|((path, _), _)| RepoPath::new(*path)));
@@ -156,36 +155,28 @@ impl Scanner {
     }
 
     fn summarise(&self, repo: &Repo, held: &BTreeSet<RepoPath>) -> Result<Snapshot> {
-        let (records, mut census) = (self.0.records(), Census::new());
-        let (mut omitted, mut nested) = (Vec::new(), Vec::new());
-        for (directory, record) in &records {
+        let (mut census, mut omitted, mut nested) = (Census::new(), Vec::new(), Vec::new());
+        for (directory, record) in self.0.records() {
+            if let Some(detail) = directory_detail(directory, record) {
+                census.add(1, EntryKind::Tree, detail);
+            }
+            if let Some((files, detail)) = record.alike() {
+                census.add(files, EntryKind::Blob, detail);
+                continue;
+            }
             for item in record.items() {
-                let path = || RepoPath::new(*directory).join(&item.name);
+                let path = || RepoPath::new(directory).join(&item.name);
                 match &item.what {
-                    What::Stored(entry, detail) => census.add(entry.kind, *detail),
+                    What::Stored(entry, detail) => census.add(1, entry.kind, *detail),
                     What::Omitted(reason) => omitted.push(Omission { path: path(), reason: reason.to_string() }),
                     What::Nested(_) => nested.push(path()),
                     What::Directory | What::Ignored { .. } => {}
                 }
             }
-            if let Some(detail) = directory_detail(directory, *record) {
-                census.add(EntryKind::Tree, detail);
-            }
         }
         let mut details = Details { usual: census.usual(), exceptions: BTreeMap::new() };
-        for (directory, record) in records.iter().filter(|_| !census.is_uniform()) {
-            if let Some(detail) =
-                directory_detail(directory, *record).filter(|own| *own != details.usual_for(EntryKind::Tree))
-            {
-                details.exceptions.insert(RepoPath::new(*directory), detail);
-            }
-            for item in record.items() {
-                if let What::Stored(entry, detail) = item.what
-                    && detail != details.usual_for(entry.kind)
-                {
-                    details.exceptions.insert(RepoPath::new(*directory).join(&item.name), detail);
-                }
-            }
+        if !census.is_uniform() {
+            self.0.records().for_each(|(directory, record)| note_exceptions(&mut details, directory, record));
         }
         omitted.sort();
         let in_use: HashSet<&[u8]> =
@@ -205,11 +196,27 @@ impl Scanner {
             let items = record.items().filter(|item| matches!(item.what, What::Ignored { .. }));
             items.map(|item| RepoPath::new(directory).join(&item.name)).collect()
         };
-        self.0.records().into_iter().flat_map(ignored_in).collect()
+        self.0.records().flat_map(ignored_in).collect()
     }
 
     pub(super) fn rule_files(&self) -> &[(RepoPath, BlobId)] {
         &self.0.header.rule_files
+    }
+}
+
+fn note_exceptions(details: &mut Details, directory: &[u8], record: Record) {
+    if let Some(detail) = directory_detail(directory, record).filter(|own| *own != details.usual_for(EntryKind::Tree)) {
+        details.exceptions.insert(RepoPath::new(directory), detail);
+    }
+    if record.alike().is_some_and(|(_, detail)| detail == details.usual_for(EntryKind::Blob)) {
+        return;
+    }
+    for item in record.items() {
+        if let What::Stored(entry, detail) = item.what
+            && detail != details.usual_for(entry.kind)
+        {
+            details.exceptions.insert(RepoPath::new(directory).join(&item.name), detail);
+        }
     }
 }
 
@@ -222,9 +229,8 @@ fn is_unchanged(root: &Directory, path: &[u8], record: Record) -> bool {
     let Ok(directory) = root.open_below(path) else { return false };
     directory.stat().is_ok_and(|stat| stat.signature() == record.summary().signature)
         && record
-            .items()
-            .filter(|item| item.needs_stat())
-            .all(|item| directory.lstat(&item.name).is_ok_and(|stat| stat.signature() == item.signature))
+            .to_stat()
+            .all(|(name, signature)| directory.lstat(name).is_ok_and(|stat| stat.signature() == signature))
 }
 
 /// The new records, deepest first so that each directory's tree is known before its parent's is built.
@@ -256,7 +262,9 @@ fn build_trees(
         }
         let old = cache.get(path.as_bytes());
         summary.follows_index |= items.is_empty();
-        summary.tree = (!entries.is_empty()).then(|| repo.stage_tree(entries)).transpose()?;
+        summary.tree = (!entries.is_empty())
+            .then(|| repo.stage_tree_unless(old.and_then(|old| old.summary().tree), entries))
+            .transpose()?;
         let remains = |name: &[u8]| {
             items
                 .binary_search_by(|item| item.name.as_ref().cmp(name))

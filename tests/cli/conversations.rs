@@ -224,6 +224,7 @@ fn credentials_enter_no_object() {
     p.ok(&format!("create -m {token} --note {token} --model {token} --tool {token}"));
     p.ok(&format!("task write --task {token} --step {token} --state key={token}"));
     p.feed("compact --summary -", &token).ok();
+    p.refused(&format!("create --label {token}"));
     assert!(!p.stores(&token[4..]) && !p.stores(&escaped));
 }
 
@@ -235,6 +236,7 @@ fn users_can_add_patterns_and_allowances_or_switch_redaction_off() {
         &token[..8]
     ));
     assert_eq!(p.save(chat(&[&format!("ACME-123 {token}")]))["summary"], format!("[REDACTED:custom] {token}"));
+    assert_eq!(p.save(chat(&[&format!("SMTP_{}=k3j9x2mq OLD_PWD=/srv/app1", "PASS")]))["redacted"], 2);
     p.git("config checkpoint.redact false");
     assert_eq!(p.save(chat(&["ACME-456"]))["summary"], "ACME-456");
 }

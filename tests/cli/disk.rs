@@ -115,3 +115,12 @@ fn doctor_mends_objects_and_refspecs_and_reports_what_it_cannot() {
     let ran = p.run("doctor --repair");
     assert!(ran.code == 1 && ran.out.contains("s@5: conversation chunk"), "{ran:?}");
 }
+
+#[test]
+fn prune_spares_unsaved_edits_that_redo_would_bring_back() {
+    let p = five();
+    p.write("work", "never checkpointed by hand").ok("undo");
+    p.ok("prune --keep 1");
+    p.ok("redo");
+    assert_eq!(p.read("work"), "never checkpointed by hand");
+}

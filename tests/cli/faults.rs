@@ -86,7 +86,7 @@ fn at_every_step<T>(
             p.write("next", "the next command works").ok("create");
             p.ok("doctor");
             let leftovers =
-                p.sh("find . -name '*.lock' -path '*/refs/*' -o -name 'tmp_checkpoint*' -o -name '.checkpoint-*'");
+                p.sh("find . -name '*.lock' -path '*/refs/*' -o -path '*/new-objects/*' -o -name '.checkpoint-*'");
             assert_eq!(leftovers, "");
             if ran.code == 0 && log.lines().count() + 1 < step {
                 println!("{line}: {} fault points", log.lines().count());

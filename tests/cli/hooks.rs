@@ -280,3 +280,19 @@ fn a_hook_always_exits_0_in_silence_and_status_shows_its_failure() {
     p.write(".git/checkpoint/hooks.log", "x".repeat(100_000)).feed("hook codex", "{");
     assert!(p.read(".git/checkpoint/hooks.log").len() < 1000);
 }
+
+#[test]
+fn a_native_copy_is_told_of_an_undo_and_not_of_its_own_restore() {
+    for (line, told) in [("undo", true), ("restore 3", false)] {
+        let agent = Agent::new(&Project::new(), "claude-code");
+        agent.turn(1, &["one"]);
+        agent.turn(2, &["two"]);
+        agent.p.ok(line);
+        let resumed = agent.p.json("resume");
+        let copy = Agent { id: resumed["native_session_id"].as_str().unwrap().to_owned(), ..agent };
+        assert_eq!(
+            copy.send("UserPromptSubmit", json!({"transcript_path": resumed["transcript"]})).contains("two (removed)"),
+            told
+        );
+    }
+}

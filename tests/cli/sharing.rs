@@ -150,7 +150,7 @@ fn a_credential_in_any_outgoing_object_stops_the_push_until_it_is_forgotten() {
     p.write("config/.env", "A=1\n").write("draft", "2").ok("create");
     let said = p.refused("push");
     has(&said, "s@2  config/.env:2  github-token");
-    has(&said, "git checkpoint forget config/.env");
+    has(&said, "git checkpoint forget :/config/.env");
     lacks(&(said + &p.run("push --json").out), &token);
     p.ok("forget config/.env");
     p.write("draft", "3").ok("create");
@@ -345,4 +345,31 @@ fn a_renamed_remote_is_followed() {
     other.git("fetch -q");
     assert_eq!(other.ids("list"), ["upstream/s@1"]);
     lacks(&other.git("for-each-ref"), "origin");
+}
+
+#[test]
+fn a_file_that_is_ignored_now_does_not_leave_unasked() {
+    let (p, remote) = shared();
+    p.write(".gitignore", "private\n").write("private", "in no known form").ok("create");
+    p.remove(".gitignore").ok("create");
+    p.ok("undo");
+    has(&p.refused("push"), "ignored now, and may be private: private");
+    p.ok("fork 3 copy");
+    assert_eq!(p.json("forget :/private")["also_in"], json!(["copy"]));
+    p.ok("push --rewrite");
+    assert!(!remote.stores("in no known form"));
+}
+
+#[test]
+fn what_one_clone_has_forgotten_another_is_told_to_forget() {
+    let (p, remote) = shared();
+    let other = p.clone_as("other");
+    other.ok("resume s");
+    other.write("more", "m").ok("create");
+    p.ok("forget draft");
+    p.ok("push --rewrite");
+    has(&other.refused("push --rewrite"), "git checkpoint forget :/draft");
+    other.ok("forget :/draft");
+    other.ok("push --rewrite");
+    assert_eq!(remote.paths_in("s"), ["a.txt", "more", "src/b.txt"]);
 }

@@ -33,6 +33,7 @@ use anyhow::Result;
 use super::Context;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Create(create::Create),
     List(list::List),

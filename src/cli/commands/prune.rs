@@ -12,8 +12,8 @@ const FREE_SPACE: &str = "To free the space now: git gc --prune=now";
 
 /// Drop old checkpoints
 ///
-/// Works on every session, or on the one given with --session. Labelled checkpoints and each session's newest always
-/// stay, and those that stay keep their numbers, conversations and tasks. With both --keep and --older-than, a
+/// Works on every session, or on the one given with --session. Labelled checkpoints, each session's newest, and
+/// unsaved edits that an undo has set aside for redo always stay, and those that stay keep their numbers, conversations and tasks. With both --keep and --older-than, a
 /// checkpoint goes only if both let it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -90,6 +90,8 @@ fn describe(out: &mut Out, removal: &Removal, dry_run: bool) -> Result<()> {
             count(removal.bases_dropped, "base commit")
         ))?;
     }
+    let nested = removal.nested.iter().filter(|_| !removal.removed.is_empty()).map(|path| out.path(path)).collect();
+    render::section(out, "These nested repositories keep their own checkpoints, until you run this there:", nested)?;
     removal.still_at.iter().try_for_each(|remote| {
         let name = &removal.session;
         let command = if removal.kept == 0 {
@@ -173,6 +175,11 @@ impl Forget {
                 out,
                 "Git tracks these, so the next checkpoint has them again as they are on disk:",
                 report.tracked.iter().map(|path| out.path(path)).collect(),
+            )?;
+            render::section(
+                out,
+                "These sessions have them too, until you add --all:",
+                report.also_in.iter().map(ToString::to_string).collect(),
             )?;
             report.sessions.iter().try_for_each(|removal| describe(out, removal, self.dry_run))
         })

@@ -27,7 +27,7 @@ pub struct Push {
     /// Also send the project commits that the checkpoints were made on
     #[arg(long)]
     with_commits: bool,
-    /// Send it even if it seems to hold credentials
+    /// Send it even if it seems to hold credentials, or holds files that are ignored now
     #[arg(long)]
     allow_secrets: bool,
     /// Replace the remote's copy of a session that prune, delete or forget has rewritten

@@ -45,7 +45,7 @@ pub struct Restore {
     /// Write the checkpoint's conversation to this file
     #[arg(long, value_name = "FILE")]
     conversation_out: Option<PathBuf>,
-    /// Go ahead during a merge or rebase
+    /// Go ahead during a merge or rebase, or with --branch, drop content that only the index has
     #[arg(short, long)]
     force: bool,
     /// Restore only these paths

@@ -31,7 +31,7 @@ pub struct Resume {
     /// Leave files that the checkpoint does not have
     #[arg(long)]
     keep_new: bool,
-    /// Go ahead during a merge or rebase
+    /// Go ahead during a merge or rebase, or with --branch, drop content that only the index has
     #[arg(short, long)]
     force: bool,
 }

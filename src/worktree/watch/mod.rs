@@ -14,7 +14,7 @@ use notify::event::{EventKindMask, ModifyKind};
 use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watcher as _};
 use serde::{Deserialize, Serialize};
 
-use super::cache::{self, Cache};
+use super::cache::Cache;
 use super::record::{What, is_rule_file};
 use crate::git::Repo;
 use crate::model::{RepoPath, Uid};
@@ -134,7 +134,7 @@ impl Shared {
             return true;
         }
         let cache = watches.cache.reloaded();
-        let records = cache.records();
+        let records: Vec<_> = cache.records().collect();
         let mut seen = self.events.seen();
         seen.ignored.clear();
         for (directory, record) in &records {
@@ -166,7 +166,7 @@ impl Shared {
                 complete = false;
             }
         }
-        watches.layout = complete.then(|| cache::layout_of(&records));
+        watches.layout = complete.then(|| cache.layout());
         complete && (wanted.is_none() || watches.layout == wanted)
     }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use super::{Answer, Shared, Token};
 use crate::git::Repo;
+use crate::worktree::cache::Cache;
 
-pub fn ask(_repo: &Repo, _since: Option<Token>, _layout: u64) -> Option<Answer> {
+pub fn ask(_repo: &Repo, _since: Option<Token>, _cache: &Cache) -> Option<Answer> {
     None
 }
 

@@ -15,6 +15,7 @@ use super::{Answer, Shared, Token};
 use crate::git::Repo;
 use crate::model::Uid;
 use crate::platform::disk::{self, Lock};
+use crate::worktree::cache::Cache;
 
 /// A scan does not wait longer for an answer than it would take to do without one.
 const PATIENCE: Duration = Duration::from_millis(150);
@@ -30,10 +31,10 @@ fn with_address<T>(directory: &Path, work: impl FnOnce(String) -> std::io::Resul
     work(format!("/proc/self/fd/{}/socket", open.as_raw_fd()))
 }
 
-pub fn ask(repo: &Repo, since: Option<Token>, layout: u64) -> Option<Answer> {
+pub fn ask(repo: &Repo, since: Option<Token>, cache: &Cache) -> Option<Answer> {
     let mut stream = with_address(&directory(repo), UnixStream::connect).ok()?;
     stream.set_read_timeout(Some(PATIENCE)).ok()?;
-    stream.write_all((serde_json::to_string(&(since, layout)).ok()? + "\n").as_bytes()).ok()?;
+    stream.write_all((serde_json::to_string(&(since, cache.layout())).ok()? + "\n").as_bytes()).ok()?;
     let mut answer = Vec::new();
     stream.read_to_end(&mut answer).ok()?;
     serde_json::from_slice(&answer).ok()
