@@ -13,11 +13,12 @@ use crate::model::text::one_line;
 use crate::ops::{Workspace, list};
 use crate::store;
 
-/// For bash, zsh and fish.
-pub const SCRIPTS: [&str; 3] = [
-    include_str!("../../completions/git-checkpoint.bash"),
-    include_str!("../../completions/_git-checkpoint"),
-    include_str!("../../completions/git-checkpoint.fish"),
+/// The shell, where below `share` it looks, and the script.
+pub const SCRIPTS: [(&str, &str, &str); 4] = [
+    ("bash", "bash-completion/completions/git-checkpoint", include_str!("../../completions/git-checkpoint.bash")),
+    ("zsh", "zsh/site-functions/_git-checkpoint", include_str!("../../completions/_git-checkpoint")),
+    ("fish", "fish/vendor_completions.d/git-checkpoint.fish", include_str!("../../completions/git-checkpoint.fish")),
+    ("fish 3.6", "fish/vendor_conf.d/git-checkpoint.fish", include_str!("../../completions/git-checkpoint.conf.fish")),
 ];
 
 /// Each with its description.

@@ -66,7 +66,8 @@ fn page(command: &Command, name: &str) -> Result<Vec<u8>> {
     let mut out = Vec::new();
     man.render_title(&mut out)?;
     man.render_name_section(&mut out)?;
-    man.render_synopsis_section(&mut out)?;
+    let usage = command.clone().render_usage().to_string();
+    writeln!(out, ".SH SYNOPSIS\n{}", escape(usage.trim_start_matches("Usage: ")))?;
     man.render_description_section(&mut out)?;
     if name == "git-checkpoint" {
         writeln!(out, ".SH COMMANDS")?;

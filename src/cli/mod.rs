@@ -89,14 +89,6 @@ impl Context {
     }
 
     fn repo(&self) -> Result<Repo> {
-        // A shell alias starts us at the root, and names the directory that the user is in.
-        if let Some(prefix) =
-            std::env::var_os("GIT_PREFIX").filter(|prefix| Path::new(prefix).is_dir() && Path::new(".git").exists())
-            && std::env::var_os("GIT_DIR").is_none()
-            && std::env::var_os("GIT_INDEX_FILE").is_none()
-        {
-            std::env::set_current_dir(prefix)?;
-        }
         Repo::discover(&std::env::current_dir().context("cannot find the current directory")?, self.terminal.clone())
     }
 

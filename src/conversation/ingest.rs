@@ -189,8 +189,9 @@ impl<'a> Job<'a> {
         reader.read_envelope(&fields).into_iter().for_each(|event| progress.tally.note(event));
         if let Some(total) = fields["token_usage"].as_object() {
             // The running total of the conversation. If it has fallen, the count has started again.
-            let total =
-                Usage::of(total.iter().filter_map(|(key, count)| Some((text::one_line(key, 64), count.as_u64()?))));
+            let total = Usage::of(
+                total.iter().filter_map(|(key, count)| Some((text::one_line(key, 64), json::whole_number(count)?))),
+            );
             let before = self.previous.map(|previous| previous.stats.usage.clone()).unwrap_or_default();
             progress.spent_before = if before.beyond(&total).is_empty() { before } else { Usage::default() };
             progress.tally.stats.usage = total;

@@ -40,6 +40,8 @@ pub struct Repo {
     pub observer: Arc<dyn Observer>,
     reftable: bool,
     staged: RefCell<objects::Staged>,
+    /// Another view of the objects, and the bytes read since it was opened.
+    passing_view: RefCell<(Option<gix::odb::Handle>, usize)>,
     worktree_id: OnceCell<Uid>,
 }
 

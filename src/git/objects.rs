@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 use gix::object::Kind;
+use gix::objs::Find;
 
 use super::Repo;
 use super::command::succeeded;
@@ -106,8 +107,13 @@ impl Repo {
         if id.kind() != self.hash() {
             bail!(unreadable(id, "its id is of another hash function"));
         }
-        match self.gix.try_find_header(id) {
-            Ok(Some(header)) => Ok((header.kind(), header.size())),
+        let found = match &self.passing_view.borrow().0 {
+            Some(view) => gix::objs::FindHeader::try_header(view, &id),
+            None => gix::objs::FindHeader::try_header(&self.gix.objects, &id),
+        };
+        match found {
+            Ok(Some(header)) => Ok((header.kind, header.size)),
+            Ok(None) if id == self.empty_tree() => Ok((Kind::Tree, 0)),
             Ok(None) => bail!(unreadable(id, "it is missing")),
             Err(_) => bail!(unreadable(id, "it is empty or damaged")),
         }
@@ -118,10 +124,8 @@ impl Repo {
         let (kind, data) = match staged {
             Some(object) => object,
             None if id.kind() != self.hash() => bail!(unreadable(id, "its id is of another hash function")),
-            None => match self.gix.try_find_object(id) {
-                Ok(Some(mut object)) => {
-                    self.staged.borrow_mut().keep(id, (object.kind, std::mem::take(&mut object.data)))
-                }
+            None => match self.find(id) {
+                Ok(Some(object)) => self.staged.borrow_mut().keep(id, object),
                 Ok(None) if self.is_partial() => (expected, self.fetch_and_read(id, expected)?),
                 Ok(None) => bail!(unreadable(id, "it is missing")),
                 Err(_) => bail!(unreadable(id, "it is empty or damaged")),
@@ -131,6 +135,24 @@ impl Repo {
             bail!(unreadable(id, &format!("it is a {kind}, not a {expected}")));
         }
         Ok(data)
+    }
+
+    /// What is read from a pack stays in memory for as long as the pack is mapped, so a command that reads much goes
+    /// through a view of the objects that it replaces now and then.
+    fn find(&self, id: ObjectId) -> Result<Option<Object>> {
+        const BYTES_PER_VIEW: usize = 24 << 20;
+        let (view, read) = &mut *self.passing_view.borrow_mut();
+        if *read > BYTES_PER_VIEW {
+            (*view, *read) = (Some(gix::odb::at(self.objects_dir(), self.hash())?), 0);
+        }
+        let mut data = Vec::new();
+        let found = match view {
+            Some(view) => view.try_find(&id, &mut data),
+            None => self.gix.objects.try_find(&id, &mut data),
+        };
+        let kind = found?.map(|object| object.kind);
+        *read += data.len();
+        Ok(kind.map(|kind| (kind, data)))
     }
 
     /// For objects that someone else may have written: the size is checked before anything is inflated.

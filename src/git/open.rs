@@ -68,6 +68,7 @@ impl Repo {
             observer,
             reftable,
             staged: Default::default(),
+            passing_view: Default::default(),
             worktree_id: Default::default(),
         })
     }

@@ -86,6 +86,17 @@ pub fn lay_out(json: &[u8], lead: &str, indent: &str, spaced: bool) -> Vec<u8> {
     out
 }
 
+/// A count, which other programs may have written as `1000.0` or `"1000"`.
+pub fn whole_number(value: &Value) -> Option<u64> {
+    let loosely = || {
+        value
+            .as_f64()
+            .or_else(|| value.as_str()?.trim().parse().ok())
+            .filter(|number| *number >= 0.0 && number.fract() == 0.0)
+    };
+    value.as_u64().or_else(|| loosely().map(|number| number as u64))
+}
+
 /// The items of an array; nothing for any other value.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)

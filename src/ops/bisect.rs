@@ -52,8 +52,13 @@ pub fn bisect(workspace: &Workspace, options: &Options, test: Test) -> Result<Bi
                 .hint("check --good and --bad")
         );
     }
-    let mut states = store::history(repo, &bad)?;
+    // What was undone is no part of how the files came to be as they are.
+    let mut states = Vec::from_iter(store::lineage(repo, &bad, |scope| matches!(scope, Scope::All | Scope::Files)));
+    states.reverse();
     states.retain(|checkpoint| good.as_ref().is_none_or(|good| checkpoint.number >= good.number));
+    if states.is_empty() {
+        bail!(refuse("the files have gone back to before the good checkpoint").hint("leave out --good"));
+    }
     states.dedup_by(|later, earlier| later.same_files(earlier));
     if options.in_place {
         let mut excursion = Excursion::begin(workspace)?;

@@ -13,7 +13,7 @@ use crate::git::Repo;
 use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
-use crate::model::{BlobId, Checkpoint, Kind, Usage, refuse};
+use crate::model::{BlobId, Checkpoint, Kind, Scope, Usage, refuse};
 use crate::store::{self, Address, Notes};
 
 #[derive(Serialize)]
@@ -35,7 +35,7 @@ pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> 
     let notes = Notes::open(repo, &Address::of(at))?;
     // Going back, a turn stays with the last checkpoint that had it, even if a rewound one had a turn of that number.
     let (mut later, mut open) = (at.clone(), placed.len());
-    for earlier in store::walk(repo, at).flatten() {
+    for earlier in store::lineage(repo, at, Scope::has_conversation) {
         let Ok(note) = notes.read(&earlier).inspect_err(|error| repo.observer.notice(&format!("{error:#}"))) else {
             continue;
         };

@@ -26,7 +26,7 @@ pub struct Options {
 pub struct Resumed {
     #[serde(flatten)]
     pub target: Checkpoint,
-    #[serde(flatten)]
+    #[serde(rename = "restored")]
     pub travelled: Travelled,
     /// The checkpoint that has the work that was here before.
     pub return_to: Option<String>,

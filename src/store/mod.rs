@@ -12,7 +12,7 @@ use gix::object::Kind;
 
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
-use crate::model::{Checkpoint, Name, refuse};
+use crate::model::{Checkpoint, Name, Scope, refuse};
 pub use log::Log;
 pub use notes::{Notes, blobs_of};
 pub use state::State;
@@ -147,6 +147,24 @@ pub fn walk<'a>(repo: &'a Repo, from: &Checkpoint) -> impl Iterator<Item = Resul
 /// The newest checkpoint, from `from` back, that is `wanted`.
 pub fn find(repo: &Repo, from: &Checkpoint, wanted: impl Fn(&Checkpoint) -> bool) -> Result<Option<Checkpoint>> {
     walk(repo, from).find(|found| found.as_ref().map_or(true, &wanted)).transpose()
+}
+
+/// As `walk`, but the way by which something came to be: where a restore, undo or redo that `brought` it back has
+/// gone to an earlier checkpoint, the walk goes on from there. It ends at what cannot be read.
+pub fn lineage<'a>(
+    repo: &'a Repo,
+    from: &Checkpoint,
+    brought: fn(Scope) -> bool,
+) -> impl Iterator<Item = Checkpoint> + use<'a> {
+    let settle = move |mut at: Checkpoint| {
+        while let Some(to) = at.to.filter(|_| at.scope.is_some_and(brought))
+            && let Ok(Some(source)) = find(repo, &at, |found| found.uid == to && found.number < at.number)
+        {
+            at = source;
+        }
+        at
+    };
+    std::iter::successors(Some(settle(from.clone())), move |later| previous(repo, later).ok()?.map(settle))
 }
 
 /// All the checkpoints up to `tip`, oldest first.

@@ -106,7 +106,7 @@ impl Agent {
         let is_fresh = |id: &String| next.contains(&format!("Briefing from checkpoint {id} "));
         assert!(column(&steps, "id")[..=before].iter().any(is_fresh), "the briefing is not the compaction's own");
 
-        let (third, id) = self.take_up(&other, "third", &first["session"].as_str().unwrap().to_owned());
+        let (third, id) = self.take_up(&other, "third", first["session"].as_str().unwrap());
         has(&self.ask(&third, "Please create five.txt", Some(&id)).concat(), "MOCK-SUMMARY");
         assert!(third.exists("four.txt") && third.exists("five.txt"));
     }

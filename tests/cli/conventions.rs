@@ -9,7 +9,7 @@ fn git_options_and_aliases_apply() {
     let p = Project::new();
     p.write("large", "12345").at("").git("-C project/src -c checkpoint.maxFileSize=4 checkpoint create");
     assert_eq!(column(&p.json("show")["omitted"], "path"), ["large"]);
-    p.write("src/b.txt", "2").at("project/src").git("-c 'alias.back=!git-checkpoint restore 1 --' back b.txt");
+    p.write("src/b.txt", "2").at("project/src").git("-c 'alias.back=!git-checkpoint restore 1 --' back src/b.txt");
     assert_eq!(p.read("src/b.txt"), "b\n");
     has(
         &p.try_git("-c checkpoint.maxFileSize=lots checkpoint create").err,

@@ -73,6 +73,10 @@ fn input_as_people_save_it_gives_the_same_result() {
         p.ok(&format!("restore 1 --conversation-out ../out{at}"));
         assert_eq!(std::fs::read(p.root.join(format!("out{at}"))).unwrap(), bytes);
     }
+    assert_eq!(
+        p.session("counts").save(r#"{"messages": [], "token_usage": {"input": 5.0, "output": "7"}}"#)["usage"],
+        json!({"input": 5, "output": 7})
+    );
     let cut = "{\"role\":\"user\",\"content\":\"cut \\ud83d\"}\n{\"kind\":\"unknown to us\"}\n";
     assert_eq!(p.save(cut)["summary"], "cut \u{fffd}");
     assert_eq!(p.ok("show --conversation"), cut);
@@ -156,6 +160,8 @@ fn history_names_each_turns_checkpoint() {
     }
     p.ok("rewind 2");
     p.save(chat(&["one", "two", "again"]));
+    p.ok("restore 1");
+    p.ok("undo");
     assert_eq!(column(&p.json("history"), "checkpoint"), ["s@1", "s@2", "s@4"]);
 }
 

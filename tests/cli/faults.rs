@@ -89,7 +89,7 @@ fn at_every_step<T>(
                 p.sh("find . -name '*.lock' -path '*/refs/*' -o -path '*/new-objects/*' -o -name '.checkpoint-*'");
             assert_eq!(leftovers, "");
             if ran.code == 0 && log.lines().count() + 1 < step {
-                println!("{line}: {} fault points", log.lines().count());
+                println!("{line}: {} fault points", step - 2);
                 break;
             }
         }

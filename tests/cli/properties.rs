@@ -20,7 +20,12 @@ fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
         max_shrink_iters: 60,
         ..Config::default()
     };
-    TestRunner::new(config).run(&strategy, |value| Ok(test(value))).unwrap();
+    TestRunner::new(config)
+        .run(&strategy, |value| {
+            test(value);
+            Ok(())
+        })
+        .unwrap();
 }
 
 #[derive(Clone, Debug)]

@@ -49,7 +49,7 @@ pub fn chat(prompts: &[&str]) -> String {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(90), "never happened: {what}");
+        assert!(started.elapsed() < Duration::from_secs(45), "never happened: {what}");
         std::thread::sleep(Duration::from_millis(20));
     }
 }

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 
 use crate::cli::{Context, completion, manual};
+use crate::model::text::shell_word;
 use crate::platform::{self, disk};
 
 /// Install the man pages and shell completions
@@ -20,18 +21,10 @@ pub struct InstallExtras {
 }
 
 impl InstallExtras {
-    /// The directory of the man pages, and the files for bash, zsh and fish.
-    fn places(&self) -> Result<(PathBuf, [PathBuf; 3])> {
-        let below = |share: &PathBuf| {
-            [
-                "bash-completion/completions/git-checkpoint",
-                "zsh/site-functions/_git-checkpoint",
-                "fish/vendor_completions.d/git-checkpoint.fish",
-            ]
-            .map(|file| share.join(file))
-        };
-        if let Some(share) = self.prefix.as_ref().map(|prefix| prefix.join("share")) {
-            return Ok((share.join("man/man1"), below(&share)));
+    /// The `share` directories for the man pages, and for the completions.
+    fn places(&self) -> Result<(PathBuf, PathBuf)> {
+        if let Some(prefix) = &self.prefix {
+            return Ok((prefix.join("share"), prefix.join("share")));
         }
         let data = platform::directory_in("XDG_DATA_HOME")
             .or_else(|| Some(platform::home()?.join(".local/share")))
@@ -42,32 +35,32 @@ impl InstallExtras {
             .filter(|bin| bin.ends_with("bin"))
             .and_then(|bin| bin.parent())
             .filter(|prefix| platform::is_writable(prefix));
-        Ok((prefix.map_or(data.clone(), |prefix| prefix.join("share")).join("man/man1"), below(&data)))
+        Ok((prefix.map_or(data.clone(), |prefix| prefix.join("share")), data))
     }
 
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (man, scripts) = self.places()?;
-        let pages: Vec<(PathBuf, Vec<u8>)> =
-            manual::pages()?.into_iter().map(|(name, page)| (man.join(name), page)).collect();
-        let completions = scripts.iter().cloned().zip(completion::SCRIPTS.map(|script| script.as_bytes().to_vec()));
-        let mut written = Vec::new();
-        for (path, content) in pages.iter().cloned().chain(completions) {
+        let ((for_man, for_shells), pages, mut written) = (self.places()?, manual::pages()?, Vec::new());
+        let man = for_man.join("man/man1");
+        let scripts = completion::SCRIPTS.map(|(_, place, script)| (for_shells.join(place), script.as_bytes()));
+        for (path, content) in pages.iter().map(|(name, page)| (man.join(name), page.as_slice())).chain(scripts) {
             disk::make_directories(path.parent().unwrap_or(&path))?;
-            disk::replace_via(&disk::sibling(&path), &path, disk::ORDINARY, &content, false)?;
+            disk::replace_via(&disk::sibling(&path), &path, disk::ORDINARY, content, false)?;
             written.push(path.to_string_lossy().into_owned());
         }
         cx.report(cx.out(None), &serde_json::json!({"written": written}), |out, _| {
             out.line(format!("Wrote {} man pages to {}", pages.len(), man.display()))?;
-            ["bash", "zsh", "fish"].iter().zip(&scripts).try_for_each(|(shell, path)| {
-                out.line(format!("Wrote the {shell} completion to {}", path.display()))
-            })?;
-            let [functions, pages] =
-                [&scripts[1], &man].map(|path| path.parent().unwrap_or(path).display().to_string());
+            for (shell, place, _) in completion::SCRIPTS {
+                out.line(format!("Wrote the {shell} completion to {}", for_shells.join(place).display()))?;
+            }
+            let functions = for_shells.join("zsh/site-functions");
             out.line(format!(
                 "For zsh, put this before compinit in ~/.zshrc: fpath+=({})",
-                crate::model::text::shell_word(&functions)
+                shell_word(&functions.to_string_lossy())
             ))?;
-            out.line(format!("If 'git checkpoint --help' finds no page, add this to MANPATH: {pages}"))
+            out.line(format!(
+                "If 'git checkpoint --help' finds no page, add this to MANPATH: {}",
+                for_man.join("man").display()
+            ))
         })
     }
 }

@@ -168,7 +168,7 @@ fn result(id: &Value, text: String) -> Event {
 /// Pointers to `input`, `output`, `cache_read`, `cache_write` and `thinking`, and whether `input` includes the cache.
 fn usage_at(counts: &Value, pointers: [&str; 5], input_includes_cache: bool) -> Usage {
     let [input, output, read, write, thinking] =
-        pointers.map(|at| counts.pointer(at).and_then(Value::as_u64).unwrap_or(0));
+        pointers.map(|at| counts.pointer(at).and_then(json::whole_number).unwrap_or(0));
     let input = if input_includes_cache { input.saturating_sub(read).saturating_sub(write) } else { input };
     Usage::of([
         ("input", input),
