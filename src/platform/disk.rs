@@ -198,6 +198,7 @@ impl Lock {
         }
     }
 
+    #[cfg(target_os = "linux")]
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = Self::open(path)?;
         Ok(file.try_lock().is_ok().then_some(Self(file)))
