@@ -145,7 +145,7 @@ pub fn each_string(value: &mut Value, edit: &mut dyn FnMut(&mut String)) {
     }
 }
 
-/// `/work/app` is replaced in `/work/app/src`, and not in `/work/apple`.
+/// `/srv/app` is replaced in `/srv/app/src`, and not in `/srv/apple`.
 fn replace_whole(text: &str, old: &str, new: &str) -> String {
     let (mut out, mut rest) = (String::new(), text);
     while let Some((before, after)) = rest.split_once(old) {

@@ -165,9 +165,7 @@ fn retrace(
     let target = self::destination(repo, &target)?;
     draft.summary = Some(format!("{} to {}", if draft.kind == Kind::UNDO { "Undo" } else { "Redo" }, target.id()));
     let (uid, conversation_restored) = (draft.uid, differs_in_conversation(&draft.note, &log.note));
-    // What another worktree has rescued is not ours to bring here.
-    let ours = reverses.iter().filter(|reversed| reversed.worktree == repo.worktree_id());
-    let reversed: Vec<_> = ours.map(|reversed| reversed.uid).collect();
+    let reversed: Vec<_> = reverses.iter().map(|reversed| reversed.uid).collect();
     let leg = edit.plan(
         &present,
         &destination,

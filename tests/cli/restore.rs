@@ -151,3 +151,14 @@ fn names_that_a_filesystem_would_confuse_are_refused_before_any_change() {
         assert_eq!(p.files(), before);
     }
 }
+
+#[test]
+fn rescued_files_come_back_in_a_copy_of_the_repository() {
+    let p = Project::new();
+    p.write(".env", "old").ok("create");
+    let before = p.write(".gitignore", ".env").write(".env", "newer").files();
+    p.ok("restore 1");
+    p.sh("cp -a . ../copy");
+    p.at("copy").ok("undo");
+    assert_eq!(p.at("copy").files(), before);
+}
