@@ -14,7 +14,7 @@ fn main() {
     {
         return trees::stat_all(list);
     }
-    let parts: [(&str, fn()); 9] = [
+    let parts: [(&str, fn()); 8] = [
         ("create", trees::create),
         ("real", trees::real_tree),
         ("large-file", trees::large_file),
@@ -23,11 +23,9 @@ fn main() {
         ("session", conversations::long_session),
         ("storage", conversations::storage),
         ("memory", conversations::memory),
-        ("million", trees::million),
     ];
     for (name, part) in parts {
-        // A million files take minutes to make, so that part runs only when it is named.
-        if arguments.iter().any(|wanted| wanted == name) || (arguments.is_empty() && name != "million") {
+        if arguments.is_empty() || arguments.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
             part();
         }

@@ -129,10 +129,6 @@ pub fn create() {
     println!("  peak memory at 100000 files: {warm:.0} MB, and {:.0} MB with no cache", repo.peak_memory("create"));
 }
 
-pub fn million() {
-    Tree::synthetic(1_000_000).race_create("1000000 files", 5);
-}
-
 /// The sources of the crates that cargo has downloaded. A push of them shows how often ordinary code looks like a credential.
 pub fn real_tree() {
     let repo = Repo::new();
