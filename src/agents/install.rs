@@ -11,6 +11,7 @@ use super::{AGENTS, Agent};
 use crate::git::Repo;
 use crate::model::refuse;
 use crate::model::text::one_line;
+use crate::ops::travel::mentions_us;
 use crate::platform::{self, disk};
 
 const MAX_SETTINGS_SIZE: u64 = 4 << 20;
@@ -72,7 +73,7 @@ pub fn is_mentioned(repo: &Repo, agent: &dyn Agent) -> bool {
 
 fn holds_ours(root: &Path, file: &SettingsFile) -> bool {
     let text = Some(root.join(file.path)).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
-    text.is_some_and(|text| text.contains_str("git-checkpoint") || text.contains_str("git checkpoint hook"))
+    text.is_some_and(mentions_us)
 }
 
 /// Whether the agent's hooks are all there. An error means that its settings cannot be read.

@@ -51,6 +51,11 @@ impl RepoPath {
         memchr::memchr_iter(b'/', &self.0).map(|slash| &self.0[..slash])
     }
 
+    /// The directories above this path, with the root last.
+    pub fn ancestors_and_root(&self) -> impl Iterator<Item = &[u8]> {
+        self.ancestors().chain([&b""[..]])
+    }
+
     /// The directories above this path, then the path itself.
     pub fn lineage(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
         self.ancestors().chain([self.as_bytes()])

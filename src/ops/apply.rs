@@ -104,10 +104,10 @@ impl Edit {
             let (_, inner) = edit.apply_leg(&mut inner_log, inner, draft, false)?;
             failed.extend(inner.into_iter().map(|one| Omission { path: path.join(one.path.as_bytes()), ..one }));
         }
-        let finished = self
+        let (recorded, own_failures) = self
             .carry_out(log, journal, false)
             .context("the restore is not finished; the next git checkpoint command finishes it")?;
-        Ok((finished.0, [finished.1, failed].concat()))
+        Ok((recorded, [own_failures, failed].concat()))
     }
 
     fn carry_out(

@@ -96,7 +96,7 @@ fn follow_rename(repo: &Repo, remote: &str, fetched: &[Checkpoint]) -> Result<()
             continue;
         };
         if Standing::between(repo, &old, new).is_ok_and(|standing| standing.ahead == 0) {
-            [address.session_ref(), address.notes_ref()].iter().try_for_each(|name| repo.force_ref(name, None))?;
+            address.drop_copy(repo)?;
         }
     }
     Ok(())

@@ -160,7 +160,7 @@ pub fn delete(workspace: &Workspace, what: &str, dry_run: bool) -> Result<Remova
             )));
         }
         let removal = Removal::new(repo, &address, ids_in(repo, &address), 0)?;
-        return if dry_run { Ok(removal) } else { drop_tracking(repo, &address).map(|()| removal) };
+        return if dry_run { Ok(removal) } else { address.drop_copy(repo).map(|()| removal) };
     }
     let mut log = edit.open(&target.session)?;
     let all = history_of(repo, &log)?;
@@ -186,10 +186,6 @@ fn ids_in(repo: &Repo, address: &Address) -> Vec<String> {
     ids
 }
 
-fn drop_tracking(repo: &Repo, address: &Address) -> Result<()> {
-    [address.session_ref(), address.notes_ref()].iter().try_for_each(|name| repo.force_ref(name, None))
-}
-
 /// Removes a session's two refs at a remote. The local session stays.
 pub fn delete_at_remote(workspace: &Workspace, session: &str, remote: &str, dry_run: bool) -> Result<Removal> {
     let repo = &workspace.repo;
@@ -210,7 +206,7 @@ pub fn delete_at_remote(workspace: &Workspace, session: &str, remote: &str, dry_
             updates.extend(repo.read_ref(&copy)?.map(|lease| RefPush { name, new: None, lease: Some(lease) }));
         }
         push::send(repo, &remote, &updates)?;
-        drop_tracking(repo, &there)?;
+        there.drop_copy(repo)?;
     }
     Ok(removal)
 }

@@ -248,15 +248,18 @@ impl Edit {
     }
 }
 
+/// Whether an agent's settings file has an entry that `enable` put there.
+pub fn mentions_us(settings: Vec<u8>) -> bool {
+    settings.contains_str("git-checkpoint") || settings.contains_str("git checkpoint hook")
+}
+
 fn holds_hooks(repo: &Repo, path: &RepoPath, becoming: Option<Entry>) -> bool {
-    let has_ours =
-        |content: Vec<u8>| content.contains_str("git-checkpoint") || content.contains_str("git checkpoint hook");
     let on_disk = || repo.on_disk(path).ok().filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
     AGENT_SETTINGS.iter().any(|known| known.as_bytes() == path.as_bytes())
-        && on_disk().is_some_and(has_ours)
+        && on_disk().is_some_and(mentions_us)
         && !becoming
             .and_then(|entry| repo.read_at_most(entry.id, gix::object::Kind::Blob, 16 << 20).ok())
-            .is_some_and(has_ours)
+            .is_some_and(mentions_us)
 }
 
 fn check_index_is_saved(repo: &Repo) -> Result<()> {

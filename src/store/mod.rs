@@ -64,6 +64,11 @@ impl Address {
             + self.name.as_str()
     }
 
+    /// Removes both refs of a fetched copy. A local session is deleted through its `Log`, under its lock.
+    pub fn drop_copy(&self, repo: &Repo) -> Result<()> {
+        [self.session_ref(), self.notes_ref()].iter().try_for_each(|name| repo.force_ref(name, None))
+    }
+
     /// The session's newest checkpoint. `None` if there is no such ref, or it is another tool's.
     pub fn tip(&self, repo: &Repo) -> Result<Option<Checkpoint>> {
         repo.read_ref(&self.session_ref())?.map_or(Ok(None), |commit| self.load(repo, commit))

@@ -141,7 +141,7 @@ impl Work {
             }
         }
         let paths = self.paths();
-        let touched: BTreeSet<&[u8]> = paths.iter().flat_map(|path| path.ancestors().chain([&b""[..]])).collect();
+        let touched: BTreeSet<&[u8]> = paths.iter().flat_map(RepoPath::ancestors_and_root).collect();
         let touched: Result<Vec<_>> =
             touched.into_iter().map(|directory| repo.on_disk(&RepoPath::new(directory))).collect();
         disk::flush_all(&touched?.into_iter().filter(|directory| directory.is_dir()).collect::<Vec<_>>())?;

@@ -134,7 +134,7 @@ impl<'a> Rules<'a> {
 
 /// `name` in each directory above any of `paths`.
 fn files_above<'p>(paths: impl IntoIterator<Item = &'p RepoPath>, name: &[u8]) -> impl Iterator<Item = RepoPath> {
-    let directories: BTreeSet<&[u8]> = paths.into_iter().flat_map(|path| path.ancestors().chain([&b""[..]])).collect();
+    let directories: BTreeSet<&[u8]> = paths.into_iter().flat_map(RepoPath::ancestors_and_root).collect();
     directories.into_iter().map(|directory| RepoPath::new(directory).join(name))
 }
 

@@ -76,7 +76,7 @@ impl Scanner {
         let root = repo.workdir()?;
         let directory = Directory::open(root).with_context(|| format!("cannot read '{}'", root.display()))?;
         let dirty = self.find_dirty(repo, &directory, &request, index_changed, &mut header);
-        let above_dirty = dirty.iter().flat_map(|path| path.ancestors().chain([&b""[..]])).map(RepoPath::new).collect();
+        let above_dirty = dirty.iter().flat_map(RepoPath::ancestors_and_root).map(RepoPath::new).collect();
         let mut lister = Lister {
             repo,
             cache: &self.0,
@@ -134,7 +134,7 @@ impl Scanner {
             Some(paths) => Some(
                 paths
                     .iter()
-                    .flat_map(|path| path.ancestors().chain([&b""[..], path.as_bytes()]))
+                    .flat_map(|path| path.ancestors_and_root().chain([path.as_bytes()]))
                     .map(RepoPath::new)
                     .collect(),
             ),
