@@ -5,9 +5,10 @@ use std::ops::Range;
 use gix::bstr::ByteSlice;
 use regex::bytes::Captures;
 
-/// The name, the operator, and the value in double quotes, single quotes or none.
+/// The name, the operator with any type before it, and the value in double quotes, single quotes or none.
 pub const PATTERN: &str = concat!(
-    r#"(\w*(?i:password|passwd|secret|_token|_key|apikey|authtoken|_pass|_pwd))(\\?["']?(?:=| +:?= +|: *))"#,
+    r#"(\w*(?i:password|passwd|secret|_token|_key|apikey|authtoken|_pass|_pwd))"#,
+    r#"(\\?["']?(?:=| +:?= +|: (?:&'static )?[\w&.:<>\[\]]+ = |: *))"#,
     r#"(?:\\?"([^"\\\n]+)\\?"|'([^'\\\n]+)'|([^\s"'`\\]+))"#
 );
 

@@ -58,6 +58,10 @@ fn each_kind_is_found_and_replaced_once() {
         assert_eq!(clean, format!("see {before}[REDACTED:{kind}] here"));
         assert_eq!((redactor.text(&clean), redactor.count()), (clean, 1));
     }
+    for declaration in ["API_KEY: str = ", "const API_KEY: &'static str = "] {
+        let line = |value: &str| format!("{declaration}\"{value}\"");
+        assert_eq!(redactor().text(&line(&filler(20))), line("[REDACTED:assigned-secret]"));
+    }
     let url = |password: &str| format!("postgres://app:{password}@db/main");
     assert_eq!(redactor().text(&url(&filler(9))), url("[REDACTED:url-password]"));
 }
@@ -69,6 +73,7 @@ fn ordinary_text_stays() {
         "API_KEY=os.environ[\"API_KEY\"]\nAUTH_TOKEN = get_token()\nSECRET_KEY=settings.SECRET_KEY",
         "let api_key = config.api_key; password: String, client(api_key=api_key) if MY_TOKEN==other",
         "const CACHE_KEY = \"user-profile\"; PRIMARY_KEY=account_id SSH_KEY=~/.ssh/id_ed25519 API_KEY=your-key-here",
+        "pub const ACCESS_TOKEN: Win32Kind = 2i32; const AUTH_KEY: Vec<u8> = vec![1];",
         "commit 3f1c9a7be2d04c553f1c9a7be2d04c553f1c9a7b, id 9d355201-bacb-487a-ba62-efd932ea65fe",
         "https://example.com:8080/a@b ssh://git@host/x https://user:${TOKEN}@host http://user:password@host",
         "the bearer of responsibilities; Authorization: Bearer $TOKEN; task-management-and-disk-usage-reporting-tool",
