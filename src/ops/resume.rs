@@ -39,6 +39,9 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
     repo.workdir()?;
     let target = choose(workspace, id)?;
     let mut edit = Edit::begin(workspace)?;
+    // Locks are taken in the order of their names, or two worktrees that swap sessions could wait for each other.
+    let comes_first = |name: &&Name| name.as_str().to_lowercase() < target.session.as_str().to_lowercase();
+    let left = edit.state.current.as_ref().filter(comes_first).map(|name| Log::lock_only(repo, name)).transpose()?;
     let mut log = edit.open(&target.session)?;
     let to_adopt = fetched_tip_to_adopt(repo, &log, &target)?;
     let (present, destination) = (edit.capture(&log)?, Destination::of(repo, &target)?);
@@ -60,7 +63,7 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
     leg.report(&RepoPath::default(), &mut report);
     let (uid, changes_files, rescues) = (crate::model::Uid::random(), !leg.is_empty(), leg.rescues());
     let prepared = edit.prepare(leg, uid).inspect_err(|_| drop(journal::close(repo)))?;
-    let before = if changes_files { set_aside(&mut edit, &log, &present, &mut report)? } else { None };
+    let before = if changes_files { set_aside(&mut edit, left, &log, &present, &mut report)? } else { None };
     if let Some(theirs) = to_adopt {
         log.adopt(repo, &theirs)?;
     }
@@ -124,8 +127,15 @@ fn fetched_tip_to_adopt(repo: &Repo, log: &Log, target: &Checkpoint) -> Result<O
     Ok(None)
 }
 
-/// Saves the present files outside the resumed session, where they would be pushed or make it diverge.
-fn set_aside(edit: &mut Edit, resumed: &Log, present: &Present, report: &mut Travelled) -> Result<Option<Checkpoint>> {
+/// Saves the present files outside the resumed session, where they would be pushed or make it diverge. `left` is
+/// the current session, if it has been locked already.
+fn set_aside(
+    edit: &mut Edit,
+    left: Option<Log>,
+    resumed: &Log,
+    present: &Present,
+    report: &mut Travelled,
+) -> Result<Option<Checkpoint>> {
     if let Some(tip) = resumed
         .tip
         .as_ref()
@@ -134,7 +144,10 @@ fn set_aside(edit: &mut Edit, resumed: &Log, present: &Present, report: &mut Tra
         return Ok(Some(tip.clone()));
     }
     let other = edit.state.current.clone().filter(|current| !current.equals_ignoring_case(&resumed.address.name));
-    let mut log = edit.open(&other.map_or_else(|| edit.workspace.fresh_name(Some("unsaved")), Ok)?)?;
+    let mut log = match left {
+        Some(mut log) => log.reload(&edit.repo).map(|()| log)?,
+        None => edit.open(&other.map_or_else(|| edit.workspace.fresh_name(Some("unsaved")), Ok)?)?,
+    };
     let committed = present.files.tree == edit.repo.tree_or_empty(present.head.commit)
         && present.links.iter().all(|link| !link.uncommitted);
     if committed && log.tip.is_none() {

@@ -66,10 +66,8 @@ impl Log {
         for checkpoint in super::walk(repo, tip).flatten() {
             match notes.read(&checkpoint) {
                 Ok(note) => {
-                    return {
-                        let _: () = self.note = note;
-                        Ok(())
-                    };
+                    self.note = note;
+                    return Ok(());
                 }
                 Err(error) if error::is_too_new(&error) => return Err(error),
                 Err(error) if checkpoint.number == tip.number => {
@@ -79,7 +77,7 @@ impl Log {
                 Err(_) => {}
             }
         }
-        let _: () = self.note = Note::default();
+        self.note = Note::default();
         Ok(())
     }
 

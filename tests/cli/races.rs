@@ -64,6 +64,26 @@ fn every_one_of_64_writers_is_listed_once_with_its_own_conversation() {
 }
 
 #[test]
+fn two_worktrees_can_swap_sessions_at_the_same_moment() {
+    let p = Project::new().session("");
+    p.git("worktree add -q ../other");
+    let places = [p.clone(), p.at("other")];
+    for (place, name) in places.iter().zip(["a", "b"]) {
+        place.write("work", name).ok(&format!("create --session {name}"));
+    }
+    for round in 0..10 {
+        let names = if round % 2 == 0 { ["b", "a"] } else { ["a", "b"] };
+        let start =
+            |at: usize| places[at].write("work", format!("{round} {at}")).spawn(&format!("resume {}", names[at]));
+        for mut running in [0, 1].map(start) {
+            eventually("both have finished", || running.0.try_wait().unwrap().is_some());
+            assert!(running.0.wait().unwrap().success());
+        }
+    }
+    assert!((0..10).all(|round| p.stores(&format!("{round} 0")) && p.stores(&format!("{round} 1"))));
+}
+
+#[test]
 fn files_that_vanish_or_change_during_a_scan_are_right_in_the_next() {
     let p = Project::new();
     let churn = || {
