@@ -17,19 +17,22 @@ fn turn(number: u64, bytes: usize) -> String {
 }
 
 /// A session that gains a turn of 20 KB and an edit at each step.
-struct Session(Repo, Cell<u64>);
+pub struct Session {
+    pub repo: Repo,
+    steps: Cell<u64>,
+}
 
 impl Session {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let repo = Repo::new();
         (0..100).for_each(|number| repo.write(format!("src/{number}.rs"), text(number, 2000)));
         repo.git("add -A");
         repo.git("commit -qm first");
-        Self(repo, Cell::new(0))
+        Self { repo, steps: Cell::new(0) }
     }
 
-    fn step(&self, bytes: usize, as_hook: bool) -> f64 {
-        let (repo, number) = (&self.0, self.1.replace(self.1.get() + 1));
+    pub fn step(&self, bytes: usize, as_hook: bool) -> f64 {
+        let (repo, number) = (&self.repo, self.steps.replace(self.steps.get() + 1));
         repo.append("../transcript", &turn(number, bytes));
         repo.write("src/0.rs", text(number + 1000, 2000));
         let payload = json!({"session_id": "bench", "hook_event_name": "PostToolUse", "tool_name": "Write", "transcript_path": repo.dir.join("../transcript")});
@@ -61,14 +64,14 @@ pub fn long_session() {
             &[("the first hundred", &early), ("after 2000, and 40 MB", &late)],
         );
     }
-    assert!(long.0.ours("show").contains("s@2200"));
+    assert!(long.repo.ours("show").contains("s@2200"));
 }
 
 pub fn storage() {
     let session = Session::new();
     let stored = || {
         session
-            .0
+            .repo
             .git("cat-file --batch-all-objects --batch-check=%(objectsize)")
             .lines()
             .map(|size| size.parse::<f64>().unwrap())
@@ -76,7 +79,7 @@ pub fn storage() {
     };
     let before = stored();
     (0..500).for_each(|_| _ = session.step(40_000, false));
-    let size = session.0.dir.join("../transcript").metadata().unwrap().len() as f64;
+    let size = session.repo.dir.join("../transcript").metadata().unwrap().len() as f64;
     println!(
         "  {:.1} MB over 500 checkpoints: all new objects, uncompressed, are {:.2}x that",
         size / 1e6,

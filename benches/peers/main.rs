@@ -1,9 +1,10 @@
 //! Measures the release binary beside its peers, in repositories that it builds, and prints ratios.
 //!
-//! `cargo bench` runs all of it; `cargo bench -- create list` runs those parts. It needs GNU time, and uses `jj` if
-//! that is on PATH.
+//! `cargo bench` runs all but `million`, which takes long; `cargo bench -- create list` runs those parts, and
+//! `growth:tags` one scenario of `growth`. It needs GNU time, and uses `jj` if that is on PATH.
 
 mod conversations;
+mod growth;
 mod rig;
 mod trees;
 
@@ -14,7 +15,7 @@ fn main() {
     {
         return trees::stat_all(list);
     }
-    let parts: [(&str, fn()); 8] = [
+    let parts: [(&str, fn()); 10] = [
         ("create", trees::create),
         ("real", trees::real_tree),
         ("large-file", trees::large_file),
@@ -23,11 +24,14 @@ fn main() {
         ("session", conversations::long_session),
         ("storage", conversations::storage),
         ("memory", conversations::memory),
+        ("growth", || growth::all(None)),
+        ("million", trees::million),
     ];
     for (name, part) in parts {
-        if arguments.is_empty() || arguments.iter().any(|wanted| wanted == name) {
+        if (arguments.is_empty() && name != "million") || arguments.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
             part();
         }
     }
+    arguments.iter().filter_map(|word| word.strip_prefix("growth:")).for_each(|name| growth::all(Some(name)));
 }

@@ -59,6 +59,13 @@ impl Repo {
         output(&mut self.command(BINARY, line), "")
     }
 
+    /// Commits every file, into one pack.
+    pub fn commit_all(&self) {
+        self.git("-c core.bigFileThreshold=0 add -A");
+        self.git("commit -qm first");
+        self.git("repack -adq --window=0");
+    }
+
     /// Our peak memory in MB.
     pub fn peak_memory(&self, line: &str) -> f64 {
         let status = self

@@ -30,9 +30,7 @@ impl Tree {
     }
 
     fn commit(repo: Repo) -> Self {
-        repo.git("-c core.bigFileThreshold=0 add -A");
-        repo.git("commit -qm first");
-        repo.git("repack -adq --window=0");
+        repo.commit_all();
         // Git reads a file again if it is as new as the index, which would be unfair to it.
         std::thread::sleep(Duration::from_millis(1100));
         repo.git("update-index --really-refresh --force-write-index");
@@ -103,8 +101,16 @@ pub fn create() {
     for (files, rounds) in [(1_000, 60), (10_000, 40)] {
         Tree::synthetic(files).race_create(&format!("{files} files"), rounds);
     }
-    let tree = Tree::synthetic(100_000);
-    tree.race_create("100000 files", 25);
+    large_tree(100_000, 25);
+}
+
+pub fn million() {
+    large_tree(1_000_000, 9);
+}
+
+fn large_tree(files: usize, rounds: usize) {
+    let tree = Tree::synthetic(files);
+    tree.race_create(&format!("{files} files"), rounds);
     let repo = &tree.repo;
     let (saved, commit) = (repo.ours("create --label start"), repo.git("rev-parse refs/recipe"));
     assert!(saved.starts_with("Created"));
@@ -114,19 +120,23 @@ pub fn create() {
     };
     let ours = || restoring(&|| _ = repo.ours("restore start"));
     let theirs = || restoring(&|| (repo.recipe(), _ = repo.git(&format!("restore --source {commit} ."))).0);
-    race("restore of 10 files in 100000", 12, &[("restore", &ours), ("git recipe and git restore", &theirs)]);
+    race(
+        &format!("restore of 10 files in {files}"),
+        rounds / 2,
+        &[("restore", &ours), ("git recipe and git restore", &theirs)],
+    );
 
     let mut watcher = repo.command(BINARY, "watch --no-auto").stderr(Stdio::null()).spawn().unwrap();
-    std::thread::sleep(Duration::from_secs(2));
+    std::thread::sleep(Duration::from_secs(files as u64 / 50_000));
     let (ours, recipe) = (|| tree.after_edit(|repo| repo.ours("create")), || tree.after_edit(Repo::recipe));
-    race("100000 files, while watch runs", 25, &[("create", &ours), ("git recipe", &recipe)]);
+    race(&format!("{files} files, while watch runs"), rounds, &[("create", &ours), ("git recipe", &recipe)]);
     watcher.kill().unwrap();
     watcher.wait().unwrap();
 
     tree.edit(3);
     let warm = repo.peak_memory("create");
     std::fs::remove_dir_all(repo.dir.join(".git/checkpoint")).unwrap();
-    println!("  peak memory at 100000 files: {warm:.0} MB, and {:.0} MB with no cache", repo.peak_memory("create"));
+    println!("  peak memory at {files} files: {warm:.0} MB, and {:.0} MB with no cache", repo.peak_memory("create"));
 }
 
 /// The sources of the crates that cargo has downloaded. A push of them shows how often ordinary code looks like a credential.
