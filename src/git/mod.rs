@@ -3,6 +3,7 @@
 mod command;
 pub mod config;
 pub mod filter;
+mod flush;
 pub mod head;
 mod loose;
 pub mod merge;
@@ -42,6 +43,8 @@ pub struct Repo {
     staged: RefCell<objects::Staged>,
     /// Another view of the objects, and the bytes read since it was opened.
     passing_view: RefCell<(Option<gix::odb::Handle>, usize)>,
+    /// The trees that the last lookup of a path went through, outermost first.
+    walked: RefCell<Vec<(gix::ObjectId, tree::Entries)>>,
     worktree_id: OnceCell<Uid>,
 }
 

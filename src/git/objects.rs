@@ -9,12 +9,17 @@ use gix::hashtable::HashMap;
 use gix::object::Kind;
 use gix::objs::Find;
 
-use super::Repo;
 use super::command::succeeded;
+use super::{Repo, loose};
 use crate::model::refuse;
 
 /// Staged bytes past this are written out early.
 const MEMORY_BUDGET: usize = 16 << 20;
+
+const MAX_KEPT_SIZE: usize = 16 << 10;
+
+/// After this many, the command is evidently reading packs, and a look at the loose file first is wasted.
+const MAX_PLAIN_MISSES: usize = 64;
 
 /// A blob past this is streamed, never held in memory.
 pub const LARGE_BLOB: u64 = 8 << 20;
@@ -37,8 +42,10 @@ pub(super) struct Staged {
     pub bytes: usize,
     /// Loose objects that exist already. Git does not flush what it writes, so we must before we rely on them.
     pub reused: Vec<PathBuf>,
-    /// Small trees and commits that have been read, since one command reads the same few again and again.
+    /// Small objects that have been read, since one command reads the same few again and again.
     recent: HashMap<ObjectId, Object>,
+    /// How often an object has turned out not to be a small one of ours.
+    plain_misses: usize,
 }
 
 type Object = (Kind, Vec<u8>);
@@ -48,14 +55,11 @@ impl Staged {
         self.objects.get(&id).or_else(|| self.recent.get(&id))
     }
 
-    fn keep(&mut self, id: ObjectId, object: Object) -> Object {
+    fn keep(&mut self, id: ObjectId, object: Object) {
         if self.recent.len() >= 256 {
             self.recent.clear();
         }
-        if object.0 != Kind::Blob && object.1.len() <= 16 << 10 {
-            self.recent.insert(id, object.clone());
-        }
-        object
+        self.recent.insert(id, object);
     }
 }
 
@@ -95,13 +99,25 @@ impl Repo {
         if full { self.flush_objects() } else { Ok(()) }
     }
 
+    /// Looks at an object that is in memory, or is a small one of ours: all that most checkpoints read.
+    fn at_hand<T>(&self, id: ObjectId, look: impl FnOnce(&Object) -> T) -> Option<T> {
+        let mut staged = self.staged.borrow_mut();
+        if staged.in_memory(id).is_none() && staged.plain_misses < MAX_PLAIN_MISSES && id.kind() == self.hash() {
+            match loose::read_plain(&loose::path(&self.objects_dir(), id)) {
+                Some(object) => staged.keep(id, object),
+                None => staged.plain_misses += 1,
+            }
+        }
+        staged.in_memory(id).map(look)
+    }
+
     pub fn has_object(&self, id: ObjectId) -> bool {
-        self.staged.borrow().in_memory(id).is_some() || self.gix.try_find_header(id).is_ok_and(|found| found.is_some())
+        self.at_hand(id, |_| ()).is_some() || self.gix.try_find_header(id).is_ok_and(|found| found.is_some())
     }
 
     /// The kind and size of an object, without fetching it.
     pub fn header(&self, id: ObjectId) -> Result<(Kind, u64)> {
-        if let Some(header) = self.staged.borrow().in_memory(id).map(|(kind, data)| (*kind, data.len() as u64)) {
+        if let Some(header) = self.at_hand(id, |(kind, data)| (*kind, data.len() as u64)) {
             return Ok(header);
         }
         if id.kind() != self.hash() {
@@ -120,12 +136,15 @@ impl Repo {
     }
 
     pub fn read(&self, id: ObjectId, expected: Kind) -> Result<Vec<u8>> {
-        let staged = self.staged.borrow().in_memory(id).cloned();
-        let (kind, data) = match staged {
+        let (kind, data) = match self.at_hand(id, Object::clone) {
             Some(object) => object,
             None if id.kind() != self.hash() => bail!(unreadable(id, "its id is of another hash function")),
             None => match self.find(id) {
-                Ok(Some(object)) => self.staged.borrow_mut().keep(id, object),
+                Ok(Some(object)) if object.0 == Kind::Blob || object.1.len() > MAX_KEPT_SIZE => object,
+                Ok(Some(object)) => {
+                    self.staged.borrow_mut().keep(id, object.clone());
+                    object
+                }
                 Ok(None) if self.is_partial() => (expected, self.fetch_and_read(id, expected)?),
                 Ok(None) => bail!(unreadable(id, "it is missing")),
                 Err(_) => bail!(unreadable(id, "it is empty or damaged")),

@@ -69,6 +69,7 @@ impl Repo {
             reftable,
             staged: Default::default(),
             passing_view: Default::default(),
+            walked: Default::default(),
             worktree_id: Default::default(),
         })
     }

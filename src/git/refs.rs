@@ -90,6 +90,7 @@ impl Repo {
         let lock = self.common_dir.join(format!("{name}.lock"));
         if read_loose(claim)? != Some(RefValue::At(new)) {
             self.sharing().write_claim(claim, new)?;
+            disk::flush(claim)?;
         }
         let mut made = self.take_lock(claim, &lock, new)?;
         let swapped = self.ref_value(name).and_then(|found| match found == expected {
@@ -136,7 +137,7 @@ impl Repo {
     fn take_lock(&self, claim: &Path, lock: &Path, new: ObjectId) -> Result<Vec<PathBuf>> {
         let link = || match disk::hard_link(claim, lock) {
             Err(error) if matches!(io_kind(&error), Some(ErrorKind::Unsupported | ErrorKind::PermissionDenied)) => {
-                disk::create(lock, disk::ORDINARY, format!("{new}\n").as_bytes()).and_then(|()| disk::flush(lock))
+                disk::create(lock, disk::ORDINARY, format!("{new}\n").as_bytes()).and_then(|_| disk::flush(lock))
             }
             other => other,
         };
@@ -170,22 +171,34 @@ impl Repo {
             }
         };
         let order = format!("update {name} {} {old}\n", new.unwrap_or(self.hash().null()));
-        let timeouts = ["core.filesRefLockTimeout", "core.packedRefsTimeout", "reftable.lockTimeout"];
-        let settings = timeouts.map(|key| format!("{key}={}", LOCK_PATIENCE.as_millis()));
-        let update = || {
-            let git = self.plumbing().args(settings.iter().flat_map(|setting| ["-c", setting]));
-            git.args(["-c", "core.logAllRefUpdates=false", "update-ref", "--stdin"]).feed(order.as_bytes())
-        };
         // A reftable has one lock for all refs, and older versions of git do not wait for it.
         let started = Instant::now();
         loop {
-            match update() {
-                Ok(_) => return Ok(true),
+            match self.update_refs(&order) {
+                Ok(()) => return Ok(true),
                 Err(_) if self.ref_value(name)? != expected => return Ok(false),
                 Err(_) if self.reftable && started.elapsed() < LOCK_PATIENCE * 5 => {}
                 Err(error) => return Err(error.context(format!("cannot update {name}"))),
             }
         }
+    }
+
+    fn update_refs(&self, orders: &str) -> Result<()> {
+        let timeouts = ["core.filesRefLockTimeout", "core.packedRefsTimeout", "reftable.lockTimeout"];
+        let settings = timeouts.map(|key| format!("{key}={}", LOCK_PATIENCE.as_millis()));
+        let git = self.plumbing().args(settings.iter().flat_map(|setting| ["-c", setting]));
+        git.args(["-c", "core.logAllRefUpdates=false", "update-ref", "--stdin"]).feed(orders.as_bytes()).map(drop)
+    }
+
+    /// As `force_ref` for each of `refs`, which are below `prefix`, in one run of git unless that fails.
+    pub fn force_refs(&self, prefix: &str, refs: &[(String, ObjectId)]) -> Result<()> {
+        let found = self.refs_below(prefix)?;
+        let moving = Vec::from_iter(refs.iter().filter(|(name, id)| found.get(name) != Some(&RefValue::At(*id))));
+        let orders: String = moving.iter().map(|(name, id)| format!("update {name} {id}\n")).collect();
+        if moving.is_empty() || self.update_refs(&orders).is_ok() {
+            return Ok(());
+        }
+        moving.into_iter().try_for_each(|(name, id)| self.force_ref(name, Some(*id)))
     }
 
     /// Sets or deletes a ref that only records what a remote has.

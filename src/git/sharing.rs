@@ -1,5 +1,6 @@
 //! Putting files into the git directory with the permissions that `core.sharedRepository` asks for.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -40,27 +41,27 @@ impl Sharing {
         self.in_directory_of(path, || disk::relocate(temporary, path))
     }
 
-    /// Does `work` once the directory of `path` exists. `git gc` removes empty ones at any moment, hence the retry.
+    /// Does `work`, making the directory of `path` if that is missing. `git gc` removes empty ones at any moment.
     pub fn in_directory_of(self, path: &Path, work: impl Fn() -> Result<()>) -> Result<Vec<PathBuf>> {
-        let mut attempts = 0;
-        loop {
-            let made = disk::make_directories(path.parent().unwrap_or(path))?;
-            made.iter().try_for_each(|directory| self.apply(directory))?;
-            attempts += 1;
+        let mut made = Vec::new();
+        for _ in 0..5 {
             match work() {
-                Err(error) if attempts < 5 && error.downcast_ref().is_some_and(platform::is_missing) => {}
+                Err(error) if error.downcast_ref().is_some_and(platform::is_missing) => {}
                 other => return other.map(|()| made),
             }
+            let missing = disk::make_directories(path.parent().unwrap_or(path))?;
+            missing.iter().try_for_each(|directory| self.apply(directory))?;
+            made.extend(missing);
         }
+        work().map(|()| made)
     }
 
-    /// Writes and flushes the file that is to become a ref.
-    pub fn write_claim(self, claim: &Path, id: ObjectId) -> Result<()> {
+    /// Writes the file that is to become a ref. The caller must flush it.
+    pub fn write_claim(self, claim: &Path, id: ObjectId) -> Result<File> {
         if claim.exists() {
             disk::remove(claim)?;
         }
-        disk::create(claim, disk::ORDINARY, format!("{id}\n").as_bytes())?;
-        self.apply(claim)?;
-        disk::flush(claim)
+        let file = disk::create(claim, disk::ORDINARY, format!("{id}\n").as_bytes())?;
+        self.apply(claim).map(|()| file)
     }
 }

@@ -126,11 +126,16 @@ impl Repo {
         self.stage_unless(stored, Kind::Tree, data)
     }
 
+    /// Quick for many paths in order, however wide their directories: the trees of the last path are kept.
     pub fn entry_at(&self, tree: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
-        let mut found = Some(Entry::tree(tree));
-        for name in path.as_bytes().split_str("/").filter(|name| !name.is_empty()) {
+        let (mut found, mut walked) = (Some(Entry::tree(tree)), self.walked.borrow_mut());
+        for (depth, name) in path.as_bytes().split_str("/").filter(|name| !name.is_empty()).enumerate() {
             let Some(directory) = found.filter(Entry::is_tree) else { return Ok(None) };
-            found = self.read_tree(directory.id)?.remove(name);
+            if walked.get(depth).is_none_or(|(id, _)| *id != directory.id) {
+                walked.truncate(depth);
+                walked.push((directory.id, self.read_tree(directory.id)?));
+            }
+            found = walked[depth].1.get(name).copied();
         }
         Ok(found)
     }

@@ -33,18 +33,25 @@ fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>
 
 /// Makes a new file and lets `fill` write it. A failure leaves no file.
 pub fn create_with<T>(path: &Path, permissions: u16, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+    create_keeping_open(path, permissions, fill).map(|(_, result)| result)
+}
+
+pub fn create_keeping_open<T>(
+    path: &Path,
+    permissions: u16,
+    fill: impl FnOnce(&mut File) -> Result<T>,
+) -> Result<(File, T)> {
     let mut file = change("create", &[path], || os::create_new(path, permissions))?;
     let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
     if filled.is_err() {
         let _ = fs::remove_file(path);
     }
-    filled
+    filled.map(|result| (file, result))
 }
 
-pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<()> {
-    create_with(path, permissions, |file| {
-        file.write_all(content).with_context(|| format!("cannot write '{}'", path.display()))
-    })
+pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<File> {
+    let fill = |file: &mut File| file.write_all(content).with_context(|| format!("cannot write '{}'", path.display()));
+    create_keeping_open(path, permissions, fill).map(|(file, ())| file)
 }
 
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
@@ -148,20 +155,25 @@ pub fn make_private_directory(path: &Path) -> Result<()> {
     if make_directories(path)?.is_empty() { Ok(()) } else { set_permissions(path, 0o700) }
 }
 
+/// Starts writing a file out, without waiting. It still needs `flush`, which reports any failure.
+pub fn start_flush(file: &File) {
+    os::start_flush(file);
+}
+
 pub fn flush(path: &Path) -> Result<()> {
-    // `git gc` may have packed the file and removed it or its directory, in which case it has flushed the pack.
-    change("flush", &[path], || unless_missing(os::flush(path)))
+    flush_all(&[path])
 }
 
 /// Flushes files or directories of one filesystem, side by side so that the disk can take them in one go.
 pub fn flush_all<P: AsRef<Path> + Sync>(paths: &[P]) -> Result<()> {
-    if paths.len() > MANY_FILES {
-        let any = paths[0].as_ref();
-        if change("flush the filesystem of", &[any], || os::flush_filesystem(any))? {
-            return Ok(());
-        }
+    let Some(any) = paths.first().map(AsRef::as_ref) else { return Ok(()) };
+    if paths.len() > MANY_FILES && change("flush the filesystem of", &[any], || os::flush_filesystem(any))? {
+        return Ok(());
     }
-    parallel::map(paths, 8, |path| flush(path.as_ref())).into_iter().collect()
+    // `git gc` may have packed a file and removed it or its directory, in which case it has flushed the pack.
+    let flush = |path: &Path| change("flush", &[path], || unless_missing(os::flush(path)));
+    parallel::map(paths, parallel::WAITERS, |path| flush(path.as_ref())).into_iter().collect::<Result<()>>()?;
+    os::flush_drive(any).with_context(|| format!("cannot flush the drive of '{}'", any.display()))
 }
 
 /// Makes the creation, renaming or removal of `paths` durable.

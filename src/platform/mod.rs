@@ -3,6 +3,7 @@
 pub mod disk;
 #[cfg(debug_assertions)]
 mod faults;
+mod helpers;
 #[cfg_attr(unix, path = "unix.rs")]
 #[cfg_attr(windows, path = "windows.rs")]
 mod os;

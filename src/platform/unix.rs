@@ -114,12 +114,39 @@ pub(super) fn symlink(target: &[u8], link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(to_path(target), link)
 }
 
-pub(super) fn flush(path: &Path) -> io::Result<()> {
-    match File::open(path)?.sync_all() {
-        // Some network and FUSE filesystems cannot flush a directory.
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
-        other => other,
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+#[allow(unsafe_code)]
+pub(super) fn start_flush(file: &File) {
+    // SAFETY: the call takes no pointer, and the descriptor is open.
+    #[cfg(target_os = "linux")]
+    unsafe {
+        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
+}
+
+/// Some network and FUSE filesystems cannot flush a directory, or a drive.
+fn unless_unsupported(result: rustix::io::Result<()>) -> io::Result<()> {
+    use rustix::io::Errno;
+    let unsupported = [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY];
+    result.or_else(|error| if unsupported.contains(&error) { Ok(()) } else { Err(error.into()) })
+}
+
+/// Durable once `flush_drive` has followed.
+pub(super) fn flush(path: &Path) -> io::Result<()> {
+    let file = File::open(path)?;
+    unless_unsupported(rustix::io::retry_on_intr(|| fs::fsync(&file)))
+}
+
+/// On macOS `fsync` leaves data in the drive's cache. Emptying that is slow, and once serves every file before it.
+#[cfg(target_vendor = "apple")]
+pub(super) fn flush_drive(path: &Path) -> io::Result<()> {
+    let file = File::open(path.ancestors().find(|path| path.exists()).unwrap_or(path))?;
+    unless_unsupported(rustix::io::retry_on_intr(|| fs::fcntl_fullfsync(&file)))
+}
+
+#[cfg(not(target_vendor = "apple"))]
+pub(super) fn flush_drive(_path: &Path) -> io::Result<()> {
+    Ok(())
 }
 
 /// Flushes the whole filesystem that holds `path`, if this system can.

@@ -99,6 +99,12 @@ pub(super) fn flush(path: &Path) -> io::Result<()> {
     }
 }
 
+pub(super) fn start_flush(_file: &File) {}
+
+pub(super) fn flush_drive(_path: &Path) -> io::Result<()> {
+    Ok(())
+}
+
 pub(super) fn flush_filesystem(_path: &Path) -> io::Result<bool> {
     Ok(false)
 }

@@ -1,14 +1,12 @@
 //! Limits on untracked content, applied before anything is hashed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
-use gix::ObjectId;
 
 use super::listing::Lister;
 use super::record::What;
 use crate::git::Repo;
-use crate::git::tree::Entries;
 use crate::model::{RepoPath, text};
 
 #[derive(Debug)]
@@ -25,24 +23,6 @@ impl Limits {
             new_size: repo.config_number("checkpoint.maxNewSize")?.unwrap_or(500 << 20),
             new_files: repo.config_number("checkpoint.maxNewFiles")?.unwrap_or(50_000),
         })
-    }
-}
-
-/// Looks paths up in a tree, reading each directory once.
-struct Lookup<'a> {
-    repo: &'a Repo,
-    tree: ObjectId,
-    directories: HashMap<Vec<u8>, Entries>,
-}
-
-impl Lookup<'_> {
-    fn has(&mut self, path: &RepoPath) -> bool {
-        let (directory, name) = path.split();
-        let read = || {
-            let found = self.repo.entry_at(self.tree, &RepoPath::new(directory)).ok()??;
-            self.repo.read_tree(found.id).ok()
-        };
-        self.directories.entry(directory.to_vec()).or_insert_with(|| read().unwrap_or_default()).contains_key(name)
     }
 }
 
@@ -83,7 +63,7 @@ impl Lister<'_> {
     /// Bytes and files, by the outermost path that neither git nor the previous checkpoint has anything in.
     fn new_content(&self) -> Result<BTreeMap<RepoPath, (u64, u64)>> {
         let tree = self.request.previous.unwrap_or(self.repo.empty_tree());
-        let mut previous = Lookup { repo: self.repo, tree, directories: HashMap::new() };
+        let was_saved = |path: &RepoPath| self.repo.entry_at(tree, path).is_ok_and(|entry| entry.is_some());
         let mut groups: BTreeMap<RepoPath, (u64, u64)> = BTreeMap::new();
         for file in &self.pending {
             if self.tracked.entry(&file.path)?.is_some() {
@@ -91,7 +71,7 @@ impl Lister<'_> {
             }
             for part in file.path.lineage().map(RepoPath::new) {
                 let named = self.request.include.iter().any(|named| part.is_within(named) || named.is_within(&part));
-                if groups.contains_key(&part) || !(named || previous.has(&part) || self.tracked.has_below(&part)?) {
+                if groups.contains_key(&part) || !(named || was_saved(&part) || self.tracked.has_below(&part)?) {
                     let group = groups.entry(part).or_default();
                     *group = (group.0.saturating_add(file.stat.size.min(1 << 44)), group.1 + 1);
                     break;

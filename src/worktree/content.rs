@@ -65,7 +65,7 @@ impl<'a> Lister<'a> {
 
     fn store_small(&mut self, batch: &[(&Pending, Conversion)]) -> Result<()> {
         let (root, hash) = (self.repo.workdir()?, self.repo.hash());
-        let threads = if batch.len() > 32 { parallel::cores() } else { 1 };
+        let threads = if batch.len() > 32 { parallel::workers() } else { 1 };
         let read = parallel::map(batch, threads, |(file, _)| {
             let data = read_small(&root.join(platform::to_path(file.path.as_bytes())), file)?;
             Ok((gix::objs::compute_hash(hash, Kind::Blob, &data).map_err(io::Error::other)?, data))

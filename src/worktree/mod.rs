@@ -7,11 +7,13 @@ mod details;
 pub mod journal;
 mod listing;
 mod names;
+mod obstacles;
 pub mod plan;
 mod record;
 mod rules;
 mod scan;
 mod staging;
+mod sweep;
 mod tracked;
 pub mod watch;
 

@@ -1,13 +1,15 @@
 //! Names that git rejects, and names that a filesystem would mistake for others.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, bail};
+use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::validate::path::component::{Mode, Options};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::git::Repo;
+use crate::git::tree::Entry;
 use crate::model::{RepoPath, refuse};
 
 /// Why git would not have `name` in a tree on any system.
@@ -74,19 +76,41 @@ impl Naming {
         if self.folds_case { text.to_lowercase() } else { text }.into_bytes()
     }
 
-    /// Refuses if one of `written` would land on another of `all`, the paths that are to exist side by side.
-    pub fn check_distinct<'a>(&self, written: &[&'a RepoPath], all: impl Iterator<Item = &'a RepoPath>) -> Result<()> {
+    /// Refuses if one of `written` would land on another, or on a file of the tree `present` that `stays`.
+    pub fn check_distinct(
+        &self,
+        repo: &Repo,
+        written: &[&RepoPath],
+        present: ObjectId,
+        stays: impl Fn(&RepoPath) -> bool,
+    ) -> Result<()> {
         let ours: HashMap<Vec<u8>, &[u8]> =
             written.iter().flat_map(|path| path.lineage()).map(|path| (self.fold(path), path)).collect();
-        for path in all.chain(written.iter().copied()).flat_map(RepoPath::lineage) {
-            if let Some(other) = ours.get(&self.fold(path)).filter(|other| **other != path) {
-                let [path, other] = [path, other].map(RepoPath::new);
-                bail!(
-                    refuse(format!("'{path}' and '{other}' are one name on this filesystem"))
-                        .hint("nothing was changed; leave one of them out with '-- :!PATH'")
-                );
+        let twin_of = |path: &[u8]| ours.get(&self.fold(path)).copied().filter(|other| *other != path);
+        let clash = |path: &[u8], other: &[u8]| {
+            let [path, other] = [path, other].map(RepoPath::new);
+            refuse(format!("'{path}' and '{other}' are one name on this filesystem"))
+                .hint("nothing was changed; leave one of them out with '-- :!PATH'")
+        };
+        // Two such paths part in a directory that they share, so the rest of the tree need not be read.
+        let directories: BTreeSet<&[u8]> = written.iter().flat_map(|path| path.ancestors_and_root()).collect();
+        for directory in directories.into_iter().map(RepoPath::new) {
+            let Some(tree) = repo.entry_at(present, &directory)?.filter(Entry::is_tree) else { continue };
+            for (name, entry) in repo.read_tree(tree.id)? {
+                let path = directory.join(&name);
+                let Some(other) = twin_of(path.as_bytes()) else { continue };
+                let something_stays = if entry.is_tree() {
+                    let files = repo.diff_trees(repo.empty_tree(), entry.id)?;
+                    files.iter().any(|file| stays(&path.join(file.path.as_bytes())))
+                } else {
+                    stays(&path)
+                };
+                if something_stays {
+                    bail!(clash(path.as_bytes(), other));
+                }
             }
         }
-        Ok(())
+        let mut parts = written.iter().flat_map(|path| path.lineage());
+        parts.find_map(|path| Some(clash(path, twin_of(path)?))).map_or(Ok(()), |refusal| Err(refusal.into()))
     }
 }

@@ -1,6 +1,6 @@
 //! What must change on disk to get from the present files to others. Planning changes nothing.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
@@ -14,7 +14,7 @@ use crate::git::Repo;
 use crate::git::tree::{Change, Entry, EntryKind};
 use crate::model::note::Omission;
 use crate::model::{RepoPath, Uid, refuse};
-use crate::platform::{self, Directory, FileKind, Stat};
+use crate::platform::{self, Directory};
 
 pub struct Options<'a> {
     pub selects: &'a dyn Fn(&RepoPath) -> bool,
@@ -47,7 +47,7 @@ pub struct Step {
 }
 
 impl Step {
-    fn new(action: Action, saved: Option<(Entry, Detail)>) -> Self {
+    pub(super) fn new(action: Action, saved: Option<(Entry, Detail)>) -> Self {
         Self { action, saved, existed: saved.is_some(), present: None }
     }
 }
@@ -80,6 +80,8 @@ impl Plan {
             omitted_then: omitted(target),
             options,
             cleared: HashSet::new(),
+            displaced: HashSet::new(),
+            removed: HashMap::new(),
             plan: Self::default(),
         };
         planner.compare()?;
@@ -95,7 +97,12 @@ impl Plan {
         self.steps.is_empty() && self.directory_modes.is_empty()
     }
 
-    fn written(&self) -> impl Iterator<Item = &RepoPath> {
+    pub(super) fn removed(&self) -> Vec<RepoPath> {
+        let removals = self.steps.iter().filter(|(_, step)| matches!(step.action, Action::Remove));
+        removals.map(|(path, _)| path.clone()).collect()
+    }
+
+    pub(super) fn written(&self) -> impl Iterator<Item = &RepoPath> {
         self.steps
             .iter()
             .filter(|(_, step)| matches!(step.action, Action::Write(..) | Action::Place(_)))
@@ -103,18 +110,21 @@ impl Plan {
     }
 }
 
-struct Planner<'a> {
-    repo: &'a Repo,
-    root: Directory,
-    naming: Naming,
-    present: &'a Files,
+pub(super) struct Planner<'a> {
+    pub repo: &'a Repo,
+    pub root: Directory,
+    pub naming: Naming,
+    pub present: &'a Files,
     target: &'a Files,
-    omitted_now: BTreeMap<RepoPath, String>,
+    pub omitted_now: BTreeMap<RepoPath, String>,
     omitted_then: BTreeMap<RepoPath, String>,
     options: Options<'a>,
     /// Directories that have been found to be real ones.
-    cleared: HashSet<RepoPath>,
-    plan: Plan,
+    pub cleared: HashSet<RepoPath>,
+    pub displaced: HashSet<RepoPath>,
+    /// The paths that the plan removes, by their folded names, on a filesystem that folds them.
+    pub removed: HashMap<Vec<u8>, Vec<RepoPath>>,
+    pub plan: Plan,
 }
 
 impl Planner<'_> {
@@ -127,7 +137,7 @@ impl Planner<'_> {
         Ok(changes)
     }
 
-    fn wanted(&self, path: &RepoPath, kind: EntryKind) -> Detail {
+    pub fn wanted(&self, path: &RepoPath, kind: EntryKind) -> Detail {
         let mut detail = self.target.details.of(path, kind);
         if self.options.foreign {
             detail.permissions &= 0o755 | self.present.details.usual.directory_mode;
@@ -214,8 +224,7 @@ impl Planner<'_> {
 
     /// An untracked file that the target would have ignored may well have been there at the time.
     fn spare_ignored(&mut self) -> Result<()> {
-        let removes = |(_, step): &(&RepoPath, &Step)| matches!(step.action, Action::Remove);
-        let removed: Vec<RepoPath> = self.plan.steps.iter().filter(removes).map(|(path, _)| path.clone()).collect();
+        let removed = self.plan.removed();
         let mut rules = Rules::in_tree(self.repo, self.target.tree, b".gitignore", &removed)?;
         let tracked = Tracked::new(self.repo);
         for path in removed {
@@ -246,128 +255,15 @@ impl Planner<'_> {
         }
         self.plan.directory_modes.keys().try_for_each(|path| self.naming.check(path, false))?;
         if self.naming.confuses_names() {
-            let present = self.repo.diff_trees(self.repo.empty_tree(), self.present.tree)?;
-            let staying = present.iter().map(|change| &change.path).filter(|path| !self.plan.steps.contains_key(*path));
-            self.naming.check_distinct(&self.plan.written().collect::<Vec<_>>(), staying)?;
+            let stays = |path: &RepoPath| !self.plan.steps.contains_key(path);
+            self.naming.check_distinct(self.repo, &Vec::from_iter(self.plan.written()), self.present.tree, stays)?;
         }
         Ok(())
     }
 
-    fn saved_at(&self, path: &RepoPath) -> Result<Option<(Entry, Detail)>> {
+    pub fn saved_at(&self, path: &RepoPath) -> Result<Option<(Entry, Detail)>> {
         let entry = self.repo.entry_at(self.present.tree, path)?.filter(Entry::has_blob);
         Ok(entry.map(|entry| (entry, self.present.details.of(path, entry.kind))))
-    }
-
-    fn lstat(&self, path: &RepoPath) -> Result<Option<Stat>> {
-        match self.root.lstat(path.as_bytes()) {
-            Err(error) if platform::is_missing(&error) => Ok(None),
-            other => other.map(Some).with_context(|| format!("cannot look at '{path}'; nothing was changed")),
-        }
-    }
-
-    fn find_obstacles(&mut self) -> Result<()> {
-        for path in self.plan.written().cloned().collect::<Vec<_>>() {
-            let found = if self.clear_way_to(&path)? { self.lstat(&path)? } else { None };
-            match found {
-                Some(stat) if stat.kind == FileKind::Directory => self.vacate(&path)?,
-                Some(stat) if self.plan.steps[&path].saved.is_none_or(|(_, detail)| detail.form == Form::Sparse) => {
-                    if self.is_already_there(&path, &stat)? {
-                        self.plan.steps.remove(&path);
-                    } else {
-                        self.displace(&path)?;
-                    }
-                }
-                _ => {}
-            }
-            if let Some(step) = self.plan.steps.get_mut(&path) {
-                step.existed = found.is_some();
-            }
-        }
-        Ok(())
-    }
-
-    fn is_already_there(&self, path: &RepoPath, stat: &Stat) -> Result<bool> {
-        let Action::Write(entry, detail) = self.plan.steps[path].action else { return Ok(false) };
-        let comparable =
-            detail.form != Form::Filtered && (entry.kind == EntryKind::Link || stat.permissions == detail.permissions);
-        Ok(comparable
-            && !self.is_removed_under_another_name(path)
-            && super::staging::holds(self.repo, path, entry, detail.form)?)
-    }
-
-    /// On a filesystem that folds names, what is found at `path` may be a file that the plan removes.
-    fn is_removed_under_another_name(&self, path: &RepoPath) -> bool {
-        let same_file = |other: &RepoPath| self.lstat(other).ok().flatten() == self.lstat(path).ok().flatten();
-        self.naming.confuses_names()
-            && self.plan.steps.iter().any(|(other, step)| {
-                matches!(step.action, Action::Remove)
-                    && self.naming.fold(other.as_bytes()) == self.naming.fold(path.as_bytes())
-                    && same_file(other)
-            })
-    }
-
-    /// Deals with whatever stands where a directory above `path` must be. True if they all exist.
-    fn clear_way_to(&mut self, path: &RepoPath) -> Result<bool> {
-        let mut exists = true;
-        for directory in path.ancestors().map(RepoPath::new) {
-            if exists && !self.cleared.contains(&directory) {
-                match self.lstat(&directory)? {
-                    Some(stat) if stat.kind == FileKind::Directory => {
-                        let ordinary =
-                            self.repo.entry_at(self.present.tree, &directory)?.is_some_and(|entry| entry.is_tree());
-                        if !ordinary && self.lstat(&directory.join(b".git"))?.is_some() {
-                            bail!(repository_in_the_way(&directory));
-                        }
-                        self.cleared.insert(directory.clone());
-                    }
-                    Some(_) => (exists, ()) = (false, self.displace(&directory)?),
-                    None => exists = false,
-                }
-            }
-            if !exists && self.wanted(&directory, EntryKind::Tree).form != Form::Sparse {
-                let permissions = self.wanted(&directory, EntryKind::Tree).permissions | 0o700;
-                self.plan.directory_modes.insert(directory, permissions);
-            }
-        }
-        Ok(exists)
-    }
-
-    /// Empties a directory that stands where a file must be.
-    fn vacate(&mut self, directory: &RepoPath) -> Result<()> {
-        let mut pending = vec![directory.clone()];
-        while let Some(directory) = pending.pop() {
-            let names = self.root.open_below(directory.as_bytes()).and_then(|open| open.names());
-            for name in names.with_context(|| format!("cannot read '{directory}'; nothing was changed"))? {
-                if name == b".git" {
-                    bail!(repository_in_the_way(&directory));
-                }
-                let path = directory.join(&name);
-                match self.lstat(&path)? {
-                    Some(stat) if stat.kind == FileKind::Directory => pending.push(path),
-                    Some(_) => self.displace(&path)?,
-                    None => {}
-                }
-            }
-            self.plan.vacated.insert(directory);
-        }
-        Ok(())
-    }
-
-    /// Gets a file out of the way: removed if the present snapshot has it, and rescued if not.
-    fn displace(&mut self, path: &RepoPath) -> Result<()> {
-        let planned = self.plan.steps.get(path).is_some_and(|step| matches!(step.action, Action::Remove));
-        if planned || self.is_removed_under_another_name(path) {
-            return Ok(());
-        }
-        self.plan.left.retain(|left| left.path != *path);
-        match self.saved_at(path)?.filter(|(_, detail)| detail.form != Form::Sparse) {
-            None => {
-                let reason = path.lineage().find_map(|part| self.omitted_now.get(part));
-                self.plan.rescues.insert(path.clone(), reason.map_or("ignored", String::as_str).to_owned());
-            }
-            saved => drop(self.plan.steps.insert(path.clone(), Step::new(Action::Remove, saved))),
-        }
-        Ok(())
     }
 
     fn hold_ignored(&mut self, scanner: &Scanner) -> Result<()> {
@@ -393,10 +289,4 @@ impl Planner<'_> {
         self.plan.to_hold = held;
         Ok(())
     }
-}
-
-fn repository_in_the_way(path: &RepoPath) -> anyhow::Error {
-    refuse(format!("the nested repository '{path}' is in the way"))
-        .hint("nothing was changed; move it elsewhere, or leave it out with '-- :!PATH'")
-        .into()
 }

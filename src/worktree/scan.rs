@@ -12,12 +12,12 @@ use super::listing::{Doubt, HELD, Listed, Lister};
 use super::record::{Record, UNKNOWN, What};
 use super::rules::{self, Rules};
 use super::tracked::Tracked;
-use super::{Files, Snapshot, watch};
+use super::{Files, Snapshot, sweep, watch};
 use crate::git::Repo;
 use crate::git::tree::{Entry, EntryKind};
 use crate::model::note::Omission;
 use crate::model::{BlobId, RepoPath};
-use crate::platform::{self, Directory, parallel};
+use crate::platform::{self, Directory};
 
 #[derive(Default)]
 pub struct Request {
@@ -147,10 +147,7 @@ impl Scanner {
         let records: Vec<_> =
             self.0.records().filter(|(_, record)| named.is_none() || record.summary().restless).collect();
         dirty.extend(named.into_iter().flatten());
-        let threads = if records.len() > 64 { parallel::cores() } else { 1 };
-        let unchanged = parallel::map(&records, threads, |(path, record)| is_unchanged(root, path, *record));
-        dirty
-            .extend(records.iter().zip(unchanged).filter(|(_, same)| !same).map(|((path, _), _)| RepoPath::new(*path)));
+        dirty.extend(sweep::changed(root, &records));
         dirty
     }
 
@@ -223,14 +220,6 @@ fn note_exceptions(details: &mut Details, directory: &[u8], record: Record) {
 fn directory_detail(path: &[u8], record: Record) -> Option<Detail> {
     let summary = record.summary();
     (summary.tree.is_some() && !path.is_empty()).then_some(Detail::raw(summary.permissions))
-}
-
-fn is_unchanged(root: &Directory, path: &[u8], record: Record) -> bool {
-    let Ok(directory) = root.open_below(path) else { return false };
-    directory.stat().is_ok_and(|stat| stat.signature() == record.summary().signature)
-        && record
-            .to_stat()
-            .all(|(name, signature)| directory.lstat(name).is_ok_and(|stat| stat.signature() == signature))
 }
 
 /// The new records, deepest first so that each directory's tree is known before its parent's is built.

@@ -77,6 +77,18 @@ fn untracked_directories_past_the_budget_are_omitted_largest_first() {
 }
 
 #[test]
+fn a_checkpoint_of_very_many_files_is_whole_and_leaves_no_large_directory_to_list() {
+    let p = Project::new();
+    (0..400).for_each(|at| _ = p.write(format!("many/{}/{at}", at % 7), at.to_string().repeat(at * 5)));
+    p.ok("create");
+    assert!(!p.exists(".git/checkpoint/new-objects"));
+    p.fsck();
+    p.write("many/0/0", "next").ok("create");
+    p.git("add -A");
+    assert_eq!(p.git("rev-parse refs/checkpoints/s^{tree}"), p.git("write-tree"));
+}
+
+#[test]
 fn what_git_cannot_hold_is_named() {
     let p = Project::new();
     p.write("src/.GIT/config", "x").write("git~1", "x").sh("mkfifo pipe");

@@ -153,6 +153,22 @@ fn names_that_a_filesystem_would_confuse_are_refused_before_any_change() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_name_is_confused_only_with_a_file_that_stays() {
+    for (then, now) in [("src/Dir/x", "src/dir/deep/y"), ("src/File", "src/file")] {
+        let p = Project::new();
+        let saved = p.write(then, "1").files();
+        p.ok("create");
+        p.sh("rm -rf src/Dir src/File; git config core.ignoreCase true");
+        let before = p.write(now, "2").files();
+        has(&p.refused("restore 1 --keep-new"), "one name");
+        assert_eq!(p.files(), before);
+        p.ok("restore 1");
+        assert_eq!(p.files(), saved);
+    }
+}
+
+#[test]
 fn rescued_files_come_back_in_a_copy_of_the_repository() {
     let p = Project::new();
     p.write(".env", "old").ok("create");
