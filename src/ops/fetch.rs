@@ -1,5 +1,7 @@
 //! Getting a remote's sessions into its tracking refs. Local sessions are never touched.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use serde::Serialize;
 
@@ -56,15 +58,15 @@ pub fn fetch(workspace: &Workspace, remote: Option<&str>, sessions: &[String]) -
     let remote = carry::choose_remote(repo, remote)?;
     let names = sessions.iter().map(|name| Name::session(name)).collect::<Result<Vec<_>, _>>()?;
     let prefix = format!("{}{remote}/sessions/", store::TRACKING);
-    let mut before: Vec<Checkpoint> =
-        store::read_tips(repo, &prefix)?.into_iter().filter_map(|(_, tip)| tip.ok()).collect();
+    let readable = |(address, tip): (Address, Result<Checkpoint>)| Some((address.name, tip.ok()?));
+    let mut before: BTreeMap<Name, Checkpoint> =
+        store::read_tips(repo, &prefix)?.into_iter().filter_map(readable).collect();
     fetch_refs(repo, &remote, &names)?;
     let after = store::tips(repo, &prefix)?;
     follow_rename(repo, &remote, &after)?;
     let mut arrivals = Vec::new();
     for newest in after {
-        let old = before.iter().position(|old| old.session == newest.session).map(|at| before.swap_remove(at));
-        let state = match old {
+        let state = match before.remove(&newest.session) {
             None => "new",
             Some(old) if old.commit == newest.commit => "unchanged",
             Some(old)
@@ -76,7 +78,7 @@ pub fn fetch(workspace: &Workspace, remote: Option<&str>, sessions: &[String]) -
         };
         arrivals.push(Arrival { session: newest.session.clone(), state, newest });
     }
-    arrivals.extend(before.into_iter().map(|newest| Arrival {
+    arrivals.extend(before.into_values().map(|newest| Arrival {
         session: newest.session.clone(),
         state: "deleted",
         newest,

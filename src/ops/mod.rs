@@ -16,6 +16,7 @@ pub mod fetch;
 pub mod history;
 mod leaks;
 pub mod list;
+mod outgoing;
 pub mod prune;
 pub mod push;
 mod rescued;

@@ -4,17 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
-use gix::object::Kind;
 use serde::Serialize;
 
 use super::leaks::{Checker, Leak};
+use super::outgoing::Sending;
 use super::standing::Standing;
 use super::{Workspace, carry, fetch};
 use crate::git::Repo;
 use crate::git::refs::RefValue;
 use crate::git::transport::{PushResult, RefPush};
 use crate::model::error::Refusal;
-use crate::model::id::short;
 use crate::model::text::{count, listing, one_line, shell_word};
 use crate::model::{Checkpoint, Name, RepoPath, refuse};
 use crate::store::{self, Address, Notes};
@@ -90,12 +89,13 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
     };
     let (mut updates, checker) = (Vec::<RefPush>::new(), Checker::configured(repo)?);
     let (mut known, mut tracking) = (known_to(repo, &remote, &theirs)?, Vec::new());
-    for tip in &tips {
+    let (mut sending, mut named) = (Sending::default(), BTreeSet::new());
+    for tip in tips.iter().filter(|tip| named.insert(&tip.session)) {
         let (address, note) = (Address::of(tip), Notes::of(repo, tip)?);
         let state = judge(repo, &remote, tip, theirs.get(&address.session_ref()).copied(), options)?;
         let nested = note.nested.into_iter().filter(|link| link.uncommitted).map(|link| link.path).collect();
         let (checkpoints, untracked_files) = Default::default();
-        let mut outgoing = Outgoing {
+        let outgoing = Outgoing {
             session: tip.session.clone(),
             state,
             checkpoints,
@@ -113,16 +113,17 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
                 let lease = theirs.get(&name).copied();
                 let needed = lease != Some(new) && (state != "up_to_date" || lease.is_none());
                 tracking.extend((needed || lease == Some(new)).then_some((copy, new)));
-                if needed && updates.iter().all(|update| update.name != name) {
+                if needed {
                     known.extend(lease.filter(|old| repo.has_object(*old)));
-                    report.inspect(repo, &checker, &mut outgoing, (new, name.starts_with(store::NOTES)), &known)?;
-                    known.push(new);
+                    let tips = if name.starts_with(store::NOTES) { &mut sending.notes } else { &mut sending.snapshots };
+                    tips.push((report.sessions.len(), new));
                     updates.push(RefPush { name, new: Some(new), lease });
                 }
             }
         }
         report.sessions.push(outgoing);
     }
+    report.inspect(repo, &checker, &sending, &known)?;
     if repo.has_workdir() {
         let untracked = report.sessions.iter().flat_map(|outgoing| &outgoing.untracked_files);
         report.ignored_files = worktree::ignored_among(repo, untracked)?.into_iter().cloned().collect();
@@ -131,7 +132,7 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
     if report.refusal.is_none() && !options.dry_run {
         send(repo, &remote, &updates)?;
         report.pushed = !updates.is_empty();
-        tracking.iter().try_for_each(|(name, id)| repo.force_ref(name, Some(*id)))?;
+        repo.force_refs(&format!("{}{remote}/", store::TRACKING), &tracking)?;
     }
     Ok(report)
 }
@@ -221,61 +222,6 @@ fn judge(
 }
 
 impl Pushed {
-    /// Goes through the objects that one ref would send.
-    fn inspect(
-        &mut self,
-        repo: &Repo,
-        checker: &Checker,
-        outgoing: &mut Outgoing,
-        (tip, is_notes): (ObjectId, bool),
-        known: &[ObjectId],
-    ) -> Result<()> {
-        let (objects, mut owner, mut base_tree) = (repo.objects_beyond(&[tip], known)?, String::new(), None);
-        for (done, (id, path)) in objects.iter().enumerate() {
-            repo.observer.progress("Checking for credentials", done, objects.len());
-            let (place, found) = match repo.header(*id)? {
-                (Kind::Commit, _) => {
-                    let data = repo.read(*id, Kind::Commit)?;
-                    let message = String::from_utf8_lossy(&data)
-                        .split_once("\n\n")
-                        .map(|parts| parts.1.to_owned())
-                        .unwrap_or_default();
-                    let subject = one_line(message.lines().next().unwrap_or_default(), 100);
-                    let checkpoint = Checkpoint::decode(*id, &data)?.filter(|found| found.session == outgoing.session);
-                    base_tree = checkpoint.as_ref().map(|checkpoint| repo.tree_or_empty(checkpoint.head.commit));
-                    let found = checker.in_text(message.as_bytes());
-                    owner = checkpoint.as_ref().map_or_else(|| short(*id), Checkpoint::id);
-                    if is_notes {
-                        owner = subject.rsplit(' ').next().unwrap_or_default().to_owned();
-                    } else if checkpoint.is_some() {
-                        outgoing.checkpoints.push(owner.clone());
-                    } else {
-                        let subject = if found.is_empty() { subject } else { String::new() };
-                        self.project_commits.push(ProjectCommit { commit: id.to_string(), subject });
-                    }
-                    ("message", found)
-                }
-                (Kind::Blob, size) if is_notes => {
-                    outgoing.conversation_bytes += size;
-                    ("conversation", checker.in_records(&repo.read(*id, Kind::Blob)?))
-                }
-                (Kind::Blob, _) => {
-                    if base_tree.is_some_and(|tree| repo.entry_at(tree, path).is_ok_and(|entry| entry.is_none())) {
-                        outgoing.untracked_files.insert(path.clone());
-                    }
-                    (if base_tree.is_some() { "file" } else { "commit" }, checker.in_blob(repo, *id)?)
-                }
-                _ => continue,
-            };
-            self.scanned_objects += 1;
-            let path = matches!(place, "file" | "commit").then_some(path);
-            let leak = |(line, kind)| Leak { checkpoint: owner.clone(), place, path: path.cloned(), line, kind };
-            self.secrets.extend(found.into_iter().map(leak));
-        }
-        repo.observer.progress("Checking for credentials", objects.len(), objects.len());
-        Ok(())
-    }
-
     fn objection(&self, options: &Options) -> Option<Refusal> {
         let leaking = !self.secrets.is_empty() && !options.allow_secrets;
         let publishing = !self.project_commits.is_empty() && !options.with_commits;

@@ -133,6 +133,30 @@ fn a_dry_run_shows_what_would_leave_and_a_push_scans_only_what_is_new() {
 }
 
 #[test]
+fn sessions_pushed_together_are_each_checked_and_reported_as_their_own() {
+    let (p, _) = shared();
+    p.write("draft", "2").ok("create");
+    p.session("t").remove("draft").write("only-t", fake_token()).ok("create");
+    // A checkpoint of `s` that has become HEAD, and that `s` then drops, is a project commit like any other.
+    p.remove("only-t").git("reset -q refs/checkpoints/s");
+    p.write("only-u", "u").session("u").save(chat(&["one", "two"]));
+    p.ok("delete s@2");
+    let ran = p.run("push --all --rewrite --dry-run --json").json();
+    let mut sessions = ran["sessions"].as_array().unwrap().clone();
+    sessions.sort_by_key(|session| session["session"].to_string());
+    let brought = |session: &serde_json::Value| json!([session["checkpoints"], session["untracked_files"]]);
+    assert_eq!(
+        Vec::from_iter(sessions.iter().map(brought)),
+        [json!([["s@1"], []]), json!([["t@1"], ["only-t"]]), json!([["u@1"], ["only-u"]])]
+    );
+    assert!(sessions[2]["conversation_bytes"].as_u64() > sessions[1]["conversation_bytes"].as_u64());
+    assert_eq!(column(&ran["secrets"], "checkpoint"), ["t@1"]);
+    assert_eq!(column(&ran["project_commits"], "commit"), [p.git("rev-parse HEAD")]);
+    p.ok("push --session s --session t --session t --session u --rewrite --with-commits --allow-secrets");
+    assert_eq!(column(&p.json("fetch")["sessions"], "state"), ["unchanged"; 3]);
+}
+
+#[test]
 fn the_remote_is_never_a_fallback() {
     let (p, remote) = shared();
     p.write("a.txt", "2").ok("create");
