@@ -171,8 +171,11 @@ pub fn large_file() {
     let mut peak = 0.0;
     let time = milliseconds(|| peak = repo.peak_memory("create"));
     println!("  a changed tracked file of 1 GB: create takes {time:.0} ms and {peak:.0} MB");
-    repo.write("large", "");
-    println!("  restore of it: {:.0} MB", repo.peak_memory("restore 2"));
+    for state in ["loose", "packed"] {
+        repo.write("large", "");
+        println!("  restore of it, {state}: {:.0} MB", repo.peak_memory("restore 2"));
+        repo.git("repack -adq --window=0");
+    }
 }
 
 pub fn push() {

@@ -1,14 +1,14 @@
 //! The file of a loose object.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::object::Kind;
 use gix::objs::encode::loose_header;
-use gix::zlib::{Compression, stream::deflate};
+use gix::zlib::{Compression, Decompress, FlushDecompress, stream::deflate};
 
 use crate::platform::disk;
 
@@ -71,6 +71,30 @@ fn decode_plain(stream: &[u8]) -> Option<(Kind, Vec<u8>)> {
     let (kind, size, start) = gix::objs::decode::loose_header(object).ok()?;
     let data = object.get(start..)?;
     (data.len() as u64 == size && plain_stream(object) == stream).then(|| (kind, data.to_vec()))
+}
+
+/// The content of an object of any size, as it is read. If the object is damaged, it ends early.
+pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
+    let mut object =
+        BufReader::new(Inflating(BufReader::with_capacity(64 << 10, File::open(path)?), Decompress::new()));
+    object.skip_until(0).map(|_| object)
+}
+
+struct Inflating(BufReader<File>, Decompress);
+
+impl Read for Inflating {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let Self(file, state) = self;
+        loop {
+            let (read_before, written_before) = (state.total_in(), state.total_out());
+            let sound = state.decompress(file.fill_buf()?, out, FlushDecompress::None).is_ok();
+            let (read, written) = (state.total_in() - read_before, state.total_out() - written_before);
+            file.consume(read as usize);
+            if written > 0 || read == 0 || !sound {
+                return Ok(written as usize);
+            }
+        }
+    }
 }
 
 #[cfg(test)]

@@ -187,15 +187,11 @@ impl Repo {
     /// Copies a blob of any size to `out`, and checks that it is what its id says.
     pub fn copy_blob(&self, id: ObjectId, out: &mut dyn Write) -> Result<()> {
         let found = match self.header(id) {
-            Ok((Kind::Blob, size)) if size > LARGE_BLOB => {
-                let mut git = self.plumbing().args(["cat-file", "blob", &id.to_string()]);
-                let mut child = git.spawn()?;
-                let mut stream = child.stdout.take().context("git gave no output")?;
-                let copied = self.copy_hashing(&mut stream, size, out);
-                drop(stream);
-                let finished = succeeded(child.wait_with_output()?);
-                copied?.filter(|_| finished.is_ok())
-            }
+            // Git would map the whole of a loose object into memory.
+            Ok((Kind::Blob, size)) if size > LARGE_BLOB => match loose::open(&loose::path(&self.objects_dir(), id)) {
+                Ok(mut content) => self.copy_hashing(&mut content, size, out)?,
+                Err(_) => self.copy_through_git(id, size, out)?,
+            },
             _ => {
                 let data = self.read(id, Kind::Blob)?;
                 out.write_all(&data)?;
@@ -206,6 +202,16 @@ impl Repo {
             bail!(unreadable(id, "its content is damaged"));
         }
         Ok(())
+    }
+
+    fn copy_through_git(&self, id: ObjectId, size: u64, out: &mut dyn Write) -> Result<Option<ObjectId>> {
+        let git = self.plumbing().args(["-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=32m"]);
+        let mut child = git.args(["cat-file", "blob", &id.to_string()]).spawn()?;
+        let mut stream = child.stdout.take().context("git gave no output")?;
+        let copied = self.copy_hashing(&mut stream, size, out);
+        drop(stream);
+        let finished = succeeded(child.wait_with_output()?);
+        Ok(copied?.filter(|_| finished.is_ok()))
     }
 
     /// Copies `size` bytes and returns their id as a blob, or `None` if there are fewer.

@@ -178,3 +178,27 @@ fn rescued_files_come_back_in_a_copy_of_the_repository() {
     p.at("copy").ok("undo");
     assert_eq!(p.at("copy").files(), before);
 }
+
+#[test]
+fn a_file_too_large_for_memory_comes_back_loose_or_packed_and_never_damaged() {
+    let p = Project::new();
+    let content: String = (0..1_300_000).map(|number| format!("{number}\n")).collect();
+    p.write("a.txt", &content).ok("create");
+    let object = p.object_file("refs/checkpoints/s:a.txt");
+    let sound = std::fs::read(&object).unwrap();
+    let mut flipped = sound.clone();
+    flipped[sound.len() / 2] ^= 0x10;
+    p.write("a.txt", "now");
+    for damaged in [&sound[..sound.len() / 2], &flipped] {
+        std::fs::remove_file(&object).unwrap();
+        has(&p.write(&object, damaged).refused("restore 1"), "its content is damaged");
+        assert_eq!(p.read("a.txt"), "now");
+    }
+    p.write(&object, sound);
+    for _loose_then_packed in 0..2 {
+        p.write("a.txt", "now").ok("restore 1");
+        assert!(p.read("a.txt") == content);
+        p.git("repack -adq --window=0");
+    }
+    assert!(!object.exists());
+}
