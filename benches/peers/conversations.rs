@@ -1,6 +1,6 @@
 //! The cost of long sessions and large conversations.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use serde_json::json;
 
@@ -65,6 +65,23 @@ pub fn long_session() {
         );
     }
     assert!(long.repo.ours("show").contains("s@2200"));
+    one_document();
+}
+
+/// A list of messages, which its owner writes afresh each time and so may have changed anywhere.
+fn one_document() {
+    let message = |number: u64| json!({"role": "user", "content": text(number, 18_600)}).to_string();
+    let growing = |count: u64| (Repo::new(), RefCell::new(Vec::from_iter((0..count).map(message))));
+    let step = |(repo, messages): &(Repo, RefCell<Vec<String>>)| {
+        let mut messages = messages.borrow_mut();
+        let number = messages.len() as u64;
+        messages.push(message(number));
+        repo.write("../chat", format!("[{}]", messages.join(",")));
+        output(&mut repo.command("sync", ""), "");
+        milliseconds(|| repo.ours("create --conversation ../chat"))
+    };
+    let (short, long) = (growing(50), growing(2000));
+    race("create, with one JSON document", 20, &[("of 1 MB", &|| step(&short)), ("of 40 MB", &|| step(&long))]);
 }
 
 pub fn storage() {

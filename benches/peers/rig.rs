@@ -59,9 +59,14 @@ impl Repo {
         output(&mut self.command(BINARY, line), "")
     }
 
+    /// Adds every file without making loose objects.
+    pub fn add_all(&self) {
+        self.git("-c core.bigFileThreshold=0 add -A");
+    }
+
     /// Commits every file, into one pack.
     pub fn commit_all(&self) {
-        self.git("-c core.bigFileThreshold=0 add -A");
+        self.add_all();
         self.git("commit -qm first");
         self.git("repack -adq --window=0");
     }

@@ -25,7 +25,13 @@ struct Tree {
 impl Tree {
     fn synthetic(files: usize) -> Self {
         let repo = Repo::new();
-        (0..files).for_each(|number| repo.write(path_of(number, files), text(number as u64, 2000)));
+        for number in 0..files {
+            repo.write(path_of(number, files), text(number as u64, 2000));
+            // Adding straight to a pack takes git time as the square of the files, so it is done in parts.
+            if (number + 1).is_multiple_of(100_000) {
+                repo.add_all();
+            }
+        }
         Self::commit(repo)
     }
 

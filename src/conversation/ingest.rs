@@ -7,12 +7,13 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::chunks::{self, Appender, Link, Records};
+use super::document::Document;
 use super::input::{Input, Lines, Record};
 use super::readers::{self, Reader};
 use super::tally::Tally;
 use crate::git::Repo;
 use crate::model::conversation::{Conversation, Layout, Source, Stats};
-use crate::model::{BlobId, Usage, json, text};
+use crate::model::{BlobId, Uid, Usage, json, text};
 use crate::secrets::Redactor;
 
 pub struct Ingested {
@@ -31,13 +32,28 @@ pub fn prompt_hash(prompt: &[u8]) -> String {
     Sha256::digest(prompt).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
 }
 
-pub fn ingest(repo: &Repo, input: &Input, previous: Option<&Conversation>, redactor: &Redactor) -> Result<Ingested> {
-    let job = Job { repo, input, previous, redactor };
-    if let Some((previous, source)) = job.resumable()? {
-        return job.store_lines(job.extend(previous), input.lines(Some(source))?, None);
+/// `key` is a secret of this worktree. With another than last time, the whole conversation is compared once.
+pub fn ingest(
+    repo: &Repo,
+    input: &Input,
+    previous: Option<&Conversation>,
+    redactor: &Redactor,
+    key: Uid,
+) -> Result<Ingested> {
+    let job = Job { repo, input, previous, redactor, key };
+    if let Some((previous, source)) = job.resumable() {
+        if previous.layout.document {
+            if let Some(document) = input.document_after(source, &previous.layout, key) {
+                return job.store_document(document, Some(previous));
+            }
+        } else if input.digest(source.bytes, readers::named(&previous.format).only_appends(), key)?
+            == Some(source.digest)
+        {
+            return job.store_lines(job.extend(previous), input.lines(Some(source))?, None);
+        }
     }
     if input.is_document()? {
-        return job.store_document();
+        return job.store_document(input.document(key)?, None);
     }
     let mut lines = input.lines(None)?;
     let reader = job.detect(|| lines.next_record())?;
@@ -51,6 +67,7 @@ struct Job<'a> {
     input: &'a Input,
     previous: Option<&'a Conversation>,
     redactor: &'a Redactor,
+    key: Uid,
 }
 
 /// Where storing starts from.
@@ -67,15 +84,12 @@ struct Progress<'a> {
 type Next<'n> = &'n mut dyn FnMut() -> Result<Option<Record>>;
 
 impl<'a> Job<'a> {
-    /// The stored conversation, if the file still begins with what it was read from.
-    fn resumable(&self) -> Result<Option<(&'a Conversation, &'a Source)>> {
-        let Some(previous) = self.previous.filter(|previous| previous.redaction == self.redactor.version()) else {
-            return Ok(None);
-        };
+    /// The stored conversation and what it was read from, if a file that still has that need not be read again.
+    fn resumable(&self) -> Option<(&'a Conversation, &'a Source)> {
         // Until there is a turn, the format is only a guess.
-        let Some(source) = previous.source.as_ref().filter(|_| previous.stats.turns > 0) else { return Ok(None) };
-        let digest = self.input.digest(source.bytes, readers::named(&previous.format).only_appends())?;
-        Ok((digest == Some(source.digest)).then_some((previous, source)))
+        let usable =
+            |previous: &&Conversation| previous.redaction == self.redactor.version() && previous.stats.turns > 0;
+        self.previous.filter(usable).and_then(|previous| Some((previous, previous.source.as_ref()?)))
     }
 
     fn detect(&self, mut next: impl FnMut() -> Result<Option<Record>>) -> Result<&'static dyn Reader> {
@@ -168,20 +182,27 @@ impl<'a> Job<'a> {
 
     fn store_lines(&self, mut progress: Progress, mut lines: Lines, first: Option<Record>) -> Result<Ingested> {
         self.store(&mut progress, first, &mut || lines.next_record())?;
-        let digest = self.input.digest(lines.offset, progress.reader.only_appends())?.filter(|_| !lines.unterminated);
+        let digest =
+            self.input.digest(lines.offset, progress.reader.only_appends(), self.key)?.filter(|_| !lines.unterminated);
         let layout = Layout { unterminated: lines.unterminated, ..Layout::default() };
         let mut ingested = self.finish(progress, layout, (&[], &lines.trailing))?;
         ingested.conversation.source = digest.map(|digest| Source { bytes: lines.offset, lines: lines.line, digest });
         Ok(ingested)
     }
 
-    fn store_document(&self) -> Result<Ingested> {
-        let document = self.input.document()?;
+    /// If the `document` has only what `follows` a stored conversation, it is not compared with it.
+    fn store_document(&self, document: Document, follows: Option<&Conversation>) -> Result<Ingested> {
         let mut sample =
             document.records.iter().map(|record| Record { bytes: record.bytes.clone(), line: record.line });
-        let reader = self.detect(|| Ok(sample.next()))?;
+        let reader = match follows {
+            Some(previous) => readers::named(&previous.format),
+            None => self.detect(|| Ok(sample.next()))?,
+        };
         let mut records = document.records.into_iter();
-        let (mut progress, first_new) = self.skip_stored(reader, &mut || Ok(records.next()))?;
+        let (mut progress, first_new) = match follows {
+            Some(previous) => (self.extend(previous), None),
+            None => self.skip_stored(reader, &mut || Ok(records.next()))?,
+        };
         self.store(&mut progress, first_new, &mut || Ok(records.next()))?;
 
         let [head, tail] = [document.head, document.tail].map(|part| self.redactor.json(&part).unwrap_or(part));
@@ -197,6 +218,7 @@ impl<'a> Job<'a> {
             progress.tally.stats.usage = total;
         }
         let mut ingested = self.finish(progress, document.layout, (&head, &tail))?;
+        ingested.conversation.source = Some(document.source);
         if let Some(hash) = fields["system_prompt_hash"].as_str() {
             ingested.system_prompt_hash = Some(text::one_line(hash, 128));
         }

@@ -8,11 +8,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use gix::bstr::ByteSlice;
 use serde_json::Value;
-use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
-use crate::model::conversation::{Encoding, Layout, Source};
+use crate::model::conversation::{Encoding, Source};
 use crate::model::{Uid, json, refuse, text};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
@@ -92,11 +92,11 @@ impl Input {
         self.len() == 0
     }
 
-    fn len(&self) -> u64 {
+    pub(super) fn len(&self) -> u64 {
         self.end - self.start
     }
 
-    fn reader(&self, offset: u64) -> io::Result<BufReader<io::Take<&File>>> {
+    pub(super) fn reader(&self, offset: u64) -> io::Result<BufReader<io::Take<&File>>> {
         (&self.file).seek(SeekFrom::Start(self.start + offset))?;
         Ok(BufReader::with_capacity(64 << 10, (&self.file).take(self.len().saturating_sub(offset))))
     }
@@ -107,7 +107,7 @@ impl Input {
             .into()
     }
 
-    fn invalid_json(&self, first_line: u64, error: &serde_json::Error) -> anyhow::Error {
+    pub(super) fn invalid_json(&self, first_line: u64, error: &serde_json::Error) -> anyhow::Error {
         let cause = error.to_string();
         let cause = match cause.split(" at line ").next().unwrap_or_default() {
             "recursion limit exceeded" => "values are nested more than 127 deep".to_owned(),
@@ -149,7 +149,7 @@ impl Input {
         })
     }
 
-    fn too_long(&self, line: u64) -> anyhow::Error {
+    pub(super) fn too_long(&self, line: u64) -> anyhow::Error {
         self.malformed(line, &format!("a record is larger than {}", text::size(MAX_RECORD_SIZE)))
     }
 
@@ -158,44 +158,9 @@ impl Input {
         Ok(Lines { input: self, reader: self.reader(offset)?, offset, line, trailing: Vec::new(), unterminated: false })
     }
 
-    pub(super) fn document(&self) -> Result<Document> {
-        let mut text = Vec::with_capacity(self.len() as usize);
-        self.reader(0)?.read_to_end(&mut text)?;
-        let invalid = |error| self.invalid_json(1, &error);
-        let mut array: &RawValue = serde_json::from_slice(&text).map_err(invalid)?;
-        if array.get().starts_with('{') {
-            let fields: HashMap<String, &RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
-            array = fields
-                .get("messages")
-                .copied()
-                .filter(|messages| messages.get().starts_with('['))
-                .ok_or_else(|| self.malformed(1, "the object has no \"messages\" array"))?;
-        }
-        let offset = |raw: &RawValue| raw.get().as_ptr().addr() - text.as_ptr().addr();
-        let messages: Vec<&RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
-        let (mut records, mut line, mut counted) = (Vec::new(), 1, 0);
-        for message in &messages {
-            line += text[counted..offset(message)].find_iter("\n").count() as u64;
-            counted = offset(message);
-            if message.get().len() as u64 > MAX_RECORD_SIZE {
-                return Err(self.too_long(line));
-            }
-            records.push(Record { bytes: json::minify(message.get().as_bytes()), line });
-        }
-        let opened = offset(array) + 1;
-        let (first, end) = match (messages.first(), messages.last()) {
-            (Some(first), Some(last)) => (offset(first), offset(last) + last.get().len()),
-            _ => (opened, opened),
-        };
-        let layout = layout_of(&text[opened..first], messages.first().map_or("", |first| first.get()));
-        let (head, tail) = (text[..opened].to_vec(), text[end..].to_vec());
-        let fields = json::parse(&[head.as_slice(), &tail].concat()).map_err(invalid)?;
-        Ok(Document { records, layout, head, tail, fields })
-    }
-
     /// A digest of the first `bytes`. With `sampled`, a large file is judged by its two ends and by windows in
     /// between, which is enough for the transcripts that agents only ever append to.
-    pub(super) fn digest(&self, bytes: u64, sampled: bool) -> Result<Option<Uid>> {
+    pub(super) fn digest(&self, bytes: u64, sampled: bool, key: Uid) -> Result<Option<Uid>> {
         const WHOLE_UP_TO: u64 = 1 << 20;
         const END: u64 = 64 << 10;
         if bytes > self.len() {
@@ -205,16 +170,28 @@ impl Input {
             true => (1..64).map(|part| (bytes / 64 * part, 512)).chain([(0, END), (bytes - END, END)]).collect(),
             false => vec![(0, bytes)],
         };
-        let (mut hasher, mut buffer) = (Xxh3::new(), vec![0; END as usize]);
+        Ok(Some(keyed(&self.hash(&spans)?, key)))
+    }
+
+    /// Each span is an offset and a length.
+    pub(super) fn hash(&self, spans: &[(u64, u64)]) -> Result<Xxh3> {
+        let (mut hasher, mut buffer) = (Xxh3::new(), vec![0; 64 << 10]);
         for (offset, length) in spans {
             (&self.file).seek(SeekFrom::Start(self.start + offset))?;
-            let mut span = (&self.file).take(length);
+            let mut span = (&self.file).take(*length);
             while let read @ 1.. = span.read(&mut buffer)? {
                 hasher.update(&buffer[..read]);
             }
         }
-        Ok(Some(Uid(hasher.digest128())))
+        Ok(hasher)
     }
+}
+
+/// A digest is of the text before redaction, and leaves with the note. Without a key that stays here, it would let
+/// anyone test guesses at a password that was redacted.
+pub(super) fn keyed(hasher: &Xxh3, key: Uid) -> Uid {
+    let digest = Sha256::digest([key.0, hasher.digest128()].map(u128::to_le_bytes).as_flattened());
+    Uid(digest.iter().take(16).fold(0, |number, byte| number << 8 | u128::from(*byte)))
 }
 
 fn encoding_of(opening: &[u8]) -> Encoding {
@@ -237,34 +214,10 @@ pub fn decode_text(bytes: &[u8]) -> Option<String> {
     (!had_errors).then(|| text.into_owned())
 }
 
-/// The style of a document, from the white space before its first record and from that record.
-fn layout_of(lead: &[u8], first: &str) -> Layout {
-    let lead = lead.to_str_lossy();
-    let margin = lead.rsplit('\n').next().unwrap_or_default();
-    let inner = first.lines().nth(1).map_or("", |line| &line[..line.len() - line.trim_start().len()]);
-    let after_key = json::strings(first.as_bytes()).next().map_or("", |key| &first[key.end..]);
-    Layout {
-        document: true,
-        indent: inner.strip_prefix(margin).filter(|indent| indent.len() <= 16).unwrap_or_default().to_owned(),
-        spaced: after_key.starts_with(": "),
-        lead: if lead.len() <= 64 { lead.into_owned() } else { String::new() },
-        ..Layout::default()
-    }
-}
-
 /// One record without its newline. In JSON Lines, blank lines before it are part of it.
 pub(super) struct Record {
     pub bytes: Vec<u8>,
     pub line: u64,
-}
-
-pub(super) struct Document {
-    pub records: Vec<Record>,
-    pub layout: Layout,
-    pub head: Vec<u8>,
-    pub tail: Vec<u8>,
-    /// The document without its records.
-    pub fields: Value,
 }
 
 pub(super) struct Lines<'a> {

@@ -1,6 +1,7 @@
 //! Conversations: reading the files that agents keep, storing their records in chunks, and one view of their turns.
 
 pub mod chunks;
+mod document;
 pub mod edit;
 mod ingest;
 mod input;

@@ -36,7 +36,7 @@ pub struct Conversation {
     #[serde(skip_serializing_if = "is_default")]
     pub tool_calls_before: u64,
     pub stats: Stats,
-    /// Recognises the file that the records came from, so that only its new lines are read.
+    /// Recognises the file that the records came from, so that only its new records are parsed.
     #[serde(skip_serializing_if = "is_default")]
     pub source: Option<Source>,
     #[serde(flatten)]
@@ -97,6 +97,7 @@ pub enum Encoding {
     Utf16Be,
 }
 
+/// The text that the stored records were read from: its length, its lines and its digest.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     pub bytes: u64,

@@ -12,7 +12,7 @@ use crate::conversation::{self, Input};
 use crate::model::conversation::Conversation;
 use crate::model::note::{MAIN, Parent};
 use crate::model::text::{clip, one_line};
-use crate::model::{BlobId, Checkpoint, Kind, Name, Note, RepoPath, Usage, bad_usage, refuse};
+use crate::model::{BlobId, Checkpoint, Kind, Name, Note, RepoPath, Uid, Usage, bad_usage, refuse};
 use crate::secrets::Redactor;
 use crate::store::{self, Log};
 
@@ -204,7 +204,8 @@ impl Step {
     pub fn ingest(&mut self, name: &str, input: &Input) -> Result<()> {
         let note = &mut self.draft.note;
         let previous = note.conversations.get(name);
-        let mut new = conversation::ingest(&self.edit.repo, input, previous, &self.redactor)?;
+        let key = *self.edit.state.digest_key.get_or_insert_with(Uid::random);
+        let mut new = conversation::ingest(&self.edit.repo, input, previous, &self.redactor, key)?;
         if name == MAIN && previous.is_some_and(|previous| previous.segment != new.conversation.segment) {
             note.usage.segment = Usage::default();
         }

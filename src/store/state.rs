@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Notes, SESSIONS};
 use crate::git::Repo;
-use crate::model::{Name, RepoPath};
+use crate::model::{Name, RepoPath, Uid};
 use crate::platform::disk;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub struct State {
     pub held: BTreeSet<RepoPath>,
     /// When files were last restored here, in microseconds since 1970.
     pub restored_at: i64,
+    /// Keys the digests by which a conversation file is recognised. It never leaves this worktree.
+    pub digest_key: Option<Uid>,
 }
 
 fn path(repo: &Repo) -> PathBuf {
@@ -38,7 +40,7 @@ impl State {
             return Ok(Self::default());
         };
         let held = Notes::of(repo, &newest).map(|note| note.held).unwrap_or_default();
-        Ok(Self { current: Some(newest.session), held: held.into_iter().collect(), restored_at: 0 })
+        Ok(Self { current: Some(newest.session), held: held.into_iter().collect(), ..Self::default() })
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {

@@ -119,6 +119,62 @@ fn only_new_records_are_stored() {
 }
 
 #[test]
+fn a_document_stored_as_it_grows_or_changes_is_the_same_as_one_stored_at_once() {
+    let message = |at: usize| json!({"role": (["user", "assistant"][at % 2]), "content": format!("text {at}")});
+    let list = |count: usize| json!(Vec::from_iter((0..count).map(message)));
+    // The text before the array changes its length, and has a decoy in it.
+    let wrapped =
+        |count| json!({"token_usage": {"input": 10usize.pow(count as u32)}, "messages": list(count), "z": count});
+    let decoy = |count| json!({"earlier": {"messages": list(3)}, "messages": list(count)});
+    let styles: [&dyn Fn(usize) -> String; 4] = [
+        &|count| list(count).to_string(),
+        &|count| format!("{:#}\n", list(count)),
+        &|count| format!("{:#}", wrapped(count)),
+        &|count| decoy(count).to_string(),
+    ];
+    for style in styles {
+        let p = Project::new();
+        let edited = style(7).replace("text 2", "text X");
+        for (at, text) in [style(1), style(3), style(4), style(7), edited, style(2), style(5)].iter().enumerate() {
+            let (made, whole) = (p.save(text), p.session(&format!("whole{at}")).save(text));
+            assert_eq!(&p.ok("show --conversation"), text);
+            assert_eq!(made["conversations"]["main"]["records"], whole["conversations"]["main"]["records"]);
+            assert!(at > 3 || made["conversations"] == whole["conversations"]);
+            assert!(at > 3 || made["total_usage"] == whole["total_usage"]);
+        }
+    }
+}
+
+#[test]
+fn what_a_document_has_gained_is_checked_without_reading_back_what_is_stored() {
+    let (p, token) = (Project::new(), fake_token());
+    let document = |rest: &str| format!("[\n{{\"role\":\"user\",\n\"content\":\"one\"}}{rest}]");
+    p.save(document(""));
+    for (rest, line) in [(",\n\n5", "line 5"), (",\n{,}", "line 4"), (".5", "line 3")] {
+        has(&p.write("../chat", document(rest)).refused("create --conversation ../chat"), line);
+    }
+    let chunk = p.object_file(p.note("s")["conversations"]["main"]["chunk"].as_str().unwrap());
+    std::fs::rename(&chunk, p.root.join("aside")).unwrap();
+    let ran = p.feed("create --conversation -", document(&format!(",{}", json!({"role": "user", "content": token}))));
+    assert_eq!((ran.code, ran.err.as_str(), p.stores(&token)), (0, "", false));
+    std::fs::rename(p.root.join("aside"), &chunk).unwrap();
+    assert_eq!(column(&p.json("history"), "prompt"), ["one", "[REDACTED:github-token]"]);
+}
+
+#[test]
+fn a_note_has_no_digest_against_which_to_guess_what_was_redacted() {
+    for text in [chat(&["one"]), json!([{"role": "user", "content": "one"}]).to_string()] {
+        let (p, digest) =
+            (Project::new(), |p: &Project| p.note("s")["conversations"]["main"]["source"]["digest"].clone());
+        p.save(&text);
+        let first = digest(&p);
+        p.remove(".git/checkpoint").write("a.txt", "2").save(&text);
+        assert!(first.is_string() && digest(&p).is_string() && first != digest(&p));
+        assert_eq!(p.json("show")["conversations"], p.json("show 1")["conversations"]);
+    }
+}
+
+#[test]
 fn rewind_crosses_a_compaction_and_spends_nothing_back() {
     for (sample, lines) in [("claude-code", 44), ("codex", 27), ("gemini-cli", 13)] {
         let (p, text) = (Project::new(), fixture_text(&format!("agents/{sample}/transcript.jsonl")));
