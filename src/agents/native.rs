@@ -176,4 +176,5 @@ pub fn write_lines(path: &Path, fill: impl FnOnce(&mut dyn FnMut(&Value) -> Resu
         fill(&mut |record| Ok(writeln!(out, "{record}")?))?;
         Ok(out.flush()?)
     })
+    .map(drop)
 }

@@ -192,22 +192,20 @@ impl<'a> Job<'a> {
 
     /// If the `document` has only what `follows` a stored conversation, it is not compared with it.
     fn store_document(&self, document: Document, follows: Option<&Conversation>) -> Result<Ingested> {
-        let mut sample =
-            document.records.iter().map(|record| Record { bytes: record.bytes.clone(), line: record.line });
-        let reader = match follows {
-            Some(previous) => readers::named(&previous.format),
-            None => self.detect(|| Ok(sample.next()))?,
-        };
         let mut records = document.records.into_iter();
         let (mut progress, first_new) = match follows {
             Some(previous) => (self.extend(previous), None),
-            None => self.skip_stored(reader, &mut || Ok(records.next()))?,
+            None => {
+                let mut sample = records.as_slice().iter().cloned();
+                let reader = self.detect(|| Ok(sample.next()))?;
+                self.skip_stored(reader, &mut || Ok(records.next()))?
+            }
         };
         self.store(&mut progress, first_new, &mut || Ok(records.next()))?;
 
         let [head, tail] = [document.head, document.tail].map(|part| self.redactor.json(&part).unwrap_or(part));
         let fields: Value = json::parse(&[head.as_slice(), &tail].concat()).unwrap_or(document.fields);
-        reader.read_envelope(&fields).into_iter().for_each(|event| progress.tally.note(event));
+        progress.reader.read_envelope(&fields).into_iter().for_each(|event| progress.tally.note(event));
         if let Some(total) = fields["token_usage"].as_object() {
             // The running total of the conversation. If it has fallen, the count has started again.
             let total = Usage::of(

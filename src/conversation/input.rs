@@ -215,6 +215,7 @@ pub fn decode_text(bytes: &[u8]) -> Option<String> {
 }
 
 /// One record without its newline. In JSON Lines, blank lines before it are part of it.
+#[derive(Clone)]
 pub(super) struct Record {
     pub bytes: Vec<u8>,
     pub line: u64,

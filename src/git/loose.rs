@@ -46,7 +46,7 @@ pub fn write_compressed<T>(
     size: u64,
     fill: impl FnOnce(&mut dyn Write) -> io::Result<T>,
 ) -> Result<(File, T)> {
-    disk::create_keeping_open(path, READ_ONLY, |file| {
+    disk::create_with(path, READ_ONLY, |file| {
         let compress = || {
             let mut out = deflate::Write::new(io::BufWriter::with_capacity(64 << 10, file), Compression::BEST_SPEED);
             out.write_all(&loose_header(kind, size))?;

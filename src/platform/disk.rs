@@ -31,16 +31,8 @@ fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>
     })
 }
 
-/// Makes a new file and lets `fill` write it. A failure leaves no file.
-pub fn create_with<T>(path: &Path, permissions: u16, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
-    create_keeping_open(path, permissions, fill).map(|(_, result)| result)
-}
-
-pub fn create_keeping_open<T>(
-    path: &Path,
-    permissions: u16,
-    fill: impl FnOnce(&mut File) -> Result<T>,
-) -> Result<(File, T)> {
+/// Makes a new file, lets `fill` write it, and returns it still open. A failure leaves no file.
+pub fn create_with<T>(path: &Path, permissions: u16, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<(File, T)> {
     let mut file = change("create", &[path], || os::create_new(path, permissions))?;
     let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
     if filled.is_err() {
@@ -51,7 +43,7 @@ pub fn create_keeping_open<T>(
 
 pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<File> {
     let fill = |file: &mut File| file.write_all(content).with_context(|| format!("cannot write '{}'", path.display()));
-    create_keeping_open(path, permissions, fill).map(|(file, ())| file)
+    create_with(path, permissions, fill).map(|(file, ())| file)
 }
 
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
