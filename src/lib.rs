@@ -29,7 +29,9 @@ mod secrets;
 mod store;
 mod worktree;
 
-pub use api::{Checkpoint, Checkpoints, Create, Details, Error, Omitted, Restore, Restored, Result, Status};
+pub use api::{
+    Checkpoint, Checkpoints, Create, Details, Error, Omitted, Restore, Restored, Result, Status,
+};
 
 /// The whole of the binary. It is not part of the supported interface.
 #[doc(hidden)]

@@ -12,7 +12,10 @@ fn turn(number: u64, bytes: usize) -> String {
     format!(
         "{}\n{}\n",
         record("user", json!(format!("prompt {number}"))),
-        record("assistant", json!([{"type": "text", "text": text(number, bytes * 93 / 100)}]))
+        record(
+            "assistant",
+            json!([{"type": "text", "text": text(number, bytes * 93 / 100)}])
+        )
     )
 }
 
@@ -28,7 +31,10 @@ impl Session {
         (0..100).for_each(|number| repo.write(format!("src/{number}.rs"), text(number, 2000)));
         repo.git("add -A");
         repo.git("commit -qm first");
-        Self { repo, steps: Cell::new(0) }
+        Self {
+            repo,
+            steps: Cell::new(0),
+        }
     }
 
     pub fn step(&self, bytes: usize, as_hook: bool) -> f64 {
@@ -57,11 +63,17 @@ pub fn long_session() {
     (0..2000).for_each(|_| _ = long.step(20_000, false));
     for (name, as_hook) in [("create", false), ("hook", true)] {
         let short = Session::new();
-        let (early, late) = (|| short.step(20_000, as_hook), || long.step(20_000, as_hook));
+        let (early, late) = (
+            || short.step(20_000, as_hook),
+            || long.step(20_000, as_hook),
+        );
         race(
             &format!("{name}, with a transcript"),
             98,
-            &[("the first hundred", &early), ("after 2000, and 40 MB", &late)],
+            &[
+                ("the first hundred", &early),
+                ("after 2000, and 40 MB", &late),
+            ],
         );
     }
     assert!(long.repo.ours("show").contains("s@2200"));
@@ -70,8 +82,14 @@ pub fn long_session() {
 
 /// A list of messages, which its owner writes afresh each time and so may have changed anywhere.
 fn one_document() {
-    let message = |number: u64| json!({"role": "user", "content": text(number, 18_600)}).to_string();
-    let growing = |count: u64| (Repo::new(), RefCell::new(Vec::from_iter((0..count).map(message))));
+    let message =
+        |number: u64| json!({"role": "user", "content": text(number, 18_600)}).to_string();
+    let growing = |count: u64| {
+        (
+            Repo::new(),
+            RefCell::new(Vec::from_iter((0..count).map(message))),
+        )
+    };
     let step = |(repo, messages): &(Repo, RefCell<Vec<String>>)| {
         let mut messages = messages.borrow_mut();
         let number = messages.len() as u64;
@@ -81,7 +99,11 @@ fn one_document() {
         milliseconds(|| repo.ours("create --conversation ../chat"))
     };
     let (short, long) = (growing(50), growing(2000));
-    race("create, with one JSON document", 20, &[("of 1 MB", &|| step(&short)), ("of 40 MB", &|| step(&long))]);
+    race(
+        "create, with one JSON document",
+        20,
+        &[("of 1 MB", &|| step(&short)), ("of 40 MB", &|| step(&long))],
+    );
 }
 
 pub fn storage() {
@@ -96,7 +118,13 @@ pub fn storage() {
     };
     let before = stored();
     (0..500).for_each(|_| _ = session.step(40_000, false));
-    let size = session.repo.dir.join("../transcript").metadata().unwrap().len() as f64;
+    let size = session
+        .repo
+        .dir
+        .join("../transcript")
+        .metadata()
+        .unwrap()
+        .len() as f64;
     println!(
         "  {:.1} MB over 500 checkpoints: all new objects, uncompressed, are {:.2}x that",
         size / 1e6,
@@ -108,10 +136,14 @@ pub fn memory() {
     let repo = Repo::new();
     for session in 0..5 {
         repo.write("../transcript", "");
-        (0..5000).for_each(|number| repo.append("../transcript", &turn(session * 5000 + number, 40_000)));
+        (0..5000).for_each(|number| {
+            repo.append("../transcript", &turn(session * 5000 + number, 40_000))
+        });
         let mut peak = 0.0;
         let time = milliseconds(|| {
-            peak = repo.peak_memory(&format!("create --session s{session} --conversation ../transcript"))
+            peak = repo.peak_memory(&format!(
+                "create --session s{session} --conversation ../transcript"
+            ))
         });
         if session == 0 {
             let size = repo.dir.join("../transcript").metadata().unwrap().len() / 1_000_000;
@@ -132,7 +164,10 @@ pub fn memory() {
 /// The sessions are written by `git fast-import`, to the stored format, since making each for real would take minutes.
 pub fn list() {
     let repo = Repo::new();
-    let (mut stream, tree) = (String::new(), gix::ObjectId::empty_tree(gix::hash::Kind::Sha1));
+    let (mut stream, tree) = (
+        String::new(),
+        gix::ObjectId::empty_tree(gix::hash::Kind::Sha1),
+    );
     for session in 0..1000u64 {
         let mut previous: Option<gix::ObjectId> = None;
         for number in 1..=100 {
@@ -145,28 +180,41 @@ pub fn list() {
                 "Id: {:032x}\nSession-Id: {session:032x}\nWorktree: {0:032x}\nDetails: {0:032x}",
                 session * 1000 + number
             );
-            let link = previous.map(|previous| format!("Previous: {previous}\n")).unwrap_or_default();
+            let link = previous
+                .map(|previous| format!("Previous: {previous}\n"))
+                .unwrap_or_default();
             let trailers = format!(
                 "Version: 1\nSession: s{session}\nNumber: {number}\nKind: manual\nTime: {time}\nChanges: 1 +1 -1\n{link}Epoch: 0\n{ids}"
             );
             let message = format!(
                 "Step {number}\n\n{}",
-                trailers.lines().map(|line| format!("Checkpoint-{line}\n")).collect::<String>()
+                trailers
+                    .lines()
+                    .map(|line| format!("Checkpoint-{line}\n"))
+                    .collect::<String>()
             );
-            let people =
-                format!("author B <b@example.com> {seconds} +0000\ncommitter B <b@example.com> {seconds} +0000\n");
-            stream
-                .push_str(&format!("commit refs/checkpoints/s{session}\n{people}data {}\n{message}\n", message.len()));
-            let parent = previous.map(|previous| format!("parent {previous}\n")).unwrap_or_default();
+            let people = format!(
+                "author B <b@example.com> {seconds} +0000\ncommitter B <b@example.com> {seconds} +0000\n"
+            );
+            stream.push_str(&format!(
+                "commit refs/checkpoints/s{session}\n{people}data {}\n{message}\n",
+                message.len()
+            ));
+            let parent = previous
+                .map(|previous| format!("parent {previous}\n"))
+                .unwrap_or_default();
             let object = format!("tree {tree}\n{parent}{people}\n{message}");
-            previous = gix::objs::compute_hash(tree.kind(), gix::object::Kind::Commit, object.as_bytes()).ok();
+            previous =
+                gix::objs::compute_hash(tree.kind(), gix::object::Kind::Commit, object.as_bytes())
+                    .ok();
         }
     }
     output(&mut repo.command("git", "fast-import --quiet"), &stream);
     assert_eq!(repo.ours("list -n 200000").lines().count(), 100_000);
     for state in ["loose", "packed"] {
         let ours = || milliseconds(|| repo.ours("list"));
-        let theirs = || milliseconds(|| repo.git("for-each-ref --sort=-committerdate refs/checkpoints"));
+        let theirs =
+            || milliseconds(|| repo.git("for-each-ref --sort=-committerdate refs/checkpoints"));
         race(
             &format!("100000 checkpoints in 1000 sessions, {state} refs"),
             25,

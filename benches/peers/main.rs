@@ -9,7 +9,10 @@ mod rig;
 mod trees;
 
 fn main() {
-    let arguments: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    let arguments: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with('-'))
+        .collect();
     if let [mode, list] = &arguments[..]
         && mode == trees::STAT_FLOOR
     {
@@ -28,10 +31,15 @@ fn main() {
         ("million", trees::million),
     ];
     for (name, part) in parts {
-        if (arguments.is_empty() && name != "million") || arguments.iter().any(|wanted| wanted == name) {
+        if (arguments.is_empty() && name != "million")
+            || arguments.iter().any(|wanted| wanted == name)
+        {
             println!("\n{name}");
             part();
         }
     }
-    arguments.iter().filter_map(|word| word.strip_prefix("growth:")).for_each(|name| growth::all(Some(name)));
+    arguments
+        .iter()
+        .filter_map(|word| word.strip_prefix("growth:"))
+        .for_each(|name| growth::all(Some(name)));
 }

@@ -15,7 +15,10 @@ pub struct Repo {
 impl Repo {
     pub fn new() -> Self {
         let home = tempfile::tempdir().unwrap();
-        let repo = Self { dir: home.path().join("repo"), home };
+        let repo = Self {
+            dir: home.path().join("repo"),
+            home,
+        };
         repo.write(
             "../.gitconfig",
             "[user]\nname = B\nemail = b@example.com\n[gc]\nauto = 0\n[maintenance]\nauto = false\n",
@@ -47,7 +50,9 @@ impl Repo {
             .current_dir(&self.dir)
             .env_clear()
             .env("PATH", std::env::var("PATH").unwrap());
-        command.env("HOME", self.home.path()).env("GIT_CONFIG_NOSYSTEM", "1");
+        command
+            .env("HOME", self.home.path())
+            .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 
@@ -80,7 +85,13 @@ impl Repo {
             .stdout(Stdio::null())
             .status();
         assert!(status.expect("GNU time is needed").success());
-        std::fs::read_to_string(self.dir.join("../peak")).unwrap().trim().parse::<f64>().unwrap() * 1024.0 / 1e6
+        std::fs::read_to_string(self.dir.join("../peak"))
+            .unwrap()
+            .trim()
+            .parse::<f64>()
+            .unwrap()
+            * 1024.0
+            / 1e6
     }
 
     /// The usual way to snapshot with git alone.
@@ -89,16 +100,33 @@ impl Repo {
         std::fs::copy(self.dir.join(".git/index"), &index).unwrap();
         let git = |line: &str| output(self.command("git", line).env("GIT_INDEX_FILE", &index), "");
         git("add -A");
-        let commit = git(&format!("commit-tree -p HEAD -m snapshot {}", git("write-tree")));
+        let commit = git(&format!(
+            "commit-tree -p HEAD -m snapshot {}",
+            git("write-tree")
+        ));
         git(&format!("update-ref refs/recipe {commit}"));
     }
 }
 
 pub fn output(command: &mut Command, input: &str) -> String {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    child.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdin
+        .take()
+        .unwrap()
+        .write_all(input.as_bytes())
+        .unwrap();
     let output = child.wait_with_output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
@@ -129,8 +157,15 @@ pub fn race(title: &str, rounds: usize, contenders: &[Contender]) {
     }
     println!("  {title}");
     for ((name, _), own) in contenders.iter().zip(&times) {
-        let ratio = median(own.iter().zip(&times[0]).map(|(theirs, ours)| theirs / ours));
-        println!("    {name:28}{:9.1} ms {ratio:7.2}x", median(own.iter().copied()));
+        let ratio = median(
+            own.iter()
+                .zip(&times[0])
+                .map(|(theirs, ours)| theirs / ours),
+        );
+        println!(
+            "    {name:28}{:9.1} ms {ratio:7.2}x",
+            median(own.iter().copied())
+        );
     }
 }
 
@@ -138,7 +173,9 @@ pub fn race(title: &str, rounds: usize, contenders: &[Contender]) {
 pub fn text(seed: u64, bytes: usize) -> String {
     let (mut state, mut text) = (seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1, String::new());
     while text.len() < bytes {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        state = state
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1);
         text.push_str(&format!(
             "    let value_{:x} = table.get(\"key_{}\").map(parse_token);\n",
             state >> 40,

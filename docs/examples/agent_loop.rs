@@ -9,7 +9,11 @@ use git_checkpoint::{Checkpoints, Create, Restore};
 use serde_json::{Value, json};
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let directory = PathBuf::from(std::env::args_os().nth(1).ok_or("name a scratch repository")?);
+    let directory = PathBuf::from(
+        std::env::args_os()
+            .nth(1)
+            .ok_or("name a scratch repository")?,
+    );
     let checkpoints = Checkpoints::open(&directory)?.session("rust-example");
     checkpoints.write_task(r#"{"task": "Find the answer"}"#)?;
 
@@ -22,14 +26,18 @@ fn main() -> Result<(), Box<dyn Error>> {
 
         std::fs::write(directory.join("answer.txt"), attempt)?;
         messages.push(json!({"role": "assistant", "content": format!("I wrote {attempt}.")}));
-        let step = Create::new().conversation(serde_json::to_vec(&messages)?).tool("write").usage("output", 5);
+        let step = Create::new()
+            .conversation(serde_json::to_vec(&messages)?)
+            .tool("write")
+            .usage("output", 5);
         checkpoints.create(step)?;
 
         if attempt != "42" {
             checkpoints.restore(&before.id, Restore::new())?;
             messages = serde_json::from_slice(&checkpoints.conversation("last")?)?;
             messages.pop();
-            checkpoints.update_task(&json!({"decisions": [format!("{attempt} is wrong")]}).to_string())?;
+            checkpoints
+                .update_task(&json!({"decisions": [format!("{attempt} is wrong")]}).to_string())?;
         }
     }
     print!("{}", checkpoints.brief()?);

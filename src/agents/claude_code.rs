@@ -43,7 +43,11 @@ impl Agent for ClaudeCode {
             "SubagentStop",
             "PreCompact",
         ];
-        let hooks = events.map(|event| (event, 120)).into_iter().chain([("SessionEnd", 5)]).collect();
+        let hooks = events
+            .map(|event| (event, 120))
+            .into_iter()
+            .chain([("SessionEnd", 5)])
+            .collect();
         vec![
             SettingsFile::hooks(".claude/settings.local.json", self.name(), hooks, None),
             SettingsFile::server(".mcp.json", usual_server()),
@@ -62,9 +66,15 @@ impl Agent for ClaudeCode {
 
     fn read_event(&self, payload: &Value) -> Result<Event> {
         let event = Event::from_command_hook(payload)?;
-        let transcript =
-            &payload[if event.moment == Moment::SubagentEnded { "agent_transcript_path" } else { "transcript_path" }];
-        if let Some((path, answer)) = transcript.as_str().zip(payload["last_assistant_message"].as_str()) {
+        let transcript = &payload[if event.moment == Moment::SubagentEnded {
+            "agent_transcript_path"
+        } else {
+            "transcript_path"
+        }];
+        if let Some((path, answer)) = transcript
+            .as_str()
+            .zip(payload["last_assistant_message"].as_str())
+        {
             let started = Instant::now();
             while event.moment != Moment::Irrelevant
                 && ends_with_answer(path, answer) == Some(false)
@@ -78,16 +88,21 @@ impl Agent for ClaudeCode {
 
     fn write_copy(&self, copy: &mut Copy) -> Result<(PathBuf, String)> {
         let home = self.home().context("there is no home directory")?;
-        let path =
-            home.join("projects").join(slug(&copy.directory.to_string_lossy())).join(format!("{}.jsonl", copy.id));
+        let path = home
+            .join("projects")
+            .join(slug(&copy.directory.to_string_lossy()))
+            .join(format!("{}.jsonl", copy.id));
         copy.renew_id(copy.conversation);
         // For each record that is left out, the nearest one before it that is not.
         let mut skipped: HashMap<String, Value> = HashMap::new();
         write_lines(&path, |write| {
             copy.each_record(copy.conversation, |mut record| {
-                let Some(uuid) = record["uuid"].as_str().map(str::to_owned) else { return Ok(()) };
+                let Some(uuid) = record["uuid"].as_str().map(str::to_owned) else {
+                    return Ok(());
+                };
                 for link in ["parentUuid", "logicalParentUuid"] {
-                    if let Some(kept) = record[link].as_str().and_then(|parent| skipped.get(parent)) {
+                    if let Some(kept) = record[link].as_str().and_then(|parent| skipped.get(parent))
+                    {
                         record[link] = kept.clone();
                     }
                 }
@@ -95,14 +110,19 @@ impl Agent for ClaudeCode {
                 let is_message = ["user", "assistant"]
                     .iter()
                     .any(|role| record["type"] == *role && record["message"]["role"] == *role);
-                if !is_message && (record["type"] != "system" || record["subtype"] != "compact_boundary") {
+                if !is_message
+                    && (record["type"] != "system" || record["subtype"] != "compact_boundary")
+                {
                     return {
                         drop(skipped.insert(uuid, record["parentUuid"].take()));
                         Ok(())
                     };
                 }
                 drop_fields(&mut record, &["permissionMode", "rendered", "renderedRole"]);
-                record.get_mut("compactMetadata").into_iter().for_each(|metadata| relink_preserved(metadata, &skipped));
+                record
+                    .get_mut("compactMetadata")
+                    .into_iter()
+                    .for_each(|metadata| relink_preserved(metadata, &skipped));
                 write(&record)
             })
         })?;
@@ -118,7 +138,10 @@ fn relink_preserved(metadata: &mut Value, skipped: &HashMap<String, Value>) {
         }
     }
     let kept = json::items(&metadata["preservedMessages"]["uuids"]).to_vec();
-    match (kept.first().zip(kept.last()), metadata.get_mut("preservedSegment")) {
+    match (
+        kept.first().zip(kept.last()),
+        metadata.get_mut("preservedSegment"),
+    ) {
         (Some((head, tail)), Some(segment @ Value::Object(_))) => {
             (segment["headUuid"], segment["tailUuid"]) = (head.clone(), tail.clone())
         }
@@ -129,33 +152,61 @@ fn relink_preserved(metadata: &mut Value, skipped: &HashMap<String, Value>) {
 /// `None` if the transcript cannot be read.
 fn ends_with_answer(path: &str, answer: &str) -> Option<bool> {
     let (mut file, mut tail) = (
-        Some(path).filter(|path| Path::new(path).is_file()).and_then(|path| std::fs::File::open(path).ok())?,
+        Some(path)
+            .filter(|path| Path::new(path).is_file())
+            .and_then(|path| std::fs::File::open(path).ok())?,
         Vec::new(),
     );
     let window = 4 * answer.len() as u64 + (256 << 10);
-    file.seek(SeekFrom::Start(file.metadata().ok()?.len().saturating_sub(window))).ok()?;
+    file.seek(SeekFrom::Start(
+        file.metadata().ok()?.len().saturating_sub(window),
+    ))
+    .ok()?;
     file.take(window).read_to_end(&mut tail).ok()?;
-    let mut records = tail.lines().rev().filter_map(|line| json::parse::<Value>(line).ok());
+    let mut records = tail
+        .lines()
+        .rev()
+        .filter_map(|line| json::parse::<Value>(line).ok());
     let last = records.find(|record| record["type"] == "assistant" || record["type"] == "user");
-    let is_answer = |part: &Value| part["text"].as_str().is_some_and(|text| answer.trim().ends_with(text.trim()));
+    let is_answer = |part: &Value| {
+        part["text"]
+            .as_str()
+            .is_some_and(|text| answer.trim().ends_with(text.trim()))
+    };
     Some(last.is_some_and(|last| {
-        last["type"] == "assistant" && json::items(&last["message"]["content"]).iter().any(is_answer)
+        last["type"] == "assistant"
+            && json::items(&last["message"]["content"])
+                .iter()
+                .any(is_answer)
     }))
 }
 
 /// The name of the directory in which Claude Code keeps a project's transcripts.
 fn slug(directory: &str) -> String {
     const LONGEST: usize = 200;
-    let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
+    let plain = |unit: u16| {
+        u8::try_from(unit)
+            .ok()
+            .filter(u8::is_ascii_alphanumeric)
+            .map_or('-', char::from)
+    };
     let slug: String = directory.encode_utf16().map(plain).collect();
     if slug.len() <= LONGEST {
         return slug;
     }
     let hash = directory
         .encode_utf16()
-        .fold(0i32, |hash, unit| hash.wrapping_mul(31).wrapping_add(unit.into()))
+        .fold(0i32, |hash, unit| {
+            hash.wrapping_mul(31).wrapping_add(unit.into())
+        })
         .unsigned_abs();
     let digits = std::iter::successors(Some(hash), |rest| (*rest >= 36).then_some(rest / 36));
-    let digits: Vec<char> = digits.filter_map(|rest| char::from_digit(rest % 36, 36)).collect();
-    format!("{}-{}", &slug[..LONGEST], String::from_iter(digits.iter().rev()))
+    let digits: Vec<char> = digits
+        .filter_map(|rest| char::from_digit(rest % 36, 36))
+        .collect();
+    format!(
+        "{}-{}",
+        &slug[..LONGEST],
+        String::from_iter(digits.iter().rev())
+    )
 }

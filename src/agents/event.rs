@@ -53,7 +53,9 @@ pub struct Event {
 
 impl Event {
     pub fn new(name: &str, moment: Moment, native_id: Option<&str>) -> Result<Self> {
-        let native_id = native_id.filter(|id| !id.is_empty()).context("the payload names no session")?;
+        let native_id = native_id
+            .filter(|id| !id.is_empty())
+            .context("the payload names no session")?;
         Ok(Self {
             name: one_line(name, 60),
             moment,
@@ -70,14 +72,18 @@ impl Event {
     /// The payload that Claude Code, Codex and Gemini CLI share, each with its own names for the events.
     pub fn from_command_hook(payload: &Value) -> Result<Self> {
         let text = |field: &str| payload[field].as_str().unwrap_or_default();
-        let name = payload["hook_event_name"].as_str().context("the payload names no event")?;
+        let name = payload["hook_event_name"]
+            .as_str()
+            .context("the payload names no event")?;
         let subagent = Some(text("agent_id")).filter(|id| !id.is_empty());
         let moment = match (name, text("source")) {
             ("SessionStart", "resume") => Moment::Resumed,
             ("SessionStart", "fork") => Moment::Forked,
             ("SessionStart", "compact") if subagent.is_none() => Moment::AfterCompaction,
             ("SessionStart", _) => Moment::Started,
-            ("UserPromptSubmit" | "BeforeAgent", _) if subagent.is_none() && is_real_prompt(text("prompt")) => {
+            ("UserPromptSubmit" | "BeforeAgent", _)
+                if subagent.is_none() && is_real_prompt(text("prompt")) =>
+            {
                 Moment::Prompt(text("prompt").to_owned())
             }
             ("PostToolUse" | "PostToolUseFailure" | "AfterTool", _) => {
@@ -86,15 +92,18 @@ impl Event {
             ("Stop" | "AfterAgent", _) => Moment::TurnEnded,
             // Claude Code's compaction ends with one that has no type and no transcript.
             ("SubagentStop", _) if !text("agent_type").is_empty() => Moment::SubagentEnded,
-            ("PreCompact" | "PreCompress", _) if subagent.is_none() => {
-                Moment::BeforeCompaction { manual: text("trigger") == "manual" }
-            }
+            ("PreCompact" | "PreCompress", _) if subagent.is_none() => Moment::BeforeCompaction {
+                manual: text("trigger") == "manual",
+            },
             ("SessionEnd", _) => Moment::Ended,
             _ => Moment::Irrelevant,
         };
         let mut event = Self::new(name, moment, payload["session_id"].as_str())?;
         event.window = payload["context_window"]["context_window_size"].as_u64();
-        let listens = matches!(name, "SessionStart" | "UserPromptSubmit" | "BeforeAgent" | "PostToolUse" | "AfterTool");
+        let listens = matches!(
+            name,
+            "SessionStart" | "UserPromptSubmit" | "BeforeAgent" | "PostToolUse" | "AfterTool"
+        );
         event.reaches_model = listens && subagent.is_none();
         event.add_file(crate::model::note::MAIN, text("transcript_path"));
         if let Some(id) = subagent {
@@ -104,7 +113,8 @@ impl Event {
     }
 
     fn add_file(&mut self, name: &str, path: &str) {
-        self.transcripts.extend((!path.is_empty()).then(|| (name.to_owned(), Transcript::File(path.into()))));
+        self.transcripts
+            .extend((!path.is_empty()).then(|| (name.to_owned(), Transcript::File(path.into()))));
     }
 }
 
@@ -115,5 +125,11 @@ impl Moment {
 }
 
 pub fn subagent_name(id: &str) -> String {
-    format!("subagent-{}", id.chars().filter(char::is_ascii_alphanumeric).take(64).collect::<String>())
+    format!(
+        "subagent-{}",
+        id.chars()
+            .filter(char::is_ascii_alphanumeric)
+            .take(64)
+            .collect::<String>()
+    )
 }

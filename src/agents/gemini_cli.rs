@@ -30,11 +30,22 @@ impl Agent for GeminiCli {
     }
 
     fn home(&self) -> Option<PathBuf> {
-        Some(platform::directory_in("GEMINI_CLI_HOME").or_else(platform::home)?.join(".gemini"))
+        Some(
+            platform::directory_in("GEMINI_CLI_HOME")
+                .or_else(platform::home)?
+                .join(".gemini"),
+        )
     }
 
     fn settings(&self, _root: &Path) -> Vec<SettingsFile> {
-        let events = ["SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "PreCompress", "SessionEnd"];
+        let events = [
+            "SessionStart",
+            "BeforeAgent",
+            "AfterTool",
+            "AfterAgent",
+            "PreCompress",
+            "SessionEnd",
+        ];
         vec![SettingsFile::hooks(
             ".gemini/settings.json",
             self.name(),
@@ -60,11 +71,18 @@ impl Agent for GeminiCli {
             event.moment = Moment::Irrelevant;
         }
         event.reaches_model &= event.name != "SessionStart";
-        Ok(Event { window: Some(WINDOW), compacts_silently_at: Some(COMPACTS_AT), ..event })
+        Ok(Event {
+            window: Some(WINDOW),
+            compacts_silently_at: Some(COMPACTS_AT),
+            ..event
+        })
     }
 
     fn write_copy(&self, copy: &mut Copy) -> Result<(PathBuf, String)> {
-        let project = project_directory(&self.home().context("there is no home directory")?, &copy.directory)?;
+        let project = project_directory(
+            &self.home().context("there is no home directory")?,
+            &copy.directory,
+        )?;
         let stamp = now().format(format_description!("[year]-[month]-[day]T[hour]-[minute]"))?;
         let path = project.join(format!("chats/session-{stamp}-{}.jsonl", &copy.id[..8]));
         let hash: String = Sha256::digest(copy.directory.to_string_lossy().as_bytes())
@@ -81,9 +99,16 @@ impl Agent for GeminiCli {
             copy.each_record(copy.conversation, |mut record| {
                 if let Some(update) = record.get_mut("$set") {
                     keep_fields(update, &["sessionId", "lastUpdated", "summary", "messages"]);
-                    update.get_mut("sessionId").into_iter().for_each(|id| *id = copy.id.clone().into());
+                    update
+                        .get_mut("sessionId")
+                        .into_iter()
+                        .for_each(|id| *id = copy.id.clone().into());
                 }
-                if record.get("projectHash").is_some() { Ok(()) } else { write(&record) }
+                if record.get("projectHash").is_some() {
+                    Ok(())
+                } else {
+                    write(&record)
+                }
             })?;
             write(&json!({"$set": {"lastUpdated": time}}))
         })?;
@@ -105,21 +130,47 @@ fn project_directory(home: &Path, project: &Path) -> Result<PathBuf> {
     if let Some(name) = registry["projects"][text.as_ref()].as_str() {
         return Ok(home.join("tmp").join(name));
     }
-    let base = project.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let words: Vec<&str> = base.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let slug = if words.is_empty() { "project".to_owned() } else { words.join("-") };
+    let base = project
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
+    let words: Vec<&str> = base
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    let slug = if words.is_empty() {
+        "project".to_owned()
+    } else {
+        words.join("-")
+    };
     let is_free = |name: &String| {
-        let registered =
-            registry["projects"].as_object().is_some_and(|projects| projects.values().any(|taken| taken == name));
+        let registered = registry["projects"]
+            .as_object()
+            .is_some_and(|projects| projects.values().any(|taken| taken == name));
         !registered
             && std::fs::read_to_string(home.join("tmp").join(name).join(".project_root"))
                 .map_or(true, |owner| owner.trim() == text)
     };
-    let mut names = (0..10_000).map(|number| if number == 0 { slug.clone() } else { format!("{slug}-{number}") });
-    let directory = home.join("tmp").join(names.find(is_free).context("every name for the project is taken")?);
+    let mut names = (0..10_000).map(|number| {
+        if number == 0 {
+            slug.clone()
+        } else {
+            format!("{slug}-{number}")
+        }
+    });
+    let directory = home.join("tmp").join(
+        names
+            .find(is_free)
+            .context("every name for the project is taken")?,
+    );
     disk::make_directories(&directory)?;
     if !directory.join(".project_root").exists() {
-        disk::create(&directory.join(".project_root"), disk::ORDINARY, text.as_bytes())?;
+        disk::create(
+            &directory.join(".project_root"),
+            disk::ORDINARY,
+            text.as_bytes(),
+        )?;
     }
     Ok(directory)
 }

@@ -33,9 +33,11 @@ impl Health {
     /// The failure, if nothing has succeeded since.
     pub fn failing(&self) -> Option<&Outcome> {
         let time = |outcome: &Outcome| crate::store::resolve::parse_time(&outcome.at).ok();
-        self.last_failure
-            .as_ref()
-            .filter(|failure| self.last_success.as_ref().is_none_or(|success| time(success) < time(failure)))
+        self.last_failure.as_ref().filter(|failure| {
+            self.last_success
+                .as_ref()
+                .is_none_or(|success| time(success) < time(failure))
+        })
     }
 }
 
@@ -44,12 +46,24 @@ pub fn log_path(repo: &Repo) -> PathBuf {
 }
 
 fn outcome_path(repo: &Repo, agent: &dyn Agent, failed: bool) -> PathBuf {
-    repo.state_dir().join(format!("hook-{}.{}", agent.name(), if failed { "failed" } else { "ok" }))
+    repo.state_dir().join(format!(
+        "hook-{}.{}",
+        agent.name(),
+        if failed { "failed" } else { "ok" }
+    ))
 }
 
-pub fn record(repo: &Repo, agent: Option<&dyn Agent>, event: &str, error: Option<String>) -> Result<()> {
-    let outcome =
-        Outcome { at: rfc3339(now()), event: event.to_owned(), error: error.map(|error| one_line(&error, 600)) };
+pub fn record(
+    repo: &Repo,
+    agent: Option<&dyn Agent>,
+    event: &str,
+    error: Option<String>,
+) -> Result<()> {
+    let outcome = Outcome {
+        at: rfc3339(now()),
+        event: event.to_owned(),
+        error: error.map(|error| one_line(&error, 600)),
+    };
     disk::make_directories(&repo.state_dir())?;
     if let Some(error) = &outcome.error {
         let log = log_path(repo);
@@ -58,19 +72,39 @@ pub fn record(repo: &Repo, agent: Option<&dyn Agent>, event: &str, error: Option
         }
         disk::append(
             &log,
-            format!("{} {} {event}: {error}\n", outcome.at, agent.map_or("unknown", Agent::name)).as_bytes(),
+            format!(
+                "{} {} {event}: {error}\n",
+                outcome.at,
+                agent.map_or("unknown", Agent::name)
+            )
+            .as_bytes(),
         )?;
     }
-    let Some(path) = agent.map(|agent| outcome_path(repo, agent, outcome.error.is_some())) else { return Ok(()) };
-    disk::replace_via(&disk::sibling(&path), &path, disk::ORDINARY, &serde_json::to_vec(&outcome)?, false)
+    let Some(path) = agent.map(|agent| outcome_path(repo, agent, outcome.error.is_some())) else {
+        return Ok(());
+    };
+    disk::replace_via(
+        &disk::sibling(&path),
+        &path,
+        disk::ORDINARY,
+        &serde_json::to_vec(&outcome)?,
+        false,
+    )
 }
 
 /// The agents whose hooks are installed here, or have run.
 pub fn report(repo: &Repo) -> Vec<Health> {
     let health = |agent: &'static dyn Agent| {
-        let read = |failed| serde_json::from_slice(&std::fs::read(outcome_path(repo, agent, failed)).ok()?).ok();
+        let read = |failed| {
+            serde_json::from_slice(&std::fs::read(outcome_path(repo, agent, failed)).ok()?).ok()
+        };
         let installed = install::is_installed(repo, agent).unwrap_or(false);
-        Health { agent: agent.name(), installed, last_success: read(false), last_failure: read(true) }
+        Health {
+            agent: agent.name(),
+            installed,
+            last_success: read(false),
+            last_failure: read(true),
+        }
     };
     AGENTS
         .into_iter()

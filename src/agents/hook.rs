@@ -25,17 +25,33 @@ use crate::store::{self, Address};
 const NOTICE_SIZE: usize = 900;
 
 /// The worktree that the agent works in. Its `cwd` follows a `cd` in the shell, even into another repository.
-pub fn locate(agent: Option<&dyn Agent>, payload: &Value, observer: Arc<dyn Observer>) -> Result<Repo> {
-    let project =
-        agent.and_then(Agent::project_variable).and_then(crate::platform::directory_in).filter(|path| path.is_dir());
-    let working = payload["cwd"].as_str().map(PathBuf::from).filter(|path| path.is_dir());
+pub fn locate(
+    agent: Option<&dyn Agent>,
+    payload: &Value,
+    observer: Arc<dyn Observer>,
+) -> Result<Repo> {
+    let project = agent
+        .and_then(Agent::project_variable)
+        .and_then(crate::platform::directory_in)
+        .filter(|path| path.is_dir());
+    let working = payload["cwd"]
+        .as_str()
+        .map(PathBuf::from)
+        .filter(|path| path.is_dir());
     let Some(started) = project.as_ref().or(working.as_ref()) else {
         return Repo::open(&std::env::current_dir()?, observer);
     };
     let repo = Repo::open(started, observer.clone());
-    let moved =
-        working.as_ref().filter(|working| *working != started).and_then(|working| Repo::open(working, observer).ok());
-    moved.filter(|moved| repo.as_ref().is_ok_and(|repo| repo.common_dir == moved.common_dir)).map_or(repo, Ok)
+    let moved = working
+        .as_ref()
+        .filter(|working| *working != started)
+        .and_then(|working| Repo::open(working, observer).ok());
+    moved
+        .filter(|moved| {
+            repo.as_ref()
+                .is_ok_and(|repo| repo.common_dir == moved.common_dir)
+        })
+        .map_or(repo, Ok)
 }
 
 /// Handles one payload. `say` is given the hook's output, if there is any; `seen` gets the event's name.
@@ -87,7 +103,9 @@ struct Hook {
 impl Hook {
     fn checkpoint(&mut self, event: &mut Event) -> Result<()> {
         let is_new = self.workspace.tip()?.is_none();
-        if matches!(event.moment, Moment::Started | Moment::Resumed) || (is_new && event.moment == Moment::Ended) {
+        if matches!(event.moment, Moment::Started | Moment::Resumed)
+            || (is_new && event.moment == Moment::Ended)
+        {
             return Ok(());
         }
         let parent = self.parent(event, is_new)?;
@@ -110,9 +128,18 @@ impl Hook {
             due = step.signal(Signal::PostCompact)?;
         }
         due |= self.describe(&mut step, event, files_changed)?;
-        let pressure = if sampled && !compacted { step.pressure()? } else { None };
-        let (full, recovery) =
-            (step.note().context.as_ref().and_then(|sample| sample.used_percentage), step.note().recovery.clone());
+        let pressure = if sampled && !compacted {
+            step.pressure()?
+        } else {
+            None
+        };
+        let (full, recovery) = (
+            step.note()
+                .context
+                .as_ref()
+                .and_then(|sample| sample.used_percentage),
+            step.note().recovery.clone(),
+        );
         self.brief = recovery.briefing_due;
         if due {
             step.finish(true)?;
@@ -122,7 +149,10 @@ impl Hook {
             };
         }
         // No hook runs between a silent compaction and the next request, so the briefing has to go ahead of it.
-        let imminent = event.compacts_silently_at.zip(full).is_some_and(|(share, full)| full >= share * 100.0);
+        let imminent = event
+            .compacts_silently_at
+            .zip(full)
+            .is_some_and(|(share, full)| full >= share * 100.0);
         if imminent && event.reaches_model && !compacted && !recovery.prepared {
             self.brief = step.signal(Signal::PreCompact { manual: false })?;
         } else if let Some(percent) = pressure {
@@ -149,7 +179,11 @@ impl Hook {
 
     /// Returns whether the main conversation has been compacted since it was last stored.
     fn ingest(&mut self, step: &mut Step, event: &mut Event) -> bool {
-        let compactions = |step: &mut Step| step.note().conversation().map(|main| main.stats.compactions);
+        let compactions = |step: &mut Step| {
+            step.note()
+                .conversation()
+                .map(|main| main.stats.compactions)
+        };
         let before = compactions(step);
         if !self.binding.copied.is_empty() {
             step.continue_as(&event.native_id, &self.binding.copied);
@@ -161,10 +195,18 @@ impl Hook {
                 Transcript::File(path) => Input::open(&path),
                 Transcript::Given(json) => Input::from_stream("the transcript", json.as_slice()),
             };
-            let limit = event.limits.iter().find(|(limited, _)| *limited == name).map_or(u64::MAX, |(_, bytes)| *bytes);
-            let stored = input
-                .map(|input| input.up_to(limit))
-                .and_then(|input| if input.is_empty() { Ok(()) } else { step.ingest(&name, &input) });
+            let limit = event
+                .limits
+                .iter()
+                .find(|(limited, _)| *limited == name)
+                .map_or(u64::MAX, |(_, bytes)| *bytes);
+            let stored = input.map(|input| input.up_to(limit)).and_then(|input| {
+                if input.is_empty() {
+                    Ok(())
+                } else {
+                    step.ingest(&name, &input)
+                }
+            });
             self.failure = stored
                 .with_context(|| format!("the conversation '{name}' was not stored"))
                 .err()
@@ -175,8 +217,11 @@ impl Hook {
 
     fn sample(&self, step: &mut Step, event: &Event) -> Result<bool> {
         let note = step.note();
-        let Some(stats) =
-            note.conversations.get(MAIN).map(|main| &main.stats).filter(|stats| stats.context_tokens.is_some())
+        let Some(stats) = note
+            .conversations
+            .get(MAIN)
+            .map(|main| &main.stats)
+            .filter(|stats| stats.context_tokens.is_some())
         else {
             return Ok(false);
         };
@@ -189,7 +234,12 @@ impl Hook {
             used_percentage: None,
             model: note.model.clone(),
             source: "transcript".to_owned(),
-            confidence: if event.compacts_silently_at.is_some() { "estimated" } else { "reported" }.to_owned(),
+            confidence: if event.compacts_silently_at.is_some() {
+                "estimated"
+            } else {
+                "reported"
+            }
+            .to_owned(),
         };
         step.observe(sample.with_percentage())
     }
@@ -208,20 +258,29 @@ impl Hook {
                 let root = format!("{}/", self.workspace.repo.workdir()?.display());
                 step.set_kind(Kind::TOOL);
                 step.use_tools([name.clone()]);
-                step.summarise(
-                    &target.as_ref().map_or(name.clone(), |target| format!("{name}: {}", target.replace(&root, ""))),
-                );
+                step.summarise(&target.as_ref().map_or(name.clone(), |target| {
+                    format!("{name}: {}", target.replace(&root, ""))
+                }));
                 return step.join_turn(true).map(|()| true);
             }
             Moment::TurnEnded | Moment::SubagentEnded => {
-                let turn_is_over =
-                    event.moment == Moment::TurnEnded || step.tip().is_some_and(|tip| tip.kind.ends_turn());
+                let turn_is_over = event.moment == Moment::TurnEnded
+                    || step.tip().is_some_and(|tip| tip.kind.ends_turn());
                 step.set_kind(if turn_is_over { Kind::TURN } else { Kind::TOOL });
                 step.join_turn(true)?;
                 let note = step.note();
-                let prompt = note.prompt.clone().or_else(|| note.conversation()?.stats.last_prompt.clone());
-                step.summarise(prompt.as_deref().filter(|_| turn_is_over).unwrap_or("A subagent's work"));
-                return Ok(step.has_news()? || (turn_is_over && step.tip().is_some_and(|tip| tip.kind != Kind::TURN)));
+                let prompt = note
+                    .prompt
+                    .clone()
+                    .or_else(|| note.conversation()?.stats.last_prompt.clone());
+                step.summarise(
+                    prompt
+                        .as_deref()
+                        .filter(|_| turn_is_over)
+                        .unwrap_or("A subagent's work"),
+                );
+                return Ok(step.has_news()?
+                    || (turn_is_over && step.tip().is_some_and(|tip| tip.kind != Kind::TURN)));
             }
             Moment::Forked => {
                 step.set_kind(Kind::FORK);
@@ -245,10 +304,17 @@ impl Hook {
             [Kind::PROMPT, Kind::TOOL, Kind::TURN].contains(&found.kind)
                 || (source.is_some() && found.scope == Some(Scope::All))
         };
-        let earlier =
-            step.tip().into_iter().flat_map(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten());
-        let last_seen = earlier.skip_while(|found| source.is_some_and(|uid| uid != found.uid)).find(knows);
-        let changes = last_seen.map(|seen| step.restored_since(&seen)).transpose()?.unwrap_or_default();
+        let earlier = step
+            .tip()
+            .into_iter()
+            .flat_map(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten());
+        let last_seen = earlier
+            .skip_while(|found| source.is_some_and(|uid| uid != found.uid))
+            .find(knows);
+        let changes = last_seen
+            .map(|seen| step.restored_since(&seen))
+            .transpose()?
+            .unwrap_or_default();
         let described = changes.iter().map(|change| {
             let what = if change.new.is_none() {
                 "removed"
@@ -267,10 +333,20 @@ impl Hook {
     }
 
     fn tell(&mut self, event: &Event, say: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
-        let tip = if self.brief || self.binding.briefing_due { self.workspace.tip()? } else { None };
-        let briefing = tip.map(|tip| brief::brief(&self.workspace, &tip)).transpose()?;
-        let parts: Vec<&str> =
-            self.notice.iter().chain(briefing.as_ref().map(|briefing| &briefing.text)).map(String::as_str).collect();
+        let tip = if self.brief || self.binding.briefing_due {
+            self.workspace.tip()?
+        } else {
+            None
+        };
+        let briefing = tip
+            .map(|tip| brief::brief(&self.workspace, &tip))
+            .transpose()?;
+        let parts: Vec<&str> = self
+            .notice
+            .iter()
+            .chain(briefing.as_ref().map(|briefing| &briefing.text))
+            .map(String::as_str)
+            .collect();
         if !parts.is_empty() {
             say(
                 &serde_json::json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": parts.join("\n\n")}}),
@@ -281,6 +357,7 @@ impl Hook {
             context::signal(&self.workspace, Signal::Delivered)?;
         }
         self.binding.briefing_due = false;
-        self.binding.save(&self.workspace.repo, self.agent, &event.native_id)
+        self.binding
+            .save(&self.workspace.repo, self.agent, &event.native_id)
     }
 }

@@ -30,7 +30,10 @@ pub struct Installed {
 pub fn found() -> Vec<&'static dyn Agent> {
     AGENTS
         .into_iter()
-        .filter(|agent| platform::is_installed(agent.program()) || agent.home().is_some_and(|home| home.is_dir()))
+        .filter(|agent| {
+            platform::is_installed(agent.program())
+                || agent.home().is_some_and(|home| home.is_dir())
+        })
         .collect()
 }
 
@@ -56,32 +59,56 @@ fn plan(root: &Path, file: &SettingsFile, install: bool) -> Result<Rewrite> {
                     .context("it is not UTF-8 text")?,
             ),
         };
-        let new = file.content.edit(old.as_deref().unwrap_or_default(), install)?;
-        Ok(Rewrite { name: file.path, path: platform::real_path(&path).unwrap_or(path.clone()), old, new })
+        let new = file
+            .content
+            .edit(old.as_deref().unwrap_or_default(), install)?;
+        Ok(Rewrite {
+            name: file.path,
+            path: platform::real_path(&path).unwrap_or(path.clone()),
+            old,
+            new,
+        })
     };
     edit().map_err(|error| {
-        refuse(format!("cannot edit {}: {}", file.path, one_line(&format!("{error:#}"), 300)))
-            .hint("mend that file or move it away; nothing was changed")
-            .into()
+        refuse(format!(
+            "cannot edit {}: {}",
+            file.path,
+            one_line(&format!("{error:#}"), 300)
+        ))
+        .hint("mend that file or move it away; nothing was changed")
+        .into()
     })
 }
 
 /// Whether any of the agent's hooks was ever put there.
 pub fn is_mentioned(repo: &Repo, agent: &dyn Agent) -> bool {
-    repo.workdir().is_ok_and(|root| agent.settings(root).first().is_some_and(|hooks| holds_ours(root, hooks)))
+    repo.workdir().is_ok_and(|root| {
+        agent
+            .settings(root)
+            .first()
+            .is_some_and(|hooks| holds_ours(root, hooks))
+    })
 }
 
 fn holds_ours(root: &Path, file: &SettingsFile) -> bool {
-    let text = Some(root.join(file.path)).filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
+    let text = Some(root.join(file.path))
+        .filter(|path| path.is_file())
+        .and_then(|path| std::fs::read(path).ok());
     text.is_some_and(mentions_us)
 }
 
 /// Whether the agent's hooks are all there. An error means that its settings cannot be read.
 pub fn is_installed(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
     let root = repo.workdir()?;
-    let hooks = agent.settings(root).into_iter().next().context("the agent has no settings")?;
+    let hooks = agent
+        .settings(root)
+        .into_iter()
+        .next()
+        .context("the agent has no settings")?;
     let rewrite = plan(root, &hooks, true)?;
-    Ok(rewrite.old.is_some_and(|old| old == rewrite.new || matches!(hooks.content, Content::Whole(_))))
+    Ok(rewrite
+        .old
+        .is_some_and(|old| old == rewrite.new || matches!(hooks.content, Content::Whole(_))))
 }
 
 /// Every file is parsed before any is written.
@@ -89,28 +116,61 @@ pub fn set(repo: &Repo, agents: &[&'static dyn Agent], install: bool) -> Result<
     let root = repo.workdir()?;
     let mut plans = Vec::new();
     for agent in agents {
-        let files = agent.settings(root).into_iter().filter(|file| install || holds_ours(root, file));
-        plans.push((agent, files.map(|file| plan(root, &file, install)).collect::<Result<Vec<_>>>()?));
+        let files = agent
+            .settings(root)
+            .into_iter()
+            .filter(|file| install || holds_ours(root, file));
+        plans.push((
+            agent,
+            files
+                .map(|file| plan(root, &file, install))
+                .collect::<Result<Vec<_>>>()?,
+        ));
     }
     let mut done = Vec::new();
     for (agent, mut rewrites) in plans {
         rewrites.retain(|rewrite| rewrite.old.as_deref().unwrap_or_default() != rewrite.new);
-        rewrites.iter().try_for_each(|rewrite| write(repo, rewrite))?;
+        rewrites
+            .iter()
+            .try_for_each(|rewrite| write(repo, rewrite))?;
         let changed = rewrites.iter().map(|rewrite| rewrite.name).collect();
-        done.push(Installed { agent: agent.name(), changed, trust: agent.trust_step().filter(|_| install) });
+        done.push(Installed {
+            agent: agent.name(),
+            changed,
+            trust: agent.trust_step().filter(|_| install),
+        });
     }
     Ok(done)
 }
 
-fn write(repo: &Repo, Rewrite { name, path, old, new }: &Rewrite) -> Result<()> {
+fn write(
+    repo: &Repo,
+    Rewrite {
+        name,
+        path,
+        old,
+        new,
+    }: &Rewrite,
+) -> Result<()> {
     let exclude = repo.common_dir.join("info/exclude");
-    let (rules, entry) = (std::fs::read(&exclude).unwrap_or_default(), format!("{EXCLUDE_MARK}\n/{name}\n"));
+    let (rules, entry) = (
+        std::fs::read(&exclude).unwrap_or_default(),
+        format!("{EXCLUDE_MARK}\n/{name}\n"),
+    );
     let made_by_us = rules.contains_str(&entry);
     if old.is_none() && !made_by_us {
         disk::make_directories(&repo.common_dir.join("info"))?;
         disk::append(
             &exclude,
-            format!("{}{entry}", if rules.last().is_none_or(|last| *last == b'\n') { "" } else { "\n" }).as_bytes(),
+            format!(
+                "{}{entry}",
+                if rules.last().is_none_or(|last| *last == b'\n') {
+                    ""
+                } else {
+                    "\n"
+                }
+            )
+            .as_bytes(),
         )?;
     }
     if !(Content::is_blank(new) && (made_by_us || new.is_empty())) {
@@ -118,14 +178,28 @@ fn write(repo: &Repo, Rewrite { name, path, old, new }: &Rewrite) -> Result<()> 
         return replace_keeping_mode(path, new.as_bytes());
     }
     disk::remove(path)?;
-    for directory in Path::new(name).ancestors().skip(1).filter(|directory| !directory.as_os_str().is_empty()) {
+    for directory in Path::new(name)
+        .ancestors()
+        .skip(1)
+        .filter(|directory| !directory.as_os_str().is_empty())
+    {
         let _ = disk::remove_directory(&repo.workdir()?.join(directory));
     }
-    if made_by_us { replace_keeping_mode(&exclude, &rules.replace(&entry, "")) } else { Ok(()) }
+    if made_by_us {
+        replace_keeping_mode(&exclude, &rules.replace(&entry, ""))
+    } else {
+        Ok(())
+    }
 }
 
 fn replace_keeping_mode(path: &Path, content: &[u8]) -> Result<()> {
     let mode = platform::try_lstat(path)?.map(|stat| stat.permissions);
-    disk::replace_via(&disk::sibling(path), path, mode.unwrap_or(disk::ORDINARY), content, true)?;
+    disk::replace_via(
+        &disk::sibling(path),
+        path,
+        mode.unwrap_or(disk::ORDINARY),
+        content,
+        true,
+    )?;
     mode.map_or(Ok(()), |mode| disk::set_permissions(path, mode))
 }

@@ -53,11 +53,17 @@ pub trait Agent: Send + Sync {
     }
 }
 
-pub static AGENTS: [&dyn Agent; 4] =
-    [&claude_code::ClaudeCode, &codex::Codex, &gemini_cli::GeminiCli, &opencode::Opencode];
+pub static AGENTS: [&dyn Agent; 4] = [
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &opencode::Opencode,
+];
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
-    AGENTS.into_iter().find(|agent| agent.name() == name || agent.program() == name)
+    AGENTS
+        .into_iter()
+        .find(|agent| agent.name() == name || agent.program() == name)
 }
 
 /// The directory that `variable` names, or else `usual` in the home directory.

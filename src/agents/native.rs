@@ -50,26 +50,44 @@ pub fn prepare(
     agent: Option<&'static dyn Agent>,
 ) -> Result<Option<Continuation>> {
     let note = Notes::of(repo, source)?;
-    let own = note
-        .conversation()
-        .and_then(|conversation| Some((conversation, super::named(conversation.agent.as_deref()?)?)));
-    let Some((conversation, agent)) =
-        own.filter(|(one, own)| one.stats.turns > 0 && agent.is_none_or(|agent| agent.name() == own.name()))
-    else {
-        return agent.map(|agent| hand_over(repo, session, agent)).transpose();
+    let own = note.conversation().and_then(|conversation| {
+        Some((conversation, super::named(conversation.agent.as_deref()?)?))
+    });
+    let Some((conversation, agent)) = own.filter(|(one, own)| {
+        one.stats.turns > 0 && agent.is_none_or(|agent| agent.name() == own.name())
+    }) else {
+        return agent
+            .map(|agent| hand_over(repo, session, agent))
+            .transpose();
     };
-    let (root, old_root) = (repo.workdir()?, conversation.root.as_deref().unwrap_or_default());
+    let (root, old_root) = (
+        repo.workdir()?,
+        conversation.root.as_deref().unwrap_or_default(),
+    );
     let started_in = conversation.directory.as_deref().unwrap_or(old_root);
     // A transcript that was stored by hand may be from a directory outside the repository of that time.
-    let (old_root, below) =
-        Path::new(started_in).strip_prefix(old_root).map_or((started_in, Path::new("")), |below| (old_root, below));
-    let directory =
-        crate::platform::real_path(&root.join(below)).ok().filter(|path| path.starts_with(root) && path.is_dir());
-    let (id, directory) = (uuid::Uuid::new_v4().to_string(), directory.unwrap_or_else(|| root.to_owned()));
-    let mut copy = Copy { repo, note: &note, conversation, id, directory, replacements: Vec::new() };
+    let (old_root, below) = Path::new(started_in)
+        .strip_prefix(old_root)
+        .map_or((started_in, Path::new("")), |below| (old_root, below));
+    let directory = crate::platform::real_path(&root.join(below))
+        .ok()
+        .filter(|path| path.starts_with(root) && path.is_dir());
+    let (id, directory) = (
+        uuid::Uuid::new_v4().to_string(),
+        directory.unwrap_or_else(|| root.to_owned()),
+    );
+    let mut copy = Copy {
+        repo,
+        note: &note,
+        conversation,
+        id,
+        directory,
+        replacements: Vec::new(),
+    };
     copy.replace(old_root, &root.to_string_lossy());
-    let (transcript, mut command) =
-        agent.write_copy(&mut copy).with_context(|| format!("cannot write the conversation for {}", agent.name()))?;
+    let (transcript, mut command) = agent
+        .write_copy(&mut copy)
+        .with_context(|| format!("cannot write the conversation for {}", agent.name()))?;
     Binding {
         briefing_due: true,
         source: Some(source.uid),
@@ -84,30 +102,57 @@ pub fn prepare(
         } else {
             inside.relative_to(&repo.prefix)
         };
-        command = format!("cd -- {} && {command}", shell_word(&String::from_utf8_lossy(way.as_bytes())));
+        command = format!(
+            "cd -- {} && {command}",
+            shell_word(&String::from_utf8_lossy(way.as_bytes()))
+        );
     }
     let transcript = Some(transcript.to_string_lossy().into_owned());
-    Ok(Some(Continuation { agent: agent.name(), native_session_id: Some(copy.id), transcript, command }))
+    Ok(Some(Continuation {
+        agent: agent.name(),
+        native_session_id: Some(copy.id),
+        transcript,
+        command,
+    }))
 }
 
 fn hand_over(repo: &Repo, session: &Name, agent: &'static dyn Agent) -> Result<Continuation> {
     Binding::to(session).save(repo, agent, HANDOVER)?;
-    let command = format!("{} \"$(git checkpoint brief {session})\"", agent.start_command());
-    Ok(Continuation { agent: agent.name(), native_session_id: None, transcript: None, command })
+    let command = format!(
+        "{} \"$(git checkpoint brief {session})\"",
+        agent.start_command()
+    );
+    Ok(Continuation {
+        agent: agent.name(),
+        native_session_id: None,
+        transcript: None,
+        command,
+    })
 }
 
 impl Copy<'_> {
     /// Text too short to be a path or an id would match all over.
     pub fn replace(&mut self, old: &str, new: &str) {
-        self.replacements.extend((old.len() > 3 && old != new).then(|| (old.to_owned(), new.to_owned())));
+        self.replacements
+            .extend((old.len() > 3 && old != new).then(|| (old.to_owned(), new.to_owned())));
     }
 
     /// Gives the copy's id to every mention of the conversation's own.
     pub fn renew_id(&mut self, conversation: &Conversation) {
-        self.replace(conversation.native_session_id.as_deref().unwrap_or_default(), &self.id.clone());
+        self.replace(
+            conversation
+                .native_session_id
+                .as_deref()
+                .unwrap_or_default(),
+            &self.id.clone(),
+        );
     }
 
-    pub fn each_record(&self, conversation: &Conversation, mut each: impl FnMut(Value) -> Result<()>) -> Result<()> {
+    pub fn each_record(
+        &self,
+        conversation: &Conversation,
+        mut each: impl FnMut(Value) -> Result<()>,
+    ) -> Result<()> {
         let mut records = Records::of(self.repo, conversation)?;
         while let Some(mut record) = records.next_value()?.filter(Value::is_object) {
             self.localise(&mut record);
@@ -169,7 +214,10 @@ pub fn drop_fields(value: &mut Value, dropped: &[&str]) {
 }
 
 /// Writes JSON Lines to a file that must not exist yet.
-pub fn write_lines(path: &Path, fill: impl FnOnce(&mut dyn FnMut(&Value) -> Result<()>) -> Result<()>) -> Result<()> {
+pub fn write_lines(
+    path: &Path,
+    fill: impl FnOnce(&mut dyn FnMut(&Value) -> Result<()>) -> Result<()>,
+) -> Result<()> {
     disk::make_private_directory(path.parent().unwrap_or(path))?;
     disk::create_with(path, disk::PRIVATE, |file| {
         let mut out = BufWriter::new(file);

@@ -39,14 +39,21 @@ impl Agent for Opencode {
             path: ".opencode/plugins/git-checkpoint.js",
             content: Content::Whole(include_str!("opencode_plugin.js")),
         };
-        let config = if root.join("opencode.jsonc").exists() && !root.join("opencode.json").exists() {
+        let config = if root.join("opencode.jsonc").exists() && !root.join("opencode.json").exists()
+        {
             "opencode.jsonc"
         } else {
             "opencode.json"
         };
         vec![
             plugin,
-            SettingsFile::server(config, ("mcp", json!({"type": "local", "command": ["git-checkpoint", "mcp"]}))),
+            SettingsFile::server(
+                config,
+                (
+                    "mcp",
+                    json!({"type": "local", "command": ["git-checkpoint", "mcp"]}),
+                ),
+            ),
         ]
     }
 
@@ -56,32 +63,57 @@ impl Agent for Opencode {
 
     fn read_event(&self, payload: &Value) -> Result<Event> {
         let (input, output) = (&payload["input"], &payload["output"]);
-        let own_id = input["sessionID"].as_str().or(payload["event"]["properties"]["sessionID"].as_str());
+        let own_id = input["sessionID"]
+            .as_str()
+            .or(payload["event"]["properties"]["sessionID"].as_str());
         let root_id = payload["root"].as_str().or(own_id);
         let is_main = root_id == own_id;
         let (name, moment) = match payload["event"]["type"].as_str() {
-            Some(name @ "session.idle") => (name, if is_main { Moment::TurnEnded } else { Moment::SubagentEnded }),
+            Some(name @ "session.idle") => (
+                name,
+                if is_main {
+                    Moment::TurnEnded
+                } else {
+                    Moment::SubagentEnded
+                },
+            ),
             Some(name @ "session.compacted") if is_main => (name, Moment::AfterCompaction),
             Some(name) => (name, Moment::Irrelevant),
-            None if input.get("args").is_some() => {
-                ("tool.execute.after", Moment::tool(input["tool"].as_str().unwrap_or_default(), &input["args"]))
-            }
+            None if input.get("args").is_some() => (
+                "tool.execute.after",
+                Moment::tool(input["tool"].as_str().unwrap_or_default(), &input["args"]),
+            ),
             None if !is_main => ("subagent", Moment::Irrelevant),
-            None if output["parts"].is_array() => {
-                ("chat.message", opencode_prompt(items(&output["parts"])).map_or(Moment::Irrelevant, Moment::Prompt))
+            None if output["parts"].is_array() => (
+                "chat.message",
+                opencode_prompt(items(&output["parts"])).map_or(Moment::Irrelevant, Moment::Prompt),
+            ),
+            None if output["context"].is_array() => (
+                "experimental.session.compacting",
+                Moment::BeforeCompaction { manual: false },
+            ),
+            None if output["system"].is_array() => {
+                ("experimental.chat.system.transform", Moment::Request)
             }
-            None if output["context"].is_array() => {
-                ("experimental.session.compacting", Moment::BeforeCompaction { manual: false })
-            }
-            None if output["system"].is_array() => ("experimental.chat.system.transform", Moment::Request),
             None => ("unknown", Moment::Irrelevant),
         };
-        let mut event = Event::new(name, moment.clone(), root_id.or((moment == Moment::Irrelevant).then_some("none")))?;
+        let mut event = Event::new(
+            name,
+            moment.clone(),
+            root_id.or((moment == Moment::Irrelevant).then_some("none")),
+        )?;
         event.reaches_model = matches!(moment, Moment::Prompt(_) | Moment::Request);
         event.window = payload["window"].as_u64();
         if !items(&payload["transcript"]["messages"]).is_empty() {
-            let name = if is_main { MAIN.to_owned() } else { subagent_name(own_id.unwrap_or_default()) };
-            event.transcripts.push((name, Transcript::Given(serde_json::to_vec(&payload["transcript"])?)));
+            let name = if is_main {
+                MAIN.to_owned()
+            } else {
+                subagent_name(own_id.unwrap_or_default())
+            };
+            event.transcripts.push((
+                name,
+                Transcript::Given(serde_json::to_vec(&payload["transcript"])?),
+            ));
         }
         Ok(event)
     }
@@ -113,7 +145,10 @@ impl Agent for Opencode {
         copy.localise(&mut info);
         let mut messages = Vec::new();
         copy.each_record(copy.conversation, |mut message| {
-            message.get_mut("info").into_iter().for_each(|info| drop_fields(info, &["system", "tools"]));
+            message
+                .get_mut("info")
+                .into_iter()
+                .for_each(|info| drop_fields(info, &["system", "tools"]));
             let _: () = messages.push(message);
             Ok(())
         })?;
@@ -122,7 +157,9 @@ impl Agent for Opencode {
         let mut renew = |text: &mut String| {
             if text.len() == ID_LENGTH
                 && text.is_ascii()
-                && ["ses_", "msg_", "prt_"].iter().any(|kind| text.starts_with(kind))
+                && ["ses_", "msg_", "prt_"]
+                    .iter()
+                    .any(|kind| text.starts_with(kind))
             {
                 *text = format!(
                     "{}{:014x}",
@@ -134,12 +171,25 @@ impl Agent for Opencode {
         each_string(&mut export, &mut renew);
         renew_signed_parts(&mut export, &mut renew);
         let is_id = |id: &&str| {
-            id.len() == ID_LENGTH && id.starts_with("ses_") && id[4..].chars().all(|c| c.is_ascii_alphanumeric())
+            id.len() == ID_LENGTH
+                && id.starts_with("ses_")
+                && id[4..].chars().all(|c| c.is_ascii_alphanumeric())
         };
-        copy.id = export["info"]["id"].as_str().filter(is_id).context("the conversation has no session id")?.to_owned();
-        let path = self.home().context("there is no home directory")?.join(format!("imports/{}.json", copy.id));
+        copy.id = export["info"]["id"]
+            .as_str()
+            .filter(is_id)
+            .context("the conversation has no session id")?
+            .to_owned();
+        let path = self
+            .home()
+            .context("there is no home directory")?
+            .join(format!("imports/{}.json", copy.id));
         write_lines(&path, |write| write(&export))?;
-        let command = format!("opencode import {} && opencode -s {}", shell_word(&path.to_string_lossy()), copy.id);
+        let command = format!(
+            "opencode import {} && opencode -s {}",
+            shell_word(&path.to_string_lossy()),
+            copy.id
+        );
         Ok((path, command))
     }
 
@@ -151,10 +201,14 @@ impl Agent for Opencode {
 /// The text of signed reasoning must stay as it is, but the ids around it are opencode's own.
 fn renew_signed_parts(export: &mut Value, renew: &mut dyn FnMut(&mut String)) {
     let messages = export["messages"].as_array_mut().into_iter().flatten();
-    let parts = messages.filter_map(|message| message.get_mut("parts")?.as_array_mut()).flatten();
+    let parts = messages
+        .filter_map(|message| message.get_mut("parts")?.as_array_mut())
+        .flatten();
     for part in parts.filter(|part| crate::secrets::is_signed_reasoning(part)) {
         for field in ["id", "sessionID", "messageID"] {
-            part.get_mut(field).into_iter().for_each(|id| each_string(id, renew));
+            part.get_mut(field)
+                .into_iter()
+                .for_each(|id| each_string(id, renew));
         }
     }
 }

@@ -39,7 +39,14 @@ impl SettingsFile {
         } else {
             format!("git-checkpoint hook {agent} 2>/dev/null || true")
         };
-        Self { path, content: Content::Json { command, hooks, server } }
+        Self {
+            path,
+            content: Content::Json {
+                command,
+                hooks,
+                server,
+            },
+        }
     }
 
     pub fn server(path: &'static str, server: (&'static str, Value)) -> Self {
@@ -48,25 +55,40 @@ impl SettingsFile {
 }
 
 pub fn usual_server() -> (&'static str, Value) {
-    ("mcpServers", json!({"command": "git-checkpoint", "args": ["mcp"]}))
+    (
+        "mcpServers",
+        json!({"command": "git-checkpoint", "args": ["mcp"]}),
+    )
 }
 
 impl Content {
     /// `text` with our entries, or if not `install`, without them.
     pub fn edit(&self, text: &str, install: bool) -> Result<String> {
-        let (mark, text) = text.strip_prefix('\u{feff}').map_or(("", text), |rest| ("\u{feff}", rest));
+        let (mark, text) = text
+            .strip_prefix('\u{feff}')
+            .map_or(("", text), |rest| ("\u{feff}", rest));
         let edited = match self {
-            Self::Whole(_) if !text.is_empty() && !text.contains(SERVER) => return Err(anyhow!("it is not ours")),
+            Self::Whole(_) if !text.is_empty() && !text.contains(SERVER) => {
+                return Err(anyhow!("it is not ours"));
+            }
             Self::Whole(content) => if install { content } else { "" }.to_owned(),
             Self::TomlServer => edit_toml(text, install)?,
-            Self::Json { command, hooks, server } => {
+            Self::Json {
+                command,
+                hooks,
+                server,
+            } => {
                 let root = CstRootNode::parse(text, &strict_with_comments())?;
                 if root.value().is_none() && !install {
                     return Ok(format!("{mark}{text}"));
                 }
-                let top = root.object_value_or_create().context("it does not hold a JSON object")?;
+                let top = root
+                    .object_value_or_create()
+                    .context("it does not hold a JSON object")?;
                 edit_hooks(&top, command, hooks, install)?;
-                server.iter().try_for_each(|(section, entry)| edit_server(&top, section, entry, install))?;
+                server
+                    .iter()
+                    .try_for_each(|(section, entry)| edit_server(&top, section, entry, install))?;
                 root.to_string()
             }
         };
@@ -75,7 +97,8 @@ impl Content {
 
     /// Whether nothing is left that anyone wrote. opencode adds `$schema` to any file that it reads.
     pub fn is_blank(text: &str) -> bool {
-        let only_schema = |fields: serde_json::Map<String, Value>| fields.keys().all(|key| key == "$schema");
+        let only_schema =
+            |fields: serde_json::Map<String, Value>| fields.keys().all(|key| key == "$schema");
         text.trim().is_empty() || serde_json::from_str(text).is_ok_and(only_schema)
     }
 }
@@ -100,22 +123,36 @@ fn input(value: &Value) -> CstInputValue {
         Value::Number(number) => CstInputValue::Number(number.to_string()),
         Value::String(text) => CstInputValue::String(text.clone()),
         Value::Array(items) => CstInputValue::Array(items.iter().map(input).collect()),
-        Value::Object(fields) => {
-            CstInputValue::Object(fields.iter().map(|(key, value)| (key.clone(), input(value))).collect())
-        }
+        Value::Object(fields) => CstInputValue::Object(
+            fields
+                .iter()
+                .map(|(key, value)| (key.clone(), input(value)))
+                .collect(),
+        ),
     }
 }
 
 fn is_our_handler(handler: &CstNode) -> bool {
-    let is_ours =
-        |command: &str| command.starts_with("git-checkpoint hook ") || command.starts_with("git checkpoint hook ");
-    handler.to_serde_value().is_some_and(|handler| handler["command"].as_str().is_some_and(is_ours))
+    let is_ours = |command: &str| {
+        command.starts_with("git-checkpoint hook ") || command.starts_with("git checkpoint hook ")
+    };
+    handler
+        .to_serde_value()
+        .is_some_and(|handler| handler["command"].as_str().is_some_and(is_ours))
 }
 
 /// Removes a property whose object or array has been emptied, unless a comment lives there.
 fn remove_if_empty(object: &CstObject, name: &str) {
-    let is_empty = |value: CstNode| value.to_string().chars().all(|c| c.is_whitespace() || "{}[]".contains(c));
-    if let Some(property) = object.get(name).filter(|property| property.value().is_some_and(is_empty)) {
+    let is_empty = |value: CstNode| {
+        value
+            .to_string()
+            .chars()
+            .all(|c| c.is_whitespace() || "{}[]".contains(c))
+    };
+    if let Some(property) = object
+        .get(name)
+        .filter(|property| property.value().is_some_and(is_empty))
+    {
         property.remove();
     }
 }
@@ -124,10 +161,16 @@ fn edit_hooks(top: &CstObject, command: &str, events: &[(&str, u64)], install: b
     if events.is_empty() || (!install && top.object_value("hooks").is_none()) {
         return Ok(());
     }
-    let hooks = top.object_value_or_create("hooks").context("its \"hooks\" is not an object")?;
+    let hooks = top
+        .object_value_or_create("hooks")
+        .context("its \"hooks\" is not an object")?;
     let mut removed = false;
     for (event, timeout) in events {
-        let groups = if install { hooks.array_value_or_create(event) } else { hooks.array_value(event) };
+        let groups = if install {
+            hooks.array_value_or_create(event)
+        } else {
+            hooks.array_value(event)
+        };
         let Some(groups) = groups else {
             anyhow::ensure!(!install, "its \"hooks.{event}\" is not an array");
             continue;
@@ -142,12 +185,18 @@ fn edit_hooks(top: &CstObject, command: &str, events: &[(&str, u64)], install: b
             let (ours, others): (Vec<_>, Vec<_>) = handlers.into_iter().partition(is_our_handler);
             present |= !ours.is_empty();
             if !install && !ours.is_empty() {
-                if others.is_empty() { group.remove() } else { ours.into_iter().for_each(CstNode::remove) }
+                if others.is_empty() {
+                    group.remove()
+                } else {
+                    ours.into_iter().for_each(CstNode::remove)
+                }
             }
         }
         // An entry that is there stays as it is: Codex withdraws its trust from one that changes.
         if install && !present {
-            groups.append(input(&json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]})));
+            groups.append(input(
+                &json!({"hooks": [{"type": "command", "command": command, "timeout": timeout}]}),
+            ));
         } else if !install && present {
             remove_if_empty(&hooks, event);
             removed = true;
@@ -160,10 +209,15 @@ fn edit_hooks(top: &CstObject, command: &str, events: &[(&str, u64)], install: b
 }
 
 fn edit_server(top: &CstObject, section: &str, entry: &Value, install: bool) -> Result<()> {
-    match (top.object_value(section).and_then(|servers| servers.get(SERVER)), install) {
+    match (
+        top.object_value(section)
+            .and_then(|servers| servers.get(SERVER)),
+        install,
+    ) {
         (None, true) => {
-            let servers =
-                top.object_value_or_create(section).with_context(|| format!("its \"{section}\" is not an object"))?;
+            let servers = top
+                .object_value_or_create(section)
+                .with_context(|| format!("its \"{section}\" is not an object"))?;
             servers.append(SERVER, input(entry));
         }
         (Some(ours), false) => {
@@ -178,13 +232,22 @@ fn edit_server(top: &CstObject, section: &str, entry: &Value, install: bool) -> 
 fn edit_toml(text: &str, install: bool) -> Result<String> {
     use toml_edit::{DocumentMut, Item, Table, value};
     let mut document: DocumentMut = text.parse()?;
-    if document.get("mcp_servers").and_then(|servers| servers.get(SERVER)).is_some() == install {
+    if document
+        .get("mcp_servers")
+        .and_then(|servers| servers.get(SERVER))
+        .is_some()
+        == install
+    {
         return Ok(text.to_owned());
     }
     let mut section = Table::new();
     section.set_implicit(true);
-    let servers = document.entry("mcp_servers").or_insert(Item::Table(section));
-    let servers = servers.as_table_like_mut().context("its mcp_servers is not a table")?;
+    let servers = document
+        .entry("mcp_servers")
+        .or_insert(Item::Table(section));
+    let servers = servers
+        .as_table_like_mut()
+        .context("its mcp_servers is not a table")?;
     if install {
         let mut entry = Table::new();
         entry.insert("command", value("git-checkpoint"));
@@ -195,5 +258,9 @@ fn edit_toml(text: &str, install: bool) -> Result<String> {
     }
     let edited = document.to_string();
     // The parser reads CRLF, and writes LF.
-    Ok(if text.contains("\r\n") { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+    Ok(if text.contains("\r\n") {
+        edited.replace("\r\n", "\n").replace('\n', "\r\n")
+    } else {
+        edited
+    })
 }

@@ -62,63 +62,110 @@ impl Checkpoints {
     /// Opens the repository that holds `directory`. Paths in later calls are relative to `directory`.
     pub fn open(directory: impl AsRef<Path>) -> Result<Self> {
         let directory = std::path::absolute(directory).map_err(|error| Error(error.into()))?;
-        let checkpoints = Self { directory, session: None, observer: Arc::new(Silent) };
-        Repo::open(&checkpoints.directory, checkpoints.observer.clone()).map(|_| checkpoints).map_err(Error)
+        let checkpoints = Self {
+            directory,
+            session: None,
+            observer: Arc::new(Silent),
+        };
+        Repo::open(&checkpoints.directory, checkpoints.observer.clone())
+            .map(|_| checkpoints)
+            .map_err(Error)
     }
 
     /// Uses this session, and not the one last written in the working tree.
     #[must_use]
     pub fn session(self, name: impl Into<String>) -> Self {
-        Self { session: Some(name.into()), ..self }
+        Self {
+            session: Some(name.into()),
+            ..self
+        }
     }
 
     /// Passes on the warnings that the command line would print.
     #[must_use]
     pub fn on_notice(self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
-        Self { observer: Arc::new(Listener(listener)), ..self }
+        Self {
+            observer: Arc::new(Listener(listener)),
+            ..self
+        }
     }
 
     fn with<T>(&self, work: impl FnOnce(&Workspace) -> anyhow::Result<T>) -> Result<T> {
         let repo = Repo::open(&self.directory, self.observer.clone());
-        repo.and_then(|repo| work(&Workspace::open(repo, self.session.clone()))).map_err(Error)
+        repo.and_then(|repo| work(&Workspace::open(repo, self.session.clone())))
+            .map_err(Error)
     }
 
     /// Saves the working tree. `None` if nothing has changed, or if `checkpoint.enabled` is false.
     pub fn create(&self, options: Create) -> Result<Option<Details>> {
         self.with(|workspace| {
-            let conversation =
-                options.conversation.map(|json| Input::from_stream("given", json.as_slice())).transpose()?;
-            let created = ops::create::create(workspace, ops::create::Options { conversation, ..options.rest })?;
-            Ok(created.filter(|created| created.created).map(|created| Details::of(created.shown)))
+            let conversation = options
+                .conversation
+                .map(|json| Input::from_stream("given", json.as_slice()))
+                .transpose()?;
+            let created = ops::create::create(
+                workspace,
+                ops::create::Options {
+                    conversation,
+                    ..options.rest
+                },
+            )?;
+            Ok(created
+                .filter(|created| created.created)
+                .map(|created| Details::of(created.shown)))
         })
     }
 
     /// The newest `limit` checkpoints: of the session, if one was chosen, and else of all.
     pub fn list(&self, limit: usize) -> Result<Vec<Checkpoint>> {
         self.with(|workspace| {
-            let is_empty = self.session.as_ref().is_some_and(|name| !name.contains('/')) && workspace.tip()?.is_none();
-            let options =
-                ops::list::Options { limit, steps: true, session: self.session.clone(), ..Default::default() };
-            let rows = if is_empty { Vec::new() } else { ops::list::list(workspace, &options)? };
-            Ok(rows.iter().map(|row| Checkpoint::of(&row.checkpoint)).collect())
+            let is_empty = self
+                .session
+                .as_ref()
+                .is_some_and(|name| !name.contains('/'))
+                && workspace.tip()?.is_none();
+            let options = ops::list::Options {
+                limit,
+                steps: true,
+                session: self.session.clone(),
+                ..Default::default()
+            };
+            let rows = if is_empty {
+                Vec::new()
+            } else {
+                ops::list::list(workspace, &options)?
+            };
+            Ok(rows
+                .iter()
+                .map(|row| Checkpoint::of(&row.checkpoint))
+                .collect())
         })
     }
 
     /// The newest checkpoint of each session.
     pub fn sessions(&self) -> Result<Vec<Checkpoint>> {
-        self.with(|workspace| Ok(crate::store::all_tips(&workspace.repo)?.iter().map(Checkpoint::of).collect()))
+        self.with(|workspace| {
+            Ok(crate::store::all_tips(&workspace.repo)?
+                .iter()
+                .map(Checkpoint::of)
+                .collect())
+        })
     }
 
     /// One checkpoint in full.
     pub fn show(&self, id: &str) -> Result<Details> {
-        self.with(|workspace| ops::show::show(&workspace.repo, &workspace.resolve(Some(id))?).map(Details::of))
+        self.with(|workspace| {
+            ops::show::show(&workspace.repo, &workspace.resolve(Some(id))?).map(Details::of)
+        })
     }
 
     /// A checkpoint's conversation in the form in which it was given, in UTF-8.
     pub fn conversation(&self, id: &str) -> Result<Vec<u8>> {
         self.with(|workspace| {
-            let (conversation, mut out) =
-                (ops::show::conversation_of(&workspace.repo, &workspace.resolve(Some(id))?, MAIN)?, Vec::new());
+            let (conversation, mut out) = (
+                ops::show::conversation_of(&workspace.repo, &workspace.resolve(Some(id))?, MAIN)?,
+                Vec::new(),
+            );
             ops::show::write_conversation(&workspace.repo, &conversation, &mut out).map(|()| out)
         })
     }
@@ -140,14 +187,22 @@ impl Checkpoints {
 
     fn patch(&self, id: &str, other: Option<&str>, worktree: bool) -> Result<Vec<u8>> {
         self.with(|workspace| {
-            let (comparison, mut patch) = (ops::diff::compare(workspace, Some(id), other, worktree)?, Vec::new());
+            let (comparison, mut patch) = (
+                ops::diff::compare(workspace, Some(id), other, worktree)?,
+                Vec::new(),
+            );
             let mut keep = |line: &[u8]| {
                 let _: () = patch.extend_from_slice(line);
                 Ok(())
             };
             workspace
                 .repo
-                .patch(comparison.trees, PatchStyle::Appliable, &Pathspec::everything(), &mut keep)
+                .patch(
+                    comparison.trees,
+                    PatchStyle::Appliable,
+                    &Pathspec::everything(),
+                    &mut keep,
+                )
                 .map(|()| patch)
         })
     }
@@ -155,7 +210,8 @@ impl Checkpoints {
     /// Brings back a checkpoint's files, conversation and task, after saving the present ones.
     pub fn restore(&self, id: &str, options: Restore) -> Result<Restored> {
         self.with(|workspace| {
-            ops::restore::restore(workspace, &workspace.resolve(Some(id))?, &options.0).map(Restored::of)
+            ops::restore::restore(workspace, &workspace.resolve(Some(id))?, &options.0)
+                .map(Restored::of)
         })
     }
 
@@ -182,7 +238,12 @@ impl Checkpoints {
     fn change_task(&self, json: &str, update: bool) -> Result<Checkpoint> {
         self.with(|workspace| {
             Ok(Checkpoint::of(
-                &ops::task::write(workspace, TaskChange::from_json(serde_json::from_str(json)?)?, update)?.1,
+                &ops::task::write(
+                    workspace,
+                    TaskChange::from_json(serde_json::from_str(json)?)?,
+                    update,
+                )?
+                .1,
             ))
         })
     }

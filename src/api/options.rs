@@ -94,32 +94,50 @@ impl Restore {
 
     /// Only reports what would change.
     pub fn dry_run(self) -> Self {
-        Self(restore::Options { dry_run: true, ..self.0 })
+        Self(restore::Options {
+            dry_run: true,
+            ..self.0
+        })
     }
 
     /// Leaves files that were made after the checkpoint.
     pub fn keep_new(self) -> Self {
-        Self(restore::Options { keep_new: true, ..self.0 })
+        Self(restore::Options {
+            keep_new: true,
+            ..self.0
+        })
     }
 
     /// Goes ahead during a merge or rebase.
     pub fn force(self) -> Self {
-        Self(restore::Options { force: true, ..self.0 })
+        Self(restore::Options {
+            force: true,
+            ..self.0
+        })
     }
 
     /// Leaves the conversation and the task as they are.
     pub fn only_files(self) -> Self {
-        Self(restore::Options { only: Some(Scope::Files), ..self.0 })
+        Self(restore::Options {
+            only: Some(Scope::Files),
+            ..self.0
+        })
     }
 
     /// Leaves the files as they are.
     pub fn only_conversation(self) -> Self {
-        Self(restore::Options { only: Some(Scope::Conversation), ..self.0 })
+        Self(restore::Options {
+            only: Some(Scope::Conversation),
+            ..self.0
+        })
     }
 
     /// Switches to a new branch at the checkpoint's base.
     pub fn branch(self, name: impl Into<String>) -> Self {
-        Self(restore::Options { branch: Some(name.into()), ..self.0 })
+        Self(restore::Options {
+            branch: Some(name.into()),
+            ..self.0
+        })
     }
 
     /// Adds a pathspec; then only the files that match one are restored.

@@ -96,7 +96,12 @@ fn path(path: &RepoPath) -> PathBuf {
 }
 
 fn omitted(all: Vec<Omission>) -> Vec<Omitted> {
-    all.into_iter().map(|one| Omitted { path: path(&one.path), reason: one.reason }).collect()
+    all.into_iter()
+        .map(|one| Omitted {
+            path: path(&one.path),
+            reason: one.reason,
+        })
+        .collect()
 }
 
 impl Checkpoint {
@@ -131,7 +136,11 @@ impl Details {
 impl Status {
     pub(super) fn of(status: crate::ops::status::Status) -> Self {
         let unsaved = status.unsaved.iter().map(|file| path(&file.path)).collect();
-        Self { newest: status.newest.as_ref().map(Checkpoint::of), unsaved, omitted: omitted(status.omitted) }
+        Self {
+            newest: status.newest.as_ref().map(Checkpoint::of),
+            unsaved,
+            omitted: omitted(status.omitted),
+        }
     }
 }
 

@@ -9,14 +9,21 @@ use crate::conversation::decode_text;
 use crate::model::{refuse, text};
 
 fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".to_owned() } else { format!("'{}'", path.display()) }
+    if path == Path::new("-") {
+        "standard input".to_owned()
+    } else {
+        format!("'{}'", path.display())
+    }
 }
 
 /// `-` is standard input. `what` names the input in an error.
 pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
     let unreadable = |error| {
-        refuse(format!("cannot read the {what} from {}: {error}", name_of(path)))
-            .hint("name a file, or '-' for standard input")
+        refuse(format!(
+            "cannot read the {what} from {}: {error}",
+            name_of(path)
+        ))
+        .hint("name a file, or '-' for standard input")
     };
     let source: Box<dyn Read> = if path == Path::new("-") {
         Box::new(std::io::stdin())
@@ -24,11 +31,18 @@ pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
         Box::new(std::fs::File::open(path).map_err(unreadable)?)
     };
     let mut data = Vec::new();
-    source.take(limit + 1).read_to_end(&mut data).map_err(unreadable)?;
+    source
+        .take(limit + 1)
+        .read_to_end(&mut data)
+        .map_err(unreadable)?;
     if data.len() as u64 > limit {
         bail!(
-            refuse(format!("the {what} in {} is larger than {}", name_of(path), text::size(limit)))
-                .hint("nothing was changed; shorten it")
+            refuse(format!(
+                "the {what} in {} is larger than {}",
+                name_of(path),
+                text::size(limit)
+            ))
+            .hint("nothing was changed; shorten it")
         );
     }
     Ok(data)
@@ -38,7 +52,9 @@ pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
 pub fn text(path: &Path, what: &str, limit: u64) -> Result<String> {
     match decode_text(&bytes(path, what, limit)?).filter(|text| !text.contains('\0')) {
         Some(text) => Ok(text.replace("\r\n", "\n")),
-        None => bail!(refuse(format!("the {what} in {} is not text", name_of(path))).hint("save it as UTF-8")),
+        None => bail!(
+            refuse(format!("the {what} in {} is not text", name_of(path))).hint("save it as UTF-8")
+        ),
     }
 }
 

@@ -6,12 +6,32 @@ use anyhow::Result;
 use clap::Command;
 
 const GROUPS: [(&str, &[&str]); 7] = [
-    ("Save and go back", &["create", "list", "show", "diff", "restore", "undo", "redo", "status"]),
-    ("Checkpoint automatically", &["enable", "disable", "run", "watch"]),
-    ("Use the timeline", &["revert", "blame", "search", "bisect", "export"]),
-    ("Share a session", &["sessions", "push", "fetch", "clone", "resume", "fork"]),
-    ("Conversation and task", &["history", "rewind", "compact", "task", "context", "brief"]),
-    ("Look after checkpoints", &["prune", "delete", "forget", "doctor", "install-extras"]),
+    (
+        "Save and go back",
+        &[
+            "create", "list", "show", "diff", "restore", "undo", "redo", "status",
+        ],
+    ),
+    (
+        "Checkpoint automatically",
+        &["enable", "disable", "run", "watch"],
+    ),
+    (
+        "Use the timeline",
+        &["revert", "blame", "search", "bisect", "export"],
+    ),
+    (
+        "Share a session",
+        &["sessions", "push", "fetch", "clone", "resume", "fork"],
+    ),
+    (
+        "Conversation and task",
+        &["history", "rewind", "compact", "task", "context", "brief"],
+    ),
+    (
+        "Look after checkpoints",
+        &["prune", "delete", "forget", "doctor", "install-extras"],
+    ),
     ("Called by agents", &["hook", "mcp"]),
 ];
 
@@ -29,13 +49,23 @@ pub fn describe(command: Command) -> Command {
     for (title, names) in GROUPS {
         groups.push_str(&format!("{title}:\n"));
         for sub in names.iter().filter_map(|name| built.find_subcommand(name)) {
-            groups.push_str(&format!("  {:16}{}\n", sub.get_name(), sub.get_about().unwrap_or_default()));
+            groups.push_str(&format!(
+                "  {:16}{}\n",
+                sub.get_name(),
+                sub.get_about().unwrap_or_default()
+            ));
         }
         groups.push('\n');
     }
-    let template = format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}Options:\n{{options}}{{after-help}}");
+    let template = format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}Options:\n{{options}}{{after-help}}"
+    );
     let more = "'git checkpoint COMMAND -h' describes a command; 'git checkpoint help' adds selectors and settings.";
-    command.help_template(template).long_about(DESCRIPTION).after_help(more).after_long_help(REFERENCE)
+    command
+        .help_template(template)
+        .long_about(DESCRIPTION)
+        .after_help(more)
+        .after_long_help(REFERENCE)
 }
 
 /// Each man page, by its file name.
@@ -44,8 +74,16 @@ pub fn pages() -> Result<Vec<(String, Vec<u8>)>> {
     top.build();
     let (mut pages, mut pending) = (Vec::new(), vec![top]);
     while let Some(command) = pending.pop() {
-        pending.extend(command.get_subcommands().filter(|sub| !sub.is_hide_set()).cloned());
-        let name = command.get_display_name().unwrap_or(command.get_name()).to_owned();
+        pending.extend(
+            command
+                .get_subcommands()
+                .filter(|sub| !sub.is_hide_set())
+                .cloned(),
+        );
+        let name = command
+            .get_display_name()
+            .unwrap_or(command.get_name())
+            .to_owned();
         pages.push((format!("{name}.1"), page(&command, &name)?));
     }
     pages.sort();
@@ -53,7 +91,12 @@ pub fn pages() -> Result<Vec<(String, Vec<u8>)>> {
 }
 
 fn escape(text: &str) -> String {
-    format!("\\&{}", text.replace('\\', "\\e").replace('-', "\\-").replace('\'', "\\(aq"))
+    format!(
+        "\\&{}",
+        text.replace('\\', "\\e")
+            .replace('-', "\\-")
+            .replace('\'', "\\(aq")
+    )
 }
 
 fn page(command: &Command, name: &str) -> Result<Vec<u8>> {
@@ -67,22 +110,40 @@ fn page(command: &Command, name: &str) -> Result<Vec<u8>> {
     man.render_title(&mut out)?;
     man.render_name_section(&mut out)?;
     let usage = command.clone().render_usage().to_string();
-    writeln!(out, ".SH SYNOPSIS\n{}", escape(usage.trim_start_matches("Usage: ")))?;
+    writeln!(
+        out,
+        ".SH SYNOPSIS\n{}",
+        escape(usage.trim_start_matches("Usage: "))
+    )?;
     man.render_description_section(&mut out)?;
     if name == "git-checkpoint" {
         writeln!(out, ".SH COMMANDS")?;
         for (title, names) in GROUPS {
             writeln!(out, ".SS {title}")?;
-            for sub in names.iter().filter_map(|name| command.find_subcommand(name)) {
+            for sub in names
+                .iter()
+                .filter_map(|name| command.find_subcommand(name))
+            {
                 let about = sub.get_about().unwrap_or_default().to_string();
-                writeln!(out, ".TP\n\\fB{}\\fR(1)\n{}", escape(&format!("{name}-{}", sub.get_name())), escape(&about))?;
+                writeln!(
+                    out,
+                    ".TP\n\\fB{}\\fR(1)\n{}",
+                    escape(&format!("{name}-{}", sub.get_name())),
+                    escape(&about)
+                )?;
             }
         }
     } else if command.has_subcommands() {
         man.render_subcommands_section(&mut out)?;
     }
     man.render_options_section(&mut out)?;
-    for line in command.get_after_long_help().or(command.get_after_help()).unwrap_or_default().to_string().lines() {
+    for line in command
+        .get_after_long_help()
+        .or(command.get_after_help())
+        .unwrap_or_default()
+        .to_string()
+        .lines()
+    {
         match line.strip_suffix(':').filter(|_| !line.starts_with(' ')) {
             Some(title) => writeln!(out, ".fi\n.SH \"{}\"\n.nf", title.to_uppercase())?,
             None => writeln!(out, "{}", escape(line.strip_prefix("  ").unwrap_or(line)))?,
@@ -91,12 +152,22 @@ fn page(command: &Command, name: &str) -> Result<Vec<u8>> {
     writeln!(
         out,
         ".fi\n.SH \"SEE ALSO\"\n\\fB{}\\fR(1)",
-        escape(if name == "git-checkpoint" { "git" } else { "git-checkpoint" })
+        escape(if name == "git-checkpoint" {
+            "git"
+        } else {
+            "git-checkpoint"
+        })
     )?;
     // Each section that the generator renders repeats its two lines of preamble.
     let text = String::from_utf8(out)?;
-    let lines = text.lines().enumerate().filter(|(at, line)| *at < 2 || !line.contains(".ds Aq"));
-    Ok(lines.flat_map(|(_, line)| [line.trim_end(), "\n"]).collect::<String>().into_bytes())
+    let lines = text
+        .lines()
+        .enumerate()
+        .filter(|(at, line)| *at < 2 || !line.contains(".ds Aq"));
+    Ok(lines
+        .flat_map(|(_, line)| [line.trim_end(), "\n"])
+        .collect::<String>()
+        .into_bytes())
 }
 
 #[cfg(test)]
@@ -108,13 +179,20 @@ mod tests {
         let mut top = crate::cli::definition().disable_help_subcommand(true);
         top.clone().debug_assert();
         top.build();
-        for command in top.get_subcommands().filter(|command| !command.is_hide_set()) {
+        for command in top
+            .get_subcommands()
+            .filter(|command| !command.is_hide_set())
+        {
             let name = command.get_name();
-            assert!(GROUPS.iter().any(|(_, names)| names.contains(&name)), "{name} is in no group");
+            assert!(
+                GROUPS.iter().any(|(_, names)| names.contains(&name)),
+                "{name} is in no group"
+            );
             for page in command.get_subcommands().chain([command]) {
                 assert!(page.get_long_about().is_some(), "{name} has no description");
                 assert!(
-                    page.get_after_help().is_some_and(|help| help.to_string().starts_with("Examples:")),
+                    page.get_after_help()
+                        .is_some_and(|help| help.to_string().starts_with("Examples:")),
                     "{name} has no examples"
                 );
             }

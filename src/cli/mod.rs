@@ -82,14 +82,26 @@ struct Context {
 impl Context {
     fn requested_session(&self) -> Result<Option<String>> {
         if self.global.session.len() > 1 {
-            bail!(bad_usage("--session was given more than once").hint("only push and fetch take several"));
+            bail!(
+                bad_usage("--session was given more than once")
+                    .hint("only push and fetch take several")
+            );
         }
-        let from_environment = || std::env::var_os(SESSION_VARIABLE).filter(|name| !name.is_empty());
-        Ok(self.global.session.first().cloned().or_else(|| Some(from_environment()?.to_string_lossy().into_owned())))
+        let from_environment =
+            || std::env::var_os(SESSION_VARIABLE).filter(|name| !name.is_empty());
+        Ok(self
+            .global
+            .session
+            .first()
+            .cloned()
+            .or_else(|| Some(from_environment()?.to_string_lossy().into_owned())))
     }
 
     fn repo(&self) -> Result<Repo> {
-        Repo::discover(&std::env::current_dir().context("cannot find the current directory")?, self.terminal.clone())
+        Repo::discover(
+            &std::env::current_dir().context("cannot find the current directory")?,
+            self.terminal.clone(),
+        )
     }
 
     fn workspace(&self) -> Result<Workspace> {
@@ -98,15 +110,33 @@ impl Context {
 
     /// For the commands that read `--session` themselves.
     fn workspace_for_many(&self) -> Result<Workspace> {
-        Ok(Workspace::open(self.repo()?, if self.global.session.is_empty() { self.requested_session()? } else { None }))
+        Ok(Workspace::open(
+            self.repo()?,
+            if self.global.session.is_empty() {
+                self.requested_session()?
+            } else {
+                None
+            },
+        ))
     }
 
     fn out(&self, repo: Option<&Repo>) -> Out {
-        Out::new(repo, if self.global.no_color { Some(Colour::Never) } else { self.global.color })
+        Out::new(
+            repo,
+            if self.global.no_color {
+                Some(Colour::Never)
+            } else {
+                self.global.color
+            },
+        )
     }
 
     fn paged(&self, repo: &Repo) -> Out {
-        if self.global.json { self.out(Some(repo)) } else { self.out(Some(repo)).paged(repo) }
+        if self.global.json {
+            self.out(Some(repo))
+        } else {
+            self.out(Some(repo)).paged(repo)
+        }
     }
 
     /// Prints `report` as JSON if that was asked for, and else as `describe` words it.
@@ -128,13 +158,20 @@ impl Context {
 pub fn main() -> ExitCode {
     let terminal = Arc::new(Terminal::default());
     let parse = |command: clap::Command| {
-        command.try_get_matches().and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
+        command
+            .try_get_matches()
+            .and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches))
     };
     // Only help and errors need every command described, and that takes time.
     let parsed = parse(Cli::command()).or_else(|_| parse(definition()));
     let result = match parsed {
-        Ok(cli) => cli.command.run(&Context { global: cli.global, terminal: terminal.clone() }),
-        Err(error) if error.use_stderr() && commands::hook::was_meant() => commands::hook::after_bad_usage(&error),
+        Ok(cli) => cli.command.run(&Context {
+            global: cli.global,
+            terminal: terminal.clone(),
+        }),
+        Err(error) if error.use_stderr() && commands::hook::was_meant() => {
+            commands::hook::after_bad_usage(&error)
+        }
         Err(error) => {
             let _ = error.print();
             let stray = error
@@ -147,7 +184,11 @@ pub fn main() -> ExitCode {
         }
     };
     let code = result.map_or_else(|error| explain(&terminal, &error), |()| 0);
-    ExitCode::from(terminal.deferred_signal().map_or(code, |signal| 128 + signal) as u8)
+    ExitCode::from(
+        terminal
+            .deferred_signal()
+            .map_or(code, |signal| 128 + signal) as u8,
+    )
 }
 
 /// Says what went wrong, and returns the exit code for it.
@@ -159,6 +200,8 @@ fn explain(terminal: &Terminal, error: &anyhow::Error) -> i32 {
         return 141;
     }
     terminal.say(&format!("error: {error:#}"));
-    error::hints(error).iter().for_each(|hint| terminal.hint(hint));
+    error::hints(error)
+        .iter()
+        .for_each(|hint| terminal.hint(hint));
     if error::is_bad_usage(error) { 2 } else { 1 }
 }

@@ -54,7 +54,10 @@ pub fn paint(tone: Tone, text: impl Display) -> String {
 }
 
 fn width(text: &str) -> usize {
-    printable(text).split(|c| style_of(c).is_some()).map(UnicodeWidthStr::width).sum()
+    printable(text)
+        .split(|c| style_of(c).is_some())
+        .map(UnicodeWidthStr::width)
+        .sum()
 }
 
 pub struct Out {
@@ -69,43 +72,61 @@ pub struct Out {
 
 impl Out {
     pub fn new(repo: Option<&Repo>, flag: Option<Colour>) -> Self {
-        let is_terminal = io::stdout().is_terminal() || std::env::var_os("GIT_PAGER_IN_USE").is_some();
-        let configured =
-            repo.and_then(|repo| repo.config_text("color.checkpoint").or_else(|| repo.config_text("color.ui")));
+        let is_terminal =
+            io::stdout().is_terminal() || std::env::var_os("GIT_PAGER_IN_USE").is_some();
+        let configured = repo.and_then(|repo| {
+            repo.config_text("color.checkpoint")
+                .or_else(|| repo.config_text("color.ui"))
+        });
         let configured = configured.map(|value| match value.to_lowercase().as_str() {
             "always" => Colour::Always,
             "never" | "false" | "no" | "off" | "0" => Colour::Never,
             _ => Colour::Auto,
         });
-        let is_set = |name, unwanted: fn(&str) -> bool| std::env::var(name).is_ok_and(|value| unwanted(&value));
+        let is_set = |name, unwanted: fn(&str) -> bool| {
+            std::env::var(name).is_ok_and(|value| unwanted(&value))
+        };
         let colour = match flag.or(configured).unwrap_or(Colour::Auto) {
             Colour::Auto => {
-                is_terminal && !is_set("NO_COLOR", |value| !value.is_empty()) && !is_set("TERM", |term| term == "dumb")
+                is_terminal
+                    && !is_set("NO_COLOR", |value| !value.is_empty())
+                    && !is_set("TERM", |term| term == "dumb")
             }
             choice => choice == Colour::Always,
         };
-        let sink: Box<dyn Write> =
-            if colour { Box::new(anstream::AutoStream::always(io::stdout())) } else { Box::new(io::stdout()) };
+        let sink: Box<dyn Write> = if colour {
+            Box::new(anstream::AutoStream::always(io::stdout()))
+        } else {
+            Box::new(io::stdout())
+        };
         Self {
             sink: BufWriter::with_capacity(64 << 10, sink),
             pager: None,
             colour,
             is_terminal,
             prefix: repo.map(|repo| repo.prefix.clone()).unwrap_or_default(),
-            quote_non_ascii: repo.is_none_or(|repo| repo.config_flag("core.quotePath", true).unwrap_or(true)),
+            quote_non_ascii: repo
+                .is_none_or(|repo| repo.config_flag("core.quotePath", true).unwrap_or(true)),
         }
     }
 
     pub fn paged(mut self, repo: &Repo) -> Self {
-        let wanted = io::stdout().is_terminal() && repo.config_flag("pager.checkpoint", true).unwrap_or(true);
-        let Some(pager) = wanted.then(|| repo.pager()).flatten() else { return self };
+        let wanted = io::stdout().is_terminal()
+            && repo.config_flag("pager.checkpoint", true).unwrap_or(true);
+        let Some(pager) = wanted.then(|| repo.pager()).flatten() else {
+            return self;
+        };
         // The default pager need not be installed.
         if pager.chars().all(char::is_alphanumeric) && !crate::platform::is_installed(&pager) {
             return self;
         }
         let mut command = Command::new("sh");
         command.args(["-c", &pager]).stdin(Stdio::piped());
-        command.envs([("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+        command.envs(
+            [("LESS", "FRX"), ("LV", "-c")]
+                .into_iter()
+                .filter(|(name, _)| std::env::var_os(name).is_none()),
+        );
         self.pager = command.spawn().ok();
         if let Some(input) = self.pager.as_mut().and_then(|pager| pager.stdin.take()) {
             self.sink = BufWriter::new(Box::new(input));
@@ -116,7 +137,10 @@ impl Out {
     pub fn line(&mut self, text: impl AsRef<str>) -> Result<()> {
         let harmless = printable(text.as_ref());
         let mut rest = harmless.as_ref();
-        while let Some((at, mark, style)) = rest.char_indices().find_map(|(at, c)| Some((at, c, style_of(c)?))) {
+        while let Some((at, mark, style)) = rest
+            .char_indices()
+            .find_map(|(at, c)| Some((at, c, style_of(c)?)))
+        {
             self.sink.write_all(&rest.as_bytes()[..at])?;
             match (self.colour, style.is_plain()) {
                 (true, true) => self.sink.write_all(b"\x1b[m")?,
@@ -133,7 +157,13 @@ impl Out {
         let rows = Vec::from_iter(rows);
         let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
         let widths: Vec<usize> = (0..columns)
-            .map(|at| rows.iter().filter_map(|row| row.get(at)).map(|cell| width(cell)).max().unwrap_or(0))
+            .map(|at| {
+                rows.iter()
+                    .filter_map(|row| row.get(at))
+                    .map(|cell| width(cell))
+                    .max()
+                    .unwrap_or(0)
+            })
             .collect();
         for row in &rows {
             let cells = row
@@ -149,7 +179,12 @@ impl Out {
     /// From the current directory, and quoted as git would.
     pub fn path(&self, path: &RepoPath) -> String {
         let is_absolute = crate::platform::to_path(path.as_bytes()).is_absolute();
-        if is_absolute { path.clone() } else { path.relative_to(&self.prefix) }.quoted(self.quote_non_ascii)
+        if is_absolute {
+            path.clone()
+        } else {
+            path.relative_to(&self.prefix)
+        }
+        .quoted(self.quote_non_ascii)
     }
 
     pub fn json(&mut self, value: &impl serde::Serialize) -> Result<()> {
@@ -160,7 +195,12 @@ impl Out {
     pub fn json_part(&mut self, json: &str) -> Result<()> {
         for piece in json.split_inclusive(is_unsafe) {
             match piece.chars().next_back().filter(|last| is_unsafe(*last)) {
-                Some(last) => write!(self.sink, "{}\\u{:04x}", &piece[..piece.len() - last.len_utf8()], last as u32)?,
+                Some(last) => write!(
+                    self.sink,
+                    "{}\\u{:04x}",
+                    &piece[..piece.len() - last.len_utf8()],
+                    last as u32
+                )?,
                 None => self.sink.write_all(piece.as_bytes())?,
             }
         }
@@ -210,7 +250,9 @@ struct Exact<'a>(&'a mut Out);
 impl Write for Exact<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         match self.0.is_terminal {
-            true => self.0.sink.write_all(printable(String::from_utf8_lossy(bytes).trim_end_matches('\r')).as_bytes()),
+            true => self.0.sink.write_all(
+                printable(String::from_utf8_lossy(bytes).trim_end_matches('\r')).as_bytes(),
+            ),
             false => self.0.sink.write_all(bytes),
         }
         .map(|()| bytes.len())

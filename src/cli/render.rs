@@ -35,24 +35,35 @@ pub fn age(time: OffsetDateTime) -> String {
         (1, "second"),
     ];
     let unit = units.into_iter().find(|(length, _)| seconds >= 2 * length);
-    unit.map_or("just now".to_owned(), |(length, name)| format!("{} ago", count(seconds / length, name)))
+    unit.map_or("just now".to_owned(), |(length, name)| {
+        format!("{} ago", count(seconds / length, name))
+    })
 }
 
 pub fn changes(changes: &Changes) -> String {
     let lines = |number: Option<u64>, tone, sign| {
-        number.filter(|lines| *lines > 0).map(|lines| paint(tone, format!("{sign}{lines}")))
+        number
+            .filter(|lines| *lines > 0)
+            .map(|lines| paint(tone, format!("{sign}{lines}")))
     };
     let parts = [
         Some(count(changes.files, "file")),
         lines(changes.insertions, Tone::Added, '+'),
         lines(changes.deletions, Tone::Removed, '-'),
     ];
-    if changes.files == 0 { String::new() } else { parts.into_iter().flatten().collect::<Vec<_>>().join(" ") }
+    if changes.files == 0 {
+        String::new()
+    } else {
+        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+    }
 }
 
 pub fn standing(at: &AtRemote) -> String {
     match at.state {
-        "diverged" => format!("diverged from {} ({} ahead, {} behind)", at.remote, at.ahead, at.behind),
+        "diverged" => format!(
+            "diverged from {} ({} ahead, {} behind)",
+            at.remote, at.ahead, at.behind
+        ),
         "ahead" => format!("{} ahead of {}", at.ahead, at.remote),
         "behind" => format!("{} behind {}", at.behind, at.remote),
         "rewritten" => format!("differs from {} by a rewrite", at.remote),
@@ -65,7 +76,10 @@ pub fn section(out: &mut Out, heading: &str, lines: Vec<String>) -> Result<()> {
     if !lines.is_empty() && !heading.is_empty() {
         out.line(heading)?;
     }
-    lines.iter().take(MOST_PATHS).try_for_each(|line| out.line(format!("  {line}")))?;
+    lines
+        .iter()
+        .take(MOST_PATHS)
+        .try_for_each(|line| out.line(format!("  {line}")))?;
     match lines.len().saturating_sub(MOST_PATHS) {
         0 => Ok(()),
         more => out.line(format!("  and {more} more; --json lists them all")),
@@ -78,7 +92,13 @@ pub fn reasons(out: &mut Out, heading: &str, paths: &[Omission]) -> Result<()> {
         heading,
         paths
             .iter()
-            .map(|one| format!("{} {}", out.path(&one.path), paint(Tone::Faint, format!("({})", one.reason))))
+            .map(|one| {
+                format!(
+                    "{} {}",
+                    out.path(&one.path),
+                    paint(Tone::Faint, format!("({})", one.reason))
+                )
+            })
             .collect(),
     )
 }
@@ -99,21 +119,48 @@ pub fn action(action: &str) -> String {
 }
 
 /// What a restore or the like did, under `headline`, and the command that reverses it.
-pub fn travelled(out: &mut Out, report: &Travelled, headline: &str, reverse: Option<&str>) -> Result<()> {
+pub fn travelled(
+    out: &mut Out,
+    report: &Travelled,
+    headline: &str,
+    reverse: Option<&str>,
+) -> Result<()> {
     if let Some(saved) = &report.saved {
         out.line(format!("Saved the present state as {}", id(saved)))?;
     }
     out.line(headline)?;
-    let lines = report.changes.iter().filter(|one| report.failed.iter().all(|failed| failed.path != one.path));
-    section(out, "", lines.map(|one| format!("{} {}", action(one.action), out.path(&one.path))).collect())?;
+    let lines = report
+        .changes
+        .iter()
+        .filter(|one| report.failed.iter().all(|failed| failed.path != one.path));
+    section(
+        out,
+        "",
+        lines
+            .map(|one| format!("{} {}", action(one.action), out.path(&one.path)))
+            .collect(),
+    )?;
     if report.conversation_restored {
-        out.line(format!("  {} the conversation and the task", paint(Tone::Accent, "restored")))?;
+        out.line(format!(
+            "  {} the conversation and the task",
+            paint(Tone::Accent, "restored")
+        ))?;
     }
     if let Some(head) = &report.switched_to {
-        let from = report.switched_from.as_ref().map(|from| format!(" from {from}")).unwrap_or_default();
-        out.line(format!("  {}{from} to {head}", paint(Tone::Accent, "switched")))?;
+        let from = report
+            .switched_from
+            .as_ref()
+            .map(|from| format!(" from {from}"))
+            .unwrap_or_default();
+        out.line(format!(
+            "  {}{from} to {head}",
+            paint(Tone::Accent, "switched")
+        ))?;
     }
-    let place = report.rescued_to.as_ref().map_or("aside".to_owned(), |directory| format!("to {directory}"));
+    let place = report
+        .rescued_to
+        .as_ref()
+        .map_or("aside".to_owned(), |directory| format!("to {directory}"));
     reasons(
         out,
         &format!(
@@ -123,7 +170,11 @@ pub fn travelled(out: &mut Out, report: &Travelled, headline: &str, reverse: Opt
         &report.rescued,
     )?;
     reasons(out, "Left as they are:", &report.left)?;
-    reasons(out, &paint(Tone::Removed, "Could not be changed:"), &report.failed)?;
+    reasons(
+        out,
+        &paint(Tone::Removed, "Could not be changed:"),
+        &report.failed,
+    )?;
     match reverse.filter(|_| report.checkpoint.is_some()) {
         Some(command) => out.line(format!("To reverse this: git checkpoint {command}")),
         None => Ok(()),
@@ -132,12 +183,20 @@ pub fn travelled(out: &mut Out, report: &Travelled, headline: &str, reverse: Opt
 
 /// A journey that had to leave some path behind has failed, although it was recorded.
 pub fn outcome(report: &Travelled) -> Result<()> {
-    if report.failed.is_empty() { Ok(()) } else { Err(Exit(1).into()) }
+    if report.failed.is_empty() {
+        Ok(())
+    } else {
+        Err(Exit(1).into())
+    }
 }
 
 pub fn continuation(out: &mut Out, continuation: Option<&Continuation>) -> Result<()> {
     continuation.map_or(Ok(()), |next| {
-        out.line(format!("To continue in {}: {}", next.agent, paint(Tone::Strong, &next.command)))
+        out.line(format!(
+            "To continue in {}: {}",
+            next.agent,
+            paint(Tone::Strong, &next.command)
+        ))
     })
 }
 

@@ -45,23 +45,38 @@ impl Terminal {
     }
 
     pub fn hint(&self, text: &str) {
-        if !std::env::var("GIT_ADVICE").is_ok_and(|advice| matches!(advice.as_str(), "0" | "false" | "no" | "off")) {
+        if !std::env::var("GIT_ADVICE")
+            .is_ok_and(|advice| matches!(advice.as_str(), "0" | "false" | "no" | "off"))
+        {
             self.say(&format!("hint: {text}"));
         }
     }
 
     fn clear_progress(&self) {
-        if let Some(bar) = self.bar.lock().unwrap_or_else(PoisonError::into_inner).take() {
+        if let Some(bar) = self
+            .bar
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .take()
+        {
             bar.finish_and_clear();
         }
     }
 
     fn signals(&self) -> &Signals {
         self.signals.get_or_init(|| {
-            let signals = Signals { fatal: Arc::default(), received: Arc::default() };
+            let signals = Signals {
+                fatal: Arc::default(),
+                received: Arc::default(),
+            };
             for signal in STOP_SIGNALS {
-                let _ = signal_hook::flag::register_conditional_default(*signal, signals.fatal.clone());
-                let _ = signal_hook::flag::register_usize(*signal, signals.received.clone(), *signal as usize);
+                let _ =
+                    signal_hook::flag::register_conditional_default(*signal, signals.fatal.clone());
+                let _ = signal_hook::flag::register_usize(
+                    *signal,
+                    signals.received.clone(),
+                    *signal as usize,
+                );
             }
             signals
         })
@@ -74,7 +89,10 @@ impl Terminal {
     }
 
     pub fn deferred_signal(&self) -> Option<i32> {
-        self.signals.get().map(|signals| signals.received.load(Ordering::SeqCst) as i32).filter(|signal| *signal != 0)
+        self.signals
+            .get()
+            .map(|signals| signals.received.load(Ordering::SeqCst) as i32)
+            .filter(|signal| *signal != 0)
     }
 
     /// As `deferred_signal`, but the signal then counts as dealt with.
@@ -96,15 +114,25 @@ impl Observer for Terminal {
             return self.clear_progress();
         }
         let mut bar = self.bar.lock().unwrap_or_else(PoisonError::into_inner);
-        if bar.is_none() && self.started.elapsed() > PROGRESS_AFTER && std::io::stderr().is_terminal() {
+        if bar.is_none()
+            && self.started.elapsed() > PROGRESS_AFTER
+            && std::io::stderr().is_terminal()
+        {
             let style = ProgressStyle::with_template("{msg}: {percent}% ({pos}/{len})")
                 .unwrap_or_else(|_| ProgressStyle::default_bar());
-            *bar = Some(ProgressBar::new(total as u64).with_style(style).with_message(stage));
+            *bar = Some(
+                ProgressBar::new(total as u64)
+                    .with_style(style)
+                    .with_message(stage),
+            );
         }
         bar.iter().for_each(|bar| bar.set_position(done as u64));
     }
 
     fn uninterruptible(&self, active: bool) {
-        self.signals().fatal.store(!active && !self.catching.load(Ordering::SeqCst), Ordering::SeqCst);
+        self.signals().fatal.store(
+            !active && !self.catching.load(Ordering::SeqCst),
+            Ordering::SeqCst,
+        );
     }
 }

@@ -20,7 +20,10 @@ use crate::model::{BlobId, refuse};
 pub fn ending_at(repo: &Repo, segments: &[Conversation], turn: &Turn) -> Result<Conversation> {
     let segment = &segments[turn.end.0];
     let links = chunks::chain(repo, segment, 0)?;
-    let (mut tally, mut kept) = (Tally::new(readers::named(&segment.format), Stats::default()), Stats::default());
+    let (mut tally, mut kept) = (
+        Tally::new(readers::named(&segment.format), Stats::default()),
+        Stats::default(),
+    );
     let (mut records, mut count) = (Records::new(repo, links.clone()), 0);
     while count < turn.end.1.unwrap_or(u64::MAX)
         && let Some(record) = records.next_value()?
@@ -67,27 +70,42 @@ pub fn compact(
     let reader = readers::named(&old.format);
     if let Some(agent) = reader.agent() {
         bail!(
-            refuse(format!("this conversation is a transcript of {agent}, which compacts it itself"))
-                .hint("use the agent's own command, such as /compact; this one is for message lists")
+            refuse(format!(
+                "this conversation is a transcript of {agent}, which compacts it itself"
+            ))
+            .hint("use the agent's own command, such as /compact; this one is for message lists")
         );
     }
     let links = chunks::chain(repo, old, 0)?;
     let shape = Shape::of(Records::new(repo, links.clone()), old.records)?;
-    let (mut appender, mut tally) = (Appender::new(repo, None, 0), Tally::new(reader, Stats::default()));
+    let (mut appender, mut tally) = (
+        Appender::new(repo, None, 0),
+        Tally::new(reader, Stats::default()),
+    );
     let mut push = |record: &[u8]| {
         tally.add(&crate::model::json::parse(record)?);
         appender.push(record)
     };
     let mut added = vec![format!("{SUMMARY_MARKER}\n\n{summary}")];
     added.extend(
-        task.map(serde_json::to_string_pretty).transpose()?.map(|task| format!("[SYSTEM] Task state:\n\n{task}")),
+        task.map(serde_json::to_string_pretty)
+            .transpose()?
+            .map(|task| format!("[SYSTEM] Task state:\n\n{task}")),
     );
     let mut records = Records::new(repo, links);
     for position in 0..=old.records {
         if position == shape.system {
-            added.iter().try_for_each(|text| push(json!({"role": "user", "content": text}).to_string().as_bytes()))?;
+            added.iter().try_for_each(|text| {
+                push(
+                    json!({"role": "user", "content": text})
+                        .to_string()
+                        .as_bytes(),
+                )
+            })?;
         }
-        if let Some(record) = records.next_record()?.filter(|_| position < shape.system || position >= shape.in_flight)
+        if let Some(record) = records
+            .next_record()?
+            .filter(|_| position < shape.system || position >= shape.in_flight)
         {
             push(record)?;
         }
@@ -138,13 +156,19 @@ impl Shape {
                     Event::Prompt(_) => prompts.push(at),
                     Event::Say(_) => answered = true,
                     Event::Call { id, .. } => drop(calls.insert(id, at)),
-                    Event::Result { id, .. } => pairs.extend(calls.get(&id).map(|call| (*call, at))),
+                    Event::Result { id, .. } => {
+                        pairs.extend(calls.get(&id).map(|call| (*call, at)))
+                    }
                     _ => {}
                 }
             }
             answered &= !calls.values().any(|call| *call == at);
         }
-        let parts_nothing = |start: &&u64| !pairs.iter().any(|(call, result)| call < *start && result >= *start);
+        let parts_nothing = |start: &&u64| {
+            !pairs
+                .iter()
+                .any(|(call, result)| call < *start && result >= *start)
+        };
         let in_flight = match prompts.iter().rfind(parts_nothing) {
             _ if answered => total,
             Some(start) => *start,

@@ -53,11 +53,20 @@ impl Input {
         let end = file.metadata()?.len();
         if end > MAX_CONVERSATION_SIZE {
             bail!(
-                refuse(format!("the conversation {name} is larger than {}", text::size(MAX_CONVERSATION_SIZE)))
-                    .hint("compact it, or go on in a new one")
+                refuse(format!(
+                    "the conversation {name} is larger than {}",
+                    text::size(MAX_CONVERSATION_SIZE)
+                ))
+                .hint("compact it, or go on in a new one")
             );
         }
-        let mut input = Self { name, file, start: 0, end, encoding: Encoding::Utf8 };
+        let mut input = Self {
+            name,
+            file,
+            start: 0,
+            end,
+            encoding: Encoding::Utf8,
+        };
         let mut opening = Vec::new();
         input.reader(0)?.take(3).read_to_end(&mut opening)?;
         input.encoding = encoding_of(&opening);
@@ -98,7 +107,10 @@ impl Input {
 
     pub(super) fn reader(&self, offset: u64) -> io::Result<BufReader<io::Take<&File>>> {
         (&self.file).seek(SeekFrom::Start(self.start + offset))?;
-        Ok(BufReader::with_capacity(64 << 10, (&self.file).take(self.len().saturating_sub(offset))))
+        Ok(BufReader::with_capacity(
+            64 << 10,
+            (&self.file).take(self.len().saturating_sub(offset)),
+        ))
     }
 
     pub(super) fn malformed(&self, line: u64, why: &str) -> anyhow::Error {
@@ -129,7 +141,11 @@ impl Input {
         let (mut reader, mut line) = (self.reader(0)?, Vec::new());
         while line.trim_ascii().is_empty() {
             line.clear();
-            if (&mut reader).take(MAX_RECORD_SIZE + 1).read_until(b'\n', &mut line)? == 0 {
+            if (&mut reader)
+                .take(MAX_RECORD_SIZE + 1)
+                .read_until(b'\n', &mut line)?
+                == 0
+            {
                 return Err(self.malformed(1, "it is empty"));
             }
             if line.len() as u64 > MAX_RECORD_SIZE && line.trim_ascii().is_empty() {
@@ -141,7 +157,11 @@ impl Input {
             b'{' if line.len() as u64 > MAX_RECORD_SIZE => line.contains_str("\"messages\""),
             b'{' => match json::parse::<HashMap<String, serde::de::IgnoredAny>>(&line) {
                 Ok(fields) => {
-                    fields.contains_key("messages") && reader.bytes().flatten().all(|byte| byte.is_ascii_whitespace())
+                    fields.contains_key("messages")
+                        && reader
+                            .bytes()
+                            .flatten()
+                            .all(|byte| byte.is_ascii_whitespace())
                 }
                 Err(error) => error.is_eof(),
             },
@@ -150,12 +170,22 @@ impl Input {
     }
 
     pub(super) fn too_long(&self, line: u64) -> anyhow::Error {
-        self.malformed(line, &format!("a record is larger than {}", text::size(MAX_RECORD_SIZE)))
+        self.malformed(
+            line,
+            &format!("a record is larger than {}", text::size(MAX_RECORD_SIZE)),
+        )
     }
 
     pub(super) fn lines(&self, from: Option<&Source>) -> Result<Lines<'_>> {
         let (offset, line) = from.map_or((0, 0), |source| (source.bytes, source.lines));
-        Ok(Lines { input: self, reader: self.reader(offset)?, offset, line, trailing: Vec::new(), unterminated: false })
+        Ok(Lines {
+            input: self,
+            reader: self.reader(offset)?,
+            offset,
+            line,
+            trailing: Vec::new(),
+            unterminated: false,
+        })
     }
 
     /// A digest of the first `bytes`. With `sampled`, a large file is judged by its two ends and by windows in
@@ -167,7 +197,10 @@ impl Input {
             return Ok(None);
         }
         let spans: Vec<(u64, u64)> = match sampled && bytes > WHOLE_UP_TO {
-            true => (1..64).map(|part| (bytes / 64 * part, 512)).chain([(0, END), (bytes - END, END)]).collect(),
+            true => (1..64)
+                .map(|part| (bytes / 64 * part, 512))
+                .chain([(0, END), (bytes - END, END)])
+                .collect(),
             false => vec![(0, bytes)],
         };
         Ok(Some(keyed(&self.hash(&spans)?, key)))
@@ -190,8 +223,15 @@ impl Input {
 /// A digest is of the text before redaction, and leaves with the note. Without a key that stays here, it would let
 /// anyone test guesses at a password that was redacted.
 pub(super) fn keyed(hasher: &Xxh3, key: Uid) -> Uid {
-    let digest = Sha256::digest([key.0, hasher.digest128()].map(u128::to_le_bytes).as_flattened());
-    Uid(digest.iter().take(16).fold(0, |number, byte| number << 8 | u128::from(*byte)))
+    let digest = Sha256::digest(
+        [key.0, hasher.digest128()]
+            .map(u128::to_le_bytes)
+            .as_flattened(),
+    );
+    Uid(digest
+        .iter()
+        .take(16)
+        .fold(0, |number, byte| number << 8 | u128::from(*byte)))
 }
 
 fn encoding_of(opening: &[u8]) -> Encoding {
@@ -237,12 +277,15 @@ impl Lines<'_> {
         let (mut bytes, mut line) = (Vec::new(), self.line);
         loop {
             let start = bytes.len();
-            let read = (&mut self.reader).take(MAX_RECORD_SIZE + 2 - start as u64).read_until(b'\n', &mut bytes)?;
+            let read = (&mut self.reader)
+                .take(MAX_RECORD_SIZE + 2 - start as u64)
+                .read_until(b'\n', &mut bytes)?;
             line += 1;
             if bytes.len() as u64 > MAX_RECORD_SIZE + 1 {
                 return Err(self.input.too_long(line));
             }
-            let half_written = !bytes.ends_with(b"\n") && self.offset > 0 && is_cut_short(&bytes[start..]);
+            let half_written =
+                !bytes.ends_with(b"\n") && self.offset > 0 && is_cut_short(&bytes[start..]);
             if read == 0 || half_written {
                 bytes.truncate(start);
                 self.trailing.append(&mut bytes);

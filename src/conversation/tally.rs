@@ -46,7 +46,10 @@ impl Tally {
         let stats = &mut self.stats;
         match event {
             Event::Prompt(prompt) => {
-                self.prompts.push((xxhash_rust::xxh3::xxh3_64(prompt.as_bytes()), stats.tool_calls));
+                self.prompts.push((
+                    xxhash_rust::xxh3::xxh3_64(prompt.as_bytes()),
+                    stats.tool_calls,
+                ));
                 stats.last_prompt = Some(clip(&prompt, PROMPT_EXCERPT).into_owned());
                 stats.turns = stats.turns.saturating_add(1);
                 stats.open = true;
@@ -57,7 +60,10 @@ impl Tally {
                 if !self.tools.contains(&name) && self.tools.len() < 100 {
                     self.tools.push(name.clone());
                 }
-                stats.last_tool = Some(ToolUse { name, target: target_of(&input) });
+                stats.last_tool = Some(ToolUse {
+                    name,
+                    target: target_of(&input),
+                });
                 stats.tool_calls = stats.tool_calls.saturating_add(1);
                 stats.open = true;
             }
@@ -72,7 +78,10 @@ impl Tally {
             Event::Model(model) => self.model = Some(one_line(&model, 200)),
             Event::SystemPrompt(prompt) => drop(self.system_prompt.get_or_insert(prompt)),
             Event::SessionId(id) => self.native_session_id = Some(one_line(&id, 200)),
-            Event::Directory(path) => drop(self.directory.get_or_insert_with(|| clip(&path, 4096).into_owned())),
+            Event::Directory(path) => drop(
+                self.directory
+                    .get_or_insert_with(|| clip(&path, 4096).into_owned()),
+            ),
         }
     }
 }

@@ -25,7 +25,9 @@ pub fn walk(
     mut visit: impl FnMut(Position, Event) -> Result<()>,
 ) -> Result<()> {
     for (segment, conversation) in segments.iter().enumerate() {
-        let last_turn = segments.get(segment + 1).map_or(u64::MAX, |next| next.turns_before);
+        let last_turn = segments
+            .get(segment + 1)
+            .map_or(u64::MAX, |next| next.turns_before);
         let (reader, mut memory) = (readers::named(&conversation.format), Memory::default());
         let (mut records, mut turn) = (Records::of(repo, conversation)?, conversation.turns_before);
         'records: while let Some(record) = records.next_value()? {
@@ -34,7 +36,14 @@ pub fn walk(
                 if turn > last_turn {
                     break 'records;
                 }
-                visit(Position { turn, segment, record: records.position - 1 }, event)?;
+                visit(
+                    Position {
+                        turn,
+                        segment,
+                        record: records.position - 1,
+                    },
+                    event,
+                )?;
             }
         }
     }
@@ -68,7 +77,12 @@ pub fn outline(repo: &Repo, segments: &[Conversation]) -> Result<Vec<Turn>> {
         }
         if let Event::Prompt(prompt) = event {
             let prompt = clip(&prompt, EXCERPT).into_owned();
-            turns.push(Turn { number: at.turn, prompt, end: (at.segment, None), ..Turn::default() });
+            turns.push(Turn {
+                number: at.turn,
+                prompt,
+                end: (at.segment, None),
+                ..Turn::default()
+            });
         }
         Ok(())
     })?;
@@ -78,7 +92,9 @@ pub fn outline(repo: &Repo, segments: &[Conversation]) -> Result<Vec<Turn>> {
 impl Turn {
     fn include(&mut self, at: Position, event: &Event, excerpt: usize) {
         match event {
-            Event::Say(text) => (self.answer, self.finished) = (Some(clip(text, excerpt).into_owned()), true),
+            Event::Say(text) => {
+                (self.answer, self.finished) = (Some(clip(text, excerpt).into_owned()), true)
+            }
             Event::Call { name, .. } => {
                 (self.answer, self.finished) = (None, false);
                 self.tool_calls += 1;
@@ -92,8 +108,12 @@ impl Turn {
             _ => {}
         }
         match event {
-            Event::Say(_) | Event::Call { .. } | Event::Result { .. } => self.end = (at.segment, None),
-            Event::Prompt(_) | Event::Boundary | Event::Compaction if self.end == (at.segment, None) => {
+            Event::Say(_) | Event::Call { .. } | Event::Result { .. } => {
+                self.end = (at.segment, None)
+            }
+            Event::Prompt(_) | Event::Boundary | Event::Compaction
+                if self.end == (at.segment, None) =>
+            {
                 self.end.1 = Some(at.record);
             }
             _ => {}
@@ -115,7 +135,12 @@ pub struct Message {
 
 impl Message {
     pub fn of(event: Event) -> Option<Self> {
-        let plain = |role, text| Self { role, tool: None, target: None, text };
+        let plain = |role, text| Self {
+            role,
+            tool: None,
+            target: None,
+            text,
+        };
         Some(match event {
             Event::Prompt(text) => plain("user", text),
             Event::Say(text) => plain("assistant", text),

@@ -11,8 +11,13 @@ use super::Repo;
 use crate::model::refuse;
 
 /// The variables by which a git hook would point a child process at the wrong repository or index.
-pub const REPOSITORY_VARIABLES: [&str; 5] =
-    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"];
+pub const REPOSITORY_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+];
 
 pub(super) struct Git(pub Command);
 
@@ -20,7 +25,10 @@ impl Repo {
     /// The user's git, as they have configured it, at the root of this repository.
     pub(super) fn git(&self) -> Git {
         let mut git = Git::anywhere();
-        git.0.arg("--git-dir").arg(&self.git_dir).current_dir(self.workdir.as_ref().unwrap_or(&self.git_dir));
+        git.0
+            .arg("--git-dir")
+            .arg(&self.git_dir)
+            .current_dir(self.workdir.as_ref().unwrap_or(&self.git_dir));
         if let Some(root) = &self.workdir {
             git.0.arg("--work-tree").arg(root);
         }
@@ -29,8 +37,14 @@ impl Repo {
 
     /// Git for our own bookkeeping: it runs no hook, takes objects as they are, and flushes what it writes.
     pub(super) fn plumbing(&self) -> Git {
-        let settings = ["core.hooksPath=/dev/null", "core.fsmonitor=false", "core.fsync=committed,reference"];
-        self.git().args(settings.iter().flat_map(|setting| ["-c", setting])).args(["--no-replace-objects"])
+        let settings = [
+            "core.hooksPath=/dev/null",
+            "core.fsmonitor=false",
+            "core.fsync=committed,reference",
+        ];
+        self.git()
+            .args(settings.iter().flat_map(|setting| ["-c", setting]))
+            .args(["--no-replace-objects"])
     }
 }
 
@@ -40,7 +54,10 @@ impl Git {
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         Self(command)
     }
 
@@ -56,8 +73,9 @@ impl Git {
 
     pub fn spawn(&mut self) -> Result<Child> {
         let started = self.0.spawn();
-        Ok(started
-            .map_err(|error| refuse(format!("cannot run git: {error}")).hint("install git, and put it on PATH"))?)
+        Ok(started.map_err(|error| {
+            refuse(format!("cannot run git: {error}")).hint("install git, and put it on PATH")
+        })?)
     }
 
     /// Runs git to its end, whatever its exit code.
@@ -106,6 +124,11 @@ pub(super) fn complaint(output: &Output) -> String {
 /// Why git refuses to work in `directory`, if it does.
 pub(super) fn complaint_about(directory: &Path) -> Option<String> {
     let mut git = Command::new("git");
-    let output = git.args(["rev-parse", "--git-dir"]).current_dir(directory).env("LC_ALL", "C").output().ok()?;
+    let output = git
+        .args(["rev-parse", "--git-dir"])
+        .current_dir(directory)
+        .env("LC_ALL", "C")
+        .output()
+        .ok()?;
     (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
 }

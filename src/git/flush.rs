@@ -28,10 +28,16 @@ impl Repo {
 
     /// Also writes the claims for `swap_ref`, since the disk takes many flushes at once as quickly as one.
     pub fn flush_objects_and_claims(&self, claims: &[(PathBuf, ObjectId)]) -> Result<()> {
-        let Some(directory) = self.sink_directory() else { return Ok(()) };
+        let Some(directory) = self.sink_directory() else {
+            return Ok(());
+        };
         let (objects, mut reused, staged_bytes) = {
             let mut staged = self.staged.borrow_mut();
-            (take(&mut staged.objects), take(&mut staged.reused), take(&mut staged.bytes))
+            (
+                take(&mut staged.objects),
+                take(&mut staged.reused),
+                take(&mut staged.bytes),
+            )
         };
         if objects.is_empty() && reused.is_empty() && claims.is_empty() {
             return Ok(());
@@ -44,7 +50,11 @@ impl Repo {
         let temporary = self.temporary_directory()?;
         // A few files are sent on their way as they are written, so that their flushes find little left to wait for.
         let early = !self.sink_is_scratch() && new.len() <= disk::MANY_FILES;
-        let threads = if is_large { parallel::workers() } else { parallel::workers().min(SMALL_BATCH_THREADS) };
+        let threads = if is_large {
+            parallel::workers()
+        } else {
+            parallel::workers().min(SMALL_BATCH_THREADS)
+        };
         let written = parallel::map(&new, threads, |(id, (kind, data))| {
             let path = temporary.join(id.to_string());
             let file = loose::write(&path, *kind, data)?;
@@ -57,10 +67,18 @@ impl Repo {
         for (claim, id) in claims {
             disk::start_flush(&self.sharing().write_claim(claim, *id)?);
         }
-        self.publish(&directory, &written, reused, &Vec::from_iter(claims.iter().map(|(claim, _)| claim)))?;
+        self.publish(
+            &directory,
+            &written,
+            reused,
+            &Vec::from_iter(claims.iter().map(|(claim, _)| claim)),
+        )?;
         if directory != self.objects_dir() {
             // gix does not look in a scratch directory, and trees must stay readable.
-            self.staged.borrow_mut().objects.extend(new.into_iter().filter(|(_, (kind, _))| *kind != Kind::Blob));
+            self.staged
+                .borrow_mut()
+                .objects
+                .extend(new.into_iter().filter(|(_, (kind, _))| *kind != Kind::Blob));
         } else if new.len() > disk::MANY_FILES {
             // A directory keeps the size that it once had, and every later checkpoint would list this one.
             disk::remove_ours(&temporary)?;
@@ -70,8 +88,12 @@ impl Repo {
 
     /// Stores the first `size` bytes of a large file without holding them in memory. `None` if they keep changing.
     pub fn store_stream(&self, file: &mut File, size: u64) -> Result<Option<ObjectId>> {
-        let Some(id) = self.copy_hashing(file, size, &mut io::sink())? else { return Ok(None) };
-        let Some(directory) = self.sink_directory() else { return Ok(Some(id)) };
+        let Some(id) = self.copy_hashing(file, size, &mut io::sink())? else {
+            return Ok(None);
+        };
+        let Some(directory) = self.sink_directory() else {
+            return Ok(Some(id));
+        };
         let mut reused = Vec::new();
         if self.reuse(id, Some(&self.quick_odb()), &mut reused) {
             self.staged.borrow_mut().reused.extend(reused);
@@ -79,7 +101,9 @@ impl Repo {
         }
         file.rewind()?;
         let path = self.temporary_directory()?.join(Uid::random().to_string());
-        let (_, stored) = loose::write_compressed(&path, Kind::Blob, size, |out| self.copy_hashing(file, size, out))?;
+        let (_, stored) = loose::write_compressed(&path, Kind::Blob, size, |out| {
+            self.copy_hashing(file, size, out)
+        })?;
         match stored {
             Some(id) => self.publish(&directory, &[(id, path)], Vec::new(), &[])?,
             None => disk::remove(&path)?,
@@ -89,7 +113,12 @@ impl Repo {
 
     /// Removes the temporary objects of a process that died. Only the holder of the worktree's lock may call it.
     pub fn clear_temporary_objects(&self) -> Result<()> {
-        let mut left = self.repository_temporary_directory().read_dir().into_iter().flatten().flatten();
+        let mut left = self
+            .repository_temporary_directory()
+            .read_dir()
+            .into_iter()
+            .flatten()
+            .flatten();
         left.try_for_each(|file| disk::remove(&file.path()))
     }
 
@@ -132,12 +161,20 @@ impl Repo {
 
     /// Whether the object is loose already, or in `packs`. A loose one is touched, so that a concurrent `git prune`
     /// spares it.
-    fn reuse(&self, id: ObjectId, packs: Option<&gix::OdbHandle>, reused: &mut Vec<PathBuf>) -> bool {
+    fn reuse(
+        &self,
+        id: ObjectId,
+        packs: Option<&gix::OdbHandle>,
+        reused: &mut Vec<PathBuf>,
+    ) -> bool {
         let path = loose::path(&self.objects_dir(), id);
         if path.symlink_metadata().is_err() {
             return packs.is_some_and(|packs| packs.exists(&id));
         }
-        let sound = self.gix.try_find_header(id).is_ok_and(|header| header.is_some());
+        let sound = self
+            .gix
+            .try_find_header(id)
+            .is_ok_and(|header| header.is_some());
         if sound && (self.sink_is_scratch() || disk::touch(&path).is_ok()) {
             reused.push(path);
             return true;
@@ -159,7 +196,11 @@ impl Repo {
     ) -> Result<()> {
         let (durable, sharing) = (!self.sink_is_scratch(), self.sharing());
         if durable {
-            let files = written.iter().map(|(_, path)| path).chain(&reused).chain(others.iter().copied());
+            let files = written
+                .iter()
+                .map(|(_, path)| path)
+                .chain(&reused)
+                .chain(others.iter().copied());
             disk::flush_all(&Vec::from_iter(files))?;
         }
         let mut named = reused;

@@ -29,15 +29,33 @@ pub fn path(directory: &Path, id: ObjectId) -> PathBuf {
 
 /// Makes the file, and returns it still open.
 pub fn write(path: &Path, kind: Kind, data: &[u8]) -> Result<File> {
-    if data.len() > if kind == Kind::Tree { PLAIN_TREE_SIZE } else { PLAIN_SIZE } {
-        return write_compressed(path, kind, data.len() as u64, |out| out.write_all(data)).map(|(file, ())| file);
+    if data.len()
+        > if kind == Kind::Tree {
+            PLAIN_TREE_SIZE
+        } else {
+            PLAIN_SIZE
+        }
+    {
+        return write_compressed(path, kind, data.len() as u64, |out| out.write_all(data))
+            .map(|(file, ())| file);
     }
-    disk::create(path, READ_ONLY, &plain_stream(&[&loose_header(kind, data.len() as u64), data].concat()))
+    disk::create(
+        path,
+        READ_ONLY,
+        &plain_stream(&[&loose_header(kind, data.len() as u64), data].concat()),
+    )
 }
 
 fn plain_stream(object: &[u8]) -> Vec<u8> {
     let (length, checksum) = (object.len() as u16, adler2::adler32_slice(object));
-    [PLAIN_OPENING, &length.to_le_bytes(), &(!length).to_le_bytes(), object, &checksum.to_be_bytes()].concat()
+    [
+        PLAIN_OPENING,
+        &length.to_le_bytes(),
+        &(!length).to_le_bytes(),
+        object,
+        &checksum.to_be_bytes(),
+    ]
+    .concat()
 }
 
 pub fn write_compressed<T>(
@@ -48,7 +66,10 @@ pub fn write_compressed<T>(
 ) -> Result<(File, T)> {
     disk::create_with(path, READ_ONLY, |file| {
         let compress = || {
-            let mut out = deflate::Write::new(io::BufWriter::with_capacity(64 << 10, file), Compression::BEST_SPEED);
+            let mut out = deflate::Write::new(
+                io::BufWriter::with_capacity(64 << 10, file),
+                Compression::BEST_SPEED,
+            );
             out.write_all(&loose_header(kind, size))?;
             let result = fill(&mut out)?;
             out.flush()?;
@@ -62,12 +83,18 @@ pub fn write_compressed<T>(
 /// damaged or not, which is left to gix.
 pub fn read_plain(path: &Path) -> Option<(Kind, Vec<u8>)> {
     let mut buffer = [0; PLAIN_TREE_SIZE + 64];
-    let length = File::open(path).and_then(|mut file| file.read(&mut buffer)).ok()?;
+    let length = File::open(path)
+        .and_then(|mut file| file.read(&mut buffer))
+        .ok()?;
     decode_plain(&buffer[..length])
 }
 
 fn decode_plain(stream: &[u8]) -> Option<(Kind, Vec<u8>)> {
-    let object = stream.strip_prefix(PLAIN_OPENING)?.get(4..)?.split_last_chunk::<4>()?.0;
+    let object = stream
+        .strip_prefix(PLAIN_OPENING)?
+        .get(4..)?
+        .split_last_chunk::<4>()?
+        .0;
     let (kind, size, start) = gix::objs::decode::loose_header(object).ok()?;
     let data = object.get(start..)?;
     (data.len() as u64 == size && plain_stream(object) == stream).then(|| (kind, data.to_vec()))
@@ -75,8 +102,10 @@ fn decode_plain(stream: &[u8]) -> Option<(Kind, Vec<u8>)> {
 
 /// The content of an object of any size, as it is read. If the object is damaged, it ends early.
 pub fn open(path: &Path) -> io::Result<impl Read + use<>> {
-    let mut object =
-        BufReader::new(Inflating(BufReader::with_capacity(64 << 10, File::open(path)?), Decompress::new()));
+    let mut object = BufReader::new(Inflating(
+        BufReader::with_capacity(64 << 10, File::open(path)?),
+        Decompress::new(),
+    ));
     object.skip_until(0).map(|_| object)
 }
 
@@ -87,8 +116,13 @@ impl Read for Inflating {
         let Self(file, state) = self;
         loop {
             let (read_before, written_before) = (state.total_in(), state.total_out());
-            let sound = state.decompress(file.fill_buf()?, out, FlushDecompress::None).is_ok();
-            let (read, written) = (state.total_in() - read_before, state.total_out() - written_before);
+            let sound = state
+                .decompress(file.fill_buf()?, out, FlushDecompress::None)
+                .is_ok();
+            let (read, written) = (
+                state.total_in() - read_before,
+                state.total_out() - written_before,
+            );
             file.consume(read as usize);
             if written > 0 || read == 0 || !sound {
                 return Ok(written as usize);
@@ -108,7 +142,11 @@ mod tests {
         for at in 0..stream.len() {
             let mut flipped = stream.clone();
             flipped[at] ^= 4;
-            assert_eq!((decode_plain(&flipped), decode_plain(&stream[..at])), (None, None), "at byte {at}");
+            assert_eq!(
+                (decode_plain(&flipped), decode_plain(&stream[..at])),
+                (None, None),
+                "at byte {at}"
+            );
         }
         assert_eq!(decode_plain(&plain_stream(b"blob 4\0hello")), None);
     }

@@ -78,7 +78,11 @@ impl Repo {
     pub fn worktree_id(&self) -> Uid {
         *self.worktree_id.get_or_init(|| {
             let inode = platform::lstat(&self.git_dir).map(|stat| stat.inode).ok();
-            let seed = match self.git_dir.metadata().and_then(|metadata| metadata.created()) {
+            let seed = match self
+                .git_dir
+                .metadata()
+                .and_then(|metadata| metadata.created())
+            {
                 Ok(born) => format!("{inode:?} {born:?}"),
                 Err(_) => format!("{inode:?} {:?}", self.git_dir),
             };
@@ -89,5 +93,7 @@ impl Repo {
 
 /// Seconds since 1970, for a date in any form that git takes.
 pub fn parse_date(text: &str) -> Option<i64> {
-    gix::date::parse(text, Some(gix::date::ZonedDateTime::now())).ok().map(|time| time.seconds)
+    gix::date::parse(text, Some(gix::date::ZonedDateTime::now()))
+        .ok()
+        .map(|time| time.seconds)
 }

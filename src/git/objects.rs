@@ -66,7 +66,10 @@ impl Staged {
 impl Repo {
     /// Drops whatever was staged and not flushed.
     pub fn set_sink(&self, sink: Sink) {
-        *self.staged.borrow_mut() = Staged { sink, ..Staged::default() };
+        *self.staged.borrow_mut() = Staged {
+            sink,
+            ..Staged::default()
+        };
     }
 
     pub fn sink(&self) -> Sink {
@@ -82,9 +85,18 @@ impl Repo {
     }
 
     /// As `stage`, unless the object turns out to be `stored`, which is known to be on disk.
-    pub fn stage_unless(&self, stored: Option<ObjectId>, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
+    pub fn stage_unless(
+        &self,
+        stored: Option<ObjectId>,
+        kind: Kind,
+        data: Vec<u8>,
+    ) -> Result<ObjectId> {
         let id = self.hash_of(kind, &data)?;
-        if stored == Some(id) { Ok(id) } else { self.stage_hashed(id, kind, data).map(|()| id) }
+        if stored == Some(id) {
+            Ok(id)
+        } else {
+            self.stage_hashed(id, kind, data).map(|()| id)
+        }
     }
 
     pub fn stage_hashed(&self, id: ObjectId, kind: Kind, data: Vec<u8>) -> Result<()> {
@@ -102,7 +114,10 @@ impl Repo {
     /// Looks at an object that is in memory, or is a small one of ours: all that most checkpoints read.
     fn at_hand<T>(&self, id: ObjectId, look: impl FnOnce(&Object) -> T) -> Option<T> {
         let mut staged = self.staged.borrow_mut();
-        if staged.in_memory(id).is_none() && staged.plain_misses < MAX_PLAIN_MISSES && id.kind() == self.hash() {
+        if staged.in_memory(id).is_none()
+            && staged.plain_misses < MAX_PLAIN_MISSES
+            && id.kind() == self.hash()
+        {
             match loose::read_plain(&loose::path(&self.objects_dir(), id)) {
                 Some(object) => staged.keep(id, object),
                 None => staged.plain_misses += 1,
@@ -112,7 +127,11 @@ impl Repo {
     }
 
     pub fn has_object(&self, id: ObjectId) -> bool {
-        self.at_hand(id, |_| ()).is_some() || self.gix.try_find_header(id).is_ok_and(|found| found.is_some())
+        self.at_hand(id, |_| ()).is_some()
+            || self
+                .gix
+                .try_find_header(id)
+                .is_ok_and(|found| found.is_some())
     }
 
     /// The kind and size of an object, without fetching it.
@@ -138,9 +157,13 @@ impl Repo {
     pub fn read(&self, id: ObjectId, expected: Kind) -> Result<Vec<u8>> {
         let (kind, data) = match self.at_hand(id, Object::clone) {
             Some(object) => object,
-            None if id.kind() != self.hash() => bail!(unreadable(id, "its id is of another hash function")),
+            None if id.kind() != self.hash() => {
+                bail!(unreadable(id, "its id is of another hash function"))
+            }
             None => match self.find(id) {
-                Ok(Some(object)) if object.0 == Kind::Blob || object.1.len() > MAX_KEPT_SIZE => object,
+                Ok(Some(object)) if object.0 == Kind::Blob || object.1.len() > MAX_KEPT_SIZE => {
+                    object
+                }
                 Ok(Some(object)) => {
                     self.staged.borrow_mut().keep(id, object.clone());
                     object
@@ -179,7 +202,10 @@ impl Repo {
         if let Ok((_, size)) = self.header(id)
             && size > limit
         {
-            bail!("object {id} is larger than the limit of {}", crate::model::text::size(limit));
+            bail!(
+                "object {id} is larger than the limit of {}",
+                crate::model::text::size(limit)
+            );
         }
         self.read(id, expected)
     }
@@ -188,10 +214,12 @@ impl Repo {
     pub fn copy_blob(&self, id: ObjectId, out: &mut dyn Write) -> Result<()> {
         let found = match self.header(id) {
             // Git would map the whole of a loose object into memory.
-            Ok((Kind::Blob, size)) if size > LARGE_BLOB => match loose::open(&loose::path(&self.objects_dir(), id)) {
-                Ok(mut content) => self.copy_hashing(&mut content, size, out)?,
-                Err(_) => self.copy_through_git(id, size, out)?,
-            },
+            Ok((Kind::Blob, size)) if size > LARGE_BLOB => {
+                match loose::open(&loose::path(&self.objects_dir(), id)) {
+                    Ok(mut content) => self.copy_hashing(&mut content, size, out)?,
+                    Err(_) => self.copy_through_git(id, size, out)?,
+                }
+            }
             _ => {
                 let data = self.read(id, Kind::Blob)?;
                 out.write_all(&data)?;
@@ -204,8 +232,18 @@ impl Repo {
         Ok(())
     }
 
-    fn copy_through_git(&self, id: ObjectId, size: u64, out: &mut dyn Write) -> Result<Option<ObjectId>> {
-        let git = self.plumbing().args(["-c", "core.packedGitWindowSize=8m", "-c", "core.packedGitLimit=32m"]);
+    fn copy_through_git(
+        &self,
+        id: ObjectId,
+        size: u64,
+        out: &mut dyn Write,
+    ) -> Result<Option<ObjectId>> {
+        let git = self.plumbing().args([
+            "-c",
+            "core.packedGitWindowSize=8m",
+            "-c",
+            "core.packedGitLimit=32m",
+        ]);
         let mut child = git.args(["cat-file", "blob", &id.to_string()]).spawn()?;
         let mut stream = child.stdout.take().context("git gave no output")?;
         let copied = self.copy_hashing(&mut stream, size, out);
@@ -238,30 +276,53 @@ impl Repo {
     /// The commits whose ids start with `hex`.
     pub fn commits_with_prefix(&self, hex: &str) -> Vec<gix::ObjectId> {
         let mut found = std::collections::HashSet::new();
-        if let Some(prefix) = gix::hash::Prefix::from_hex(hex).ok().filter(|_| hex.len() <= self.hash().len_in_hex()) {
+        if let Some(prefix) = gix::hash::Prefix::from_hex(hex)
+            .ok()
+            .filter(|_| hex.len() <= self.hash().len_in_hex())
+        {
             let _ = self.gix.objects.lookup_prefix(prefix, Some(&mut found));
         }
-        found.into_iter().filter(|id| matches!(self.header(*id), Ok((gix::object::Kind::Commit, _)))).collect()
+        found
+            .into_iter()
+            .filter(|id| matches!(self.header(*id), Ok((gix::object::Kind::Commit, _))))
+            .collect()
     }
 
     /// The newest commit, whether or not anything refers to it, whose text ends with `ending`. It reads them all.
     pub fn commit_ending_with(&self, ending: &str) -> Result<Option<ObjectId>> {
-        let commits = self.gix.objects.iter()?.flatten().filter(|id| matches!(self.header(*id), Ok((Kind::Commit, _))));
-        let matching =
-            commits.filter(|id| self.read(*id, Kind::Commit).is_ok_and(|data| data.ends_with(ending.as_bytes())));
-        Ok(matching
-            .max_by_key(|id| self.gix.find_commit(*id).ok().and_then(|commit| Some(commit.time().ok()?.seconds))))
+        let commits = self
+            .gix
+            .objects
+            .iter()?
+            .flatten()
+            .filter(|id| matches!(self.header(*id), Ok((Kind::Commit, _))));
+        let matching = commits.filter(|id| {
+            self.read(*id, Kind::Commit)
+                .is_ok_and(|data| data.ends_with(ending.as_bytes()))
+        });
+        Ok(matching.max_by_key(|id| {
+            self.gix
+                .find_commit(*id)
+                .ok()
+                .and_then(|commit| Some(commit.time().ok()?.seconds))
+        }))
     }
 
     pub fn is_partial(&self) -> bool {
-        let promises = |remote: &String| self.config_flag(&format!("remote.{remote}.promisor"), false).unwrap_or(false);
+        let promises = |remote: &String| {
+            self.config_flag(&format!("remote.{remote}.promisor"), false)
+                .unwrap_or(false)
+        };
         self.config_text("extensions.partialClone").is_some() || self.remotes().iter().any(promises)
     }
 
     /// gix cannot fetch what a partial clone lacks; git does it on demand.
     fn fetch_and_read(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>> {
-        let git = self.plumbing().args(["cat-file", &kind.to_string(), &id.to_string()]);
-        git.run().map_err(|error| unreadable(id, &format!("it could not be fetched: {error}")))
+        let git = self
+            .plumbing()
+            .args(["cat-file", &kind.to_string(), &id.to_string()]);
+        git.run()
+            .map_err(|error| unreadable(id, &format!("it could not be fetched: {error}")))
     }
 
     pub(super) fn objects_dir(&self) -> PathBuf {

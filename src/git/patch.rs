@@ -38,10 +38,16 @@ impl Repo {
             PatchStyle::NameStatus { nul: false } => &["--name-status"],
             PatchStyle::NameStatus { nul: true } => &["--name-status", "-z"],
         };
-        let mut git = self.plumbing().args(["diff-tree", "-r", "--no-ext-diff", "--no-textconv"]).args(options);
-        git = git.args([old.to_string(), new.to_string(), "--".into()]).args(&paths.given);
+        let mut git = self
+            .plumbing()
+            .args(["diff-tree", "-r", "--no-ext-diff", "--no-textconv"])
+            .args(options);
+        git = git
+            .args([old.to_string(), new.to_string(), "--".into()])
+            .args(&paths.given);
         if let Some(root) = &self.workdir {
-            git.0.current_dir(root.join(platform::to_path(self.prefix.as_bytes())));
+            git.0
+                .current_dir(root.join(platform::to_path(self.prefix.as_bytes())));
         }
         if let Sink::Scratch(directory) = self.sink() {
             git = git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", directory);
@@ -74,6 +80,10 @@ impl Repo {
             text.push_str(&String::from_utf8_lossy(line));
             Ok(())
         });
-        if cut { Ok((text, true)) } else { read.map(|()| (text, false)) }
+        if cut {
+            Ok((text, true))
+        } else {
+            read.map(|()| (text, false))
+        }
     }
 }

@@ -19,7 +19,10 @@ pub struct Pathspec {
 
 impl Pathspec {
     pub fn everything() -> Self {
-        Self { search: None, given: Vec::new() }
+        Self {
+            search: None,
+            given: Vec::new(),
+        }
     }
 
     pub fn is_everything(&self) -> bool {
@@ -29,13 +32,20 @@ impl Pathspec {
     pub fn matches(&self, path: &RepoPath) -> bool {
         self.search.as_ref().is_none_or(|search| {
             let mut search = search.borrow_mut();
-            let found = search.pattern_matching_relative_path(path.as_bstr(), Some(false), &mut |_, _, _, _| false);
+            let found = search.pattern_matching_relative_path(
+                path.as_bstr(),
+                Some(false),
+                &mut |_, _, _, _| false,
+            );
             found.is_some_and(|found| !found.is_excluded())
         })
     }
 
     pub fn as_text(&self) -> Vec<String> {
-        self.given.iter().map(|spec| spec.to_string_lossy().into_owned()).collect()
+        self.given
+            .iter()
+            .map(|spec| spec.to_string_lossy().into_owned())
+            .collect()
     }
 }
 
@@ -49,8 +59,10 @@ impl Repo {
                 .hint("give a path inside the repository; 'git help glossary' explains pathspecs")
         };
         let defaults = self.gix.pathspec_defaults()?;
-        let (prefix, root) =
-            (platform::to_path(self.prefix.as_bytes()), self.workdir.as_ref().unwrap_or(&self.git_dir));
+        let (prefix, root) = (
+            platform::to_path(self.prefix.as_bytes()),
+            self.workdir.as_ref().unwrap_or(&self.git_dir),
+        );
         let mut patterns = Vec::new();
         for spec in given {
             let pattern = gix::pathspec::parse(&platform::to_bytes(spec), defaults);
@@ -63,7 +75,10 @@ impl Repo {
             patterns.push(pattern);
         }
         let search = Search::from_specs(patterns, Some(&prefix), root)?;
-        Ok(Pathspec { search: Some(RefCell::new(search)), given: given.to_vec() })
+        Ok(Pathspec {
+            search: Some(RefCell::new(search)),
+            given: given.to_vec(),
+        })
     }
 
     /// A path that the user typed, from the root of the working tree. `None` if it is outside.
@@ -77,14 +92,28 @@ impl Repo {
                 part => full.push(part),
             }
         }
-        let real = || Some(platform::real_path(full.parent()?).ok()?.join(full.file_name()?));
-        let full = if full.starts_with(root) { full.clone() } else { real()? };
-        full.strip_prefix(root).ok().map(|inside| RepoPath::new(platform::to_bytes(inside)))
+        let real = || {
+            Some(
+                platform::real_path(full.parent()?)
+                    .ok()?
+                    .join(full.file_name()?),
+            )
+        };
+        let full = if full.starts_with(root) {
+            full.clone()
+        } else {
+            real()?
+        };
+        full.strip_prefix(root)
+            .ok()
+            .map(|inside| RepoPath::new(platform::to_bytes(inside)))
     }
 
     pub fn locate_inside(&self, typed: &Path) -> Result<RepoPath> {
         self.locate(typed).ok_or_else(|| {
-            bad_usage(format!("'{}' is outside the repository", typed.display())).hint("give a path inside it").into()
+            bad_usage(format!("'{}' is outside the repository", typed.display()))
+                .hint("give a path inside it")
+                .into()
         })
     }
 }

@@ -38,14 +38,21 @@ impl RefValue {
 impl Repo {
     pub fn ref_value(&self, name: &str) -> Result<RefValue> {
         if self.reftable {
-            return Ok(self.refs_through_git(name)?.remove(name).unwrap_or(RefValue::Absent));
+            return Ok(self
+                .refs_through_git(name)?
+                .remove(name)
+                .unwrap_or(RefValue::Absent));
         }
         // Loose before packed: `git pack-refs` writes the packed copy before it removes the loose one.
         if let Some(value) = read_loose(&self.common_dir.join(name))? {
             return Ok(value);
         }
-        let Some(packed) = self.gix.refs.open_packed_buffer()? else { return Ok(RefValue::Absent) };
-        Ok(RefValue::of(packed.try_find(name)?.map(|found| found.target())))
+        let Some(packed) = self.gix.refs.open_packed_buffer()? else {
+            return Ok(RefValue::Absent);
+        };
+        Ok(RefValue::of(
+            packed.try_find(name)?.map(|found| found.target()),
+        ))
     }
 
     pub fn read_ref(&self, name: &str) -> Result<Option<ObjectId>> {
@@ -66,23 +73,35 @@ impl Repo {
         if let Some(packed) = self.gix.refs.open_packed_buffer()? {
             for found in packed.iter_prefixed(prefix.into())? {
                 let found = found?;
-                refs.entry(found.name.as_bstr().to_string()).or_insert(RefValue::At(found.target()));
+                refs.entry(found.name.as_bstr().to_string())
+                    .or_insert(RefValue::At(found.target()));
             }
         }
         Ok(refs)
     }
 
     fn refs_through_git(&self, pattern: &str) -> Result<BTreeMap<String, RefValue>> {
-        let text = self.plumbing().args(["for-each-ref", "--format=%(objectname) %(refname)", pattern]).text()?;
+        let text = self
+            .plumbing()
+            .args(["for-each-ref", "--format=%(objectname) %(refname)", pattern])
+            .text()?;
         let pairs = text.lines().filter_map(|line| line.split_once(' '));
-        Ok(pairs.map(|(id, name)| (name.to_owned(), RefValue::of(parse_object_id(id)))).collect())
+        Ok(pairs
+            .map(|(id, name)| (name.to_owned(), RefValue::of(parse_object_id(id))))
+            .collect())
     }
 
     /// Moves a ref from its expected value, durably. False if someone else has moved it.
     ///
     /// `claim` is a path that only this process uses while it holds the session's lock. The ref's lock file is a
     /// hard link to it, which is how one that we left behind is told from another program's.
-    pub fn swap_ref(&self, name: &str, expected: RefValue, new: ObjectId, claim: &Path) -> Result<bool> {
+    pub fn swap_ref(
+        &self,
+        name: &str,
+        expected: RefValue,
+        new: ObjectId,
+        claim: &Path,
+    ) -> Result<bool> {
         if self.reftable {
             return self.swap_through_git(name, expected, Some(new));
         }
@@ -93,10 +112,12 @@ impl Repo {
             disk::flush(claim)?;
         }
         let mut made = self.take_lock(claim, &lock, new)?;
-        let swapped = self.ref_value(name).and_then(|found| match found == expected {
-            true => disk::rename(&lock, &path).map(|()| true),
-            false => Ok(false),
-        });
+        let swapped = self
+            .ref_value(name)
+            .and_then(|found| match found == expected {
+                true => disk::rename(&lock, &path).map(|()| true),
+                false => Ok(false),
+            });
         if !matches!(swapped, Ok(true)) {
             disk::remove(&lock)?;
             return swapped;
@@ -128,16 +149,29 @@ impl Repo {
 
     /// With the state directory deleted, our lock is known by its age, and by the commit of ours that it names.
     fn is_abandoned(&self, lock: &Path) -> bool {
-        let Ok(Some(RefValue::At(id))) = read_loose(lock) else { return false };
-        let age = lock.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.elapsed().ok());
+        let Ok(Some(RefValue::At(id))) = read_loose(lock) else {
+            return false;
+        };
+        let age = lock
+            .metadata()
+            .and_then(|metadata| metadata.modified())
+            .ok()
+            .and_then(|time| time.elapsed().ok());
         let ours = |commit: Vec<u8>| commit.contains_str("\ncommitter git-checkpoint <");
-        age.is_some_and(|age| age > LOCK_PATIENCE) && self.read(id, gix::object::Kind::Commit).is_ok_and(ours)
+        age.is_some_and(|age| age > LOCK_PATIENCE)
+            && self.read(id, gix::object::Kind::Commit).is_ok_and(ours)
     }
 
     fn take_lock(&self, claim: &Path, lock: &Path, new: ObjectId) -> Result<Vec<PathBuf>> {
         let link = || match disk::hard_link(claim, lock) {
-            Err(error) if matches!(io_kind(&error), Some(ErrorKind::Unsupported | ErrorKind::PermissionDenied)) => {
-                disk::create(lock, disk::ORDINARY, format!("{new}\n").as_bytes()).and_then(|_| disk::flush(lock))
+            Err(error)
+                if matches!(
+                    io_kind(&error),
+                    Some(ErrorKind::Unsupported | ErrorKind::PermissionDenied)
+                ) =>
+            {
+                disk::create(lock, disk::ORDINARY, format!("{new}\n").as_bytes())
+                    .and_then(|_| disk::flush(lock))
             }
             other => other,
         };
@@ -150,8 +184,9 @@ impl Repo {
             if started.elapsed() > LOCK_PATIENCE {
                 if !self.is_abandoned(lock) {
                     bail!(
-                        refuse(format!("another program holds '{}'", lock.display()))
-                            .hint("wait for it to finish; if no git process is running, remove that file")
+                        refuse(format!("another program holds '{}'", lock.display())).hint(
+                            "wait for it to finish; if no git process is running, remove that file"
+                        )
                     );
                 }
                 disk::remove(lock)?;
@@ -161,7 +196,12 @@ impl Repo {
     }
 
     /// Sets or deletes a ref through git, which also handles its packed copy and its reflog.
-    pub fn swap_through_git(&self, name: &str, expected: RefValue, new: Option<ObjectId>) -> Result<bool> {
+    pub fn swap_through_git(
+        &self,
+        name: &str,
+        expected: RefValue,
+        new: Option<ObjectId>,
+    ) -> Result<bool> {
         let old = match expected {
             RefValue::At(id) => id,
             RefValue::Absent => self.hash().null(),
@@ -170,7 +210,10 @@ impl Repo {
                 return self.swap_through_git(name, self.ref_value(name)?, new);
             }
         };
-        let order = format!("update {name} {} {old}\n", new.unwrap_or(self.hash().null()));
+        let order = format!(
+            "update {name} {} {old}\n",
+            new.unwrap_or(self.hash().null())
+        );
         // A reftable has one lock for all refs, and older versions of git do not wait for it.
         let started = Instant::now();
         loop {
@@ -184,21 +227,37 @@ impl Repo {
     }
 
     fn update_refs(&self, orders: &str) -> Result<()> {
-        let timeouts = ["core.filesRefLockTimeout", "core.packedRefsTimeout", "reftable.lockTimeout"];
+        let timeouts = [
+            "core.filesRefLockTimeout",
+            "core.packedRefsTimeout",
+            "reftable.lockTimeout",
+        ];
         let settings = timeouts.map(|key| format!("{key}={}", LOCK_PATIENCE.as_millis()));
-        let git = self.plumbing().args(settings.iter().flat_map(|setting| ["-c", setting]));
-        git.args(["-c", "core.logAllRefUpdates=false", "update-ref", "--stdin"]).feed(orders.as_bytes()).map(drop)
+        let git = self
+            .plumbing()
+            .args(settings.iter().flat_map(|setting| ["-c", setting]));
+        git.args(["-c", "core.logAllRefUpdates=false", "update-ref", "--stdin"])
+            .feed(orders.as_bytes())
+            .map(drop)
     }
 
     /// As `force_ref` for each of `refs`, which are below `prefix`, in one run of git unless that fails.
     pub fn force_refs(&self, prefix: &str, refs: &[(String, ObjectId)]) -> Result<()> {
         let found = self.refs_below(prefix)?;
-        let moving = Vec::from_iter(refs.iter().filter(|(name, id)| found.get(name) != Some(&RefValue::At(*id))));
-        let orders: String = moving.iter().map(|(name, id)| format!("update {name} {id}\n")).collect();
+        let moving = Vec::from_iter(
+            refs.iter()
+                .filter(|(name, id)| found.get(name) != Some(&RefValue::At(*id))),
+        );
+        let orders: String = moving
+            .iter()
+            .map(|(name, id)| format!("update {name} {id}\n"))
+            .collect();
         if moving.is_empty() || self.update_refs(&orders).is_ok() {
             return Ok(());
         }
-        moving.into_iter().try_for_each(|(name, id)| self.force_ref(name, Some(*id)))
+        moving
+            .into_iter()
+            .try_for_each(|(name, id)| self.force_ref(name, Some(*id)))
     }
 
     /// Sets or deletes a ref that only records what a remote has.
@@ -214,7 +273,9 @@ impl Repo {
     /// We write no reflog, but plain git may have, and it would keep dropped checkpoints alive.
     pub fn drop_reflog(&self, name: &str) -> Result<()> {
         if self.reftable {
-            self.plumbing().args(["reflog", "expire", "--expire=all", name]).finish(&[])?;
+            self.plumbing()
+                .args(["reflog", "expire", "--expire=all", name])
+                .finish(&[])?;
             return Ok(());
         }
         disk::remove(&self.common_dir.join("logs").join(name))
@@ -222,19 +283,27 @@ impl Repo {
 }
 
 pub fn broken(name: &str) -> anyhow::Error {
-    refuse(format!("the ref {name} is empty or damaged")).hint("run 'git checkpoint doctor --repair'").into()
+    refuse(format!("the ref {name} is empty or damaged"))
+        .hint("run 'git checkpoint doctor --repair'")
+        .into()
 }
 
 fn read_loose(path: &Path) -> Result<Option<RefValue>> {
     match std::fs::read(path) {
         Ok(content) if content.starts_with(b"ref:") => Ok(None),
-        Ok(content) => Ok(Some(parse_object_id(content.trim()).map_or(RefValue::Broken, RefValue::At))),
+        Ok(content) => Ok(Some(
+            parse_object_id(content.trim()).map_or(RefValue::Broken, RefValue::At),
+        )),
         Err(error) if platform::is_missing(&error) || path.is_dir() => Ok(None),
         Err(error) => Err(error).with_context(|| format!("cannot read '{}'", path.display())),
     }
 }
 
-fn collect_loose(directory: &Path, prefix: &str, refs: &mut BTreeMap<String, RefValue>) -> Result<()> {
+fn collect_loose(
+    directory: &Path,
+    prefix: &str,
+    refs: &mut BTreeMap<String, RefValue>,
+) -> Result<()> {
     let entries = match directory.read_dir() {
         Err(error) if platform::is_missing(&error) => return Ok(()),
         entries => entries.with_context(|| format!("cannot read '{}'", directory.display()))?,

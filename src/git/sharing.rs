@@ -18,7 +18,12 @@ impl Repo {
         Sharing(match self.config_text("core.sharedRepository").as_deref() {
             None | Some("umask" | "false" | "0") => None,
             Some("all" | "world" | "everybody" | "2") => Some(0o664),
-            Some(mode) => Some(u16::from_str_radix(mode, 8).ok().filter(|mode| *mode > 0o7).unwrap_or(0o660)),
+            Some(mode) => Some(
+                u16::from_str_radix(mode, 8)
+                    .ok()
+                    .filter(|mode| *mode > 0o7)
+                    .unwrap_or(0o660),
+            ),
         })
     }
 }
@@ -42,7 +47,11 @@ impl Sharing {
     }
 
     /// Does `work`, making the directory of `path` if that is missing. `git gc` removes empty ones at any moment.
-    pub fn in_directory_of(self, path: &Path, work: impl Fn() -> Result<()>) -> Result<Vec<PathBuf>> {
+    pub fn in_directory_of(
+        self,
+        path: &Path,
+        work: impl Fn() -> Result<()>,
+    ) -> Result<Vec<PathBuf>> {
         let mut made = Vec::new();
         for _ in 0..5 {
             match work() {
@@ -50,7 +59,9 @@ impl Sharing {
                 other => return other.map(|()| made),
             }
             let missing = disk::make_directories(path.parent().unwrap_or(path))?;
-            missing.iter().try_for_each(|directory| self.apply(directory))?;
+            missing
+                .iter()
+                .try_for_each(|directory| self.apply(directory))?;
             made.extend(missing);
         }
         work().map(|()| made)

@@ -25,11 +25,17 @@ pub struct Entry {
 
 impl Entry {
     pub fn tree(id: ObjectId) -> Self {
-        Self { kind: EntryKind::Tree, id }
+        Self {
+            kind: EntryKind::Tree,
+            id,
+        }
     }
 
     pub fn blob(id: ObjectId) -> Self {
-        Self { kind: EntryKind::Blob, id }
+        Self {
+            kind: EntryKind::Blob,
+            id,
+        }
     }
 
     pub fn is_tree(&self) -> bool {
@@ -55,7 +61,12 @@ pub struct Change {
 impl Change {
     /// The letter that `git diff --name-status` uses.
     pub fn status(&self) -> char {
-        let class = |entry: Entry| (entry.kind == EntryKind::Link, entry.kind == EntryKind::Commit);
+        let class = |entry: Entry| {
+            (
+                entry.kind == EntryKind::Link,
+                entry.kind == EntryKind::Commit,
+            )
+        };
         match (self.old, self.new) {
             (None, _) => 'A',
             (_, None) => 'D',
@@ -77,7 +88,9 @@ impl Repo {
 
     pub fn commit_parents(&self, commit: ObjectId) -> Result<Vec<ObjectId>> {
         let data = self.read(commit, Kind::Commit)?;
-        Ok(gix::objs::CommitRefIter::from_bytes(&data, self.hash()).parent_ids().collect())
+        Ok(gix::objs::CommitRefIter::from_bytes(&data, self.hash())
+            .parent_ids()
+            .collect())
     }
 
     pub fn read_tree(&self, id: ObjectId) -> Result<Entries> {
@@ -91,7 +104,13 @@ impl Repo {
             if entry.filename.is_empty() || entry.filename.contains(&b'/') {
                 bail!(unsafe_tree(id, "a name that is empty or has a slash in it"));
             }
-            listed.push((entry.filename.to_vec(), Entry { kind: entry.mode.kind(), id: entry.oid.to_owned() }));
+            listed.push((
+                entry.filename.to_vec(),
+                Entry {
+                    kind: entry.mode.kind(),
+                    id: entry.oid.to_owned(),
+                },
+            ));
         }
         let count = listed.len();
         let entries = Entries::from_iter(listed);
@@ -101,7 +120,10 @@ impl Repo {
         Ok(entries)
     }
 
-    pub fn stage_tree<N: AsRef<[u8]>>(&self, entries: impl IntoIterator<Item = (N, Entry)>) -> Result<ObjectId> {
+    pub fn stage_tree<N: AsRef<[u8]>>(
+        &self,
+        entries: impl IntoIterator<Item = (N, Entry)>,
+    ) -> Result<ObjectId> {
         self.stage_tree_unless(None, entries)
     }
 
@@ -119,7 +141,13 @@ impl Repo {
         entries.sort_by(|(a, left), (b, right)| key(a.as_ref(), left).cmp(key(b.as_ref(), right)));
         let mut data = Vec::with_capacity(entries.len() * 48);
         for (name, entry) in &entries {
-            for part in [entry.kind.as_octal_str().as_bytes(), b" ", name.as_ref(), b"\0", entry.id.as_bytes()] {
+            for part in [
+                entry.kind.as_octal_str().as_bytes(),
+                b" ",
+                name.as_ref(),
+                b"\0",
+                entry.id.as_bytes(),
+            ] {
                 data.extend_from_slice(part);
             }
         }
@@ -129,8 +157,15 @@ impl Repo {
     /// Quick for many paths in order, however wide their directories: the trees of the last path are kept.
     pub fn entry_at(&self, tree: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
         let (mut found, mut walked) = (Some(Entry::tree(tree)), self.walked.borrow_mut());
-        for (depth, name) in path.as_bytes().split_str("/").filter(|name| !name.is_empty()).enumerate() {
-            let Some(directory) = found.filter(Entry::is_tree) else { return Ok(None) };
+        for (depth, name) in path
+            .as_bytes()
+            .split_str("/")
+            .filter(|name| !name.is_empty())
+            .enumerate()
+        {
+            let Some(directory) = found.filter(Entry::is_tree) else {
+                return Ok(None);
+            };
             if walked.get(depth).is_none_or(|(id, _)| *id != directory.id) {
                 walked.truncate(depth);
                 walked.push((directory.id, self.read_tree(directory.id)?));
@@ -141,8 +176,18 @@ impl Repo {
     }
 
     /// `tree` with each path set or removed. Directories that end up empty go.
-    pub fn edit_tree(&self, tree: ObjectId, edits: &[(RepoPath, Option<Entry>)]) -> Result<ObjectId> {
-        self.edit_below(tree, edits.iter().map(|(path, entry)| (path.as_bytes(), *entry)).collect())
+    pub fn edit_tree(
+        &self,
+        tree: ObjectId,
+        edits: &[(RepoPath, Option<Entry>)],
+    ) -> Result<ObjectId> {
+        self.edit_below(
+            tree,
+            edits
+                .iter()
+                .map(|(path, entry)| (path.as_bytes(), *entry))
+                .collect(),
+        )
     }
 
     fn edit_below(&self, tree: ObjectId, edits: Vec<(&[u8], Option<Entry>)>) -> Result<ObjectId> {
@@ -157,7 +202,8 @@ impl Repo {
         }
         for (name, edits) in deeper {
             let before = entries.get(name).copied().filter(Entry::is_tree);
-            let after = self.edit_below(before.map_or(self.empty_tree(), |entry| entry.id), edits)?;
+            let after =
+                self.edit_below(before.map_or(self.empty_tree(), |entry| entry.id), edits)?;
             if after != self.empty_tree() {
                 entries.insert(name.to_vec(), Entry::tree(after));
             } else if before.is_some() {
@@ -175,17 +221,25 @@ impl Repo {
                 continue;
             }
             if depth > MAX_DEPTH || compared > MAX_COMPARED {
-                bail!(unsafe_tree(new, "more paths or deeper directories than can be real"));
+                bail!(unsafe_tree(
+                    new,
+                    "more paths or deeper directories than can be real"
+                ));
             }
             let (before, mut after) = (self.read_tree(old)?, self.read_tree(new)?);
-            let mut pairs: Vec<_> =
-                before.into_iter().map(|(name, old)| (Some(old), after.remove(&name), name)).collect();
+            let mut pairs: Vec<_> = before
+                .into_iter()
+                .map(|(name, old)| (Some(old), after.remove(&name), name))
+                .collect();
             pairs.extend(after.into_iter().map(|(name, new)| (None, Some(new), name)));
             for (old, new, name) in pairs.into_iter().filter(|(old, new, _)| old != new) {
                 compared += 1;
                 let path = directory.join(&name);
-                let subtree =
-                    |entry: Option<Entry>| entry.filter(Entry::is_tree).map_or(self.empty_tree(), |tree| tree.id);
+                let subtree = |entry: Option<Entry>| {
+                    entry
+                        .filter(Entry::is_tree)
+                        .map_or(self.empty_tree(), |tree| tree.id)
+                };
                 pending.push((path.clone(), subtree(old), subtree(new), depth + 1));
                 let [old, new] = [old, new].map(|entry| entry.filter(|entry| !entry.is_tree()));
                 if old != new {
@@ -216,10 +270,17 @@ impl Repo {
                     return Some((insertions, deletions));
                 }
                 let diff = diff_lines(&old, &new);
-                Some((insertions + u64::from(diff.count_additions()), deletions + u64::from(diff.count_removals())))
+                Some((
+                    insertions + u64::from(diff.count_additions()),
+                    deletions + u64::from(diff.count_removals()),
+                ))
             });
         }
-        Changes { files: changes.len() as u64, insertions: lines.map(|sum| sum.0), deletions: lines.map(|sum| sum.1) }
+        Changes {
+            files: changes.len() as u64,
+            insertions: lines.map(|sum| sum.0),
+            deletions: lines.map(|sum| sum.1),
+        }
     }
 }
 

@@ -77,8 +77,12 @@ pub enum Scope {
 }
 
 impl Scope {
-    const NAMES: [(Self, &str); 4] =
-        [(Self::All, "all"), (Self::Files, "files"), (Self::Paths, "paths"), (Self::Conversation, "conversation")];
+    const NAMES: [(Self, &str); 4] = [
+        (Self::All, "all"),
+        (Self::Files, "files"),
+        (Self::Paths, "paths"),
+        (Self::Conversation, "conversation"),
+    ];
 
     pub fn has_conversation(self) -> bool {
         matches!(self, Self::All | Self::Conversation)
@@ -95,7 +99,9 @@ pub struct Changes {
 
 impl Changes {
     fn parse(text: &str) -> Option<Self> {
-        let mut numbers = text.split(' ').map(|word| word.trim_start_matches(['+', '-']).parse().ok());
+        let mut numbers = text
+            .split(' ')
+            .map(|word| word.trim_start_matches(['+', '-']).parse().ok());
         Some(Self {
             files: numbers.next()??,
             insertions: numbers.next().flatten(),
@@ -123,7 +129,11 @@ pub struct Head {
 impl fmt::Display for Head {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let commit = self.commit.map_or("no commit".to_owned(), super::id::short);
-        write!(f, "{} at {commit}", self.branch.as_deref().unwrap_or("detached HEAD"))
+        write!(
+            f,
+            "{} at {commit}",
+            self.branch.as_deref().unwrap_or("detached HEAD")
+        )
     }
 }
 
@@ -184,7 +194,10 @@ impl Checkpoint {
 
     /// The commit object, with the base as a parent if `with_base`.
     pub fn encode(&self, with_base: bool) -> Vec<u8> {
-        let scope = Scope::NAMES.iter().find(|(scope, _)| Some(*scope) == self.scope).map(|(_, name)| name);
+        let scope = Scope::NAMES
+            .iter()
+            .find(|(scope, _)| Some(*scope) == self.scope)
+            .map(|(_, name)| name);
         let trailers: [(&str, Option<&dyn fmt::Display>); 21] = [
             ("Version", Some(&FORMAT_VERSION)),
             ("Session", Some(&self.session)),
@@ -202,37 +215,66 @@ impl Checkpoint {
             ("Scope", shown(&scope)),
             ("Previous", shown(&self.previous)),
             ("Epoch", Some(&self.epoch)),
-            ("Highest", (self.highest > self.number).then_some(&self.highest)),
+            (
+                "Highest",
+                (self.highest > self.number).then_some(&self.highest),
+            ),
             ("Id", Some(&self.uid)),
             ("Session-Id", Some(&self.session_id)),
             ("Worktree", Some(&self.worktree)),
             ("Details", Some(&self.details)),
         ];
-        let known = trailers.into_iter().filter_map(|(key, value)| Some((key, value?)));
-        let unknown = self.unknown.iter().map(|(key, value)| (key.as_str(), value as &dyn fmt::Display));
+        let known = trailers
+            .into_iter()
+            .filter_map(|(key, value)| Some((key, value?)));
+        let unknown = self
+            .unknown
+            .iter()
+            .map(|(key, value)| (key.as_str(), value as &dyn fmt::Display));
         let mut message = format!("{}\n\n", self.summary);
         for (key, value) in known.chain(unknown) {
             let _ = writeln!(message, "Checkpoint-{key}: {value}");
         }
-        let base = self.head.commit.filter(|base| with_base && Some(*base) != self.previous);
-        encode_commit(self.tree, self.previous.into_iter().chain(base), self.time, &message)
+        let base = self
+            .head
+            .commit
+            .filter(|base| with_base && Some(*base) != self.previous);
+        encode_commit(
+            self.tree,
+            self.previous.into_iter().chain(base),
+            self.time,
+            &message,
+        )
     }
 
     /// Reads a commit object. `None` means that some other tool wrote it.
     pub fn decode(commit: ObjectId, data: &[u8]) -> Result<Option<Self>> {
         let text = data.to_str_lossy();
-        let Some((header, message)) = text.split_once("\n\n") else { return Ok(None) };
-        let Some((subject, block)) = message.trim_end().rsplit_once("\n\n") else { return Ok(None) };
-        let pairs = block.lines().filter_map(|line| line.strip_prefix("Checkpoint-")?.split_once(": "));
+        let Some((header, message)) = text.split_once("\n\n") else {
+            return Ok(None);
+        };
+        let Some((subject, block)) = message.trim_end().rsplit_once("\n\n") else {
+            return Ok(None);
+        };
+        let pairs = block
+            .lines()
+            .filter_map(|line| line.strip_prefix("Checkpoint-")?.split_once(": "));
         let mut trailers = Trailers(pairs.collect());
-        let (Some(version), Some(session_id)) = (trailers.number("Version"), trailers.take("Session-Id")) else {
+        let (Some(version), Some(session_id)) =
+            (trailers.number("Version"), trailers.take("Session-Id"))
+        else {
             return Ok(None);
         };
         let what = || format!("checkpoint commit {}", super::id::short(commit));
         super::error::check_version(what(), version)?;
-        let tree = header.strip_prefix("tree ").and_then(|rest| parse_object_id(rest.lines().next()?));
-        let decoded = tree.and_then(|tree| trailers.finish(commit, tree, subject, Uid::parse(session_id)?));
-        decoded.map(Some).with_context(|| format!("{} has missing or invalid trailers", what()))
+        let tree = header
+            .strip_prefix("tree ")
+            .and_then(|rest| parse_object_id(rest.lines().next()?));
+        let decoded =
+            tree.and_then(|tree| trailers.finish(commit, tree, subject, Uid::parse(session_id)?));
+        decoded
+            .map(Some)
+            .with_context(|| format!("{} has missing or invalid trailers", what()))
     }
 }
 
@@ -270,15 +312,29 @@ impl<'a> Trailers<'a> {
 
     /// Bounded, so that counting on from a hostile number cannot overflow.
     fn number(&mut self, key: &str) -> Option<u64> {
-        self.take(key)?.parse().ok().filter(|number| *number < 1 << 53)
+        self.take(key)?
+            .parse()
+            .ok()
+            .filter(|number| *number < 1 << 53)
     }
 
     /// The outer `None` is a trailer that is present and invalid.
-    fn optional<T>(&mut self, key: &str, parse: impl Fn(&'a str) -> Option<T>) -> Option<Option<T>> {
-        self.take(key).map_or(Some(None), |value| parse(value).map(Some))
+    fn optional<T>(
+        &mut self,
+        key: &str,
+        parse: impl Fn(&'a str) -> Option<T>,
+    ) -> Option<Option<T>> {
+        self.take(key)
+            .map_or(Some(None), |value| parse(value).map(Some))
     }
 
-    fn finish(mut self, commit: ObjectId, tree: ObjectId, subject: &str, session_id: Uid) -> Option<Checkpoint> {
+    fn finish(
+        mut self,
+        commit: ObjectId,
+        tree: ObjectId,
+        subject: &str,
+        session_id: Uid,
+    ) -> Option<Checkpoint> {
         let object = |hex| parse_object_id(hex).filter(|id| id.kind() == commit.kind());
         let number = self.number("Number").filter(|number| *number > 0)?;
         let scope = self.take("Scope");
@@ -295,7 +351,10 @@ impl<'a> Trailers<'a> {
             kind: Kind(Cow::Owned(super::text::one_line(self.take("Kind")?, 32))),
             time: OffsetDateTime::parse(self.take("Time")?, &Rfc3339).ok()?,
             label: self.optional("Label", |label| Name::parse(label, "label").ok())?,
-            head: Head { commit: self.optional("Base", object)?, branch: self.take("Branch").map(str::to_owned) },
+            head: Head {
+                commit: self.optional("Base", object)?,
+                branch: self.take("Branch").map(str::to_owned),
+            },
             worktree: Uid::parse(self.take("Worktree")?)?,
             previous: self.optional("Previous", object)?,
             epoch: self.number("Epoch")?,
@@ -305,8 +364,15 @@ impl<'a> Trailers<'a> {
             turn_changes: self.optional("Turn-Changes", Changes::parse)?,
             from: self.optional("From", Uid::parse)?,
             to: self.optional("To", Uid::parse)?,
-            scope: Scope::NAMES.iter().find(|(_, name)| Some(*name) == scope).map(|(scope, _)| *scope),
-            unknown: self.0.iter().map(|(key, value)| ((*key).to_owned(), (*value).to_owned())).collect(),
+            scope: Scope::NAMES
+                .iter()
+                .find(|(_, name)| Some(*name) == scope)
+                .map(|(scope, _)| *scope),
+            unknown: self
+                .0
+                .iter()
+                .map(|(key, value)| ((*key).to_owned(), (*value).to_owned()))
+                .collect(),
         })
     }
 }
@@ -317,9 +383,13 @@ pub fn encode_commit(
     time: OffsetDateTime,
     message: &str,
 ) -> Vec<u8> {
-    let parents: String = parents.into_iter().map(|parent| format!("parent {parent}\n")).collect();
+    let parents: String = parents
+        .into_iter()
+        .map(|parent| format!("parent {parent}\n"))
+        .collect();
     let signature = format!("{IDENTITY} {} +0000", time.unix_timestamp().max(0));
-    format!("tree {tree}\n{parents}author {signature}\ncommitter {signature}\n\n{message}").into_bytes()
+    format!("tree {tree}\n{parents}author {signature}\ncommitter {signature}\n\n{message}")
+        .into_bytes()
 }
 
 /// The time in UTC, to the microsecond, which orders the checkpoints of different sessions.

@@ -23,11 +23,23 @@ impl Sample {
 
     /// Picks the figures out of whatever a harness reports.
     pub fn from_report(report: &Value, source: &str, confidence: &str) -> Self {
-        let number = |pointer: &str| report.pointer(pointer)?.as_f64().filter(|number| *number >= 0.0);
+        let number = |pointer: &str| {
+            report
+                .pointer(pointer)?
+                .as_f64()
+                .filter(|number| *number >= 0.0)
+        };
         let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| number(pointer));
         let request = |at: &str| {
-            let parts = ["input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"];
-            parts.iter().filter_map(|part| number(&format!("{at}/{part}"))).reduce(|sum, part| sum + part)
+            let parts = [
+                "input_tokens",
+                "cache_read_input_tokens",
+                "cache_creation_input_tokens",
+            ];
+            parts
+                .iter()
+                .filter_map(|part| number(&format!("{at}/{part}")))
+                .reduce(|sum, part| sum + part)
         };
         let window = first(&[
             "/context_window/context_window_size",
@@ -35,12 +47,20 @@ impl Sample {
             "/context_window_size",
             "/context_window",
         ]);
-        let used = first(&["/context_window/used_tokens", "/context_window/input_tokens", "/used_tokens"])
-            .or_else(|| request("/context_window/current_usage"))
-            .or_else(|| request("/usage"));
-        let model = ["/model", "/model/id", "/model/display_name"].iter().find_map(|at| report.pointer(at)?.as_str());
+        let used = first(&[
+            "/context_window/used_tokens",
+            "/context_window/input_tokens",
+            "/used_tokens",
+        ])
+        .or_else(|| request("/context_window/current_usage"))
+        .or_else(|| request("/usage"));
+        let model = ["/model", "/model/id", "/model/display_name"]
+            .iter()
+            .find_map(|at| report.pointer(at)?.as_str());
         Self {
-            window_tokens: window.map(|tokens| tokens as u64).filter(|tokens| *tokens > 0),
+            window_tokens: window
+                .map(|tokens| tokens as u64)
+                .filter(|tokens| *tokens > 0),
             used_tokens: used.map(|tokens| tokens as u64),
             used_percentage: first(&["/context_window/used_percentage", "/used_percentage"]),
             model: model.map(|model| one_line(model, 200)),
@@ -53,7 +73,10 @@ impl Sample {
     /// Computes the percentage if it was not reported, and holds it to 0-100.
     pub fn with_percentage(mut self) -> Self {
         let window = self.window_tokens.filter(|window| *window > 0);
-        let computed = self.used_tokens.zip(window).map(|(used, window)| used as f64 * 100.0 / window as f64);
+        let computed = self
+            .used_tokens
+            .zip(window)
+            .map(|(used, window)| used as f64 * 100.0 / window as f64);
         // Two decimals read back from JSON exactly, so that an identical sample compares as identical.
         let rounded = |percent: f64| (percent.clamp(0.0, 100.0) * 100.0).round() / 100.0;
         self.used_percentage = self.used_percentage.or(computed).map(rounded);

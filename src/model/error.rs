@@ -11,11 +11,18 @@ pub struct Refusal {
 }
 
 pub fn refuse(message: impl Into<String>) -> Refusal {
-    Refusal { message: message.into(), hints: Vec::new(), usage: false }
+    Refusal {
+        message: message.into(),
+        hints: Vec::new(),
+        usage: false,
+    }
 }
 
 pub fn bad_usage(message: impl Into<String>) -> Refusal {
-    Refusal { usage: true, ..refuse(message) }
+    Refusal {
+        usage: true,
+        ..refuse(message)
+    }
 }
 
 impl Refusal {
@@ -52,11 +59,16 @@ pub fn hints(error: &anyhow::Error) -> Vec<String> {
 }
 
 pub fn io_kind(error: &anyhow::Error) -> Option<std::io::ErrorKind> {
-    error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()).map(std::io::Error::kind)
+    error
+        .chain()
+        .find_map(|cause| cause.downcast_ref::<std::io::Error>())
+        .map(std::io::Error::kind)
 }
 
 pub fn is_bad_usage(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<Refusal>().is_some_and(|refusal| refusal.usage)
+    error
+        .downcast_ref::<Refusal>()
+        .is_some_and(|refusal| refusal.usage)
 }
 
 /// Refuses data that a later release wrote.
@@ -64,8 +76,11 @@ pub fn check_version(what: impl fmt::Display, version: u64) -> Result<(), Refusa
     if version <= u64::from(super::FORMAT_VERSION) {
         return Ok(());
     }
-    Err(refuse(format!("{what} has format version {version}, and this release reads up to {}", super::FORMAT_VERSION))
-        .hint(UPGRADE))
+    Err(refuse(format!(
+        "{what} has format version {version}, and this release reads up to {}",
+        super::FORMAT_VERSION
+    ))
+    .hint(UPGRADE))
 }
 
 const UPGRADE: &str = "upgrade git-checkpoint";

@@ -6,7 +6,9 @@ use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
 /// A random id, which survives the rewriting of a session. Always 32 hex digits, so it is safe in a path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
 #[serde(try_from = "String", into = "String")]
 pub struct Uid(pub u128);
 
@@ -17,7 +19,10 @@ impl Uid {
 
     pub fn parse(text: &str) -> Option<Self> {
         let well_formed = text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        u128::from_str_radix(text, 16).ok().filter(|_| well_formed).map(Self)
+        u128::from_str_radix(text, 16)
+            .ok()
+            .filter(|_| well_formed)
+            .map(Self)
     }
 }
 

@@ -54,7 +54,10 @@ fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
 fn tokens<'a>(json: &'a [u8], mut each: impl FnMut(&'a [u8])) {
     let mut at = 0;
     for span in strings(json).chain(std::iter::once(json.len()..json.len())) {
-        json[at..span.start].chunks(1).filter(|byte| !byte[0].is_ascii_whitespace()).for_each(&mut each);
+        json[at..span.start]
+            .chunks(1)
+            .filter(|byte| !byte[0].is_ascii_whitespace())
+            .for_each(&mut each);
         at = span.end;
         if !span.is_empty() {
             each(&json[span]);
@@ -70,9 +73,13 @@ pub fn minify(json: &[u8]) -> Vec<u8> {
 
 /// Lays minified JSON out again. `lead` is the line break and margin of the value, and is empty for a single line.
 pub fn lay_out(json: &[u8], lead: &str, indent: &str, spaced: bool) -> Vec<u8> {
-    let (mut out, mut depth, mut previous) = (Vec::with_capacity(json.len() * 2), 0usize, b"".as_slice());
+    let (mut out, mut depth, mut previous) =
+        (Vec::with_capacity(json.len() * 2), 0usize, b"".as_slice());
     tokens(json, |token| {
-        let (opened, closes) = (matches!(previous, b"{" | b"["), matches!(token, b"}" | b"]"));
+        let (opened, closes) = (
+            matches!(previous, b"{" | b"["),
+            matches!(token, b"}" | b"]"),
+        );
         depth = (depth + usize::from(opened)).saturating_sub(usize::from(closes));
         if !lead.is_empty() && !indent.is_empty() && (opened != closes || previous == b",") {
             out.extend_from_slice(lead.as_bytes());
@@ -94,7 +101,9 @@ pub fn whole_number(value: &Value) -> Option<u64> {
             .or_else(|| value.as_str()?.trim().parse().ok())
             .filter(|number| *number >= 0.0 && number.fract() == 0.0)
     };
-    value.as_u64().or_else(|| loosely().map(|number| number as u64))
+    value
+        .as_u64()
+        .or_else(|| loosely().map(|number| number as u64))
 }
 
 /// The items of an array; nothing for any other value.
@@ -116,6 +125,9 @@ mod tests {
 
     #[test]
     fn only_lone_surrogates_are_replaced() {
-        assert_eq!(parse::<String>(br#""\ud83d\ude00 \ud83d \\ud83d""#).unwrap(), "😀 \u{fffd} \\ud83d");
+        assert_eq!(
+            parse::<String>(br#""\ud83d\ude00 \ud83d \\ud83d""#).unwrap(),
+            "😀 \u{fffd} \\ud83d"
+        );
     }
 }

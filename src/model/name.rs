@@ -15,10 +15,11 @@ impl Name {
     pub fn parse(text: &str, role: &str) -> Result<Self, Refusal> {
         match flaw(text) {
             None => Ok(Self(text.to_owned())),
-            Some(flaw) => {
-                Err(bad_usage(format!("'{}' is not a valid {role}: {flaw}", super::text::one_line(text, 80)))
-                    .hint("use up to 64 letters, digits, '.', '_' and '-', such as 'fix-login'"))
-            }
+            Some(flaw) => Err(bad_usage(format!(
+                "'{}' is not a valid {role}: {flaw}",
+                super::text::one_line(text, 80)
+            ))
+            .hint("use up to 64 letters, digits, '.', '_' and '-', such as 'fix-login'")),
         }
     }
 
@@ -28,9 +29,17 @@ impl Name {
 
     /// A valid name that resembles `text`.
     pub fn resembling(text: &str) -> Self {
-        let plain: String = text.chars().take(48).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
+        let plain: String = text
+            .chars()
+            .take(48)
+            .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
+            .collect();
         let plain = plain.trim_matches('-');
-        Self(if flaw(plain).is_none() { plain.to_owned() } else { format!("session-{plain}") })
+        Self(if flaw(plain).is_none() {
+            plain.to_owned()
+        } else {
+            format!("session-{plain}")
+        })
     }
 
     pub fn as_str(&self) -> &str {
@@ -52,7 +61,10 @@ fn flaw(text: &str) -> Option<&'static str> {
         "it has a character that is not allowed"
     } else if text.contains("..") || text.ends_with('.') || text.ends_with(".lock") {
         "git does not allow it in a ref"
-    } else if text == "last" || text.starts_with("cp_") || text.bytes().all(|byte| byte.is_ascii_digit()) {
+    } else if text == "last"
+        || text.starts_with("cp_")
+        || text.bytes().all(|byte| byte.is_ascii_digit())
+    {
         "it would be read as a checkpoint number or id"
     } else {
         return None;

@@ -82,7 +82,10 @@ impl Note {
         Self {
             model: self.model.clone(),
             system_prompt_hash: self.system_prompt_hash.clone(),
-            usage: Spend { step: Usage::default(), ..self.usage.clone() },
+            usage: Spend {
+                step: Usage::default(),
+                ..self.usage.clone()
+            },
             task: self.task.clone(),
             context: self.context.clone(),
             recovery: self.recovery.clone(),
@@ -136,7 +139,11 @@ pub struct Parent {
 
 impl Parent {
     pub fn of(checkpoint: &super::Checkpoint) -> Self {
-        Self { session: checkpoint.session.clone(), number: checkpoint.number, id: checkpoint.uid }
+        Self {
+            session: checkpoint.session.clone(),
+            number: checkpoint.number,
+            id: checkpoint.uid,
+        }
     }
 }
 
@@ -163,7 +170,13 @@ pub struct Exact {
 
 impl Default for Exact {
     fn default() -> Self {
-        Self { file_mode: 0o644, executable_mode: 0o755, directory_mode: 0o755, crlf: false, exceptions: None }
+        Self {
+            file_mode: 0o644,
+            executable_mode: 0o755,
+            directory_mode: 0o755,
+            crlf: false,
+            exceptions: None,
+        }
     }
 }
 
@@ -175,7 +188,9 @@ mod octal {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
-        u16::from_str_radix(&String::deserialize(deserializer)?, 8).map(|mode| mode & 0o777).map_err(Error::custom)
+        u16::from_str_radix(&String::deserialize(deserializer)?, 8)
+            .map(|mode| mode & 0o777)
+            .map_err(Error::custom)
     }
 }
 

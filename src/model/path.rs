@@ -30,7 +30,11 @@ impl RepoPath {
     }
 
     pub fn join(&self, name: &[u8]) -> Self {
-        if self.is_root() { Self::new(name) } else { Self([&self.0, b"/".as_slice(), name].concat()) }
+        if self.is_root() {
+            Self::new(name)
+        } else {
+            Self([&self.0, b"/".as_slice(), name].concat())
+        }
     }
 
     /// The directory that holds this path, and its name there.
@@ -63,24 +67,37 @@ impl RepoPath {
 
     /// Whether this is `other` or lies below it.
     pub fn is_within(&self, other: &Self) -> bool {
-        other.is_root() || self.0.strip_prefix(other.as_bytes()).is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+        other.is_root()
+            || self
+                .0
+                .strip_prefix(other.as_bytes())
+                .is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
     }
 
     /// This path as someone in `directory` would type it.
     pub fn relative_to(&self, directory: &Self) -> Self {
         let mut ours = self.0.split_str("/").peekable();
-        let mut theirs = directory.0.split_str("/").filter(|part| !part.is_empty()).peekable();
+        let mut theirs = directory
+            .0
+            .split_str("/")
+            .filter(|part| !part.is_empty())
+            .peekable();
         while theirs.peek().is_some() && theirs.peek() == ours.peek() {
             ours.next();
             theirs.next();
         }
         let parts: Vec<&[u8]> = theirs.map(|_| b"..".as_slice()).chain(ours).collect();
-        if parts.is_empty() { Self::new(".") } else { Self(parts.join(&b'/')) }
+        if parts.is_empty() {
+            Self::new(".")
+        } else {
+            Self(parts.join(&b'/'))
+        }
     }
 
     /// As git shows a path; `quote_non_ascii` is `core.quotePath`.
     pub fn quoted(&self, quote_non_ascii: bool) -> String {
-        let harmless = |c: char| !super::text::is_unsafe(c) && !matches!(c, '"' | '\\' | '\t' | '\n');
+        let harmless =
+            |c: char| !super::text::is_unsafe(c) && !matches!(c, '"' | '\\' | '\t' | '\n');
         match self.0.to_str() {
             Ok(text) if !quote_non_ascii && text.chars().all(harmless) => text.to_owned(),
             _ => gix::quote::ansi_c::quote(self.as_bstr()).to_string(),
@@ -116,7 +133,8 @@ impl TryFrom<String> for RepoPath {
         if !text.starts_with('"') {
             return Ok(Self::new(text));
         }
-        let (bytes, _) = gix::quote::ansi_c::undo(text.as_bytes().as_bstr()).map_err(|_| "a badly quoted path")?;
+        let (bytes, _) = gix::quote::ansi_c::undo(text.as_bytes().as_bstr())
+            .map_err(|_| "a badly quoted path")?;
         Ok(Self::new(BString::from(bytes.as_ref())))
     }
 }
@@ -127,15 +145,35 @@ mod tests {
 
     #[test]
     fn any_bytes_survive_json() {
-        for bytes in [b"plain/\xe6\x97\xa5".as_slice(), b"bad\xff\n", b"\"quoted\"", b"back\\slash"] {
+        for bytes in [
+            b"plain/\xe6\x97\xa5".as_slice(),
+            b"bad\xff\n",
+            b"\"quoted\"",
+            b"back\\slash",
+        ] {
             let json = serde_json::to_string(&RepoPath::new(bytes)).unwrap();
-            assert_eq!(serde_json::from_str::<RepoPath>(&json).unwrap().as_bytes(), bytes);
+            assert_eq!(
+                serde_json::from_str::<RepoPath>(&json).unwrap().as_bytes(),
+                bytes
+            );
         }
     }
 
     #[test]
     fn relative_paths_climb_out_of_the_directory() {
-        let from = |path: &str, directory: &str| RepoPath::new(path).relative_to(&RepoPath::new(directory)).to_string();
-        assert_eq!([from("a/b/c", "a"), from("x", "a/b"), from("a", ""), from("a", "a")], ["b/c", "../../x", "a", "."]);
+        let from = |path: &str, directory: &str| {
+            RepoPath::new(path)
+                .relative_to(&RepoPath::new(directory))
+                .to_string()
+        };
+        assert_eq!(
+            [
+                from("a/b/c", "a"),
+                from("x", "a/b"),
+                from("a", ""),
+                from("a", "a")
+            ],
+            ["b/c", "../../x", "a", "."]
+        );
     }
 }

@@ -33,7 +33,13 @@ pub struct Step {
 }
 
 pub const STEP_STATUSES: [&str; 4] = ["pending", "in_progress", "completed", "cancelled"];
-pub const TASK_STATUSES: [&str; 5] = ["pending", "in_progress", "blocked", "completed", "cancelled"];
+pub const TASK_STATUSES: [&str; 5] = [
+    "pending",
+    "in_progress",
+    "blocked",
+    "completed",
+    "cancelled",
+];
 
 /// The fields that a write or an update gives.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
@@ -62,10 +68,13 @@ pub struct StepChange {
 impl TaskChange {
     pub fn from_json(document: Value) -> Result<Self, Refusal> {
         let invalid = |cause: String| {
-            refuse(format!("invalid task document: {cause}")).hint("'git checkpoint task -h' lists the fields")
+            refuse(format!("invalid task document: {cause}"))
+                .hint("'git checkpoint task -h' lists the fields")
         };
         let Value::Object(fields) = &document else {
-            return Err(invalid("it must be a mapping of field names to values".into()));
+            return Err(invalid(
+                "it must be a mapping of field names to values".into(),
+            ));
         };
         // One field at a time, so that the error can name it.
         for (key, value) in fields {
@@ -82,7 +91,8 @@ impl Task {
             self.task = super::text::one_line(&task, MAX_TASK_SIZE);
         }
         if self.task.is_empty() {
-            return Err(refuse("the field 'task' is required").hint("say in one line what the task is, with --task"));
+            return Err(refuse("the field 'task' is required")
+                .hint("say in one line what the task is, with --task"));
         }
         if let Some(status) = change.status {
             self.status = one_of(status, &TASK_STATUSES)?;
@@ -96,9 +106,15 @@ impl Task {
                 self.decisions.push(decision);
             }
         }
-        for (list, given) in [(&mut self.blocked, change.blocked), (&mut self.unresolved, change.unresolved)] {
+        for (list, given) in [
+            (&mut self.blocked, change.blocked),
+            (&mut self.unresolved, change.unresolved),
+        ] {
             if let Some(given) = given {
-                *list = given.into_iter().filter(|item| !item.trim().is_empty()).collect();
+                *list = given
+                    .into_iter()
+                    .filter(|item| !item.trim().is_empty())
+                    .collect();
             }
         }
         Ok(())
@@ -106,17 +122,30 @@ impl Task {
 
     fn apply_step(&mut self, given: StepChange) -> Result<(), Refusal> {
         if given.step.trim().is_empty() {
-            return Err(refuse("a step in 'progress' has no text").hint("describe it in its field 'step'"));
+            return Err(
+                refuse("a step in 'progress' has no text").hint("describe it in its field 'step'")
+            );
         }
-        let status = given.status.map(|status| one_of(status, &STEP_STATUSES)).transpose()?;
-        match self.progress.iter_mut().find(|known| known.step == given.step) {
+        let status = given
+            .status
+            .map(|status| one_of(status, &STEP_STATUSES))
+            .transpose()?;
+        match self
+            .progress
+            .iter_mut()
+            .find(|known| known.step == given.step)
+        {
             Some(known) => {
                 known.status = status.unwrap_or_else(|| known.status.clone());
                 known.result = given.result.or(known.result.take());
             }
             None => {
                 let status = status.unwrap_or_else(|| "pending".to_owned());
-                self.progress.push(Step { step: given.step, status, result: given.result });
+                self.progress.push(Step {
+                    step: given.step,
+                    status,
+                    result: given.result,
+                });
             }
         }
         Ok(())
@@ -127,11 +156,17 @@ fn one_of(status: String, allowed: &[&str]) -> Result<String, Refusal> {
     if allowed.contains(&status.as_str()) {
         return Ok(status);
     }
-    Err(refuse(format!("unknown status '{}'", super::text::one_line(&status, 60)))
-        .hint(format!("use one of: {}", allowed.join(", "))))
+    Err(refuse(format!(
+        "unknown status '{}'",
+        super::text::one_line(&status, 60)
+    ))
+    .hint(format!("use one of: {}", allowed.join(", "))))
 }
 
 pub fn too_large() -> Refusal {
-    refuse(format!("the task document is larger than {}", super::text::size(MAX_TASK_SIZE as u64)))
-        .hint("the stored task is unchanged; shorten it, and keep long output in a file")
+    refuse(format!(
+        "the task document is larger than {}",
+        super::text::size(MAX_TASK_SIZE as u64)
+    ))
+    .hint("the stored task is unchanged; shorten it, and keep long output in a file")
 }

@@ -29,23 +29,38 @@ impl Usage {
     }
 
     pub fn plus(&self, other: &Self) -> Self {
-        Self::of(self.0.iter().chain(&other.0).map(|(key, count)| (key, *count)))
+        Self::of(
+            self.0
+                .iter()
+                .chain(&other.0)
+                .map(|(key, count)| (key, *count)),
+        )
     }
 
     /// What `self` has beyond `earlier`.
     pub fn beyond(&self, earlier: &Self) -> Self {
-        Self::of(self.0.iter().map(|(key, count)| (key, count.saturating_sub(earlier.get(key)))))
+        Self::of(
+            self.0
+                .iter()
+                .map(|(key, count)| (key, count.saturating_sub(earlier.get(key)))),
+        )
     }
 
     /// The tokens that a request filled the context window with.
     pub fn prompt_tokens(&self) -> u64 {
-        self.get("input").saturating_add(self.get("cache_read")).saturating_add(self.get("cache_write"))
+        self.get("input")
+            .saturating_add(self.get("cache_read"))
+            .saturating_add(self.get("cache_write"))
     }
 }
 
 impl std::fmt::Display for Usage {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let parts: Vec<String> = self.0.iter().map(|(key, count)| format!("{count} {key}")).collect();
+        let parts: Vec<String> = self
+            .0
+            .iter()
+            .map(|(key, count)| format!("{count} {key}"))
+            .collect();
         f.write_str(&parts.join(", "))
     }
 }

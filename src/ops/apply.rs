@@ -40,12 +40,32 @@ impl Edit {
     /// Gets everything ready, and so finds what would go wrong, before anything is saved or changed.
     pub(super) fn prepare(&mut self, leg: Leg, uid: Uid) -> Result<Prepared> {
         let repo = self.repo.clone();
-        let work = leg.plan.stage(&repo, self.scanner(), &leg.files, rescued::directory(&repo, uid))?;
+        let work = leg.plan.stage(
+            &repo,
+            self.scanner(),
+            &leg.files,
+            rescued::directory(&repo, uid),
+        )?;
         let mut nested = Vec::new();
-        for (path, log, inner, mut edit) in leg.nested.into_iter().filter(|(_, _, inner, _)| !inner.is_empty()) {
-            nested.push((path.clone(), log, edit.prepare(inner, uid).with_context(|| format!("in '{path}'"))?, edit));
+        for (path, log, inner, mut edit) in leg
+            .nested
+            .into_iter()
+            .filter(|(_, _, inner, _)| !inner.is_empty())
+        {
+            nested.push((
+                path.clone(),
+                log,
+                edit.prepare(inner, uid)
+                    .with_context(|| format!("in '{path}'"))?,
+                edit,
+            ));
         }
-        Ok(Prepared { work, plan: leg.plan, switch: leg.switch, nested })
+        Ok(Prepared {
+            work,
+            plan: leg.plan,
+            switch: leg.switch,
+            nested,
+        })
     }
 
     /// Changes the files and records `draft`. The present state must have been saved.
@@ -59,10 +79,18 @@ impl Edit {
     ) -> Result<()> {
         let observer = self.repo.observer.clone();
         if !prepared.plan.rescues.is_empty() {
-            report.rescued_to = Some(rescued::directory(&self.repo, draft.uid).to_string_lossy().into_owned());
+            report.rescued_to = Some(
+                rescued::directory(&self.repo, draft.uid)
+                    .to_string_lossy()
+                    .into_owned(),
+            );
         }
-        report.switched_from =
-            prepared.switch.as_ref().map(|_| self.repo.head()).transpose()?.map(|head| head.to_string());
+        report.switched_from = prepared
+            .switch
+            .as_ref()
+            .map(|_| self.repo.head())
+            .transpose()?
+            .map(|head| head.to_string());
         observer.uninterruptible(true);
         let applied = self.apply_leg(log, prepared, draft, unrecorded);
         observer.uninterruptible(false);
@@ -77,32 +105,67 @@ impl Edit {
         mut draft: Draft,
         unrecorded: bool,
     ) -> Result<(Option<Checkpoint>, Vec<Omission>)> {
-        let Prepared { work, plan, switch, nested } = prepared;
+        let Prepared {
+            work,
+            plan,
+            switch,
+            nested,
+        } = prepared;
         if switch.is_some() {
             draft.note.index_before = self.repo.index_tree()?.map(BlobId);
         }
         // Until a file has been moved aside, it must not be captured, whatever has become of its ignore rule.
-        self.state.held.extend(plan.rescues.keys().chain(&plan.to_hold).cloned());
-        let is_written =
-            |path: &&RepoPath| plan.steps.get(*path).is_some_and(|step| matches!(step.action, Action::Write(..)));
-        let mut release: BTreeSet<RepoPath> =
-            self.state.held.iter().filter(is_written).chain(plan.rescues.keys()).cloned().collect();
+        self.state
+            .held
+            .extend(plan.rescues.keys().chain(&plan.to_hold).cloned());
+        let is_written = |path: &&RepoPath| {
+            plan.steps
+                .get(*path)
+                .is_some_and(|step| matches!(step.action, Action::Write(..)))
+        };
+        let mut release: BTreeSet<RepoPath> = self
+            .state
+            .held
+            .iter()
+            .filter(is_written)
+            .chain(plan.rescues.keys())
+            .cloned()
+            .collect();
         for path in plan.to_hold.iter().filter(|path| !is_written(path)) {
             release.remove(path);
         }
-        draft.note.rescued = plan.rescues.into_iter().map(|(path, reason)| Omission { path, reason }).collect();
+        draft.note.rescued = plan
+            .rescues
+            .into_iter()
+            .map(|(path, reason)| Omission { path, reason })
+            .collect();
         self.state.restored_at = (now().unix_timestamp_nanos() / 1000) as i64;
         self.remember()?;
-        let journal =
-            Journal { work, sequel: Sequel { session: log.address.name.clone(), draft, switch, unrecorded, release } };
+        let journal = Journal {
+            work,
+            sequel: Sequel {
+                session: log.address.name.clone(),
+                draft,
+                switch,
+                unrecorded,
+                release,
+            },
+        };
         journal.write(&self.repo)?;
         let mut failed = Vec::new();
         for (path, mut inner_log, inner, mut edit) in nested {
             // The same id as ours, so that one undo finds what each repository has rescued.
             let Draft { uid, summary, .. } = journal.sequel.draft.clone();
-            let draft = Draft { uid, summary, ..Draft::new(Kind::RESTORE, &inner_log) };
+            let draft = Draft {
+                uid,
+                summary,
+                ..Draft::new(Kind::RESTORE, &inner_log)
+            };
             let (_, inner) = edit.apply_leg(&mut inner_log, inner, draft, false)?;
-            failed.extend(inner.into_iter().map(|one| Omission { path: path.join(one.path.as_bytes()), ..one }));
+            failed.extend(inner.into_iter().map(|one| Omission {
+                path: path.join(one.path.as_bytes()),
+                ..one
+            }));
         }
         let (recorded, own_failures) = self
             .carry_out(log, journal, false)
@@ -117,14 +180,23 @@ impl Edit {
         last_try: bool,
     ) -> Result<(Option<Checkpoint>, Vec<Omission>)> {
         let failed = work.apply(&self.repo, last_try)?;
-        self.state.held.retain(|held| !sequel.release.contains(held) || failed.iter().any(|one| one.path == *held));
+        self.state.held.retain(|held| {
+            !sequel.release.contains(held) || failed.iter().any(|one| one.path == *held)
+        });
         self.state.save(&self.repo)?;
         if let Some(switch) = sequel.switch {
-            self.repo.switch_head(&switch.head(), switch.index.map(|tree| tree.0))?;
-            switch.delete.map_or(Ok(()), |(branch, commit)| self.repo.delete_branch(&branch, commit.0))?;
+            self.repo
+                .switch_head(&switch.head(), switch.index.map(|tree| tree.0))?;
+            switch.delete.map_or(Ok(()), |(branch, commit)| {
+                self.repo.delete_branch(&branch, commit.0)
+            })?;
         }
         let present = self.capture_with(log, |request| request.only = Some(work.paths()))?;
-        let recorded = if sequel.unrecorded { None } else { Some(self.append(log, &present, sequel.draft)?) };
+        let recorded = if sequel.unrecorded {
+            None
+        } else {
+            Some(self.append(log, &present, sequel.draft)?)
+        };
         self.state.current = Some(sequel.session);
         self.remember()?;
         journal::close(&self.repo).map(|()| (recorded, failed))
@@ -138,7 +210,12 @@ impl Edit {
         };
         let mut log = self.open(&journal.sequel.session)?;
         let uid = journal.sequel.draft.uid;
-        if log.tip.iter().flat_map(|tip| store::walk(&repo, tip).take(100).flatten()).any(|found| found.uid == uid) {
+        if log
+            .tip
+            .iter()
+            .flat_map(|tip| store::walk(&repo, tip).take(100).flatten())
+            .any(|found| found.uid == uid)
+        {
             return journal::close(&repo);
         }
         let kind = journal.sequel.draft.kind.clone();
@@ -146,13 +223,20 @@ impl Edit {
         let (_, kept) = self
             .carry_out(&mut log, journal, true)
             .with_context(|| format!("cannot finish the interrupted {}", kind.as_str()))?;
-        repo.observer.notice(&format!("finished an interrupted {}", kind.as_str()));
-        kept.iter().for_each(|one| repo.observer.notice(&format!("kept '{}' as it is: {}", one.path, one.reason)));
+        repo.observer
+            .notice(&format!("finished an interrupted {}", kind.as_str()));
+        kept.iter().for_each(|one| {
+            repo.observer
+                .notice(&format!("kept '{}' as it is: {}", one.path, one.reason))
+        });
         Ok(())
     }
 
     /// A private file in the state directory, for a placement.
-    pub(super) fn spool(&self, fill: impl FnOnce(&mut std::fs::File) -> Result<()>) -> Result<PathBuf> {
+    pub(super) fn spool(
+        &self,
+        fill: impl FnOnce(&mut std::fs::File) -> Result<()>,
+    ) -> Result<PathBuf> {
         let path = self.repo.state_dir().join("conversation-out");
         disk::remove(&path)?;
         disk::create_with(&path, disk::ORDINARY, fill)?;

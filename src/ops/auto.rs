@@ -21,7 +21,9 @@ pub fn checkpoint(workspace: &Workspace, summary: Option<&str>) -> Result<Option
         return Ok(None);
     }
     let mut step = Step::begin(workspace, Kind::AUTO)?;
-    summary.into_iter().for_each(|summary| step.summarise(summary));
+    summary
+        .into_iter()
+        .for_each(|summary| step.summarise(summary));
     step.finish(false).map(Some)
 }
 
@@ -33,14 +35,16 @@ pub struct Watch {
 
 impl Watch {
     pub fn start(workspace: &Workspace) -> Result<Self> {
-        let mut watch = Self { watcher: Watcher::start(&workspace.repo)?, polled: None };
+        let mut watch = Self {
+            watcher: Watcher::start(&workspace.repo)?,
+            polled: None,
+        };
         watch.follow();
         if watch.polled.is_some() {
             let advice = "on Linux, raise fs.inotify.max_user_watches";
-            workspace
-                .repo
-                .observer
-                .notice(&format!("not every directory can be watched, so all are scanned now and then; {advice}"));
+            workspace.repo.observer.notice(&format!(
+                "not every directory can be watched, so all are scanned now and then; {advice}"
+            ));
         }
         Ok(watch)
     }
@@ -57,8 +61,14 @@ impl Watch {
     /// Waits until a checkpoint is due, and returns true; or until `stop` says so.
     pub fn wait(&self, stop: &mut dyn FnMut() -> Result<bool>) -> Result<bool> {
         while !stop()? {
-            let is_over = |first: Instant, last: Instant| last.elapsed() >= QUIET || first.elapsed() >= LONGEST;
-            if self.watcher.take_burst(is_over) || self.polled.is_some_and(|polled| polled.elapsed() >= LONGEST) {
+            let is_over = |first: Instant, last: Instant| {
+                last.elapsed() >= QUIET || first.elapsed() >= LONGEST
+            };
+            if self.watcher.take_burst(is_over)
+                || self
+                    .polled
+                    .is_some_and(|polled| polled.elapsed() >= LONGEST)
+            {
                 return Ok(true);
             }
             std::thread::sleep(TICK);

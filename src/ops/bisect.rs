@@ -45,24 +45,40 @@ pub type Test<'a> = &'a mut dyn FnMut(&Checkpoint, &Path) -> Result<i32>;
 pub fn bisect(workspace: &Workspace, options: &Options, test: Test) -> Result<Bisected> {
     let repo = &workspace.repo;
     let bad = workspace.resolve(options.bad)?;
-    let good = options.good.map(|good| workspace.resolve(Some(good))).transpose()?;
-    if good.as_ref().is_some_and(|good| good.session_id != bad.session_id || good.number >= bad.number) {
+    let good = options
+        .good
+        .map(|good| workspace.resolve(Some(good)))
+        .transpose()?;
+    if good
+        .as_ref()
+        .is_some_and(|good| good.session_id != bad.session_id || good.number >= bad.number)
+    {
         bail!(
             refuse("the good checkpoint must come before the bad one, in the same session")
                 .hint("check --good and --bad")
         );
     }
     // What was undone is no part of how the files came to be as they are.
-    let mut states = Vec::from_iter(store::lineage(repo, &bad, |scope| matches!(scope, Scope::All | Scope::Files)));
+    let mut states = Vec::from_iter(store::lineage(repo, &bad, |scope| {
+        matches!(scope, Scope::All | Scope::Files)
+    }));
     states.reverse();
-    states.retain(|checkpoint| good.as_ref().is_none_or(|good| checkpoint.number >= good.number));
+    states.retain(|checkpoint| {
+        good.as_ref()
+            .is_none_or(|good| checkpoint.number >= good.number)
+    });
     if states.is_empty() {
-        bail!(refuse("the files have gone back to before the good checkpoint").hint("leave out --good"));
+        bail!(
+            refuse("the files have gone back to before the good checkpoint")
+                .hint("leave out --good")
+        );
     }
     states.dedup_by(|later, earlier| later.same_files(earlier));
     if options.in_place {
         let mut excursion = Excursion::begin(workspace)?;
-        let found = search(workspace, &states, &mut |checkpoint| excursion.visit(checkpoint, test));
+        let found = search(workspace, &states, &mut |checkpoint| {
+            excursion.visit(checkpoint, test)
+        });
         return excursion.end().and(found);
     }
     let scratch = tempfile::Builder::new()
@@ -88,34 +104,52 @@ fn search(
     let (mut good, mut bad) = (None, None);
     while !open.is_empty() {
         // The newest first: if it passes, there is nothing to find.
-        let at = open.remove(if bad.is_some() { open.len() / 2 } else { open.len() - 1 });
+        let at = open.remove(if bad.is_some() {
+            open.len() / 2
+        } else {
+            open.len() - 1
+        });
         let exit_code = run(&states[at])?;
-        tested.push(Trial { checkpoint: states[at].id(), exit_code });
+        tested.push(Trial {
+            checkpoint: states[at].id(),
+            exit_code,
+        });
         match exit_code {
             SKIP => {}
             0 => (good, ()) = (Some(at), open.retain(|other| *other > at)),
             1..128 => (bad, ()) = (Some(at), open.retain(|other| *other < at)),
             _ => bail!(
-                refuse(format!("the command ended with {exit_code} at {}, which stops the search", states[at].id()))
-                    .hint("it must exit with 0 for good, 125 to skip, and 1 to 127 for bad")
+                refuse(format!(
+                    "the command ended with {exit_code} at {}, which stops the search",
+                    states[at].id()
+                ))
+                .hint("it must exit with 0 for good, 125 to skip, and 1 to 127 for bad")
             ),
         }
     }
     let Some(bad) = bad else {
         let why = good.map_or("skipped every checkpoint".to_owned(), |good| {
-            format!("passes at {}, the newest that it could test", states[good].id())
+            format!(
+                "passes at {}, the newest that it could test",
+                states[good].id()
+            )
         });
-        bail!(
-            refuse(format!("the command {why}"))
-                .hint("only checkpoints are tested; save the present files with 'git checkpoint create'")
-        );
+        bail!(refuse(format!("the command {why}")).hint(
+            "only checkpoints are tested; save the present files with 'git checkpoint create'"
+        ));
     };
     let first_bad = states[bad].clone();
     Ok(Bisected {
         prompt: Notes::of(&workspace.repo, &first_bad)
             .ok()
-            .and_then(|note| note.prompt.or(note.conversations.into_values().next()?.stats.last_prompt)),
-        skipped: states[good.map_or(0, |good| good + 1)..bad].iter().map(Checkpoint::id).collect(),
+            .and_then(|note| {
+                note.prompt
+                    .or(note.conversations.into_values().next()?.stats.last_prompt)
+            }),
+        skipped: states[good.map_or(0, |good| good + 1)..bad]
+            .iter()
+            .map(Checkpoint::id)
+            .collect(),
         last_good: good.map(|good| states[good].clone()),
         first_bad,
         tested,
@@ -141,8 +175,17 @@ impl Excursion {
         let mut edit = Edit::begin(&workspace)?;
         let (current, mut log) = (edit.state.current.clone(), edit.session()?);
         let present = edit.capture(&log)?;
-        let home = edit.save_present(&mut log, &present, "bisect")?.context("the present files were not saved")?;
-        Ok(Self { workspace, name, home, current, away: false, keep: false })
+        let home = edit
+            .save_present(&mut log, &present, "bisect")?
+            .context("the present files were not saved")?;
+        Ok(Self {
+            workspace,
+            name,
+            home,
+            current,
+            away: false,
+            keep: false,
+        })
     }
 
     fn go(&mut self, target: &Checkpoint, reverses: Vec<Uid>) -> Result<Uid> {
@@ -150,7 +193,17 @@ impl Excursion {
         let mut log = edit.session()?;
         let (present, destination) = (edit.capture(&log)?, Destination::of(repo, target)?);
         let draft = draft_for(repo, &log, target, None, Kind::RESTORE, Scope::Files)?;
-        let (uid, leg) = (draft.uid, edit.plan(&present, &destination, Route { reverses, ..Route::default() })?);
+        let (uid, leg) = (
+            draft.uid,
+            edit.plan(
+                &present,
+                &destination,
+                Route {
+                    reverses,
+                    ..Route::default()
+                },
+            )?,
+        );
         let report = edit.travel(&mut log, &present, leg, draft)?;
         self.keep |= report.saved.is_some();
         self.away = target.uid != self.home.uid || !report.failed.is_empty();
@@ -162,7 +215,10 @@ impl Excursion {
 
     fn visit(&mut self, checkpoint: &Checkpoint, test: Test) -> Result<i32> {
         let visit = self.go(checkpoint, Vec::new())?;
-        let code = test(checkpoint, &self.workspace.repo.on_disk(&self.workspace.repo.prefix)?);
+        let code = test(
+            checkpoint,
+            &self.workspace.repo.on_disk(&self.workspace.repo.prefix)?,
+        );
         self.go(&self.home.clone(), vec![visit]).and(code)
     }
 

@@ -44,10 +44,21 @@ pub struct Drift {
 
 pub fn brief(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing> {
     let (repo, note) = (&workspace.repo, Notes::of(&workspace.repo, checkpoint)?);
-    let touched = changed_paths(workspace, repo.tree_or_empty(checkpoint.head.commit), checkpoint.tree)?;
-    let drift = repo.has_workdir().then(|| drift(workspace, checkpoint, &touched)).transpose()?;
+    let touched = changed_paths(
+        workspace,
+        repo.tree_or_empty(checkpoint.head.commit),
+        checkpoint.tree,
+    )?;
+    let drift = repo
+        .has_workdir()
+        .then(|| drift(workspace, checkpoint, &touched))
+        .transpose()?;
     let mut page = Page {
-        text: format!("Briefing from checkpoint {} ({}).\n", checkpoint.id(), checkpoint.created_at()),
+        text: format!(
+            "Briefing from checkpoint {} ({}).\n",
+            checkpoint.id(),
+            checkpoint.created_at()
+        ),
         ..Page::default()
     };
     let ending = page.describe_drift(drift.as_ref());
@@ -57,8 +68,13 @@ pub fn brief(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing>
     text.push_str(&ending);
     if !cut.is_empty() {
         let id = clip(&checkpoint.id(), 90).into_owned();
-        let all = format!("`git checkpoint task read {id}`, `git checkpoint show {id}` and `git checkpoint status`");
-        text.push_str(&format!("\nCut to fit: {}. See all of it with {all}.\n", cut.join(", ").to_lowercase()));
+        let all = format!(
+            "`git checkpoint task read {id}`, `git checkpoint show {id}` and `git checkpoint status`"
+        );
+        text.push_str(&format!(
+            "\nCut to fit: {}. See all of it with {all}.\n",
+            cut.join(", ").to_lowercase()
+        ));
     }
     Ok(Briefing {
         checkpoint: checkpoint.clone(),
@@ -69,20 +85,41 @@ pub fn brief(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing>
     })
 }
 
-fn changed_paths(workspace: &Workspace, old: ObjectId, new: ObjectId) -> Result<BTreeSet<RepoPath>> {
-    Ok(workspace.repo.diff_trees(old, new)?.into_iter().map(|change| change.path).collect())
+fn changed_paths(
+    workspace: &Workspace,
+    old: ObjectId,
+    new: ObjectId,
+) -> Result<BTreeSet<RepoPath>> {
+    Ok(workspace
+        .repo
+        .diff_trees(old, new)?
+        .into_iter()
+        .map(|change| change.path)
+        .collect())
 }
 
-fn drift(workspace: &Workspace, checkpoint: &Checkpoint, dirty_then: &BTreeSet<RepoPath>) -> Result<Drift> {
+fn drift(
+    workspace: &Workspace,
+    checkpoint: &Checkpoint,
+    dirty_then: &BTreeSet<RepoPath>,
+) -> Result<Drift> {
     let mut edit = Edit::look(&workspace.in_session(&checkpoint.session))?;
     let present = edit.capture(&edit.session()?)?;
     let (then, now) = (&checkpoint.head, &present.head);
-    let dirty_now = changed_paths(workspace, workspace.repo.tree_or_empty(now.commit), present.files.tree)?;
+    let dirty_now = changed_paths(
+        workspace,
+        workspace.repo.tree_or_empty(now.commit),
+        present.files.tree,
+    )?;
     let mut changed = changed_paths(workspace, checkpoint.tree, present.files.tree)?;
     let nested_then = Notes::of(&workspace.repo, checkpoint)?.nested;
     let in_nested = present.links.iter().filter(|link| {
-        let differs = |old: &crate::model::note::Link| old.files != link.files && (old.uncommitted || link.uncommitted);
-        nested_then.iter().any(|old| old.path == link.path && differs(old))
+        let differs = |old: &crate::model::note::Link| {
+            old.files != link.files && (old.uncommitted || link.uncommitted)
+        };
+        nested_then
+            .iter()
+            .any(|old| old.path == link.path && differs(old))
     });
     changed.retain(|path| dirty_now.contains(path) && dirty_then.contains(path));
     changed.extend(in_nested.map(|link| link.path.clone()));
@@ -96,7 +133,13 @@ fn drift(workspace: &Workspace, checkpoint: &Checkpoint, dirty_then: &BTreeSet<R
         changed_again: changed.into_iter().collect(),
     };
     drift.matches = then == now
-        && [&drift.newly_dirty, &drift.no_longer_dirty, &drift.changed_again].iter().all(|paths| paths.is_empty());
+        && [
+            &drift.newly_dirty,
+            &drift.no_longer_dirty,
+            &drift.changed_again,
+        ]
+        .iter()
+        .all(|paths| paths.is_empty());
     Ok(drift)
 }
 
@@ -115,9 +158,15 @@ impl Page {
     }
 
     /// Adds as many of `items` as fit. Of the room that is left, one section takes at most half, so others get some.
-    fn section(&mut self, title: &'static str, item_size: usize, items: impl IntoIterator<Item = String>) {
+    fn section(
+        &mut self,
+        title: &'static str,
+        item_size: usize,
+        items: impl IntoIterator<Item = String>,
+    ) {
         let mut heading = format!("\n{title}:\n");
-        let end = self.text.len() + (self.room.saturating_sub(self.text.len()) / 2).max(item_size + 100);
+        let end =
+            self.text.len() + (self.room.saturating_sub(self.text.len()) / 2).max(item_size + 100);
         for item in items {
             let whole = printable(item.trim()).replace('\n', "\n  ");
             let line = format!("{heading}- {}\n", clip(&whole, item_size));
@@ -132,7 +181,11 @@ impl Page {
         }
     }
 
-    fn paths<'a>(&mut self, title: &'static str, paths: impl ExactSizeIterator<Item = &'a RepoPath>) -> String {
+    fn paths<'a>(
+        &mut self,
+        title: &'static str,
+        paths: impl ExactSizeIterator<Item = &'a RepoPath>,
+    ) -> String {
         let (total, mut shown, mut size) = (paths.len(), Vec::new(), 0);
         for path in paths.map(|path| clip(&path.to_string(), 200).into_owned()) {
             size += path.len() + 2;
@@ -148,8 +201,11 @@ impl Page {
     fn describe(&mut self, note: &Note, touched: &BTreeSet<RepoPath>) {
         let task = note.task.clone().unwrap_or_default();
         if note.task.is_some() {
-            let line =
-                format!("\nTask ({}): {}", one_line(&task.status, 20), one_line(&task.task, usize::from(u16::MAX)));
+            let line = format!(
+                "\nTask ({}): {}",
+                one_line(&task.status, 20),
+                one_line(&task.task, usize::from(u16::MAX))
+            );
             self.text.push_str(&(clip(&line, 1200).into_owned() + "\n"));
             if line.len() > 1200 {
                 self.note_cut("Task");
@@ -157,56 +213,100 @@ impl Page {
         } else {
             self.text.push_str("\nNo task has been written.\n");
         }
-        let steps = |status: &'static str| task.progress.iter().filter(move |step| step.status == status);
-        let with_result =
-            |step: &Step| step.result.as_ref().map_or(step.step.clone(), |result| format!("{}: {result}", step.step));
-        let open =
-            steps("in_progress").chain(steps("pending")).map(|step| format!("[{}] {}", step.status, with_result(step)));
+        let steps = |status: &'static str| {
+            task.progress
+                .iter()
+                .filter(move |step| step.status == status)
+        };
+        let with_result = |step: &Step| {
+            step.result.as_ref().map_or(step.step.clone(), |result| {
+                format!("{}: {result}", step.step)
+            })
+        };
+        let open = steps("in_progress")
+            .chain(steps("pending"))
+            .map(|step| format!("[{}] {}", step.status, with_result(step)));
         self.section("Open steps", ITEM_SIZE, open);
         self.section("Blocked by", ITEM_SIZE, task.blocked.clone());
         self.section("Open questions", ITEM_SIZE, task.unresolved.clone());
         self.section("Decisions", ITEM_SIZE, task.decisions.clone());
-        self.section("Cancelled steps, not to be resumed", ITEM_SIZE, steps("cancelled").map(with_result));
+        self.section(
+            "Cancelled steps, not to be resumed",
+            ITEM_SIZE,
+            steps("cancelled").map(with_result),
+        );
         self.section("Continuation note", 2000, note.continuation.clone());
-        self.section("Last progress", ITEM_SIZE, steps("completed").rev().take(3).map(with_result));
-        let stats = note.conversation().map(|conversation| conversation.stats.clone()).unwrap_or_default();
-        let prompted = note.prompt.clone().filter(|prompt| stats.open || stats.last_prompt.as_ref() != Some(prompt));
+        self.section(
+            "Last progress",
+            ITEM_SIZE,
+            steps("completed").rev().take(3).map(with_result),
+        );
+        let stats = note
+            .conversation()
+            .map(|conversation| conversation.stats.clone())
+            .unwrap_or_default();
+        let prompted = note
+            .prompt
+            .clone()
+            .filter(|prompt| stats.open || stats.last_prompt.as_ref() != Some(prompt));
         match prompted.or(stats.last_prompt.clone().filter(|_| stats.open)) {
             Some(prompt) => self.section("Prompt in flight", 1200, [prompt]),
             None => self.section("Last prompt, which was answered", 300, stats.last_prompt),
         }
         let files = (!touched.is_empty()).then(|| self.paths("Files touched", touched.iter()));
         self.section("Files touched", PATHS_SIZE + 50, files);
-        let tool = stats
-            .last_tool
-            .map(|tool| tool.target.map_or(tool.name.clone(), |target| format!("{} on {target}", tool.name)));
+        let tool = stats.last_tool.map(|tool| {
+            tool.target.map_or(tool.name.clone(), |target| {
+                format!("{} on {target}", tool.name)
+            })
+        });
         // The working tree may be somewhere else now.
-        let root =
-            note.conversation().and_then(|conversation| conversation.root.as_ref()).map(|root| format!("{root}/"));
+        let root = note
+            .conversation()
+            .and_then(|conversation| conversation.root.as_ref())
+            .map(|root| format!("{root}/"));
         let tool = tool.map(|tool| root.map_or(tool.clone(), |root| tool.replace(&root, "")));
-        self.section("Last tool", ITEM_SIZE, tool.or(note.tools_used.last().cloned()));
-        let state = task.state.iter().filter(|(key, _)| !matches!(key.as_str(), "active_branch" | "last_commit"));
+        self.section(
+            "Last tool",
+            ITEM_SIZE,
+            tool.or(note.tools_used.last().cloned()),
+        );
+        let state = task
+            .state
+            .iter()
+            .filter(|(key, _)| !matches!(key.as_str(), "active_branch" | "last_commit"));
         self.section(
             "State",
             300,
-            state.map(|(key, value)| format!("{key}: {}", value.as_str().map_or(value.to_string(), str::to_owned))),
+            state.map(|(key, value)| {
+                format!(
+                    "{key}: {}",
+                    value.as_str().map_or(value.to_string(), str::to_owned)
+                )
+            }),
         );
     }
 
     fn describe_drift(&mut self, drift: Option<&Drift>) -> String {
-        let Some(drift) = drift else { return "\nThere is no working tree here to compare with.\n".to_owned() };
+        let Some(drift) = drift else {
+            return "\nThere is no working tree here to compare with.\n".to_owned();
+        };
         if drift.matches {
             return "\nThe repository matches the checkpoint.\n".to_owned();
         }
         let mut text = "\nSince the checkpoint, the repository has changed:\n".to_owned();
         if let Some(names) = &drift.branch {
             let [then, now] = names.clone().map(|name| {
-                name.map_or("a detached HEAD".to_owned(), |name| clip(&one_line(&name, 200), 100).into_owned())
+                name.map_or("a detached HEAD".to_owned(), |name| {
+                    clip(&one_line(&name, 200), 100).into_owned()
+                })
             });
             text.push_str(&format!("- The branch changed from {then} to {now}.\n"));
         }
         if let Some(commits) = &drift.head {
-            let [then, now] = commits.each_ref().map(|commit| commit.as_ref().map_or("no commit", |id| &id[..7]));
+            let [then, now] = commits
+                .each_ref()
+                .map(|commit| commit.as_ref().map_or("no commit", |id| &id[..7]));
             text.push_str(&format!("- HEAD moved from {then} to {now}.\n"));
         }
         for (title, paths) in [
@@ -216,7 +316,10 @@ impl Page {
         ] {
             if !paths.is_empty() {
                 let listed = self.paths("Changed paths", paths.iter());
-                text.push_str(&format!("- {title} ({}): {listed}\n", count(paths.len(), "path")));
+                text.push_str(&format!(
+                    "- {title} ({}): {listed}\n",
+                    count(paths.len(), "path")
+                ));
             }
         }
         text

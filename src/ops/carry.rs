@@ -13,11 +13,16 @@ use crate::platform::disk;
 use crate::store::{NOTES, SESSIONS, TRACKING};
 
 pub fn refspecs(remote: &str) -> [String; 2] {
-    [format!("+{SESSIONS}*:{TRACKING}{remote}/sessions/*"), format!("+{NOTES}*:{TRACKING}{remote}/notes/*")]
+    [
+        format!("+{SESSIONS}*:{TRACKING}{remote}/sessions/*"),
+        format!("+{NOTES}*:{TRACKING}{remote}/notes/*"),
+    ]
 }
 
 fn is_ours(refspec: &str) -> bool {
-    [SESSIONS, NOTES].iter().any(|source| refspec.starts_with(&format!("+{source}*:{TRACKING}")))
+    [SESSIONS, NOTES]
+        .iter()
+        .any(|source| refspec.starts_with(&format!("+{source}*:{TRACKING}")))
 }
 
 /// The one given, else `checkpoint.remote`, else the branch's, else `origin`.
@@ -47,25 +52,38 @@ pub fn choose_remote(repo: &Repo, given: Option<&str>) -> Result<String> {
 
 /// Our refspecs in the repository's own configuration, by key.
 fn configured(repo: &Repo) -> Result<Vec<(String, String)>> {
-    let mut found = ConfigFile::At(&repo.common_dir.join("config")).matching(r"^remote\..*\.fetch$")?;
+    let mut found =
+        ConfigFile::At(&repo.common_dir.join("config")).matching(r"^remote\..*\.fetch$")?;
     found.retain(|(_, refspec)| is_ours(refspec));
     Ok(found)
 }
 
 /// Returns whether anything changed.
 pub fn enable_remote(repo: &Repo, remote: &str) -> Result<bool> {
-    let (file, key) = (repo.common_dir.join("config"), format!("remote.{remote}.fetch"));
+    let (file, key) = (
+        repo.common_dir.join("config"),
+        format!("remote.{remote}.fetch"),
+    );
     let (file, wanted, mut changed) = (ConfigFile::At(&file), refspecs(remote), false);
-    for (_, stale) in configured(repo)?.iter().filter(|(other, refspec)| *other == key && !wanted.contains(refspec)) {
+    for (_, stale) in configured(repo)?
+        .iter()
+        .filter(|(other, refspec)| *other == key && !wanted.contains(refspec))
+    {
         changed |= file.remove(&key, stale)?;
     }
-    wanted.iter().try_fold(changed, |changed, refspec| Ok(file.add(&key, refspec)? || changed))
+    wanted.iter().try_fold(changed, |changed, refspec| {
+        Ok(file.add(&key, refspec)? || changed)
+    })
 }
 
 /// Points the refspecs of a remote that has been renamed at its new name.
 pub(super) fn correct_refspecs(repo: &Repo, remote: &str) -> Result<()> {
     let is_stale = |refspec: &String| is_ours(refspec) && !refspecs(remote).contains(refspec);
-    if repo.config_list(&format!("remote.{remote}.fetch")).iter().any(is_stale) {
+    if repo
+        .config_list(&format!("remote.{remote}.fetch"))
+        .iter()
+        .any(is_stale)
+    {
         enable_remote(repo, remote)?;
     }
     Ok(())
@@ -75,7 +93,10 @@ pub(super) fn correct_refspecs(repo: &Repo, remote: &str) -> Result<()> {
 pub fn disable_remotes(repo: &Repo, only: Option<&str>) -> Result<Vec<String>> {
     let mut remotes = Vec::new();
     for (key, refspec) in configured(repo)? {
-        let name = key.strip_prefix("remote.").and_then(|rest| rest.strip_suffix(".fetch")).unwrap_or_default();
+        let name = key
+            .strip_prefix("remote.")
+            .and_then(|rest| rest.strip_suffix(".fetch"))
+            .unwrap_or_default();
         if only.is_none_or(|only| only == name) {
             ConfigFile::At(&repo.common_dir.join("config")).remove(&key, &refspec)?;
             remotes.push(name.to_owned());
@@ -99,7 +120,10 @@ pub fn enable_clones(pattern: &str) -> Result<(PathBuf, bool)> {
                 .hint("write it like 'https://example.com/team/**'")
         );
     }
-    let path = crate::platform::config_home().context("cannot find the home directory")?.join("git").join(INCLUDE_NAME);
+    let path = crate::platform::config_home()
+        .context("cannot find the home directory")?
+        .join("git")
+        .join(INCLUDE_NAME);
     disk::make_directories(path.parent().unwrap_or(&path))?;
     for refspec in refspecs("origin") {
         ConfigFile::At(&path).add("remote.origin.fetch", &refspec)?;
@@ -113,7 +137,9 @@ pub fn disable_clones(pattern: Option<&str>) -> Result<Vec<String>> {
     let mut ours = ConfigFile::Global.matching(r"^includeif\.hasconfig:remote\..*\.path$")?;
     ours.retain(|(_, path)| path.ends_with(INCLUDE_NAME));
     let (going, staying): (Vec<_>, Vec<_>) = ours.into_iter().partition(|(key, _)| {
-        pattern.is_none_or(|pattern| key["includeif".len()..] == clones_key(pattern)["includeIf".len()..])
+        pattern.is_none_or(|pattern| {
+            key["includeif".len()..] == clones_key(pattern)["includeIf".len()..]
+        })
     });
     for (key, path) in &going {
         ConfigFile::Global.remove(key, path)?;

@@ -38,7 +38,9 @@ pub enum Signal {
 }
 
 fn sample_path(repo: &Repo, session: &Name) -> PathBuf {
-    repo.state_dir().join("context").join(format!("s-{session}.json"))
+    repo.state_dir()
+        .join("context")
+        .join(format!("s-{session}.json"))
 }
 
 /// A sample makes no checkpoint of its own; it waits here for the next.
@@ -52,16 +54,44 @@ pub(super) fn forget(repo: &Repo, session: &Name) -> Result<()> {
 
 pub fn status(workspace: &Workspace) -> Result<Status> {
     let (repo, session) = (&workspace.repo, workspace.current()?);
-    let note = workspace.tip()?.map(|tip| Notes::of(repo, &tip)).transpose()?.unwrap_or_default();
-    let sample = session.as_ref().and_then(|session| latest(repo, session)).or(note.context).unwrap_or_default();
-    let Recovery { phase, reason, generation, briefing_due, .. } = note.recovery;
-    Ok(Status { session, sample, phase, reason, generation, briefing_due, checkpoint: None })
+    let note = workspace
+        .tip()?
+        .map(|tip| Notes::of(repo, &tip))
+        .transpose()?
+        .unwrap_or_default();
+    let sample = session
+        .as_ref()
+        .and_then(|session| latest(repo, session))
+        .or(note.context)
+        .unwrap_or_default();
+    let Recovery {
+        phase,
+        reason,
+        generation,
+        briefing_due,
+        ..
+    } = note.recovery;
+    Ok(Status {
+        session,
+        sample,
+        phase,
+        reason,
+        generation,
+        briefing_due,
+        checkpoint: None,
+    })
 }
 
 pub fn record(workspace: &Workspace, sample: Sample) -> Result<Status> {
     change(workspace, |step| {
-        let pressure = if step.observe(sample)? { step.pressure()? } else { None };
-        Ok(pressure.map(|percent| step.mark_pressure(percent)).is_some())
+        let pressure = if step.observe(sample)? {
+            step.pressure()?
+        } else {
+            None
+        };
+        Ok(pressure
+            .map(|percent| step.mark_pressure(percent))
+            .is_some())
     })
 }
 
@@ -79,7 +109,10 @@ fn change(workspace: &Workspace, work: impl FnOnce(&mut Step) -> Result<bool>) -
         step.edit.state.current.get_or_insert(session.clone());
         step.remember().map(|()| None)?
     };
-    Ok(Status { checkpoint, ..status(&workspace.in_session(&session))? })
+    Ok(Status {
+        checkpoint,
+        ..status(&workspace.in_session(&session))?
+    })
 }
 
 impl Step {
@@ -91,7 +124,13 @@ impl Step {
         }
         let path = sample_path(&self.edit.repo, &self.log.address.name);
         disk::make_directories(path.parent().unwrap_or(&path))?;
-        disk::replace_via(&path.with_extension("new"), &path, disk::ORDINARY, &serde_json::to_vec(&sample)?, false)?;
+        disk::replace_via(
+            &path.with_extension("new"),
+            &path,
+            disk::ORDINARY,
+            &serde_json::to_vec(&sample)?,
+            false,
+        )?;
         self.note().context = Some(sample);
         Ok(true)
     }
@@ -103,9 +142,17 @@ impl Step {
             None => 80.0,
             Some(text) => (text.trim_end_matches('%').parse().ok())
                 .filter(|percent| (0.0..=100.0).contains(percent))
-                .ok_or_else(|| repo.bad_value("checkpoint.pressure", "a percentage from 0 to 100"))?,
+                .ok_or_else(|| {
+                    repo.bad_value("checkpoint.pressure", "a percentage from 0 to 100")
+                })?,
         };
-        let Recovery { generation, pressure_generation, prepared, briefing_due, .. } = note.recovery;
+        let Recovery {
+            generation,
+            pressure_generation,
+            prepared,
+            briefing_due,
+            ..
+        } = note.recovery;
         // Until the compaction that has been prepared for is over, a high figure is still the old generation's.
         let handled = pressure_generation == Some(generation) || (prepared && !briefing_due);
         Ok(note
@@ -118,8 +165,11 @@ impl Step {
     /// Makes this the generation's `pressure` checkpoint.
     pub fn mark_pressure(&mut self, percent: f64) {
         let recovery = &mut self.note().recovery;
-        (recovery.pressure_generation, recovery.phase, recovery.reason) =
-            (Some(recovery.generation), Phase::Checkpointed, None);
+        (
+            recovery.pressure_generation,
+            recovery.phase,
+            recovery.reason,
+        ) = (Some(recovery.generation), Phase::Checkpointed, None);
         self.set_kind(Kind::PRESSURE);
         self.summarise(&format!("Context {percent:.0}% full"));
     }
@@ -127,16 +177,19 @@ impl Step {
     /// Moves the session's phase. True if that calls for a checkpoint.
     pub fn signal(&mut self, signal: Signal) -> Result<bool> {
         let before = self.note().recovery.clone();
-        let just_recovered =
-            before.phase == Phase::Recovered && self.tip().is_some_and(|tip| tip.kind == Kind::RECOVERY);
+        let just_recovered = before.phase == Phase::Recovered
+            && self.tip().is_some_and(|tip| tip.kind == Kind::RECOVERY);
         let (kind, summary, after) = match signal {
             Signal::SessionEnd
-                if self.tip().is_some_and(|tip| tip.kind == Kind::SESSION_END) && !self.has_news()? =>
+                if self.tip().is_some_and(|tip| tip.kind == Kind::SESSION_END)
+                    && !self.has_news()? =>
             {
                 return Ok(false);
             }
             Signal::SessionEnd => (Kind::SESSION_END, "End of the session", before.clone()),
-            Signal::PreCompact { manual: false } if before.prepared && !before.briefing_due && !self.has_news()? => {
+            Signal::PreCompact { manual: false }
+                if before.prepared && !before.briefing_due && !self.has_news()? =>
+            {
                 return Ok(false);
             }
             Signal::PreCompact { .. } => {
@@ -144,27 +197,45 @@ impl Step {
                 (
                     Kind::PRE_COMPACT,
                     "Before compaction",
-                    Recovery { generation, phase, prepared: true, ..Recovery::default() },
+                    Recovery {
+                        generation,
+                        phase,
+                        prepared: true,
+                        ..Recovery::default()
+                    },
                 )
             }
             Signal::PostCompact if before.briefing_due || just_recovered => return Ok(false),
             Signal::PostCompact => {
                 forget(&self.edit.repo, &self.log.address.name)?;
                 self.note().context = None;
-                let mut after = Recovery { briefing_due: true, ..before.clone() };
+                let mut after = Recovery {
+                    briefing_due: true,
+                    ..before.clone()
+                };
                 if !before.prepared {
-                    after.reason = Some("the context was compacted with no checkpoint before it".to_owned());
+                    after.reason =
+                        Some("the context was compacted with no checkpoint before it".to_owned());
                     (after.phase, after.generation) = (Phase::Degraded, before.generation + 1);
                 }
                 (Kind::RECOVERY, "After compaction", after)
             }
             Signal::Delivered if !before.prepared && !before.briefing_due => return Ok(false),
             Signal::Delivered => {
-                let phase = if before.prepared { Phase::Recovered } else { before.phase };
+                let phase = if before.prepared {
+                    Phase::Recovered
+                } else {
+                    before.phase
+                };
                 (
                     Kind::RECOVERY,
                     "Briefing delivered",
-                    Recovery { phase, prepared: false, briefing_due: false, ..before.clone() },
+                    Recovery {
+                        phase,
+                        prepared: false,
+                        briefing_due: false,
+                        ..before.clone()
+                    },
                 )
             }
         };

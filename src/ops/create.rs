@@ -47,11 +47,15 @@ pub fn is_enabled(workspace: &Workspace) -> Result<bool> {
 
 /// `None` if checkpoints are switched off.
 pub fn create(workspace: &Workspace, options: Options) -> Result<Option<Created>> {
-    let label = options.label.map(|label| Name::parse(&label, "label")).transpose()?;
+    let label = options
+        .label
+        .map(|label| Name::parse(&label, "label"))
+        .transpose()?;
     for (flag, text) in [("message", &options.message), ("note", &options.note)] {
         if text.as_ref().is_some_and(|text| text.len() > MAX_TEXT_SIZE) {
             bail!(
-                bad_usage(format!("the {flag} is longer than 64 KiB")).hint("shorten it, and keep long text in a file")
+                bad_usage(format!("the {flag} is longer than 64 KiB"))
+                    .hint("shorten it, and keep long text in a file")
             );
         }
     }
@@ -59,14 +63,21 @@ pub fn create(workspace: &Workspace, options: Options) -> Result<Option<Created>
         return Ok(None);
     }
     let mut step = Step::begin(workspace, Kind::MANUAL)?;
-    step.include = options.include.iter().map(|path| included(workspace, path)).collect::<Result<_>>()?;
+    step.include = options
+        .include
+        .iter()
+        .map(|path| included(workspace, path))
+        .collect::<Result<_>>()?;
     if let Some(label) = label {
         step.label(label)?;
     }
     let spend_before = step.draft.note.usage.session.clone();
     if let Some(input) = &options.conversation {
         step.ingest(MAIN, input)?;
-        step.draft.summary = step.note().conversation().and_then(|conversation| conversation.stats.last_prompt.clone());
+        step.draft.summary = step
+            .note()
+            .conversation()
+            .and_then(|conversation| conversation.stats.last_prompt.clone());
     }
     if let Some(message) = options.message.filter(|message| !message.trim().is_empty()) {
         step.describe(&message);
@@ -75,13 +86,16 @@ pub fn create(workspace: &Workspace, options: Options) -> Result<Option<Created>
     if !options.usage.is_empty() {
         // The caller's own count stands in for the transcript's.
         let segment = note.usage.segment.beyond(&note.usage.step);
-        (note.usage.step, note.usage.segment, note.usage.session) = (Usage::default(), segment, spend_before);
+        (note.usage.step, note.usage.segment, note.usage.session) =
+            (Usage::default(), segment, spend_before);
         note.usage.add(&options.usage);
     }
     let line = |text: &String| one_line(&redactor.text(text), 200);
     note.model = options.model.as_ref().map(line).or(note.model.take());
-    note.system_prompt_hash =
-        options.system_prompt.map(|prompt| conversation::prompt_hash(&prompt)).or(note.system_prompt_hash.take());
+    note.system_prompt_hash = options
+        .system_prompt
+        .map(|prompt| conversation::prompt_hash(&prompt))
+        .or(note.system_prompt_hash.take());
     if let Some(text) = options.note {
         note.continuation = Some(redactor.text(&text)).filter(|text| !text.trim().is_empty());
     }
@@ -94,7 +108,11 @@ fn included(workspace: &Workspace, typed: &std::path::Path) -> Result<RepoPath> 
     let path = workspace.repo.locate_inside(typed)?;
     if workspace.repo.on_disk(&path)?.symlink_metadata().is_err() {
         bail!(
-            refuse(format!("cannot include '{}': there is no such path", typed.display())).hint("check its spelling")
+            refuse(format!(
+                "cannot include '{}': there is no such path",
+                typed.display()
+            ))
+            .hint("check its spelling")
         );
     }
     Ok(path)
@@ -113,11 +131,21 @@ pub struct Step {
 impl Step {
     pub fn begin(workspace: &Workspace, kind: Kind) -> Result<Self> {
         workspace.repo.workdir()?;
-        let (redactor, edit) = (Redactor::configured(&workspace.repo)?, Edit::begin(workspace)?);
+        let (redactor, edit) = (
+            Redactor::configured(&workspace.repo)?,
+            Edit::begin(workspace)?,
+        );
         let log = edit.session()?;
         let mut draft = Draft::new(kind, &log);
         draft.note.context = context::latest(&edit.repo, &log.address.name).or(draft.note.context);
-        Ok(Self { edit, log, draft, redactor, include: Vec::new(), present: None })
+        Ok(Self {
+            edit,
+            log,
+            draft,
+            redactor,
+            include: Vec::new(),
+            present: None,
+        })
     }
 
     pub fn note(&mut self) -> &mut Note {
@@ -134,7 +162,8 @@ impl Step {
 
     pub fn describe(&mut self, message: &str) {
         let message = self.redactor.text(message);
-        self.draft.note.message = (one_line(&message, SUMMARY_LENGTH) != message.trim()).then(|| message.clone());
+        self.draft.note.message =
+            (one_line(&message, SUMMARY_LENGTH) != message.trim()).then(|| message.clone());
         self.draft.summary = Some(message);
     }
 
@@ -159,22 +188,41 @@ impl Step {
     pub fn inherit(&mut self, parent: &Checkpoint) -> Result<()> {
         let source = store::Notes::of(&self.edit.repo, parent)?;
         let note = self.note();
-        (note.task, note.continuation, note.parent) = (source.task, source.continuation, Some(Parent::of(parent)));
+        (note.task, note.continuation, note.parent) =
+            (source.task, source.continuation, Some(Parent::of(parent)));
         Ok(())
     }
 
     fn label(&mut self, label: Name) -> Result<()> {
-        if self.redactor.uncounted(|| self.redactor.text(label.as_str())) != label.as_str() {
+        if self
+            .redactor
+            .uncounted(|| self.redactor.text(label.as_str()))
+            != label.as_str()
+        {
             bail!(
                 refuse("the label looks like a credential, and a label cannot be redacted")
                     .hint("choose another label")
             );
         }
-        let same = |other: &Checkpoint| other.label.as_ref().is_some_and(|known| known.equals_ignoring_case(&label));
-        if let Some(other) = self.tip().map(|tip| store::find(&self.edit.repo, tip, same)).transpose()?.flatten() {
+        let same = |other: &Checkpoint| {
+            other
+                .label
+                .as_ref()
+                .is_some_and(|known| known.equals_ignoring_case(&label))
+        };
+        if let Some(other) = self
+            .tip()
+            .map(|tip| store::find(&self.edit.repo, tip, same))
+            .transpose()?
+            .flatten()
+        {
             bail!(
-                refuse(format!("{} has the label '{}' already", other.id(), other.label.unwrap_or(label)))
-                    .hint("choose another label")
+                refuse(format!(
+                    "{} has the label '{}' already",
+                    other.id(),
+                    other.label.unwrap_or(label)
+                ))
+                .hint("choose another label")
             );
         }
         self.draft.label = Some(label);
@@ -185,15 +233,19 @@ impl Step {
     pub fn join_turn(&mut self, even_if_ended: bool) -> Result<()> {
         let Some(tip) = self.tip() else { return Ok(()) };
         let repo = &self.edit.repo;
-        let latest =
-            store::walk(repo, tip).take(50).flatten().find(|found| found.turn.is_some() || found.kind.travels());
-        if let Some(latest) =
-            latest.filter(|latest| latest.turn.is_some() && (even_if_ended || !latest.kind.ends_turn()))
+        let latest = store::walk(repo, tip)
+            .take(50)
+            .flatten()
+            .find(|found| found.turn.is_some() || found.kind.travels());
+        if let Some(latest) = latest
+            .filter(|latest| latest.turn.is_some() && (even_if_ended || !latest.kind.ends_turn()))
         {
             let prompt = if latest.uid == tip.uid {
                 self.log.note.prompt.clone()
             } else {
-                store::Notes::of(repo, &latest).ok().and_then(|note| note.prompt)
+                store::Notes::of(repo, &latest)
+                    .ok()
+                    .and_then(|note| note.prompt)
             };
             (self.draft.turn, self.draft.note.prompt) = (latest.turn, prompt);
         }
@@ -206,7 +258,9 @@ impl Step {
         let previous = note.conversations.get(name);
         let key = *self.edit.state.digest_key.get_or_insert_with(Uid::random);
         let mut new = conversation::ingest(&self.edit.repo, input, previous, &self.redactor, key)?;
-        if name == MAIN && previous.is_some_and(|previous| previous.segment != new.conversation.segment) {
+        if name == MAIN
+            && previous.is_some_and(|previous| previous.segment != new.conversation.segment)
+        {
             note.usage.segment = Usage::default();
         }
         if let Some(id) = &new.conversation.native_session_id {
@@ -229,7 +283,12 @@ impl Step {
 
     /// Says that the agent's transcript `id` starts as a copy of the stored conversation, which has been counted.
     pub fn continue_as(&mut self, id: &str, copied: &Usage) {
-        self.draft.note.usage.counted.entry(counted_key(MAIN, id)).or_insert_with(|| copied.clone());
+        self.draft
+            .note
+            .usage
+            .counted
+            .entry(counted_key(MAIN, id))
+            .or_insert_with(|| copied.clone());
     }
 
     fn present(&mut self) -> Result<Present> {
@@ -237,8 +296,13 @@ impl Step {
             return Ok(present.clone());
         }
         let include = self.include.clone();
-        self.edit.state.held.retain(|held| !include.iter().any(|named| held.is_within(named)));
-        let present = self.edit.capture_with(&self.log, |request| request.include = include)?;
+        self.edit
+            .state
+            .held
+            .retain(|held| !include.iter().any(|named| held.is_within(named)));
+        let present = self
+            .edit
+            .capture_with(&self.log, |request| request.include = include)?;
         Ok(self.present.insert(present).clone())
     }
 
@@ -248,7 +312,10 @@ impl Step {
     }
 
     /// The paths that differ from `earlier`, if a restore in this worktree has come after it.
-    pub fn restored_since(&mut self, earlier: &Checkpoint) -> Result<Vec<crate::git::tree::Change>> {
+    pub fn restored_since(
+        &mut self,
+        earlier: &Checkpoint,
+    ) -> Result<Vec<crate::git::tree::Change>> {
         if i128::from(self.edit.state.restored_at) * 1000 <= earlier.time.unix_timestamp_nanos() {
             return Ok(Vec::new());
         }
@@ -259,14 +326,22 @@ impl Step {
     /// Whether there is anything that the newest checkpoint lacks.
     pub fn has_news(&mut self) -> Result<bool> {
         let essence = |note: &Note| {
-            let mut note = Note { context: None, ..note.carried_forward() };
+            let mut note = Note {
+                context: None,
+                ..note.carried_forward()
+            };
             note.usage.counted.clear();
-            note.conversations
-                .values_mut()
-                .for_each(|one| *one = Conversation { source: None, root: None, ..one.clone() });
+            note.conversations.values_mut().for_each(|one| {
+                *one = Conversation {
+                    source: None,
+                    root: None,
+                    ..one.clone()
+                }
+            });
             note
         };
-        let news = essence(&self.draft.note) != essence(&self.log.note) || self.draft.label.is_some();
+        let news =
+            essence(&self.draft.note) != essence(&self.log.note) || self.draft.label.is_some();
         Ok(self.files_changed()? || news || self.present()?.files.omitted != self.log.note.omitted)
     }
 
@@ -288,8 +363,16 @@ impl Step {
         };
         let (workspace, note) = (self.edit.workspace.clone(), self.log.note.clone());
         drop((self.log, self.edit));
-        let tip = if created { upkeep::after(&workspace, tip) } else { tip };
-        Ok(Created { shown: Shown::new(&workspace.repo, tip, note)?, created, redacted: self.redactor.count() })
+        let tip = if created {
+            upkeep::after(&workspace, tip)
+        } else {
+            tip
+        };
+        Ok(Created {
+            shown: Shown::new(&workspace.repo, tip, note)?,
+            created,
+            redacted: self.redactor.count(),
+        })
     }
 }
 

@@ -28,7 +28,12 @@ pub struct ChangedFile {
 }
 
 /// One checkpoint's own change, or the way from it to `second` or to the working tree.
-pub fn compare(workspace: &Workspace, first: Option<&str>, second: Option<&str>, worktree: bool) -> Result<Comparison> {
+pub fn compare(
+    workspace: &Workspace,
+    first: Option<&str>,
+    second: Option<&str>,
+    worktree: bool,
+) -> Result<Comparison> {
     let (repo, first) = (&workspace.repo, workspace.resolve(first)?);
     if worktree {
         let mut edit = Edit::look_closely(&workspace.in_session(&first.session))?;
@@ -47,17 +52,33 @@ pub fn compare(workspace: &Workspace, first: Option<&str>, second: Option<&str>,
         None => (store::state_before(repo, &first)?, first),
     };
     if from.as_ref().is_some_and(|from| from.details != to.details) {
-        mention_nested(workspace, from.as_ref(), &store::Notes::of(repo, &to).unwrap_or_default().nested);
+        mention_nested(
+            workspace,
+            from.as_ref(),
+            &store::Notes::of(repo, &to).unwrap_or_default().nested,
+        );
     }
-    let old = from.as_ref().map_or_else(|| repo.tree_or_empty(to.head.commit), |from| from.tree);
-    Ok(Comparison { trees: (old, to.tree), from, to: Some(to), _scratch: None })
+    let old = from
+        .as_ref()
+        .map_or_else(|| repo.tree_or_empty(to.head.commit), |from| from.tree);
+    Ok(Comparison {
+        trees: (old, to.tree),
+        from,
+        to: Some(to),
+        _scratch: None,
+    })
 }
 
 /// A patch cannot show what has changed inside a nested repository.
 fn mention_nested(workspace: &Workspace, from: Option<&Checkpoint>, after: &[Link]) {
-    let note = from.filter(|_| !after.is_empty()).and_then(|from| store::Notes::of(&workspace.repo, from).ok());
+    let note = from
+        .filter(|_| !after.is_empty())
+        .and_then(|from| store::Notes::of(&workspace.repo, from).ok());
     for before in note.into_iter().flat_map(|note| note.nested) {
-        if after.iter().any(|link| link.path == before.path && link.files != before.files) {
+        if after
+            .iter()
+            .any(|link| link.path == before.path && link.files != before.files)
+        {
             workspace.repo.observer.notice(&format!(
                 "files in the nested repository '{}' differ too; run this there to see how",
                 before.path
@@ -77,6 +98,15 @@ pub fn changed_files(
     (old, new): (ObjectId, ObjectId),
     paths: &Pathspec,
 ) -> Result<Vec<ChangedFile>> {
-    let changes = workspace.repo.diff_trees(old, new)?.into_iter().filter(|change| paths.matches(&change.path));
-    Ok(changes.map(|change| ChangedFile { status: change.status(), path: change.path }).collect())
+    let changes = workspace
+        .repo
+        .diff_trees(old, new)?
+        .into_iter()
+        .filter(|change| paths.matches(&change.path));
+    Ok(changes
+        .map(|change| ChangedFile {
+            status: change.status(),
+            path: change.path,
+        })
+        .collect())
 }

@@ -14,7 +14,9 @@ use crate::git::{Repo, Sink};
 use crate::model::checkpoint::now;
 use crate::model::note::{Link, Omission};
 use crate::model::text::{count, listing, one_line};
-use crate::model::{BlobId, Checkpoint, FORMAT_VERSION, Head, Kind, Name, Note, RepoPath, Scope, Uid};
+use crate::model::{
+    BlobId, Checkpoint, FORMAT_VERSION, Head, Kind, Name, Note, RepoPath, Scope, Uid,
+};
 use crate::platform::disk::Lock;
 use crate::store::rewrite::PATHS_IN_NOTE;
 use crate::store::{self, Log, State};
@@ -43,13 +45,21 @@ impl Present {
 }
 
 fn digest_of(parts: impl IntoIterator<Item = String>) -> Uid {
-    Uid(xxhash_rust::xxh3::xxh3_128(Vec::from_iter(parts).join("\n").as_bytes()))
+    Uid(xxhash_rust::xxh3::xxh3_128(
+        Vec::from_iter(parts).join("\n").as_bytes(),
+    ))
 }
 
 /// What a checkpoint's `Details` trailer holds.
 pub fn details_digest(files: &Files, links: &[Link]) -> Uid {
-    let linked = links.iter().map(|link| format!("{} {}", link.files, link.path));
-    digest_of([files.details.digest().to_string()].into_iter().chain(linked))
+    let linked = links
+        .iter()
+        .map(|link| format!("{} {}", link.files, link.path));
+    digest_of(
+        [files.details.digest().to_string()]
+            .into_iter()
+            .chain(linked),
+    )
 }
 
 /// A checkpoint without its files.
@@ -71,7 +81,17 @@ pub struct Draft {
 impl Draft {
     pub fn new(kind: Kind, log: &Log) -> Self {
         let (summary, label, turn, to, scope, blobs) = Default::default();
-        Self { uid: Uid::random(), kind, summary, label, turn, to, scope, note: log.note.carried_forward(), blobs }
+        Self {
+            uid: Uid::random(),
+            kind,
+            summary,
+            label,
+            turn,
+            to,
+            scope,
+            note: log.note.carried_forward(),
+            blobs,
+        }
     }
 
     /// Keeps alive the conversations that the note has taken from another session.
@@ -112,14 +132,28 @@ impl Edit {
     /// As `look`, but git can read the files that it finds.
     pub fn look_closely(workspace: &Workspace) -> Result<Self> {
         let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
-        Self::new(workspace, Sink::Scratch(scratch.path().to_owned()), None, Some(scratch))
+        Self::new(
+            workspace,
+            Sink::Scratch(scratch.path().to_owned()),
+            None,
+            Some(scratch),
+        )
     }
 
     pub fn begin_unless(workspace: &Workspace, dry_run: bool) -> Result<Self> {
-        if dry_run { Self::look_closely(workspace) } else { Self::begin(workspace) }
+        if dry_run {
+            Self::look_closely(workspace)
+        } else {
+            Self::begin(workspace)
+        }
     }
 
-    fn new(workspace: &Workspace, sink: Sink, lock: Option<Lock>, scratch: Option<TempDir>) -> Result<Self> {
+    fn new(
+        workspace: &Workspace,
+        sink: Sink,
+        lock: Option<Lock>,
+        scratch: Option<TempDir>,
+    ) -> Result<Self> {
         let repo = workspace.repo.clone();
         repo.set_sink(sink);
         Ok(Self {
@@ -138,21 +172,32 @@ impl Edit {
 
     /// The current session, or a new one.
     pub fn session(&self) -> Result<Log> {
-        let name = self.workspace.requested_name()?.or(self.state.current.clone());
+        let name = self
+            .workspace
+            .requested_name()?
+            .or(self.state.current.clone());
         self.open(&name.map_or_else(|| self.workspace.fresh_name(None), Ok)?)
     }
 
     pub fn open(&self, name: &Name) -> Result<Log> {
-        if self.is_dry_run() { Log::peek(&self.repo, name) } else { Log::lock(&self.repo, name) }
+        if self.is_dry_run() {
+            Log::peek(&self.repo, name)
+        } else {
+            Log::lock(&self.repo, name)
+        }
     }
 
     pub fn scanner(&mut self) -> &mut Scanner {
-        self.scanner.get_or_insert_with(|| Scanner::load(&self.repo))
+        self.scanner
+            .get_or_insert_with(|| Scanner::load(&self.repo))
     }
 
     /// The repository at `path` in this one, held in the same way.
     pub fn nested(&self, path: &RepoPath, session: &Name) -> Result<Self> {
-        let workspace = Workspace { repo: Rc::new(self.repo.open_nested(path)?), requested: Some(session.to_string()) };
+        let workspace = Workspace {
+            repo: Rc::new(self.repo.open_nested(path)?),
+            requested: Some(session.to_string()),
+        };
         match self.repo.sink() {
             Sink::Discard => Self::look(&workspace),
             _ => Self::begin_unless(&workspace, self.is_dry_run()),
@@ -163,20 +208,38 @@ impl Edit {
         self.capture_with(log, |_| {})
     }
 
-    pub fn capture_with(&mut self, log: &Log, adjust: impl FnOnce(&mut Request)) -> Result<Present> {
+    pub fn capture_with(
+        &mut self,
+        log: &Log,
+        adjust: impl FnOnce(&mut Request),
+    ) -> Result<Present> {
         let (repo, head) = (self.repo.clone(), self.repo.head()?);
-        let started = self.lock.as_ref().and_then(Lock::filesystem_time).unwrap_or(0);
-        let mut request = Request::new(started, log.tip.as_ref().map(|tip| tip.tree), self.state.held.clone());
+        let started = self
+            .lock
+            .as_ref()
+            .and_then(Lock::filesystem_time)
+            .unwrap_or(0);
+        let mut request = Request::new(
+            started,
+            log.tip.as_ref().map(|tip| tip.tree),
+            self.state.held.clone(),
+        );
         adjust(&mut request);
         let snapshot = self.scanner().scan(&repo, request)?;
         self.state.held = BTreeSet::from_iter(snapshot.held);
         let (mut files, mut links) = (snapshot.files, Vec::new());
         for path in snapshot.nested {
-            match self.nested(&path, &log.address.name).and_then(|mut nested| nested.link(&path)) {
+            match self
+                .nested(&path, &log.address.name)
+                .and_then(|mut nested| nested.link(&path))
+            {
                 Ok((link, omitted)) => {
-                    files.omitted.extend(
-                        omitted.into_iter().map(|one| Omission { path: path.join(one.path.as_bytes()), ..one }),
-                    );
+                    files
+                        .omitted
+                        .extend(omitted.into_iter().map(|one| Omission {
+                            path: path.join(one.path.as_bytes()),
+                            ..one
+                        }));
                     links.push(link);
                 }
                 Err(error) => {
@@ -188,7 +251,13 @@ impl Edit {
                 }
             }
         }
-        Ok(Present { details: details_digest(&files, &links), files, links, head, worktree: repo.worktree_id() })
+        Ok(Present {
+            details: details_digest(&files, &links),
+            files,
+            links,
+            head,
+            worktree: repo.worktree_id(),
+        })
     }
 
     /// Checkpoints this repository for the one that holds it at `path`.
@@ -222,29 +291,57 @@ impl Edit {
     }
 
     /// Saves the present state unless it is the newest checkpoint already.
-    pub fn save_present(&mut self, log: &mut Log, present: &Present, before: &str) -> Result<Option<Checkpoint>> {
-        if log.tip.as_ref().is_some_and(|tip| present.same_files(tip) && tip.head == present.head) {
+    pub fn save_present(
+        &mut self,
+        log: &mut Log,
+        present: &Present,
+        before: &str,
+    ) -> Result<Option<Checkpoint>> {
+        if log
+            .tip
+            .as_ref()
+            .is_some_and(|tip| present.same_files(tip) && tip.head == present.head)
+        {
             return Ok(None);
         }
-        let draft = Draft { summary: Some(format!("Before {before}")), ..Draft::new(Kind::SAFETY, log) };
+        let draft = Draft {
+            summary: Some(format!("Before {before}")),
+            ..Draft::new(Kind::SAFETY, log)
+        };
         self.append(log, present, draft).map(Some)
     }
 
     pub fn append(&mut self, log: &mut Log, present: &Present, draft: Draft) -> Result<Checkpoint> {
         let repo = self.repo.clone();
-        let mut note = Note { version: FORMAT_VERSION, id: draft.uid, ..draft.note.clone() };
+        let mut note = Note {
+            version: FORMAT_VERSION,
+            id: draft.uid,
+            ..draft.note.clone()
+        };
         note.exact = present.files.details.stage(&repo)?;
         (note.omitted, note.nested) = (present.files.omitted.clone(), present.links.clone());
         note.held = self.state.held.iter().cloned().collect();
-        let exceptions = note.exact.exceptions.filter(|blob| log.note.exact.exceptions != Some(*blob));
-        let blobs: Vec<ObjectId> = draft.blobs.iter().chain(&exceptions).map(|blob| blob.0).collect();
+        let exceptions = note
+            .exact
+            .exceptions
+            .filter(|blob| log.note.exact.exceptions != Some(*blob));
+        let blobs: Vec<ObjectId> = draft
+            .blobs
+            .iter()
+            .chain(&exceptions)
+            .map(|blob| blob.0)
+            .collect();
         loop {
             let tip = log.tip.as_ref();
             let changes = repo.diff_trees(
                 tip.map_or_else(|| repo.tree_or_empty(present.head.commit), |tip| tip.tree),
                 present.files.tree,
             )?;
-            note.files_changed = changes.iter().take(PATHS_IN_NOTE).map(|change| change.path.clone()).collect();
+            note.files_changed = changes
+                .iter()
+                .take(PATHS_IN_NOTE)
+                .map(|change| change.path.clone())
+                .collect();
             let checkpoint = self.next_checkpoint(log, present, &draft, &changes)?;
             if log.append(&repo, checkpoint, &note, &blobs)? {
                 break;
@@ -253,15 +350,26 @@ impl Edit {
         self.state.current = Some(log.address.name.clone());
         // The checkpoint exists, so to report a failure now would be wrong.
         if let Err(error) = self.remember() {
-            repo.observer.notice(&format!("the checkpoint was made, but {error:#}"));
+            repo.observer
+                .notice(&format!("the checkpoint was made, but {error:#}"));
         }
         log.tip.clone().context("the session has no checkpoint")
     }
 
-    fn next_checkpoint(&self, log: &Log, present: &Present, draft: &Draft, changes: &[Change]) -> Result<Checkpoint> {
+    fn next_checkpoint(
+        &self,
+        log: &Log,
+        present: &Present,
+        draft: &Draft,
+        changes: &[Change],
+    ) -> Result<Checkpoint> {
         let (repo, tip) = (&self.repo, log.tip.as_ref());
         let number = tip.map_or(0, |tip| tip.highest) + 1;
-        let turn = if draft.kind == Kind::PROMPT { Some(number) } else { draft.turn };
+        let turn = if draft.kind == Kind::PROMPT {
+            Some(number)
+        } else {
+            draft.turn
+        };
         let turn_start = match (tip, draft.turn) {
             (Some(tip), Some(turn)) => store::find(repo, tip, |earlier| earlier.number <= turn)?,
             _ => None,
@@ -269,15 +377,22 @@ impl Edit {
         let measured = repo.measure(changes);
         let since_start = |start: Checkpoint| match tip.is_some_and(|tip| tip.tree == start.tree) {
             true => Ok(measured),
-            false => repo.diff_trees(start.tree, present.files.tree).map(|changes| repo.measure(&changes)),
+            false => repo
+                .diff_trees(start.tree, present.files.tree)
+                .map(|changes| repo.measure(&changes)),
         };
-        let summary =
-            draft.summary.as_deref().map(|summary| one_line(summary, SUMMARY_LENGTH)).filter(|line| !line.is_empty());
+        let summary = draft
+            .summary
+            .as_deref()
+            .map(|summary| one_line(summary, SUMMARY_LENGTH))
+            .filter(|line| !line.is_empty());
         Ok(Checkpoint {
             commit: repo.hash().null(),
             tree: present.files.tree,
             remote: None,
-            summary: summary.unwrap_or_else(|| describe(changes, present, tip.map(|tip| (&log.note, tip.details)))),
+            summary: summary.unwrap_or_else(|| {
+                describe(changes, present, tip.map(|tip| (&log.note, tip.details)))
+            }),
             session: log.address.name.clone(),
             session_id: tip.map_or_else(Uid::random, |tip| tip.session_id),
             number,
@@ -310,13 +425,22 @@ impl Drop for Edit {
 
 /// `previous` is the note and the details of the checkpoint before, if there is one.
 fn describe(changes: &[Change], present: &Present, previous: Option<(&Note, Uid)>) -> String {
-    let left_out: BTreeSet<&[u8]> = present.files.omitted.iter().map(|one| one.path.as_bytes()).collect();
+    let left_out: BTreeSet<&[u8]> = present
+        .files
+        .omitted
+        .iter()
+        .map(|one| one.path.as_bytes())
+        .collect();
     let is_omitted = |change: &&Change| change.path.lineage().any(|part| left_out.contains(part));
-    let (omitted, changed): (Vec<&Change>, Vec<&Change>) =
-        changes.iter().partition(|change| change.new.is_none() && is_omitted(change));
+    let (omitted, changed): (Vec<&Change>, Vec<&Change>) = changes
+        .iter()
+        .partition(|change| change.new.is_none() && is_omitted(change));
     let nested = present.links.iter().filter(|now| {
-        previous
-            .is_some_and(|(note, _)| note.nested.iter().any(|then| then.path == now.path && then.files != now.files))
+        previous.is_some_and(|(note, _)| {
+            note.nested
+                .iter()
+                .any(|then| then.path == now.path && then.files != now.files)
+        })
     });
     let nested: Vec<RepoPath> = nested.map(|link| link.path.clone()).collect();
     let paths = |changes: Vec<&Change>| changes.iter().map(|change| change.path.clone()).collect();
@@ -324,12 +448,18 @@ fn describe(changes: &[Change], present: &Present, previous: Option<(&Note, Uid)
         (true, _) if !omitted.is_empty() => ("Omit", paths(omitted)),
         (true, _) if !nested.is_empty() => ("Change files in", nested),
         (true, None) => return "Start of the session".to_owned(),
-        (true, Some((_, details))) if details != present.details => return "Change modes or line endings".to_owned(),
+        (true, Some((_, details))) if details != present.details => {
+            return "Change modes or line endings".to_owned();
+        }
         (true, _) => return "No change to files".to_owned(),
         _ if changed.iter().all(|change| change.old.is_none()) => ("Add", paths(changed)),
         _ if changed.iter().all(|change| change.new.is_none()) => ("Remove", paths(changed)),
         _ => ("Change", paths(changed)),
     };
     let named = format!("{verb} {}", listing(&paths, 3));
-    if named.chars().count() <= 72 { named } else { format!("{verb} {}", count(paths.len(), "path")) }
+    if named.chars().count() <= 72 {
+        named
+    } else {
+        format!("{verb} {}", count(paths.len(), "path"))
+    }
 }

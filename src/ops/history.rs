@@ -30,18 +30,33 @@ pub struct Placed {
 
 pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> {
     let turns = turns::outline(repo, &segments(repo, &conversation_of(repo, at, name)?)?)?;
-    let place = |turn| Placed { turn, checkpoint: Some(at.id()), checkpoint_number: at.number, messages: None };
+    let place = |turn| Placed {
+        turn,
+        checkpoint: Some(at.id()),
+        checkpoint_number: at.number,
+        messages: None,
+    };
     let mut placed: Vec<Placed> = turns.into_iter().map(place).collect();
     let notes = Notes::open(repo, &Address::of(at))?;
     // Going back, a turn stays with the last checkpoint that had it, even if a rewound one had a turn of that number.
     let (mut later, mut open) = (at.clone(), placed.len());
     for earlier in store::lineage(repo, at, Scope::has_conversation) {
-        let Ok(note) = notes.read(&earlier).inspect_err(|error| repo.observer.notice(&format!("{error:#}"))) else {
+        let Ok(note) = notes
+            .read(&earlier)
+            .inspect_err(|error| repo.observer.notice(&format!("{error:#}")))
+        else {
             continue;
         };
-        let finished = note.conversations.get(name).map_or(0, |one| one.turns().saturating_sub(one.stats.open.into()));
-        while let Some(turn) = placed[..open].last_mut().filter(|turn| turn.turn.number > finished) {
-            (turn.checkpoint, turn.checkpoint_number, open) = (Some(later.id()), later.number, open - 1);
+        let finished = note
+            .conversations
+            .get(name)
+            .map_or(0, |one| one.turns().saturating_sub(one.stats.open.into()));
+        while let Some(turn) = placed[..open]
+            .last_mut()
+            .filter(|turn| turn.turn.number > finished)
+        {
+            (turn.checkpoint, turn.checkpoint_number, open) =
+                (Some(later.id()), later.number, open - 1);
         }
         later = earlier;
         if open == 0 {
@@ -55,26 +70,43 @@ pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> 
 }
 
 /// The place in `turns` of the one that the user typed.
-fn pick<'a>(mut turns: impl DoubleEndedIterator<Item = &'a Turn> + Clone, typed: &str) -> Result<usize> {
+fn pick<'a>(
+    mut turns: impl DoubleEndedIterator<Item = &'a Turn> + Clone,
+    typed: &str,
+) -> Result<usize> {
     let last = turns.clone().next_back().map_or(0, |turn| turn.number);
-    let wanted = if typed == "last" { Some(last) } else { typed.parse().ok() };
-    turns.position(|turn| Some(turn.number) == wanted).ok_or_else(|| {
-        let range =
-            if last == 0 { "the conversation has no turns".to_owned() } else { format!("turns run from 1 to {last}") };
-        refuse(format!("there is no turn {}: {range}", one_line(typed, 40)))
-            .hint("'git checkpoint history' lists them")
-            .into()
-    })
+    let wanted = if typed == "last" {
+        Some(last)
+    } else {
+        typed.parse().ok()
+    };
+    turns
+        .position(|turn| Some(turn.number) == wanted)
+        .ok_or_else(|| {
+            let range = if last == 0 {
+                "the conversation has no turns".to_owned()
+            } else {
+                format!("turns run from 1 to {last}")
+            };
+            refuse(format!("there is no turn {}: {range}", one_line(typed, 40)))
+                .hint("'git checkpoint history' lists them")
+                .into()
+        })
 }
 
 pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Placed> {
     let mut all = history(repo, at, name)?;
     let mut placed = all.swap_remove(pick(all.iter().map(|placed| &placed.turn), typed)?);
     let mut messages = Vec::new();
-    turns::walk(repo, &segments(repo, &conversation_of(repo, at, name)?)?, |position, event| {
-        let _: () = messages.extend(Message::of(event).filter(|_| position.turn == placed.turn.number));
-        Ok(())
-    })?;
+    turns::walk(
+        repo,
+        &segments(repo, &conversation_of(repo, at, name)?)?,
+        |position, event| {
+            let _: () =
+                messages.extend(Message::of(event).filter(|_| position.turn == placed.turn.number));
+            Ok(())
+        },
+    )?;
     placed.messages = Some(messages);
     Ok(placed)
 }
@@ -104,7 +136,8 @@ pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
     };
     let Some(typed) = typed else {
         let conversation = conversation_of(repo, &tip, MAIN)?;
-        return crate::conversation::chunks::chain(repo, &conversation, 0).map(|_| report(&conversation, 0, None));
+        return crate::conversation::chunks::chain(repo, &conversation, 0)
+            .map(|_| report(&conversation, 0, None));
     };
     let (mut step, old) = begin_on_conversation(workspace, Kind::REWIND)?;
     let segments = segments(repo, &old)?;
@@ -117,16 +150,24 @@ pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
     if new.segment != old.segment {
         step.note().usage.segment = new.stats.usage.clone();
     }
-    step.note().conversations.insert(MAIN.to_owned(), new.clone());
+    step.note()
+        .conversations
+        .insert(MAIN.to_owned(), new.clone());
     step.summarise(&format!("Rewind to turn {}", turn.number));
-    Ok(report(&new, old.turns() - turn.number, Some(step.finish(true)?.shown.checkpoint)))
+    Ok(report(
+        &new,
+        old.turns() - turn.number,
+        Some(step.finish(true)?.shown.checkpoint),
+    ))
 }
 
 fn begin_on_conversation(workspace: &Workspace, kind: Kind) -> Result<(Step, Conversation)> {
     let tip = workspace.local_tip()?;
     let step = Step::begin(workspace, kind)?;
     let note = Notes::of(&workspace.repo, step.tip().unwrap_or(&tip))?;
-    named_in(&note, &tip.id(), MAIN).cloned().map(|conversation| (step, conversation))
+    named_in(&note, &tip.id(), MAIN)
+        .cloned()
+        .map(|conversation| (step, conversation))
 }
 
 #[derive(Serialize)]
@@ -140,11 +181,15 @@ pub struct Compacted {
 
 pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
     if summary.trim().is_empty() {
-        bail!(refuse("the summary is empty").hint("it replaces the earlier turns, so it must say what they did"));
+        bail!(
+            refuse("the summary is empty")
+                .hint("it replaces the earlier turns, so it must say what they did")
+        );
     }
     let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
     let summary = step.redactor.text(summary.trim());
-    let (new, blobs, folded) = edit::compact(&workspace.repo, &old, &summary, step.note().task.as_ref())?;
+    let (new, blobs, folded) =
+        edit::compact(&workspace.repo, &old, &summary, step.note().task.as_ref())?;
     let (segment, note) = (new.segment, step.note());
     note.conversations.insert(MAIN.to_owned(), new);
     note.usage.segment = Usage::default();
@@ -152,5 +197,10 @@ pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
     step.draft.blobs.extend(blobs.into_iter().map(BlobId));
     step.summarise(&format!("Compact {}", count(folded.folded_turns, "turn")));
     let created = step.finish(true)?;
-    Ok(Compacted { folded, segment, redacted: created.redacted, checkpoint: created.shown.checkpoint })
+    Ok(Compacted {
+        folded,
+        segment,
+        redacted: created.redacted,
+        checkpoint: created.shown.checkpoint,
+    })
 }

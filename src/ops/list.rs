@@ -27,7 +27,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { limit: usize::MAX, since: None, steps: false, paths: Pathspec::everything(), session: None }
+        Self {
+            limit: usize::MAX,
+            since: None,
+            steps: false,
+            paths: Pathspec::everything(),
+            session: None,
+        }
     }
 }
 
@@ -50,8 +56,10 @@ impl Cursor {
     /// Whether `next` says something that the rows for whole turns do not.
     fn stands_alone(&mut self, repo: &Repo) -> bool {
         let next = &self.next;
-        let changed =
-            || store::previous(repo, next).is_ok_and(|before| before.is_none_or(|before| !before.same_files(next)));
+        let changed = || {
+            store::previous(repo, next)
+                .is_ok_and(|before| before.is_none_or(|before| !before.same_files(next)))
+        };
         if next.kind == Kind::PROMPT {
             // A prompt that nothing has followed is the turn so far.
             return self.shown_turn != next.turn || changed();
@@ -68,13 +76,27 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
     let repo = &workspace.repo;
     let tips = workspace.tips_of(options.session.as_deref())?;
     let current = workspace.current().ok().flatten();
-    let own_tip = tips.iter().find(|tip| tip.remote.is_none() && Some(&tip.session) == current.as_ref());
-    let origin =
-        own_tip.filter(|_| repo.has_workdir()).and_then(|tip| undo::position(repo, tip).ok()).map(|found| found.origin);
-    let mut cursors: Vec<Cursor> = tips.into_iter().map(|next| Cursor { next, shown_turn: None }).collect();
+    let own_tip = tips
+        .iter()
+        .find(|tip| tip.remote.is_none() && Some(&tip.session) == current.as_ref());
+    let origin = own_tip
+        .filter(|_| repo.has_workdir())
+        .and_then(|tip| undo::position(repo, tip).ok())
+        .map(|found| found.origin);
+    let mut cursors: Vec<Cursor> = tips
+        .into_iter()
+        .map(|next| Cursor {
+            next,
+            shown_turn: None,
+        })
+        .collect();
     // Of a checkpoint that is both here and fetched, the local one comes first.
     let key = |at: usize, next: &Checkpoint| (next.time, std::cmp::Reverse(at));
-    let mut queue: BinaryHeap<_> = cursors.iter().enumerate().map(|(at, cursor)| key(at, &cursor.next)).collect();
+    let mut queue: BinaryHeap<_> = cursors
+        .iter()
+        .enumerate()
+        .map(|(at, cursor)| key(at, &cursor.next))
+        .collect();
     let (mut rows, mut seen) = (Vec::new(), HashSet::new());
     while rows.len() < options.limit
         && let Some((time, std::cmp::Reverse(at))) = queue.pop()
@@ -86,15 +108,23 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
         let wanted = options.steps || cursor.stands_alone(repo);
         if seen.insert(cursor.next.uid) && wanted {
             let mut checkpoint = cursor.next.clone();
-            let whole_turn = checkpoint.kind == Kind::TURN || (!options.steps && checkpoint.kind == Kind::TOOL);
-            checkpoint.changes = checkpoint.turn_changes.filter(|_| whole_turn).unwrap_or(checkpoint.changes);
+            let whole_turn =
+                checkpoint.kind == Kind::TURN || (!options.steps && checkpoint.kind == Kind::TOOL);
+            checkpoint.changes = checkpoint
+                .turn_changes
+                .filter(|_| whole_turn)
+                .unwrap_or(checkpoint.changes);
             if checkpoint.kind == Kind::TOOL && whole_turn {
                 let start = store::turn_start(repo, &checkpoint).ok().flatten();
-                let prompt = start.and_then(|start| start.summary.strip_prefix(BEFORE_PROMPT).map(str::to_owned));
+                let prompt = start
+                    .and_then(|start| start.summary.strip_prefix(BEFORE_PROMPT).map(str::to_owned));
                 checkpoint.summary = prompt.unwrap_or(checkpoint.summary);
             }
             if touches(repo, &checkpoint, &options.paths)? {
-                rows.push(Listed { checkpoint, position: false });
+                rows.push(Listed {
+                    checkpoint,
+                    position: false,
+                });
             }
         }
         match store::previous(repo, &cursor.next) {
@@ -115,7 +145,11 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
                 && row.number >= origin.number
                 && row.same_files(&origin)
         };
-        rows.iter_mut().rev().find(stands_for).into_iter().for_each(|row| row.position = true);
+        rows.iter_mut()
+            .rev()
+            .find(stands_for)
+            .into_iter()
+            .for_each(|row| row.position = true);
     }
     Ok(rows)
 }

@@ -54,16 +54,24 @@ pub struct Workspace {
 impl Workspace {
     /// Also finishes a restore that was interrupted.
     pub fn open(repo: Repo, requested: Option<String>) -> Self {
-        let workspace = Self { repo: Rc::new(repo), requested };
+        let workspace = Self {
+            repo: Rc::new(repo),
+            requested,
+        };
         // A command that only reads goes on regardless; one that writes tries again, and stops.
-        if let Some(Err(error)) = journal::is_open(&workspace.repo).then(|| edit::Edit::begin(&workspace)) {
+        if let Some(Err(error)) =
+            journal::is_open(&workspace.repo).then(|| edit::Edit::begin(&workspace))
+        {
             workspace.repo.observer.notice(&format!("{error:#}"));
         }
         workspace
     }
 
     pub fn in_session(&self, name: &Name) -> Self {
-        Self { repo: self.repo.clone(), requested: Some(name.to_string()) }
+        Self {
+            repo: self.repo.clone(),
+            requested: Some(name.to_string()),
+        }
     }
 
     fn requested_name(&self) -> Result<Option<Name>> {
@@ -76,14 +84,18 @@ impl Workspace {
             return self.requested_name();
         }
         if !self.repo.has_workdir() {
-            return Ok(store::tips(&self.repo, store::SESSIONS)?.into_iter().next().map(|newest| newest.session));
+            return Ok(store::tips(&self.repo, store::SESSIONS)?
+                .into_iter()
+                .next()
+                .map(|newest| newest.session));
         }
         Ok(State::load(&self.repo)?.current)
     }
 
     /// The newest checkpoint of the current session, if it has one here.
     pub fn tip(&self) -> Result<Option<Checkpoint>> {
-        self.current()?.map_or(Ok(None), |name| Address::local(&name).tip(&self.repo))
+        self.current()?
+            .map_or(Ok(None), |name| Address::local(&name).tip(&self.repo))
     }
 
     /// As `tip`, for a command that appends to what is there.
@@ -91,8 +103,14 @@ impl Workspace {
         let newest = self.resolve(None)?;
         if newest.remote.is_some() {
             bail!(
-                refuse(format!("{} is a fetched session, which cannot be changed", newest.session_label()))
-                    .hint(format!("make it local with 'git checkpoint resume {}'", newest.session_label()))
+                refuse(format!(
+                    "{} is a fetched session, which cannot be changed",
+                    newest.session_label()
+                ))
+                .hint(format!(
+                    "make it local with 'git checkpoint resume {}'",
+                    newest.session_label()
+                ))
             );
         }
         Ok(newest)
@@ -109,16 +127,26 @@ impl Workspace {
 
     /// The newest checkpoint of the session named, or else of every session, fetched ones too.
     fn tips_of(&self, session: Option<&str>) -> Result<Vec<Checkpoint>> {
-        session.map_or_else(|| store::all_tips(&self.repo), |name| Ok(vec![store::resolve::session(&self.repo, name)?]))
+        session.map_or_else(
+            || store::all_tips(&self.repo),
+            |name| Ok(vec![store::resolve::session(&self.repo, name)?]),
+        )
     }
 
     /// A name for a new session that no other clone is likely to choose.
     pub fn fresh_name(&self, stem: Option<&str>) -> Result<Name> {
         let branch = self.repo.head()?.branch;
-        let stem: String = stem.or(branch.as_deref()).unwrap_or("session").chars().take(32).collect();
+        let stem: String = stem
+            .or(branch.as_deref())
+            .unwrap_or("session")
+            .chars()
+            .take(32)
+            .collect();
         loop {
             let name = Name::resembling(&format!("{stem}-{:04x}", Uid::random().0 as u16));
-            if self.repo.ref_value(&Address::local(&name).session_ref())? == crate::git::refs::RefValue::Absent {
+            if self.repo.ref_value(&Address::local(&name).session_ref())?
+                == crate::git::refs::RefValue::Absent
+            {
                 return Ok(name);
             }
         }

@@ -31,7 +31,8 @@ impl Pushed {
         known: &[ObjectId],
     ) -> Result<()> {
         for (tips, is_notes) in [(&sending.notes, true), (&sending.snapshots, false)] {
-            let objects = repo.objects_beyond(&Vec::from_iter(tips.iter().map(|(_, tip)| *tip)), known)?;
+            let objects =
+                repo.objects_beyond(&Vec::from_iter(tips.iter().map(|(_, tip)| *tip)), known)?;
             let sessions = self.sessions_of_commits(repo, tips, &objects, is_notes)?;
             self.inspect_objects(repo, checker, &objects, &sessions, is_notes)?;
         }
@@ -81,12 +82,17 @@ impl Pushed {
                 (Kind::Commit, _) => {
                     let data = repo.read(*id, Kind::Commit)?;
                     let text = String::from_utf8_lossy(&data);
-                    let message = text.split_once("\n\n").map(|parts| parts.1).unwrap_or_default();
+                    let message = text
+                        .split_once("\n\n")
+                        .map(|parts| parts.1)
+                        .unwrap_or_default();
                     let subject = one_line(message.lines().next().unwrap_or_default(), 100);
                     let found = checker.in_text(message.as_bytes());
                     session = sessions.get(id).copied();
                     let checkpoint = Checkpoint::decode(*id, &data)?.zip(session);
-                    base_tree = checkpoint.as_ref().map(|(checkpoint, _)| repo.tree_or_empty(checkpoint.head.commit));
+                    base_tree = checkpoint
+                        .as_ref()
+                        .map(|(checkpoint, _)| repo.tree_or_empty(checkpoint.head.commit));
                     if is_notes {
                         owner = subject.rsplit(' ').next().unwrap_or_default().to_owned();
                     } else if let Some((checkpoint, at)) = checkpoint {
@@ -94,14 +100,26 @@ impl Pushed {
                         self.sessions[at].checkpoints.push(owner.clone());
                     } else {
                         owner = short(*id);
-                        let subject = if found.is_empty() { subject } else { String::new() };
-                        self.project_commits.push(ProjectCommit { commit: id.to_string(), subject });
+                        let subject = if found.is_empty() {
+                            subject
+                        } else {
+                            String::new()
+                        };
+                        self.project_commits.push(ProjectCommit {
+                            commit: id.to_string(),
+                            subject,
+                        });
                     }
                     ("message", found)
                 }
                 (Kind::Blob, size) if is_notes => {
-                    session.into_iter().for_each(|at| self.sessions[at].conversation_bytes += size);
-                    ("conversation", checker.in_records(&repo.read(*id, Kind::Blob)?))
+                    session
+                        .into_iter()
+                        .for_each(|at| self.sessions[at].conversation_bytes += size);
+                    (
+                        "conversation",
+                        checker.in_records(&repo.read(*id, Kind::Blob)?),
+                    )
                 }
                 (Kind::Blob, _) => {
                     if let Some((at, tree)) = session.zip(base_tree)
@@ -109,13 +127,26 @@ impl Pushed {
                     {
                         self.sessions[at].untracked_files.insert(path.clone());
                     }
-                    (if base_tree.is_some() { "file" } else { "commit" }, checker.in_blob(repo, *id)?)
+                    (
+                        if base_tree.is_some() {
+                            "file"
+                        } else {
+                            "commit"
+                        },
+                        checker.in_blob(repo, *id)?,
+                    )
                 }
                 _ => continue,
             };
             self.scanned_objects += 1;
             let path = matches!(place, "file" | "commit").then_some(path);
-            let leak = |(line, kind)| Leak { checkpoint: owner.clone(), place, path: path.cloned(), line, kind };
+            let leak = |(line, kind)| Leak {
+                checkpoint: owner.clone(),
+                place,
+                path: path.cloned(),
+                line,
+                kind,
+            };
             self.secrets.extend(found.into_iter().map(leak));
         }
         repo.observer.progress(STAGE, objects.len(), objects.len());

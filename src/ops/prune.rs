@@ -42,30 +42,56 @@ pub struct Removal {
 
 impl Removal {
     fn new(repo: &Repo, address: &Address, removed: Vec<String>, kept: usize) -> Result<Self> {
-        let copies = repo.refs_below(store::TRACKING)?.into_keys().filter_map(|name| Address::of_ref(&name));
-        let still_at =
-            copies.filter(|copy| copy.name == address.name && copy != address).filter_map(|copy| copy.remote).collect();
+        let copies = repo
+            .refs_below(store::TRACKING)?
+            .into_keys()
+            .filter_map(|name| Address::of_ref(&name));
+        let still_at = copies
+            .filter(|copy| copy.name == address.name && copy != address)
+            .filter_map(|copy| copy.remote)
+            .collect();
         let note = address
             .tip(repo)
             .ok()
             .flatten()
             .filter(|_| address.remote.is_none())
             .and_then(|tip| store::Notes::of(repo, &tip).ok());
-        let nested = note.into_iter().flat_map(|note| note.nested).map(|link| link.path).collect();
-        Ok(Self { session: address.to_string(), removed, kept, bases_dropped: 0, still_at, nested })
+        let nested = note
+            .into_iter()
+            .flat_map(|note| note.nested)
+            .map(|link| link.path)
+            .collect();
+        Ok(Self {
+            session: address.to_string(),
+            removed,
+            kept,
+            bases_dropped: 0,
+            still_at,
+            nested,
+        })
     }
 }
 
 fn begin(workspace: &Workspace, dry_run: bool) -> Result<Edit> {
-    if dry_run { Edit::look(workspace) } else { Edit::begin(workspace) }
+    if dry_run {
+        Edit::look(workspace)
+    } else {
+        Edit::begin(workspace)
+    }
 }
 
 fn history_of(repo: &Repo, log: &Log) -> Result<Vec<Checkpoint>> {
-    log.tip.as_ref().map_or(Ok(Vec::new()), |tip| store::history(repo, tip))
+    log.tip
+        .as_ref()
+        .map_or(Ok(Vec::new()), |tip| store::history(repo, tip))
 }
 
 fn local_sessions(workspace: &Workspace, all: bool) -> Result<Vec<Name>> {
-    let tips = if all { store::tips(&workspace.repo, store::SESSIONS)? } else { vec![workspace.local_tip()?] };
+    let tips = if all {
+        store::tips(&workspace.repo, store::SESSIONS)?
+    } else {
+        vec![workspace.local_tip()?]
+    };
     Ok(tips.into_iter().map(|tip| tip.session).collect())
 }
 
@@ -78,11 +104,16 @@ pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Re
     for name in local_sessions(workspace, workspace.requested.is_none())? {
         let mut log = edit.open(&name)?;
         let all = history_of(repo, &log)?;
-        let set_aside = log.tip.as_ref().map(|tip| undo::awaiting_redo(repo, tip)).transpose()?.unwrap_or_default();
+        let set_aside = log
+            .tip
+            .as_ref()
+            .map(|tip| undo::awaiting_redo(repo, tip))
+            .transpose()?
+            .unwrap_or_default();
         let goes = |(at, checkpoint): &(usize, &Checkpoint)| {
             let later = (all.len() - 1 - at) as u64;
-            let by_rule =
-                rule.keep.is_none_or(|keep| later >= keep) && rule.before.is_none_or(|before| checkpoint.time < before);
+            let by_rule = rule.keep.is_none_or(|keep| later >= keep)
+                && rule.before.is_none_or(|before| checkpoint.time < before);
             by_rule
                 && (rule.keep.is_some() || rule.before.is_some())
                 && later > 0
@@ -101,11 +132,24 @@ pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Re
         if going.is_empty() && bases.is_empty() {
             continue;
         }
-        let survivors: Vec<&Checkpoint> = staying.into_iter().map(|(_, checkpoint)| checkpoint).collect();
+        let survivors: Vec<&Checkpoint> = staying
+            .into_iter()
+            .map(|(_, checkpoint)| checkpoint)
+            .collect();
         if !dry_run {
-            rewrite(repo, &mut log, &all, &survivors, rule.drop_bases, &mut |_, _| Ok(()))?;
+            rewrite(
+                repo,
+                &mut log,
+                &all,
+                &survivors,
+                rule.drop_bases,
+                &mut |_, _| Ok(()),
+            )?;
         }
-        let removed = going.iter().map(|(_, checkpoint)| checkpoint.id()).collect();
+        let removed = going
+            .iter()
+            .map(|(_, checkpoint)| checkpoint.id())
+            .collect();
         removals.push(Removal {
             bases_dropped: bases.len(),
             ..Removal::new(repo, &log.address, removed, survivors.len())?
@@ -120,11 +164,18 @@ pub fn prune_rescued(
     before: Option<OffsetDateTime>,
     dry_run: bool,
 ) -> Result<(Vec<RepoPath>, u64)> {
-    let (_edit, root, mut files) = (begin(workspace, dry_run)?, rescued::root(&workspace.repo), Vec::new());
+    let (_edit, root, mut files) = (
+        begin(workspace, dry_run)?,
+        rescued::root(&workspace.repo),
+        Vec::new(),
+    );
     for entry in root.read_dir().into_iter().flatten().flatten() {
-        if before
-            .is_none_or(|before| entry.metadata().and_then(|found| found.modified()).is_ok_and(|time| time < before))
-        {
+        if before.is_none_or(|before| {
+            entry
+                .metadata()
+                .and_then(|found| found.modified())
+                .is_ok_and(|time| time < before)
+        }) {
             let inside = rescued::files_in(&entry.path())?;
             files.push((status::size_of_files(&inside), inside));
             if !dry_run {
@@ -133,7 +184,14 @@ pub fn prune_rescued(
         }
     }
     let bytes = files.iter().map(|(bytes, _)| bytes).sum();
-    Ok((files.into_iter().flat_map(|(_, inside)| inside).map(|(path, _)| path).collect(), bytes))
+    Ok((
+        files
+            .into_iter()
+            .flat_map(|(_, inside)| inside)
+            .map(|(path, _)| path)
+            .collect(),
+        bytes,
+    ))
 }
 
 /// Deletes a session if `what` names one, and else the one checkpoint that it names.
@@ -142,25 +200,38 @@ pub fn delete(workspace: &Workspace, what: &str, dry_run: bool) -> Result<Remova
     // A session that is too damaged to read can still be deleted, and so can notes that have lost theirs.
     if let Ok(name) = Name::session(what) {
         let address = Address::local(&name);
-        let is_foreign = matches!(address.tip(repo), Ok(None)) && repo.read_ref(&address.session_ref())?.is_some();
-        let exists =
-            |name: String| repo.ref_value(&name).is_ok_and(|value| value != crate::git::refs::RefValue::Absent);
+        let is_foreign = matches!(address.tip(repo), Ok(None))
+            && repo.read_ref(&address.session_ref())?.is_some();
+        let exists = |name: String| {
+            repo.ref_value(&name)
+                .is_ok_and(|value| value != crate::git::refs::RefValue::Absent)
+        };
         if !is_foreign && (exists(address.session_ref()) || exists(address.notes_ref())) {
             let removal = Removal::new(repo, &address, ids_in(repo, &address), 0)?;
-            return if dry_run { Ok(removal) } else { delete_session(&mut edit, &name).map(|()| removal) };
+            return if dry_run {
+                Ok(removal)
+            } else {
+                delete_session(&mut edit, &name).map(|()| removal)
+            };
         }
     }
     let target = workspace.resolve(Some(what))?;
     let address = Address::of(&target);
     if let Some(remote) = &target.remote {
         if what != address.to_string() {
-            bail!(refuse(format!("{} is a copy of what {remote} has", target.id())).hint(format!(
-                "'git checkpoint delete {} --remote {remote}' deletes the session there",
-                target.session
-            )));
+            bail!(
+                refuse(format!("{} is a copy of what {remote} has", target.id())).hint(format!(
+                    "'git checkpoint delete {} --remote {remote}' deletes the session there",
+                    target.session
+                ))
+            );
         }
         let removal = Removal::new(repo, &address, ids_in(repo, &address), 0)?;
-        return if dry_run { Ok(removal) } else { address.drop_copy(repo).map(|()| removal) };
+        return if dry_run {
+            Ok(removal)
+        } else {
+            address.drop_copy(repo).map(|()| removal)
+        };
     }
     let mut log = edit.open(&target.session)?;
     let all = history_of(repo, &log)?;
@@ -180,30 +251,55 @@ pub(super) fn delete_session(edit: &mut Edit, name: &Name) -> Result<()> {
 
 fn ids_in(repo: &Repo, address: &Address) -> Vec<String> {
     let tip = address.tip(repo).ok().flatten();
-    let mut ids: Vec<String> =
-        tip.iter().flat_map(|tip| store::walk(repo, tip).flatten()).map(|found| found.id()).collect();
+    let mut ids: Vec<String> = tip
+        .iter()
+        .flat_map(|tip| store::walk(repo, tip).flatten())
+        .map(|found| found.id())
+        .collect();
     ids.reverse();
     ids
 }
 
 /// Removes a session's two refs at a remote. The local session stays.
-pub fn delete_at_remote(workspace: &Workspace, session: &str, remote: &str, dry_run: bool) -> Result<Removal> {
+pub fn delete_at_remote(
+    workspace: &Workspace,
+    session: &str,
+    remote: &str,
+    dry_run: bool,
+) -> Result<Removal> {
     let repo = &workspace.repo;
     let remote = carry::choose_remote(repo, Some(remote))?;
-    let name = Name::session(session.strip_prefix(&format!("{remote}/")).unwrap_or(session))?;
+    let name = Name::session(
+        session
+            .strip_prefix(&format!("{remote}/"))
+            .unwrap_or(session),
+    )?;
     let (here, there) = (Address::local(&name), Address::at(&remote, &name));
     fetch::fetch_refs(repo, &remote, std::slice::from_ref(&name))?;
     if matches!(there.tip(repo), Ok(None)) {
         bail!(
-            refuse(format!("{} at {remote} belongs to another tool", here.session_ref()))
-                .hint("remove it with that tool")
+            refuse(format!(
+                "{} at {remote} belongs to another tool",
+                here.session_ref()
+            ))
+            .hint("remove it with that tool")
         );
     }
-    let removal = Removal { still_at: Vec::new(), ..Removal::new(repo, &there, ids_in(repo, &there), 0)? };
+    let removal = Removal {
+        still_at: Vec::new(),
+        ..Removal::new(repo, &there, ids_in(repo, &there), 0)?
+    };
     if !dry_run {
         let mut updates = Vec::new();
-        for (name, copy) in [(here.session_ref(), there.session_ref()), (here.notes_ref(), there.notes_ref())] {
-            updates.extend(repo.read_ref(&copy)?.map(|lease| RefPush { name, new: None, lease: Some(lease) }));
+        for (name, copy) in [
+            (here.session_ref(), there.session_ref()),
+            (here.notes_ref(), there.notes_ref()),
+        ] {
+            updates.extend(repo.read_ref(&copy)?.map(|lease| RefPush {
+                name,
+                new: None,
+                lease: Some(lease),
+            }));
         }
         push::send(repo, &remote, &updates)?;
         there.drop_copy(repo)?;
@@ -223,16 +319,36 @@ pub struct Forgotten {
 }
 
 /// Rewrites the current session, or `all`, without the paths. Each checkpoint then names them as omitted.
-pub fn forget(workspace: &Workspace, given: &[OsString], all: bool, dry_run: bool) -> Result<Forgotten> {
+pub fn forget(
+    workspace: &Workspace,
+    given: &[OsString],
+    all: bool,
+    dry_run: bool,
+) -> Result<Forgotten> {
     let (repo, mut edit) = (&workspace.repo, begin(workspace, dry_run)?);
-    let (paths, mut report) = (repo.pathspec(given)?, Forgotten { dry_run, ..Forgotten::default() });
+    let (paths, mut report) = (
+        repo.pathspec(given)?,
+        Forgotten {
+            dry_run,
+            ..Forgotten::default()
+        },
+    );
     let chosen = local_sessions(workspace, all)?;
     for name in local_sessions(workspace, true)? {
         let mut log = edit.open(&name)?;
-        let (history, mut matched, mut before) = (history_of(repo, &log)?, BTreeSet::new(), repo.empty_tree());
+        let (history, mut matched, mut before) =
+            (history_of(repo, &log)?, BTreeSet::new(), repo.empty_tree());
         for checkpoint in &history {
-            let changes = repo.diff_trees(std::mem::replace(&mut before, checkpoint.tree), checkpoint.tree)?;
-            matched.extend(changes.into_iter().map(|change| change.path).filter(|path| paths.matches(path)));
+            let changes = repo.diff_trees(
+                std::mem::replace(&mut before, checkpoint.tree),
+                checkpoint.tree,
+            )?;
+            matched.extend(
+                changes
+                    .into_iter()
+                    .map(|change| change.path)
+                    .filter(|path| paths.matches(path)),
+            );
         }
         if matched.is_empty() || !chosen.contains(&name) {
             report.also_in.extend((!matched.is_empty()).then_some(name));
@@ -240,16 +356,28 @@ pub fn forget(workspace: &Workspace, given: &[OsString], all: bool, dry_run: boo
         }
         if !dry_run {
             // First, so that no later checkpoint takes the files in again.
-            edit.state
-                .held
-                .extend(matched.iter().filter(|path| repo.on_disk(path).is_ok_and(|path| path.exists())).cloned());
+            edit.state.held.extend(
+                matched
+                    .iter()
+                    .filter(|path| repo.on_disk(path).is_ok_and(|path| path.exists()))
+                    .cloned(),
+            );
             edit.remember()?;
             let mut amend = |checkpoint: &mut Checkpoint, note: Option<&mut Note>| {
                 take_out(repo, checkpoint, note, &matched, &edit)
             };
-            rewrite(repo, &mut log, &history, &Vec::from_iter(&history), false, &mut amend)?;
+            rewrite(
+                repo,
+                &mut log,
+                &history,
+                &Vec::from_iter(&history),
+                false,
+                &mut amend,
+            )?;
         }
-        report.sessions.push(Removal::new(repo, &log.address, Vec::new(), history.len())?);
+        report
+            .sessions
+            .push(Removal::new(repo, &log.address, Vec::new(), history.len())?);
         report.paths.extend(matched);
     }
     if report.paths.is_empty() {
@@ -258,8 +386,12 @@ pub fn forget(workspace: &Workspace, given: &[OsString], all: bool, dry_run: boo
             false => format!("add --all; it is in {}", listing(&report.also_in, 10)),
         };
         bail!(
-            refuse(format!("no checkpoint of {} has the file '{}'", listing(&chosen, 3), paths.as_text().join(" ")))
-                .hint(hint)
+            refuse(format!(
+                "no checkpoint of {} has the file '{}'",
+                listing(&chosen, 3),
+                paths.as_text().join(" ")
+            ))
+            .hint(hint)
         );
     }
     let head = repo.tree_or_empty(repo.head()?.commit);
@@ -282,7 +414,9 @@ fn take_out(
     let mut edits = Vec::new();
     for path in paths {
         edits.extend(
-            repo.entry_at(checkpoint.tree, path)?.filter(|entry| !entry.is_tree()).map(|_| (path.clone(), None)),
+            repo.entry_at(checkpoint.tree, path)?
+                .filter(|entry| !entry.is_tree())
+                .map(|_| (path.clone(), None)),
         );
     }
     checkpoint.tree = repo.edit_tree(checkpoint.tree, &edits)?;
@@ -291,8 +425,20 @@ fn take_out(
     details.retain(|path| !paths.contains(path));
     note.exact = details.stage(repo)?;
     note.nested.retain(|link| !paths.contains(&link.path));
-    note.omitted.extend(edits.into_iter().map(|(path, _)| Omission { path, reason: FORGOTTEN.to_owned() }));
-    note.held.extend(paths.intersection(&edit.state.held).cloned());
-    checkpoint.details = details_digest(&Files { tree: checkpoint.tree, details, omitted: Vec::new() }, &note.nested);
+    note.omitted
+        .extend(edits.into_iter().map(|(path, _)| Omission {
+            path,
+            reason: FORGOTTEN.to_owned(),
+        }));
+    note.held
+        .extend(paths.intersection(&edit.state.held).cloned());
+    checkpoint.details = details_digest(
+        &Files {
+            tree: checkpoint.tree,
+            details,
+            omitted: Vec::new(),
+        },
+        &note.nested,
+    );
     Ok(())
 }

@@ -72,7 +72,13 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
         [] => vec![workspace.local_tip()?],
         names => names
             .iter()
-            .map(|name| Workspace { requested: Some(name.clone()), ..workspace.clone() }.local_tip())
+            .map(|name| {
+                Workspace {
+                    requested: Some(name.clone()),
+                    ..workspace.clone()
+                }
+                .local_tip()
+            })
             .collect::<Result<_>>()?,
     };
     let theirs = repo.remote_refs(&remote)?;
@@ -92,8 +98,19 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
     let (mut sending, mut named) = (Sending::default(), BTreeSet::new());
     for tip in tips.iter().filter(|tip| named.insert(&tip.session)) {
         let (address, note) = (Address::of(tip), Notes::of(repo, tip)?);
-        let state = judge(repo, &remote, tip, theirs.get(&address.session_ref()).copied(), options)?;
-        let nested = note.nested.into_iter().filter(|link| link.uncommitted).map(|link| link.path).collect();
+        let state = judge(
+            repo,
+            &remote,
+            tip,
+            theirs.get(&address.session_ref()).copied(),
+            options,
+        )?;
+        let nested = note
+            .nested
+            .into_iter()
+            .filter(|link| link.uncommitted)
+            .map(|link| link.path)
+            .collect();
         let (checkpoints, untracked_files) = Default::default();
         let outgoing = Outgoing {
             session: tip.session.clone(),
@@ -103,7 +120,10 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
             conversation_bytes: 0,
             nested,
         };
-        if let Some(notes) = repo.read_ref(&address.notes_ref())?.filter(|_| state != "behind") {
+        if let Some(notes) = repo
+            .read_ref(&address.notes_ref())?
+            .filter(|_| state != "behind")
+        {
             let there = Address::at(&remote, &tip.session);
             // Notes first, for a server that takes the refs one at a time.
             for (name, new, copy) in [
@@ -115,9 +135,17 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
                 tracking.extend((needed || lease == Some(new)).then_some((copy, new)));
                 if needed {
                     known.extend(lease.filter(|old| repo.has_object(*old)));
-                    let tips = if name.starts_with(store::NOTES) { &mut sending.notes } else { &mut sending.snapshots };
+                    let tips = if name.starts_with(store::NOTES) {
+                        &mut sending.notes
+                    } else {
+                        &mut sending.snapshots
+                    };
                     tips.push((report.sessions.len(), new));
-                    updates.push(RefPush { name, new: Some(new), lease });
+                    updates.push(RefPush {
+                        name,
+                        new: Some(new),
+                        lease,
+                    });
                 }
             }
         }
@@ -125,8 +153,14 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
     }
     report.inspect(repo, &checker, &sending, &known)?;
     if repo.has_workdir() {
-        let untracked = report.sessions.iter().flat_map(|outgoing| &outgoing.untracked_files);
-        report.ignored_files = worktree::ignored_among(repo, untracked)?.into_iter().cloned().collect();
+        let untracked = report
+            .sessions
+            .iter()
+            .flat_map(|outgoing| &outgoing.untracked_files);
+        report.ignored_files = worktree::ignored_among(repo, untracked)?
+            .into_iter()
+            .cloned()
+            .collect();
     }
     report.refusal = report.objection(options);
     if report.refusal.is_none() && !options.dry_run {
@@ -138,15 +172,30 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
 }
 
 /// Commits that the remote has. Where its branch has moved past what we have, our copy of that branch stands in.
-fn known_to(repo: &Repo, remote: &str, theirs: &BTreeMap<String, ObjectId>) -> Result<Vec<ObjectId>> {
+fn known_to(
+    repo: &Repo,
+    remote: &str,
+    theirs: &BTreeMap<String, ObjectId>,
+) -> Result<Vec<ObjectId>> {
     let copies = repo.refs_below(&format!("refs/remotes/{remote}/"))?;
-    let copy_of =
-        |name: &str| match copies.get(&format!("refs/remotes/{remote}/{}", name.strip_prefix("refs/heads/")?))? {
-            RefValue::At(id) => Some(*id),
-            _ => None,
-        };
+    let copy_of = |name: &str| match copies.get(&format!(
+        "refs/remotes/{remote}/{}",
+        name.strip_prefix("refs/heads/")?
+    ))? {
+        RefValue::At(id) => Some(*id),
+        _ => None,
+    };
     let is_here = repo.presence_test();
-    Ok(theirs.iter().filter_map(|(name, id)| if is_here(*id) { Some(*id) } else { copy_of(name) }).collect())
+    Ok(theirs
+        .iter()
+        .filter_map(|(name, id)| {
+            if is_here(*id) {
+                Some(*id)
+            } else {
+                copy_of(name)
+            }
+        })
+        .collect())
 }
 
 /// How the session stands to the remote's, or why it must not replace it.
@@ -158,7 +207,9 @@ fn judge(
     options: &Options,
 ) -> Result<&'static str> {
     let (address, name) = (Address::at(remote, &ours.session), &ours.session);
-    let Some(commit) = theirs else { return Ok("new") };
+    let Some(commit) = theirs else {
+        return Ok("new");
+    };
     if commit == ours.commit {
         return Ok("up_to_date");
     }
@@ -169,28 +220,46 @@ fn judge(
         "keep both: 'git checkpoint fork {} NEW-NAME' and push that; 'git checkpoint delete {name}' then frees the name for theirs",
         ours.id()
     );
-    let Some(theirs) = repo.has_object(commit).then(|| address.load(repo, commit)).transpose()?.flatten() else {
-        bail!(refuse(format!("{remote} has something else at {}", Address::local(name).session_ref())).hint(fork));
+    let Some(theirs) = repo
+        .has_object(commit)
+        .then(|| address.load(repo, commit))
+        .transpose()?
+        .flatten()
+    else {
+        bail!(
+            refuse(format!(
+                "{remote} has something else at {}",
+                Address::local(name).session_ref()
+            ))
+            .hint(fork)
+        );
     };
     let standing = Standing::between(repo, ours, &theirs)?;
     if standing.rewritten && standing.ahead > 0 {
-        let forgotten: Vec<RepoPath> =
-            forgotten_in(repo, &theirs)?.difference(&forgotten_in(repo, ours)?).cloned().collect();
+        let forgotten: Vec<RepoPath> = forgotten_in(repo, &theirs)?
+            .difference(&forgotten_in(repo, ours)?)
+            .cloned()
+            .collect();
         if !forgotten.is_empty() && theirs.epoch >= ours.epoch {
             bail!(
                 refuse(format!(
                     "the session {name} at {remote} has forgotten {}, which this may bring back",
                     listing(&forgotten, 10)
                 ))
-                .hint(format!("before you push or fork it, do the same here: {}", forget_command(&forgotten)))
+                .hint(format!(
+                    "before you push or fork it, do the same here: {}",
+                    forget_command(&forgotten)
+                ))
             );
         }
     }
     if standing.ahead > 0 && standing.behind > 0 {
         let (here, there) = (count(standing.ahead, "checkpoint"), standing.behind);
         bail!(
-            refuse(format!("the session {name} has diverged: {here} only here, and {there} only at {remote}"))
-                .hint(fork)
+            refuse(format!(
+                "the session {name} has diverged: {here} only here, and {there} only at {remote}"
+            ))
+            .hint(fork)
         );
     }
     match standing.rewritten {
@@ -215,8 +284,12 @@ fn judge(
         }
         true if options.rewrite => Ok("rewritten"),
         true => bail!(
-            refuse(format!("the session {name} has been rewritten since it was pushed"))
-                .hint(format!("replace the copy at {remote} with 'git checkpoint push --rewrite'"))
+            refuse(format!(
+                "the session {name} has been rewritten since it was pushed"
+            ))
+            .hint(format!(
+                "replace the copy at {remote} with 'git checkpoint push --rewrite'"
+            ))
         ),
     }
 }
@@ -227,9 +300,23 @@ impl Pushed {
         let publishing = !self.project_commits.is_empty() && !options.with_commits;
         let mut causes = Vec::new();
         if leaking {
-            causes.push(format!("{} would leave this machine:", count(self.secrets.len(), "credential")));
-            for Leak { checkpoint, place, path, line, kind } in self.secrets.iter().take(30) {
-                let place = path.as_ref().map_or(format!("its {place}, line {line}"), |path| format!("{path}:{line}"));
+            causes.push(format!(
+                "{} would leave this machine:",
+                count(self.secrets.len(), "credential")
+            ));
+            for Leak {
+                checkpoint,
+                place,
+                path,
+                line,
+                kind,
+            } in self.secrets.iter().take(30)
+            {
+                let place = path
+                    .as_ref()
+                    .map_or(format!("its {place}, line {line}"), |path| {
+                        format!("{path}:{line}")
+                    });
                 causes.push(format!("  {checkpoint}  {place}  {kind}"));
             }
         }
@@ -264,7 +351,10 @@ impl Pushed {
                 .chain(&self.ignored_files)
                 .collect();
             if !files.is_empty() {
-                refusal = refusal.hint(format!("take the files out of the session: {}", forget_command(files)));
+                refusal = refusal.hint(format!(
+                    "take the files out of the session: {}",
+                    forget_command(files)
+                ));
             }
             if self.secrets.iter().any(|leak| leak.place != "file") {
                 refusal = refusal.hint("'git checkpoint prune --drop-bases' cuts project commits loose, and 'delete ID' drops a checkpoint");
@@ -281,7 +371,15 @@ impl Pushed {
 
 fn forget_command<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
     let word = |path: &RepoPath| shell_word(&format!(":/{}", path.as_bstr())).into_owned();
-    format!("git checkpoint forget {}", paths.into_iter().take(10).map(word).collect::<Vec<_>>().join(" "))
+    format!(
+        "git checkpoint forget {}",
+        paths
+            .into_iter()
+            .take(10)
+            .map(word)
+            .collect::<Vec<_>>()
+            .join(" ")
+    )
 }
 
 /// The paths that `forget` has taken out of a session.
@@ -291,18 +389,27 @@ fn forgotten_in(repo: &Repo, tip: &Checkpoint) -> Result<BTreeSet<RepoPath>> {
         .flatten()
         .filter_map(|checkpoint| notes.read(&checkpoint).ok())
         .flat_map(|note| note.omitted);
-    Ok(omitted.filter(|one| one.reason == super::prune::FORGOTTEN).map(|one| one.path).collect())
+    Ok(omitted
+        .filter(|one| one.reason == super::prune::FORGOTTEN)
+        .map(|one| one.path)
+        .collect())
 }
 
 pub(super) fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
     if updates.is_empty() {
         return Ok(());
     }
-    let PushResult::Rejected(refs, said) = repo.push(remote, updates)? else { return Ok(()) };
-    let mentions = |words: &str| refs.iter().any(|(_, reason)| reason.contains(words)) || said.contains(words);
+    let PushResult::Rejected(refs, said) = repo.push(remote, updates)? else {
+        return Ok(());
+    };
+    let mentions =
+        |words: &str| refs.iter().any(|(_, reason)| reason.contains(words)) || said.contains(words);
     let hint = if mentions("shallow update") {
         "this clone is shallow, and the remote lacks its history: run 'git fetch --unshallow', or 'git checkpoint prune --drop-bases'"
-    } else if mentions("stale info") || mentions("cannot lock ref") || mentions("failed to update ref") {
+    } else if mentions("stale info")
+        || mentions("cannot lock ref")
+        || mentions("failed to update ref")
+    {
         "someone else has just pushed this session; run the command again to see how it stands"
     } else {
         "nothing here has changed; run the command again once that is put right"
@@ -311,9 +418,15 @@ pub(super) fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()>
         .lines()
         .filter(|line| line.starts_with("remote:") || line.starts_with("fatal:"))
         .map(|line| one_line(line, 300));
-    let lines = refs.iter().map(|(name, reason)| format!("{name}: {reason}")).chain(remarks);
+    let lines = refs
+        .iter()
+        .map(|(name, reason)| format!("{name}: {reason}"))
+        .chain(remarks);
     bail!(
-        refuse(format!("the push to {remote} failed:{}", lines.map(|line| format!("\n  {line}")).collect::<String>()))
-            .hint(hint)
+        refuse(format!(
+            "the push to {remote} failed:{}",
+            lines.map(|line| format!("\n  {line}")).collect::<String>()
+        ))
+        .hint(hint)
     )
 }

@@ -33,17 +33,29 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
     repo.workdir()?;
     let paths = repo.pathspec(&options.paths)?;
     let scope = match (options.only, paths.is_everything()) {
-        (Some(Scope::Conversation), false) => bail!(bad_usage("paths cannot be combined with --only conversation")),
+        (Some(Scope::Conversation), false) => bail!(bad_usage(
+            "paths cannot be combined with --only conversation"
+        )),
         (_, false) => Scope::Paths,
         (only, true) => only.unwrap_or_default(),
     };
     if options.branch.is_some() && matches!(scope, Scope::Paths | Scope::Conversation) {
-        bail!(bad_usage("--branch restores all the files").hint("leave out the paths or --only conversation"));
+        bail!(
+            bad_usage("--branch restores all the files")
+                .hint("leave out the paths or --only conversation")
+        );
     }
     let mut edit = Edit::begin_unless(workspace, options.dry_run)?;
     let mut log = edit.session()?;
     let mut destination = Destination::of(repo, target)?;
-    let mut draft = draft_for(repo, &log, target, destination.note.as_ref(), Kind::RESTORE, scope)?;
+    let mut draft = draft_for(
+        repo,
+        &log,
+        target,
+        destination.note.as_ref(),
+        Kind::RESTORE,
+        scope,
+    )?;
     draft.note.paths = paths.as_text();
     let conversation_restored = differs_in_conversation(&draft.note, &log.note);
     let out = options
@@ -57,10 +69,19 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
     }
     let placement = out.as_ref().and_then(ConversationOut::placement);
     let route = Route {
-        selects: &|path| paths.matches(path) && out.as_ref().is_none_or(|out| out.inside.as_ref() != Some(path)),
+        selects: &|path| {
+            paths.matches(path)
+                && out
+                    .as_ref()
+                    .is_none_or(|out| out.inside.as_ref() != Some(path))
+        },
         keep_new: options.keep_new || repo.config_flag("checkpoint.keepNew", false)?,
         force: options.force,
-        switch: options.branch.as_deref().map(|name| new_branch(repo, target, name)).transpose()?,
+        switch: options
+            .branch
+            .as_deref()
+            .map(|name| new_branch(repo, target, name))
+            .transpose()?,
         placement,
         ..Route::default()
     };
@@ -69,7 +90,10 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
     let uid = draft.uid;
     let mut report = if leg.is_empty() && !conversation_restored && outside.is_none() {
         check_paths_exist(repo, &paths, &present, target)?;
-        let mut report = Travelled { dry_run: options.dry_run, ..Travelled::default() };
+        let mut report = Travelled {
+            dry_run: options.dry_run,
+            ..Travelled::default()
+        };
         leg.report(&RepoPath::default(), &mut report);
         edit.remember().map(|()| report)?
     } else {
@@ -77,13 +101,28 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
     };
     if let Some(out) = outside {
         let path = RepoPath::new(platform::to_bytes(&out.path));
-        report.changes.push(Move { path, action: if out.path.exists() { "modified" } else { "added" } });
+        report.changes.push(Move {
+            path,
+            action: if out.path.exists() {
+                "modified"
+            } else {
+                "added"
+            },
+        });
         if !options.dry_run {
             rescued::replace_outside(repo, uid, &out.path, Some(&out.spool))?;
         }
     }
-    let conversation_out = options.conversation_out.as_ref().map(|path| path.to_string_lossy().into_owned());
-    Ok(Travelled { target: Some(target.clone()), conversation_restored, conversation_out, ..report })
+    let conversation_out = options
+        .conversation_out
+        .as_ref()
+        .map(|path| path.to_string_lossy().into_owned());
+    Ok(Travelled {
+        target: Some(target.clone()),
+        conversation_restored,
+        conversation_out,
+        ..report
+    })
 }
 
 /// The record of a move to `target`, whose conversation and task it takes if `scope` says so.
@@ -95,18 +134,30 @@ pub(super) fn draft_for(
     kind: Kind,
     scope: Scope,
 ) -> Result<Draft> {
-    let scope = if note.is_none() && scope == Scope::All { Scope::Files } else { scope };
+    let scope = if note.is_none() && scope == Scope::All {
+        Scope::Files
+    } else {
+        scope
+    };
     let verb = match scope {
         Scope::Paths => "Restore some paths from",
         Scope::Conversation => "Restore the conversation of",
         _ => "Restore",
     };
     let summary = Some(format!("{verb} {}", target.id()));
-    let mut draft = Draft { summary, to: Some(target.uid), scope: Some(scope), ..Draft::new(kind, log) };
+    let mut draft = Draft {
+        summary,
+        to: Some(target.uid),
+        scope: Some(scope),
+        ..Draft::new(kind, log)
+    };
     if scope.has_conversation() {
-        draft.note.rewind_to(
-            note.with_context(|| format!("the note of {} is missing, and its conversation with it", target.id()))?,
-        );
+        draft.note.rewind_to(note.with_context(|| {
+            format!(
+                "the note of {} is missing, and its conversation with it",
+                target.id()
+            )
+        })?);
         if target.remote.is_some() || target.session != log.address.name {
             draft.attach_conversations(repo)?;
         }
@@ -115,34 +166,54 @@ pub(super) fn draft_for(
 }
 
 pub(super) fn differs_in_conversation(a: &Note, b: &Note) -> bool {
-    let same = |(a, b): ((&String, &crate::model::conversation::Conversation), (&String, _))| {
-        a.0 == b.0 && a.1.same_content(b.1)
-    };
-    let same_conversations =
-        a.conversations.len() == b.conversations.len() && a.conversations.iter().zip(&b.conversations).all(same);
+    let same = |(a, b): (
+        (&String, &crate::model::conversation::Conversation),
+        (&String, _),
+    )| { a.0 == b.0 && a.1.same_content(b.1) };
+    let same_conversations = a.conversations.len() == b.conversations.len()
+        && a.conversations.iter().zip(&b.conversations).all(same);
     !same_conversations || a.task != b.task || a.continuation != b.continuation
 }
 
 pub(super) fn new_branch(repo: &Repo, target: &Checkpoint, name: &str) -> Result<Switch> {
-    let name =
-        if name.is_empty() { format!("checkpoint/{}-{}", target.session, target.number) } else { name.to_owned() };
+    let name = if name.is_empty() {
+        format!("checkpoint/{}-{}", target.session, target.number)
+    } else {
+        name.to_owned()
+    };
     repo.check_new_branch(&name)?;
     match target.head.commit {
         Some(base) if !repo.has_object(base) => bail!(
-            refuse(format!("the base of {}, commit {base}, is not here", target.id()))
-                .hint("fetch the branch that has it, or leave out --branch")
+            refuse(format!(
+                "the base of {}, commit {base}, is not here",
+                target.id()
+            ))
+            .hint("fetch the branch that has it, or leave out --branch")
         ),
-        commit => Ok(Switch::to(&Head { commit, branch: Some(name) })),
+        commit => Ok(Switch::to(&Head {
+            commit,
+            branch: Some(name),
+        })),
     }
 }
 
 /// A mistyped path must not look like a restore that had nothing to do.
-fn check_paths_exist(repo: &Repo, paths: &Pathspec, present: &Present, target: &Checkpoint) -> Result<()> {
+fn check_paths_exist(
+    repo: &Repo,
+    paths: &Pathspec,
+    present: &Present,
+    target: &Checkpoint,
+) -> Result<()> {
     if paths.is_everything() {
         return Ok(());
     }
     for tree in [target.tree, present.files.tree] {
-        let inside_nested = |path: &RepoPath| paths.as_text().iter().any(|spec| spec.contains(&format!("{path}/")));
+        let inside_nested = |path: &RepoPath| {
+            paths
+                .as_text()
+                .iter()
+                .any(|spec| spec.contains(&format!("{path}/")))
+        };
         if repo
             .diff_trees(repo.empty_tree(), tree)?
             .iter()
@@ -152,8 +223,12 @@ fn check_paths_exist(repo: &Repo, paths: &Pathspec, present: &Present, target: &
         }
     }
     bail!(
-        refuse(format!("'{}' matches no file, here or in {}", paths.as_text().join(" "), target.id()))
-            .hint("paths are relative to the current directory")
+        refuse(format!(
+            "'{}' matches no file, here or in {}",
+            paths.as_text().join(" "),
+            target.id()
+        ))
+        .hint("paths are relative to the current directory")
     )
 }
 
@@ -168,7 +243,12 @@ struct ConversationOut {
 }
 
 impl ConversationOut {
-    fn new(edit: &Edit, target: &Checkpoint, destination: &Destination, typed: &Path) -> Result<Self> {
+    fn new(
+        edit: &Edit,
+        target: &Checkpoint,
+        destination: &Destination,
+        typed: &Path,
+    ) -> Result<Self> {
         let repo = &edit.repo;
         let Some(conversation) = destination.note.as_ref().and_then(Note::conversation) else {
             bail!(
@@ -177,7 +257,10 @@ impl ConversationOut {
             );
         };
         if typed == Path::new("-") {
-            bail!(bad_usage("--conversation-out needs a file").hint("'git checkpoint show --conversation' prints it"));
+            bail!(
+                bad_usage("--conversation-out needs a file")
+                    .hint("'git checkpoint show --conversation' prints it")
+            );
         }
         let here = repo.on_disk(&repo.prefix)?.join(typed);
         // Through a link, as the program that reads it will go.
@@ -191,24 +274,40 @@ impl ConversationOut {
         })?;
         let fill = |file: &mut std::fs::File| {
             let mut out = BufWriter::new(file);
-            output::write(repo, conversation, conversation.layout.encoding, &mut out).and_then(|()| Ok(out.flush()?))
+            output::write(repo, conversation, conversation.layout.encoding, &mut out)
+                .and_then(|()| Ok(out.flush()?))
         };
         let (spool, temporary) = if edit.is_dry_run() {
             let mut file = tempfile::NamedTempFile::new()?;
-            fill(file.as_file_mut()).map(|()| (file.path().to_owned(), Some(file.into_temp_path())))?
+            fill(file.as_file_mut())
+                .map(|()| (file.path().to_owned(), Some(file.into_temp_path())))?
         } else {
             (edit.spool(fill)?, None)
         };
-        disk::set_permissions(&spool, platform::lstat(&path).map_or(disk::PRIVATE, |stat| stat.permissions))?;
+        disk::set_permissions(
+            &spool,
+            platform::lstat(&path).map_or(disk::PRIVATE, |stat| stat.permissions),
+        )?;
         let same = crate::worktree::same_content(&path, &spool);
         if same && temporary.is_none() {
             disk::remove(&spool)?;
         }
-        let inside = repo.locate(&path).filter(|_| !path.starts_with(&repo.common_dir));
-        Ok(Self { inside, path, spool, same, _dry_run_spool: temporary })
+        let inside = repo
+            .locate(&path)
+            .filter(|_| !path.starts_with(&repo.common_dir));
+        Ok(Self {
+            inside,
+            path,
+            spool,
+            same,
+            _dry_run_spool: temporary,
+        })
     }
 
     fn placement(&self) -> Option<(RepoPath, PathBuf)> {
-        self.inside.clone().filter(|_| !self.same).map(|path| (path, self.spool.clone()))
+        self.inside
+            .clone()
+            .filter(|_| !self.same)
+            .map(|path| (path, self.spool.clone()))
     }
 }

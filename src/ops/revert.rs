@@ -47,13 +47,18 @@ struct Span {
 pub fn revert(workspace: &Workspace, options: &Options) -> Result<Reverted> {
     let repo = &workspace.repo;
     repo.workdir()?;
-    let (paths, steps) = (repo.pathspec(&options.paths)?, choose(workspace, &options.ids)?);
+    let (paths, steps) = (
+        repo.pathspec(&options.paths)?,
+        choose(workspace, &options.ids)?,
+    );
     let reverted: Vec<String> = steps.iter().map(|span| span.after.id()).collect();
     // A fetched session is only the source; the revert is recorded here.
-    let is_local =
-        workspace.tip().is_ok_and(|tip| tip.is_some()) || !options.ids.is_empty() && workspace.requested_name().is_ok();
-    let mut edit =
-        Edit::begin(&Workspace { requested: workspace.requested.clone().filter(|_| is_local), ..workspace.clone() })?;
+    let is_local = workspace.tip().is_ok_and(|tip| tip.is_some())
+        || !options.ids.is_empty() && workspace.requested_name().is_ok();
+    let mut edit = Edit::begin(&Workspace {
+        requested: workspace.requested.clone().filter(|_| is_local),
+        ..workspace.clone()
+    })?;
     let mut log = edit.session()?;
     let present = edit.capture(&log)?;
     let (mut destination, mut conflicts) = (Destination::staying(&present), BTreeSet::new());
@@ -69,13 +74,23 @@ pub fn revert(workspace: &Workspace, options: &Options) -> Result<Reverted> {
     if !report.conflicts.is_empty() && !options.merge {
         return Ok(report);
     }
-    let leg = edit.plan(&present, &destination, Route { force: options.force, ..Route::default() })?;
+    let leg = edit.plan(
+        &present,
+        &destination,
+        Route {
+            force: options.force,
+            ..Route::default()
+        },
+    )?;
     if options.dry_run || leg.is_empty() {
         leg.report(&RepoPath::default(), &mut report.travelled);
         report.travelled.dry_run = options.dry_run;
     } else {
         let what = if options.ids.is_empty() {
-            format!("all of {}", workspace.requested.as_deref().unwrap_or_default())
+            format!(
+                "all of {}",
+                workspace.requested.as_deref().unwrap_or_default()
+            )
         } else {
             listing(&report.reverted, 3)
         };
@@ -87,7 +102,10 @@ pub fn revert(workspace: &Workspace, options: &Options) -> Result<Reverted> {
         draft.note.paths = paths.as_text();
         report.travelled = edit.travel(&mut log, &present, leg, draft)?;
     }
-    Ok(Reverted { applied: true, ..report })
+    Ok(Reverted {
+        applied: true,
+        ..report
+    })
 }
 
 /// One span for each checkpoint, oldest first.
@@ -107,12 +125,23 @@ fn choose(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
         let (start, end) = match id.split_once("..") {
             Some((start, end)) => {
                 let start = workspace.resolve(Some(start))?;
-                let within = Workspace { requested: Some(start.session_label()), ..workspace.clone() };
-                (Some(start), within.resolve(Some(end).filter(|end| !end.is_empty()))?)
+                let within = Workspace {
+                    requested: Some(start.session_label()),
+                    ..workspace.clone()
+                };
+                (
+                    Some(start),
+                    within.resolve(Some(end).filter(|end| !end.is_empty()))?,
+                )
             }
-            None => workspace.resolve(Some(id)).and_then(|end| Ok((store::state_before(repo, &end)?, end)))?,
+            None => workspace
+                .resolve(Some(id))
+                .and_then(|end| Ok((store::state_before(repo, &end)?, end)))?,
         };
-        if start.as_ref().is_some_and(|start| start.session_id != end.session_id || start.number >= end.number) {
+        if start
+            .as_ref()
+            .is_some_and(|start| start.session_id != end.session_id || start.number >= end.number)
+        {
             bail!(
                 bad_usage(format!("the range '{id}' is empty"))
                     .hint("A..B is the checkpoints after A, up to B, of one session")
@@ -120,10 +149,19 @@ fn choose(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
         }
         for after in store::walk(repo, &end) {
             let after = after?;
-            if start.as_ref().is_some_and(|start| after.number <= start.number) {
+            if start
+                .as_ref()
+                .is_some_and(|start| after.number <= start.number)
+            {
                 break;
             }
-            chosen.insert((after.time, after.uid), Span { before: store::previous(repo, &after)?, after });
+            chosen.insert(
+                (after.time, after.uid),
+                Span {
+                    before: store::previous(repo, &after)?,
+                    after,
+                },
+            );
         }
     }
     Ok(chosen.into_values().collect())
@@ -133,7 +171,10 @@ fn choose(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
 fn whole_session(repo: &Repo, tip: &Checkpoint) -> Result<Vec<Span>> {
     let own = store::history(repo, tip)?;
     let mut others = Vec::new();
-    for other in store::tips(repo, store::SESSIONS)?.iter().filter(|other| other.session_id != tip.session_id) {
+    for other in store::tips(repo, store::SESSIONS)?
+        .iter()
+        .filter(|other| other.session_id != tip.session_id)
+    {
         let mut recent = true;
         let overlapping = store::walk(repo, other)
             .flatten()
@@ -149,8 +190,16 @@ fn whole_session(repo: &Repo, tip: &Checkpoint) -> Result<Vec<Span>> {
         let earlier = others[..others.partition_point(|other| other.time < after.time)]
             .iter()
             .rfind(|other| other.worktree == after.worktree && other.head == after.head);
-        let before = at.checked_sub(1).map(|at| &own[at]).into_iter().chain(earlier).max_by_key(|before| before.time);
-        Span { before: before.cloned(), after: after.clone() }
+        let before = at
+            .checked_sub(1)
+            .map(|at| &own[at])
+            .into_iter()
+            .chain(earlier)
+            .max_by_key(|before| before.time);
+        Span {
+            before: before.cloned(),
+            after: after.clone(),
+        }
     };
     Ok(own.iter().enumerate().filter(is_work).map(span).collect())
 }
@@ -159,8 +208,11 @@ fn whole_session(repo: &Repo, tip: &Checkpoint) -> Result<Vec<Span>> {
 fn join(steps: Vec<Span>) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
     for step in steps {
-        match spans.last_mut().filter(|last| step.before.as_ref().is_some_and(|before| before.same_files(&last.after)))
-        {
+        match spans.last_mut().filter(|last| {
+            step.before
+                .as_ref()
+                .is_some_and(|before| before.same_files(&last.after))
+        }) {
             Some(last) => last.after = step.after,
             None => spans.push(step),
         }
@@ -169,36 +221,70 @@ fn join(steps: Vec<Span>) -> Vec<Span> {
 }
 
 /// Merges the reverse of `span` into `destination`, and returns the conflicts.
-fn take_out(repo: &Repo, destination: &mut Destination, span: &Span, paths: &Pathspec) -> Result<Vec<RepoPath>> {
+fn take_out(
+    repo: &Repo,
+    destination: &mut Destination,
+    span: &Span,
+    paths: &Pathspec,
+) -> Result<Vec<RepoPath>> {
     let after = Destination::of(repo, &span.after)?;
-    let before = span.before.as_ref().map(|before| Destination::of(repo, before)).transpose()?;
+    let before = span
+        .before
+        .as_ref()
+        .map(|before| Destination::of(repo, before))
+        .transpose()?;
     for old in before.iter().flat_map(|before| &before.links) {
-        if after.links.iter().any(|new| new.path == old.path && new.files != old.files) {
+        if after
+            .links
+            .iter()
+            .any(|new| new.path == old.path && new.files != old.files)
+        {
             repo.observer.notice(&format!(
                 "the change inside the nested repository '{}' is not reverted; revert it there",
                 old.path
             ));
         }
     }
-    let base = |tree: ObjectId| Files { tree, omitted: Vec::new(), ..after.files.clone() };
+    let base = |tree: ObjectId| Files {
+        tree,
+        omitted: Vec::new(),
+        ..after.files.clone()
+    };
     let before = match (before, span.after.head.commit) {
         (Some(before), _) => before.files,
         (None, Some(commit)) if !repo.has_object(commit) => {
             bail!(
-                refuse(format!("the commit that {} was made on is not here", span.after.id()))
-                    .hint("fetch the branch that has it")
+                refuse(format!(
+                    "the commit that {} was made on is not here",
+                    span.after.id()
+                ))
+                .hint("fetch the branch that has it")
             )
         }
         (None, commit) => base(repo.tree_or_empty(commit)),
     };
     let (after, ours) = (after.files, &mut destination.files);
     // A path that one side omitted only seems to have been added or removed.
-    let omitted: BTreeSet<&[u8]> = before.omitted.iter().chain(&after.omitted).map(|one| one.path.as_bytes()).collect();
-    let selected = |path: &RepoPath| paths.matches(path) && !path.lineage().any(|part| omitted.contains(part));
+    let omitted: BTreeSet<&[u8]> = before
+        .omitted
+        .iter()
+        .chain(&after.omitted)
+        .map(|one| one.path.as_bytes())
+        .collect();
+    let selected =
+        |path: &RepoPath| paths.matches(path) && !path.lineage().any(|part| omitted.contains(part));
     let mut changes = repo.diff_trees(before.tree, after.tree)?;
-    changes
-        .retain(|change| selected(&change.path) && change.old.iter().chain(&change.new).all(|entry| entry.has_blob()));
-    let changed = changes.iter().filter_map(|change| Some((change.path.clone(), change.old?)));
+    changes.retain(|change| {
+        selected(&change.path)
+            && change
+                .old
+                .iter()
+                .chain(&change.new)
+                .all(|entry| entry.has_blob())
+    });
+    let changed = changes
+        .iter()
+        .filter_map(|change| Some((change.path.clone(), change.old?)));
     for (path, old) in changed
         .chain(before.differing_details(repo, &after.details)?)
         .filter(|(path, _)| selected(path))
@@ -207,12 +293,25 @@ fn take_out(repo: &Repo, destination: &mut Destination, span: &Span, paths: &Pat
         ours.details.revert(
             &path,
             (&before.details, old.kind),
-            (&after.details, repo.entry_at(after.tree, &path)?.map(|entry| entry.kind)),
+            (
+                &after.details,
+                repo.entry_at(after.tree, &path)?.map(|entry| entry.kind),
+            ),
         );
     }
-    let theirs =
-        repo.edit_tree(after.tree, &changes.into_iter().map(|change| (change.path, change.old)).collect::<Vec<_>>())?;
-    let (merged, conflicts) = repo.merge(after.tree, ours.tree, theirs, &format!("before {}", span.after.id()))?;
+    let theirs = repo.edit_tree(
+        after.tree,
+        &changes
+            .into_iter()
+            .map(|change| (change.path, change.old))
+            .collect::<Vec<_>>(),
+    )?;
+    let (merged, conflicts) = repo.merge(
+        after.tree,
+        ours.tree,
+        theirs,
+        &format!("before {}", span.after.id()),
+    )?;
     ours.tree = merged;
     Ok(conflicts)
 }

@@ -41,33 +41,60 @@ pub struct Options<'a> {
     pub session: Option<&'a str>,
 }
 
-pub fn search(workspace: &Workspace, options: &Options, found: &mut dyn FnMut(Hit) -> Result<()>) -> Result<()> {
+pub fn search(
+    workspace: &Workspace,
+    options: &Options,
+    found: &mut dyn FnMut(Hit) -> Result<()>,
+) -> Result<()> {
     let repo = &workspace.repo;
     let pattern = RegexBuilder::new(&regex::escape(options.text))
         .case_insensitive(!options.case_sensitive && !options.code)
         .build();
     let Some(pattern) = pattern.ok().filter(|_| !options.text.is_empty()) else {
-        bail!(bad_usage("the text to search for is empty or too long").hint("give a word or a phrase"));
+        bail!(
+            bad_usage("the text to search for is empty or too long")
+                .hint("give a word or a phrase")
+        );
     };
     let mut sessions: Vec<Vec<Checkpoint>> = Vec::new();
     for tip in workspace.tips_of(options.session)? {
-        let readable = store::walk(repo, &tip)
-            .filter_map(|found| found.inspect_err(|error| repo.observer.notice(&format!("{error:#}"))).ok());
+        let readable = store::walk(repo, &tip).filter_map(|found| {
+            found
+                .inspect_err(|error| repo.observer.notice(&format!("{error:#}")))
+                .ok()
+        });
         sessions.push(readable.collect());
     }
     // A fork comes after its parent, which has the first appearance of what they share.
     sessions.sort_by_key(|session| session.last().map(|first| first.time));
-    let mut search =
-        Search { repo, pattern, found, chunks: Default::default(), said: HashMap::new(), memory: HashMap::new() };
+    let mut search = Search {
+        repo,
+        pattern,
+        found,
+        chunks: Default::default(),
+        said: HashMap::new(),
+        memory: HashMap::new(),
+    };
     let mut visited = HashSet::new();
     for session in sessions {
-        let Some(notes) = session.first().and_then(|tip| Notes::open(repo, &Address::of(tip)).ok()) else { continue };
-        for checkpoint in session.iter().rev().filter(|checkpoint| visited.insert(checkpoint.uid)) {
+        let Some(notes) = session
+            .first()
+            .and_then(|tip| Notes::open(repo, &Address::of(tip)).ok())
+        else {
+            continue;
+        };
+        for checkpoint in session
+            .iter()
+            .rev()
+            .filter(|checkpoint| visited.insert(checkpoint.uid))
+        {
             if options.code {
                 search.code(checkpoint)?;
                 continue;
             }
-            let note = notes.read(checkpoint).inspect_err(|error| repo.observer.notice(&format!("{error:#}")));
+            let note = notes
+                .read(checkpoint)
+                .inspect_err(|error| repo.observer.notice(&format!("{error:#}")));
             search.checkpoint(checkpoint, &note.unwrap_or_default())?;
         }
         search.said.clear();
@@ -89,16 +116,33 @@ struct Search<'a> {
 impl Search<'_> {
     fn context(&self, text: &[u8]) -> Option<String> {
         let found = self.pattern.find(text)?;
-        let (start, end) = (found.start().saturating_sub(CONTEXT), text.len().min(found.end() + CONTEXT));
+        let (start, end) = (
+            found.start().saturating_sub(CONTEXT),
+            text.len().min(found.end() + CONTEXT),
+        );
         let around = String::from_utf8_lossy(&text[start..end]);
         let [before, after] = [start > 0, end < text.len()].map(|cut| if cut { "…" } else { "" });
-        Some(format!("{before}{}{after}", one_line(around.trim_matches('\u{fffd}'), 1000)))
+        Some(format!(
+            "{before}{}{after}",
+            one_line(around.trim_matches('\u{fffd}'), 1000)
+        ))
     }
 
     /// Reports a text unless it has been. Within one `segment` of a conversation, each repeat of it is a new one.
-    fn offer(&mut self, checkpoint: &Checkpoint, source: &'static str, text: &str, segment: Option<u64>) -> Result<()> {
-        let Some(context) = self.context(text.as_bytes()) else { return Ok(()) };
-        let (last, here, reported) = self.said.entry(xxh3_64(one_line(text, text.len()).as_bytes())).or_default();
+    fn offer(
+        &mut self,
+        checkpoint: &Checkpoint,
+        source: &'static str,
+        text: &str,
+        segment: Option<u64>,
+    ) -> Result<()> {
+        let Some(context) = self.context(text.as_bytes()) else {
+            return Ok(());
+        };
+        let (last, here, reported) = self
+            .said
+            .entry(xxh3_64(one_line(text, text.len()).as_bytes()))
+            .or_default();
         if let Some(segment) = segment {
             (*here, *last) = (if *last == segment { *here + 1 } else { 1 }, segment);
         }
@@ -106,24 +150,43 @@ impl Search<'_> {
             return Ok(());
         }
         *reported += 1;
-        (self.found)(Hit { checkpoint, source, path: None, context })
+        (self.found)(Hit {
+            checkpoint,
+            source,
+            path: None,
+            context,
+        })
     }
 
     fn checkpoint(&mut self, checkpoint: &Checkpoint, note: &Note) -> Result<()> {
         for (name, conversation) in &note.conversations {
-            let is_new = conversation.earlier.is_some_and(|earlier| self.chunks.insert(earlier.0));
-            for segment in if is_new { chunks::segments(self.repo, conversation)? } else { vec![conversation.clone()] }
-            {
+            let is_new = conversation
+                .earlier
+                .is_some_and(|earlier| self.chunks.insert(earlier.0));
+            for segment in if is_new {
+                chunks::segments(self.repo, conversation)?
+            } else {
+                vec![conversation.clone()]
+            } {
                 self.segment(checkpoint, name, &segment)?;
             }
         }
-        let last_prompt = note.conversation().and_then(|conversation| conversation.stats.last_prompt.as_ref());
+        let last_prompt = note
+            .conversation()
+            .and_then(|conversation| conversation.stats.last_prompt.as_ref());
         let mut texts = Vec::new();
         texts.extend(
-            note.prompt.iter().filter(|prompt| !prompt.ends_with('…')).map(|prompt| ("prompt", prompt.clone())),
+            note.prompt
+                .iter()
+                .filter(|prompt| !prompt.ends_with('…'))
+                .map(|prompt| ("prompt", prompt.clone())),
         );
         texts.extend(note.continuation.iter().map(|text| ("note", text.clone())));
-        let mut values = Vec::from_iter(note.task.as_ref().and_then(|task| serde_json::to_value(task).ok()));
+        let mut values = Vec::from_iter(
+            note.task
+                .as_ref()
+                .and_then(|task| serde_json::to_value(task).ok()),
+        );
         while let Some(value) = values.pop() {
             match value {
                 Value::String(text) => texts.push(("task", text)),
@@ -132,17 +195,38 @@ impl Search<'_> {
                 _ => {}
             }
         }
-        let is_derived =
-            note.prompt.iter().chain(last_prompt).any(|prompt| one_line(prompt, 100) == checkpoint.summary);
+        let is_derived = note
+            .prompt
+            .iter()
+            .chain(last_prompt)
+            .any(|prompt| one_line(prompt, 100) == checkpoint.summary);
         if !is_derived && checkpoint.kind != crate::model::Kind::TASK {
-            texts.push(("summary", note.message.clone().unwrap_or_else(|| checkpoint.summary.clone())));
+            texts.push((
+                "summary",
+                note.message
+                    .clone()
+                    .unwrap_or_else(|| checkpoint.summary.clone()),
+            ));
         }
-        texts.iter().try_for_each(|(source, text)| self.offer(checkpoint, source, text, None))
+        texts
+            .iter()
+            .try_for_each(|(source, text)| self.offer(checkpoint, source, text, None))
     }
 
-    fn segment(&mut self, checkpoint: &Checkpoint, name: &str, segment: &Conversation) -> Result<()> {
-        let mut records = Records::new(self.repo, chunks::unseen(self.repo, segment, &mut self.chunks)?);
-        let (reader, key) = (readers::named(&segment.format), format!("{name} {}", segment.segment));
+    fn segment(
+        &mut self,
+        checkpoint: &Checkpoint,
+        name: &str,
+        segment: &Conversation,
+    ) -> Result<()> {
+        let mut records = Records::new(
+            self.repo,
+            chunks::unseen(self.repo, segment, &mut self.chunks)?,
+        );
+        let (reader, key) = (
+            readers::named(&segment.format),
+            format!("{name} {}", segment.segment),
+        );
         while let Some(record) = records.next_value()? {
             let events = reader.read(&record, self.memory.entry(key.clone()).or_default());
             for message in events.into_iter().filter_map(Message::of) {
@@ -161,8 +245,10 @@ impl Search<'_> {
     /// As `git log -S`: the files in which the number of matches changed.
     fn code(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let repo = self.repo;
-        let before = store::previous(repo, checkpoint)?
-            .map_or_else(|| repo.tree_or_empty(checkpoint.head.commit), |before| before.tree);
+        let before = store::previous(repo, checkpoint)?.map_or_else(
+            || repo.tree_or_empty(checkpoint.head.commit),
+            |before| before.tree,
+        );
         for change in repo.diff_trees(before, checkpoint.tree)? {
             let read = |entry: Option<Entry>| {
                 entry
@@ -179,17 +265,32 @@ impl Search<'_> {
                 continue;
             };
             let (old, new) = (old.unwrap_or_default(), new.unwrap_or_default());
-            let (source, text, other) =
-                match self.pattern.find_iter(&new).count().cmp(&self.pattern.find_iter(&old).count()) {
-                    std::cmp::Ordering::Greater => ("added", &new, &old),
-                    std::cmp::Ordering::Less => ("removed", &old, &new),
-                    std::cmp::Ordering::Equal => continue,
-                };
-            let matching = |text| gix::bstr::ByteSlice::lines(text).filter(|line| self.pattern.is_match(line));
+            let (source, text, other) = match self
+                .pattern
+                .find_iter(&new)
+                .count()
+                .cmp(&self.pattern.find_iter(&old).count())
+            {
+                std::cmp::Ordering::Greater => ("added", &new, &old),
+                std::cmp::Ordering::Less => ("removed", &old, &new),
+                std::cmp::Ordering::Equal => continue,
+            };
+            let matching =
+                |text| gix::bstr::ByteSlice::lines(text).filter(|line| self.pattern.is_match(line));
             let unchanged: HashSet<&[u8]> = matching(other.as_slice()).collect();
-            let line = matching(text.as_slice()).find(|line| !unchanged.contains(line)).unwrap_or(text);
-            let context = self.context(line).filter(|_| !is_binary(text)).unwrap_or_default();
-            (self.found)(Hit { checkpoint, source, path: Some(&change.path), context })?;
+            let line = matching(text.as_slice())
+                .find(|line| !unchanged.contains(line))
+                .unwrap_or(text);
+            let context = self
+                .context(line)
+                .filter(|_| !is_binary(text))
+                .unwrap_or_default();
+            (self.found)(Hit {
+                checkpoint,
+                source,
+                path: Some(&change.path),
+                context,
+            })?;
         }
         Ok(())
     }

@@ -63,7 +63,8 @@ pub struct Outline {
 impl Shown {
     pub(super) fn new(repo: &Repo, checkpoint: Checkpoint, mut note: Note) -> Result<Self> {
         if note.files_changed.len() >= PATHS_IN_NOTE || checkpoint.kind == Kind::TURN {
-            let changes = repo.diff_trees(store::tree_before(repo, &checkpoint)?, checkpoint.tree)?;
+            let changes =
+                repo.diff_trees(store::tree_before(repo, &checkpoint)?, checkpoint.tree)?;
             note.files_changed = changes.into_iter().map(|change| change.path).collect();
         }
         let outline = |one: Conversation| Outline {
@@ -91,14 +92,24 @@ impl Shown {
             nested: note
                 .nested
                 .into_iter()
-                .map(|Link { path, uncommitted, .. }| Nested { path, uncommitted })
+                .map(
+                    |Link {
+                         path, uncommitted, ..
+                     }| Nested { path, uncommitted },
+                )
                 .collect(),
             note: note.continuation,
             task: note.task,
             context: note.context,
             generation: note.recovery.generation,
-            parent: note.parent.map(|parent| format!("{}@{}", parent.session, parent.number)),
-            conversations: note.conversations.into_iter().map(|(name, one)| (name, outline(one))).collect(),
+            parent: note
+                .parent
+                .map(|parent| format!("{}@{}", parent.session, parent.number)),
+            conversations: note
+                .conversations
+                .into_iter()
+                .map(|(name, one)| (name, outline(one)))
+                .collect(),
         })
     }
 }
@@ -121,13 +132,19 @@ pub(super) fn named_in<'a>(note: &'a Note, id: &str, name: &str) -> Result<&'a C
             )
         }
         None => bail!(
-            refuse(format!("{id} has no conversation named '{name}'"))
-                .hint(format!("it has: {}", listing(note.conversations.keys(), 20)))
+            refuse(format!("{id} has no conversation named '{name}'")).hint(format!(
+                "it has: {}",
+                listing(note.conversations.keys(), 20)
+            ))
         ),
     }
 }
 
 /// Writes a conversation in the form in which it was given, in UTF-8.
-pub fn write_conversation(repo: &Repo, conversation: &Conversation, out: &mut dyn Write) -> Result<()> {
+pub fn write_conversation(
+    repo: &Repo,
+    conversation: &Conversation,
+    out: &mut dyn Write,
+) -> Result<()> {
     output::write(repo, conversation, Encoding::Utf8, out)
 }

@@ -22,20 +22,33 @@ impl Standing {
         let (mut sides, mut counts) = ([ours.clone(), theirs.clone()], [0, 0]);
         while sides[0].epoch == sides[1].epoch {
             if sides[0].commit == sides[1].commit {
-                return Ok(Self { ahead: counts[0], behind: counts[1], rewritten: false });
+                return Ok(Self {
+                    ahead: counts[0],
+                    behind: counts[1],
+                    rewritten: false,
+                });
             }
             let later = usize::from(sides[1].number > sides[0].number);
-            let Some(before) = store::previous(repo, &sides[later])? else { break };
+            let Some(before) = store::previous(repo, &sides[later])? else {
+                break;
+            };
             (sides[later], counts[later]) = (before, counts[later] + 1);
         }
         let (a, b) = (store::history(repo, ours)?, store::history(repo, theirs)?);
         let only_in = |side: &[Checkpoint], other: &[Checkpoint], other_tip: &Checkpoint| {
-            let mut known = store::rewrite::dropped(repo, &Notes::of(repo, other_tip).unwrap_or_default())?;
+            let mut known =
+                store::rewrite::dropped(repo, &Notes::of(repo, other_tip).unwrap_or_default())?;
             known.extend(other.iter().map(|checkpoint| checkpoint.uid));
-            Ok::<_, anyhow::Error>(side.iter().filter(|one| !known.contains(&one.uid)).count() as u64)
+            Ok::<_, anyhow::Error>(
+                side.iter().filter(|one| !known.contains(&one.uid)).count() as u64
+            )
         };
         let rewritten = ours.session_id == theirs.session_id;
-        Ok(Self { ahead: only_in(&a, &b, theirs)?, behind: only_in(&b, &a, ours)?, rewritten })
+        Ok(Self {
+            ahead: only_in(&a, &b, theirs)?,
+            behind: only_in(&b, &a, ours)?,
+            rewritten,
+        })
     }
 
     pub fn state(&self) -> &'static str {
@@ -75,11 +88,17 @@ pub struct AtRemote {
 
 pub fn sessions(workspace: &Workspace) -> Result<Vec<Session>> {
     let (repo, current) = (&workspace.repo, workspace.current().ok().flatten());
-    let (local, fetched) = (store::tips(repo, store::SESSIONS)?, store::tips(repo, store::TRACKING)?);
-    let only_fetched = fetched.iter().filter(|theirs| local.iter().all(|ours| ours.session != theirs.session));
+    let (local, fetched) = (
+        store::tips(repo, store::SESSIONS)?,
+        store::tips(repo, store::TRACKING)?,
+    );
+    let only_fetched = fetched
+        .iter()
+        .filter(|theirs| local.iter().all(|ours| ours.session != theirs.session));
     let describe = |tip: &Checkpoint| {
         let mut session = Session::of(repo, tip, &fetched);
-        session.current = tip.remote.is_none() && repo.has_workdir() && Some(&tip.session) == current.as_ref();
+        session.current =
+            tip.remote.is_none() && repo.has_workdir() && Some(&tip.session) == current.as_ref();
         session
     };
     Ok(local.iter().chain(only_fetched).map(describe).collect())
@@ -90,7 +109,9 @@ impl Session {
         let report = |error: &anyhow::Error| repo.observer.notice(&format!("{error:#}"));
         let note = Notes::of(repo, tip).inspect_err(report).unwrap_or_default();
         let at_remote = |theirs: &Checkpoint| {
-            let standing = Standing::between(repo, tip, theirs).inspect_err(report).ok()?;
+            let standing = Standing::between(repo, tip, theirs)
+                .inspect_err(report)
+                .ok()?;
             Some(AtRemote {
                 remote: theirs.remote.clone()?,
                 state: standing.state(),
@@ -104,12 +125,18 @@ impl Session {
             remote: tip.remote.clone(),
             current: false,
             // Until a rewrite, no number is missing.
-            checkpoints: if tip.epoch == 0 { tip.number as usize } else { store::walk(repo, tip).flatten().count() },
+            checkpoints: if tip.epoch == 0 {
+                tip.number as usize
+            } else {
+                store::walk(repo, tip).flatten().count()
+            },
             newest: tip.clone(),
             turns: conversation.turns(),
             tool_calls: conversation.tool_calls(),
             agent: conversation.agent,
-            parent: note.parent.map(|parent| format!("{}@{}", parent.session, parent.number)),
+            parent: note
+                .parent
+                .map(|parent| format!("{}@{}", parent.session, parent.number)),
             total_usage: note.usage.session,
             remotes: fetched
                 .iter()

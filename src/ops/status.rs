@@ -43,18 +43,42 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         let mut edit = Edit::look(workspace)?;
         let log = edit.session()?;
         let present = edit.capture(&log)?;
-        let saved = tip.as_ref().map_or_else(|| repo.tree_or_empty(present.head.commit), |tip| tip.tree);
-        unsaved = changed_files(workspace, (saved, present.files.tree), &Pathspec::everything())?;
-        if tip.as_ref().is_some_and(|tip| tip.details != present.details && tip.worktree == repo.worktree_id()) {
+        let saved = tip
+            .as_ref()
+            .map_or_else(|| repo.tree_or_empty(present.head.commit), |tip| tip.tree);
+        unsaved = changed_files(
+            workspace,
+            (saved, present.files.tree),
+            &Pathspec::everything(),
+        )?;
+        if tip
+            .as_ref()
+            .is_some_and(|tip| tip.details != present.details && tip.worktree == repo.worktree_id())
+        {
             let details = Details::load(repo, &log.note.exact)?;
-            let nested = present
-                .links
-                .iter()
-                .filter(|now| log.note.nested.iter().any(|then| then.path == now.path && then.files != now.files));
+            let nested = present.links.iter().filter(|now| {
+                log.note
+                    .nested
+                    .iter()
+                    .any(|then| then.path == now.path && then.files != now.files)
+            });
             let mut others: Vec<RepoPath> = nested.map(|link| link.path.clone()).collect();
-            others.extend(present.files.differing_details(repo, &details)?.into_iter().map(|(path, _)| path));
-            others.retain(|path| repo.entry_at(saved, path).is_ok_and(|entry| entry.is_some()));
-            unsaved.extend(others.into_iter().map(|path| ChangedFile { path, status: 'M' }));
+            others.extend(
+                present
+                    .files
+                    .differing_details(repo, &details)?
+                    .into_iter()
+                    .map(|(path, _)| path),
+            );
+            others.retain(|path| {
+                repo.entry_at(saved, path)
+                    .is_ok_and(|entry| entry.is_some())
+            });
+            unsaved.extend(
+                others
+                    .into_iter()
+                    .map(|path| ChangedFile { path, status: 'M' }),
+            );
             unsaved.sort_by(|a, b| a.path.cmp(&b.path));
             unsaved.dedup_by(|a, b| a.path == b.path);
         }
@@ -66,14 +90,20 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
     Ok(Status {
         enabled: create::is_enabled(workspace)?,
         session: workspace.current()?,
-        position: retraced.map(|tip| undo::destination(repo, tip)).transpose()?.map(|found| found.id()),
+        position: retraced
+            .map(|tip| undo::destination(repo, tip))
+            .transpose()?
+            .map(|found| found.id()),
         newest: tip,
         unsaved,
         omitted,
         task,
         turns: session.as_ref().map_or(0, |session| session.turns),
         tool_calls: session.as_ref().map_or(0, |session| session.tool_calls),
-        total_usage: session.as_ref().map(|session| session.total_usage.clone()).unwrap_or_default(),
+        total_usage: session
+            .as_ref()
+            .map(|session| session.total_usage.clone())
+            .unwrap_or_default(),
         remotes: session.map(|session| session.remotes).unwrap_or_default(),
         disk_bytes: disk_usage(repo).ok(),
         rescued_bytes: size_of_files(&rescued::files_in(&rescued::root(repo))?),
@@ -81,13 +111,19 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
 }
 
 pub(super) fn size_of_files(files: &[(RepoPath, std::path::PathBuf)]) -> u64 {
-    files.iter().filter_map(|(_, file)| file.symlink_metadata().ok()).map(|file| file.len()).sum()
+    files
+        .iter()
+        .filter_map(|(_, file)| file.symlink_metadata().ok())
+        .map(|file| file.len())
+        .sum()
 }
 
 fn disk_usage(repo: &Repo) -> Result<u64> {
     let (mut ours, mut others) = (Vec::new(), Vec::from_iter(repo.head()?.commit));
     for (name, value) in repo.refs_below("refs/")? {
-        let is_ours = [store::SESSIONS, store::NOTES, store::TRACKING].iter().any(|prefix| name.starts_with(prefix));
+        let is_ours = [store::SESSIONS, store::NOTES, store::TRACKING]
+            .iter()
+            .any(|prefix| name.starts_with(prefix));
         if let RefValue::At(id) = value {
             if is_ours { &mut ours } else { &mut others }.push(id);
         }

@@ -18,7 +18,9 @@ fn no_task() -> anyhow::Error {
 
 pub fn read(workspace: &Workspace, id: Option<&str>) -> Result<Task> {
     match workspace.resolve(id) {
-        Ok(checkpoint) => Notes::of(&workspace.repo, &checkpoint)?.task.ok_or_else(no_task),
+        Ok(checkpoint) => Notes::of(&workspace.repo, &checkpoint)?
+            .task
+            .ok_or_else(no_task),
         Err(_) if id.is_none() && workspace.tip()?.is_none() => Err(match &workspace.requested {
             Some(name) => no_task().context(format!("the session '{name}' has no checkpoints")),
             None => no_task(),
@@ -28,27 +30,56 @@ pub fn read(workspace: &Workspace, id: Option<&str>) -> Result<Task> {
 }
 
 /// Replaces the task, or if `update`, merges into it.
-pub fn write(workspace: &Workspace, change: TaskChange, update: bool) -> Result<(Task, Checkpoint)> {
+pub fn write(
+    workspace: &Workspace,
+    change: TaskChange,
+    update: bool,
+) -> Result<(Task, Checkpoint)> {
     let mut step = Step::begin(workspace, Kind::TASK)?;
     let time = rfc3339(now().truncate_to_second());
-    let fresh = Task { status: "in_progress".into(), created: time.clone(), ..Task::default() };
-    let mut task = if update { step.note().task.clone().ok_or_else(no_task)? } else { fresh };
+    let fresh = Task {
+        status: "in_progress".into(),
+        created: time.clone(),
+        ..Task::default()
+    };
+    let mut task = if update {
+        step.note().task.clone().ok_or_else(no_task)?
+    } else {
+        fresh
+    };
     task.apply(change)?;
     task.updated = time;
     let head = workspace.repo.head()?;
-    task.state.insert("active_branch".into(), head.branch.map_or(Value::Null, Value::String));
-    task.state.insert("last_commit".into(), head.commit.map_or(Value::Null, |commit| commit.to_string().into()));
+    task.state.insert(
+        "active_branch".into(),
+        head.branch.map_or(Value::Null, Value::String),
+    );
+    task.state.insert(
+        "last_commit".into(),
+        head.commit
+            .map_or(Value::Null, |commit| commit.to_string().into()),
+    );
     let json = serde_json::to_vec(&task)?;
     if json.len() > MAX_TASK_SIZE {
         bail!(too_large());
     }
     // Read back as it will be from the note, whose own nesting counts towards the limit too.
-    let wrapped = [b"[[", step.redactor.json(&json).unwrap_or(json).as_slice(), b"]]"].concat();
+    let wrapped = [
+        b"[[",
+        step.redactor.json(&json).unwrap_or(json).as_slice(),
+        b"]]",
+    ]
+    .concat();
     let [[task]]: [[Task; 1]; 1] = serde_json::from_slice(&wrapped).map_err(|_| {
-        refuse("the task document is nested too deeply").hint("the stored task is unchanged; flatten 'state'")
+        refuse("the task document is nested too deeply")
+            .hint("the stored task is unchanged; flatten 'state'")
     })?;
     step.note().task = Some(task.clone());
-    step.summarise(&format!("{}: {}", if update { "Update task" } else { "Task" }, task.task));
+    step.summarise(&format!(
+        "{}: {}",
+        if update { "Update task" } else { "Task" },
+        task.task
+    ));
     step.join_turn(false)?;
     Ok((task, step.finish(true)?.shown.checkpoint))
 }

@@ -49,14 +49,33 @@ impl Destination {
                 checkpoint.id()
             ));
         }
-        let Note { exact, omitted, nested, .. } = note.clone().unwrap_or_default();
-        let files = Files { tree: checkpoint.tree, details: Details::load(repo, &exact)?, omitted };
-        Ok(Self { files, links: nested, foreign: checkpoint.worktree != repo.worktree_id() || note.is_none(), note })
+        let Note {
+            exact,
+            omitted,
+            nested,
+            ..
+        } = note.clone().unwrap_or_default();
+        let files = Files {
+            tree: checkpoint.tree,
+            details: Details::load(repo, &exact)?,
+            omitted,
+        };
+        Ok(Self {
+            files,
+            links: nested,
+            foreign: checkpoint.worktree != repo.worktree_id() || note.is_none(),
+            note,
+        })
     }
 
     /// The files as they are.
     pub fn staying(present: &Present) -> Self {
-        Self { files: present.files.clone(), links: present.links.clone(), foreign: false, note: Some(Note::default()) }
+        Self {
+            files: present.files.clone(),
+            links: present.links.clone(),
+            foreign: false,
+            note: Some(Note::default()),
+        }
     }
 }
 
@@ -72,11 +91,19 @@ pub(super) struct Switch {
 
 impl Switch {
     pub fn to(head: &Head) -> Self {
-        Self { branch: head.branch.clone(), commit: head.commit.map(BlobId), index: None, delete: None }
+        Self {
+            branch: head.branch.clone(),
+            commit: head.commit.map(BlobId),
+            index: None,
+            delete: None,
+        }
     }
 
     pub fn head(&self) -> Head {
-        Head { branch: self.branch.clone(), commit: self.commit.map(|commit| commit.0) }
+        Head {
+            branch: self.branch.clone(),
+            commit: self.commit.map(|commit| commit.0),
+        }
     }
 }
 
@@ -92,7 +119,14 @@ pub(super) struct Route<'a> {
 
 impl Default for Route<'_> {
     fn default() -> Self {
-        Self { selects: &|_| true, keep_new: false, force: false, reverses: Vec::new(), placement: None, switch: None }
+        Self {
+            selects: &|_| true,
+            keep_new: false,
+            force: false,
+            reverses: Vec::new(),
+            placement: None,
+            switch: None,
+        }
     }
 }
 
@@ -134,7 +168,9 @@ pub(super) struct Leg {
 
 impl Leg {
     pub fn is_empty(&self) -> bool {
-        self.plan.is_empty() && self.switch.is_none() && self.nested.iter().all(|(_, _, leg, _)| leg.is_empty())
+        self.plan.is_empty()
+            && self.switch.is_none()
+            && self.nested.iter().all(|(_, _, leg, _)| leg.is_empty())
     }
 
     pub fn rescues(&self) -> bool {
@@ -149,24 +185,55 @@ impl Leg {
                 _ if step.existed => "modified",
                 _ => "added",
             };
-            report.changes.push(Move { path: full(path), action });
+            report.changes.push(Move {
+                path: full(path),
+                action,
+            });
         }
-        let above: HashSet<&[u8]> = self.plan.steps.keys().flat_map(RepoPath::ancestors).collect();
-        let existing = self.plan.directory_modes.keys().filter(|path| !above.contains(path.as_bytes()));
-        report.changes.extend(existing.map(|path| Move { path: full(path), action: "modified" }));
-        report.rescued.extend(
-            self.plan.rescues.iter().map(|(path, reason)| Omission { path: full(path), reason: reason.clone() }),
-        );
+        let above: HashSet<&[u8]> = self
+            .plan
+            .steps
+            .keys()
+            .flat_map(RepoPath::ancestors)
+            .collect();
+        let existing = self
+            .plan
+            .directory_modes
+            .keys()
+            .filter(|path| !above.contains(path.as_bytes()));
+        report.changes.extend(existing.map(|path| Move {
+            path: full(path),
+            action: "modified",
+        }));
+        report
+            .rescued
+            .extend(self.plan.rescues.iter().map(|(path, reason)| Omission {
+                path: full(path),
+                reason: reason.clone(),
+            }));
         report
             .left
-            .extend(self.plan.left.iter().map(|left| Omission { path: full(&left.path), reason: left.reason.clone() }));
-        report.switched_to = report.switched_to.take().or(self.switch.as_ref().map(|switch| switch.head().to_string()));
-        self.nested.iter().for_each(|(path, _, leg, _)| leg.report(&full(path), report));
+            .extend(self.plan.left.iter().map(|left| Omission {
+                path: full(&left.path),
+                reason: left.reason.clone(),
+            }));
+        report.switched_to = report
+            .switched_to
+            .take()
+            .or(self.switch.as_ref().map(|switch| switch.head().to_string()));
+        self.nested
+            .iter()
+            .for_each(|(path, _, leg, _)| leg.report(&full(path), report));
     }
 }
 
 impl Edit {
-    pub(super) fn plan(&mut self, present: &Present, destination: &Destination, route: Route) -> Result<Leg> {
+    pub(super) fn plan(
+        &mut self,
+        present: &Present,
+        destination: &Destination,
+        route: Route,
+    ) -> Result<Leg> {
         let repo = self.repo.clone();
         let mut placements = Vec::from_iter(route.placement.clone());
         for earlier in &route.reverses {
@@ -174,38 +241,64 @@ impl Edit {
             files.retain(|(path, _)| placements.iter().all(|(placed, _)| placed != path));
             placements.extend(files);
         }
-        let returned: Vec<RepoPath> =
-            placements.iter().skip(route.placement.iter().count()).map(|(path, _)| path.clone()).collect();
+        let returned: Vec<RepoPath> = placements
+            .iter()
+            .skip(route.placement.iter().count())
+            .map(|(path, _)| path.clone())
+            .collect();
         let options = plan::Options {
             selects: route.selects,
-            protects: &|path, entry| holds_hooks(&repo, path, entry).then_some("it holds the checkpoint hooks"),
+            protects: &|path, entry| {
+                holds_hooks(&repo, path, entry).then_some("it holds the checkpoint hooks")
+            },
             keep_new: route.keep_new || destination.note.is_none(),
             foreign: destination.foreign,
             remove_ignored: !route.reverses.is_empty(),
             placements,
         };
-        let mut plan = Plan::new(&repo, self.scanner(), &present.files, &destination.files, options)?;
+        let mut plan = Plan::new(
+            &repo,
+            self.scanner(),
+            &present.files,
+            &destination.files,
+            options,
+        )?;
         for path in returned {
             if repo.entry_at(destination.files.tree, &path)?.is_none() {
                 plan.to_hold.push(path);
             }
         }
-        if let Some(operation) =
-            (!plan.is_empty() || route.switch.is_some()).then(|| repo.operation_in_progress()).flatten()
+        if let Some(operation) = (!plan.is_empty() || route.switch.is_some())
+            .then(|| repo.operation_in_progress())
+            .flatten()
             && (route.switch.is_some() || !route.force)
         {
-            let forcing = if route.switch.is_some() { "" } else { ", or add --force to change the files anyway" };
+            let forcing = if route.switch.is_some() {
+                ""
+            } else {
+                ", or add --force to change the files anyway"
+            };
             bail!(
-                refuse(format!("a {operation} is in progress in '{}'", repo.workdir()?.display()))
-                    .hint(format!("nothing was changed; finish or abort it{forcing}"))
+                refuse(format!(
+                    "a {operation} is in progress in '{}'",
+                    repo.workdir()?.display()
+                ))
+                .hint(format!("nothing was changed; finish or abort it{forcing}"))
             );
         }
         if route.switch.is_some() && !route.force {
             check_index_is_saved(&repo)?;
         }
-        let mut leg = Leg { plan, files: destination.files.clone(), switch: route.switch.clone(), nested: Vec::new() };
+        let mut leg = Leg {
+            plan,
+            files: destination.files.clone(),
+            switch: route.switch.clone(),
+            nested: Vec::new(),
+        };
         for link in &destination.links {
-            let Some(now) = present.links.iter().find(|now| now.path == link.path) else { continue };
+            let Some(now) = present.links.iter().find(|now| now.path == link.path) else {
+                continue;
+            };
             if now.files != link.files || !route.reverses.is_empty() {
                 self.plan_nested(&mut leg, link, &now.session, &route)
                     .with_context(|| format!("in '{}'", link.path))?;
@@ -216,31 +309,56 @@ impl Edit {
 
     fn plan_nested(&self, leg: &mut Leg, link: &Link, session: &Name, route: &Route) -> Result<()> {
         let mut nested = self.nested(&link.path, session)?;
-        let mut tips = store::all_tips(&nested.repo)?.into_iter().filter(|tip| tip.session == link.session);
-        let Some(target) = tips.find_map(|tip| store::find(&nested.repo, &tip, |found| found.uid == link.id).ok()?)
+        let mut tips = store::all_tips(&nested.repo)?
+            .into_iter()
+            .filter(|tip| tip.session == link.session);
+        let Some(target) = tips
+            .find_map(|tip| store::find(&nested.repo, &tip, |found| found.uid == link.id).ok()?)
         else {
             let reason = "its checkpoint is not in that repository; fetch it there".to_owned();
             return {
-                leg.plan.left.push(Omission { path: link.path.clone(), reason });
+                leg.plan.left.push(Omission {
+                    path: link.path.clone(),
+                    reason,
+                });
                 Ok(())
             };
         };
         let log = nested.session()?;
-        let (present, destination) = (nested.capture(&log)?, Destination::of(&nested.repo, &target)?);
+        let (present, destination) = (
+            nested.capture(&log)?,
+            Destination::of(&nested.repo, &target)?,
+        );
         let selects = |path: &RepoPath| (route.selects)(&link.path.join(path.as_bytes()));
-        let inner =
-            Route { selects: &selects, reverses: route.reverses.clone(), placement: None, switch: None, ..*route };
+        let inner = Route {
+            selects: &selects,
+            reverses: route.reverses.clone(),
+            placement: None,
+            switch: None,
+            ..*route
+        };
         let inner = nested.plan(&present, &destination, inner)?;
         leg.nested.push((link.path.clone(), log, inner, nested));
         Ok(())
     }
 
     /// The whole journey within one session. `draft` records it.
-    pub(super) fn travel(&mut self, log: &mut Log, present: &Present, leg: Leg, draft: Draft) -> Result<Travelled> {
-        let mut report = Travelled { dry_run: self.is_dry_run(), ..Travelled::default() };
+    pub(super) fn travel(
+        &mut self,
+        log: &mut Log,
+        present: &Present,
+        leg: Leg,
+        draft: Draft,
+    ) -> Result<Travelled> {
+        let mut report = Travelled {
+            dry_run: self.is_dry_run(),
+            ..Travelled::default()
+        };
         leg.report(&RepoPath::default(), &mut report);
         if !report.dry_run {
-            let prepared = self.prepare(leg, draft.uid).inspect_err(|_| drop(journal::close(&self.repo)))?;
+            let prepared = self
+                .prepare(leg, draft.uid)
+                .inspect_err(|_| drop(journal::close(&self.repo)))?;
             report.saved = self.save_present(log, present, draft.kind.as_str())?;
             self.apply(log, prepared, draft, false, &mut report)?;
         }
@@ -254,11 +372,21 @@ pub fn mentions_us(settings: Vec<u8>) -> bool {
 }
 
 fn holds_hooks(repo: &Repo, path: &RepoPath, becoming: Option<Entry>) -> bool {
-    let on_disk = || repo.on_disk(path).ok().filter(|path| path.is_file()).and_then(|path| std::fs::read(path).ok());
-    AGENT_SETTINGS.iter().any(|known| known.as_bytes() == path.as_bytes())
+    let on_disk = || {
+        repo.on_disk(path)
+            .ok()
+            .filter(|path| path.is_file())
+            .and_then(|path| std::fs::read(path).ok())
+    };
+    AGENT_SETTINGS
+        .iter()
+        .any(|known| known.as_bytes() == path.as_bytes())
         && on_disk().is_some_and(mentions_us)
         && !becoming
-            .and_then(|entry| repo.read_at_most(entry.id, gix::object::Kind::Blob, 16 << 20).ok())
+            .and_then(|entry| {
+                repo.read_at_most(entry.id, gix::object::Kind::Blob, 16 << 20)
+                    .ok()
+            })
             .is_some_and(mentions_us)
 }
 
@@ -266,8 +394,11 @@ fn check_index_is_saved(repo: &Repo) -> Result<()> {
     match repo.only_in_index()? {
         paths if paths.is_empty() => Ok(()),
         paths => bail!(
-            refuse(format!("switching branches would drop staged content that is nowhere else: {}", listing(paths, 5)))
-                .hint("commit or unstage it, or add --force")
+            refuse(format!(
+                "switching branches would drop staged content that is nowhere else: {}",
+                listing(paths, 5)
+            ))
+            .hint("commit or unstage it, or add --force")
         ),
     }
 }

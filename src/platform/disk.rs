@@ -26,13 +26,20 @@ pub const MANY_FILES: usize = 256;
 
 fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> Result<T> {
     step(action, paths, work).with_context(|| {
-        let paths: Vec<_> = paths.iter().map(|path| format!("'{}'", path.display())).collect();
+        let paths: Vec<_> = paths
+            .iter()
+            .map(|path| format!("'{}'", path.display()))
+            .collect();
         format!("cannot {action} {}", paths.join(" to "))
     })
 }
 
 /// Makes a new file, lets `fill` write it, and returns it still open. A failure leaves no file.
-pub fn create_with<T>(path: &Path, permissions: u16, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<(File, T)> {
+pub fn create_with<T>(
+    path: &Path,
+    permissions: u16,
+    fill: impl FnOnce(&mut File) -> Result<T>,
+) -> Result<(File, T)> {
     let mut file = change("create", &[path], || os::create_new(path, permissions))?;
     let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
     if filled.is_err() {
@@ -42,12 +49,21 @@ pub fn create_with<T>(path: &Path, permissions: u16, fill: impl FnOnce(&mut File
 }
 
 pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<File> {
-    let fill = |file: &mut File| file.write_all(content).with_context(|| format!("cannot write '{}'", path.display()));
+    let fill = |file: &mut File| {
+        file.write_all(content)
+            .with_context(|| format!("cannot write '{}'", path.display()))
+    };
     create_with(path, permissions, fill).map(|(file, ())| file)
 }
 
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
-    change("append to", &[path], || File::options().create(true).append(true).open(path)?.write_all(content))
+    change("append to", &[path], || {
+        File::options()
+            .create(true)
+            .append(true)
+            .open(path)?
+            .write_all(content)
+    })
 }
 
 /// For what cannot be replaced by a rename, such as a pipe.
@@ -65,14 +81,27 @@ pub fn is_sibling(name: &[u8]) -> bool {
 }
 
 /// Replaces `path` in one step, by way of `temporary`; if `durable`, a power cut leaves the old or the new.
-pub fn replace_via(temporary: &Path, path: &Path, permissions: u16, content: &[u8], durable: bool) -> Result<()> {
+pub fn replace_via(
+    temporary: &Path,
+    path: &Path,
+    permissions: u16,
+    content: &[u8],
+    durable: bool,
+) -> Result<()> {
     let _ = fs::remove_file(temporary);
     create(temporary, permissions, content)?;
-    let moved = if durable { flush(temporary) } else { Ok(()) }.and_then(|()| rename(temporary, path));
+    let moved =
+        if durable { flush(temporary) } else { Ok(()) }.and_then(|()| rename(temporary, path));
     if moved.is_err() {
         let _ = fs::remove_file(temporary);
     }
-    moved.and_then(|()| if durable { flush_parents([path]) } else { Ok(()) })
+    moved.and_then(|()| {
+        if durable {
+            flush_parents([path])
+        } else {
+            Ok(())
+        }
+    })
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
@@ -82,14 +111,19 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 /// As `rename`, but also between filesystems, where the copy is flushed before the original goes.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
     match rename(from, to) {
-        Err(error) if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::CrossesDevices) => {}
+        Err(error)
+            if error
+                .downcast_ref::<io::Error>()
+                .is_some_and(|e| e.kind() == io::ErrorKind::CrossesDevices) => {}
         other => return other,
     }
     let (copy, stat) = (sibling(to), os::lstat(from)?);
     if stat.kind == super::FileKind::Symlink {
         symlink(&os::to_bytes(fs::read_link(from)?), &copy)?;
     } else {
-        create_with(&copy, PRIVATE, |file| Ok(io::copy(&mut os::open_plain(from)?, file)?))?;
+        create_with(&copy, PRIVATE, |file| {
+            Ok(io::copy(&mut os::open_plain(from)?, file)?)
+        })?;
         flush(&copy)?;
         set_permissions(&copy, stat.permissions)?;
     }
@@ -107,11 +141,19 @@ pub fn symlink(target: &[u8], link: &Path) -> Result<()> {
 }
 
 pub fn set_permissions(path: &Path, permissions: u16) -> Result<()> {
-    change("set the mode of", &[path], || os::set_permissions(path, permissions))
+    change("set the mode of", &[path], || {
+        os::set_permissions(path, permissions)
+    })
 }
 
 fn unless_missing(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| if is_missing(&error) { Ok(()) } else { Err(error) })
+    result.or_else(|error| {
+        if is_missing(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -120,7 +162,9 @@ pub fn remove(path: &Path) -> Result<()> {
 
 /// Removes a directory only if it is empty.
 pub fn remove_directory(path: &Path) -> Result<()> {
-    change("remove the directory", &[path], || unless_missing(fs::remove_dir(path)))
+    change("remove the directory", &[path], || {
+        unless_missing(fs::remove_dir(path))
+    })
 }
 
 /// Removes a directory of our own with all that is in it. Never for the working tree.
@@ -128,12 +172,16 @@ pub fn remove_ours(path: &Path) -> Result<()> {
     if path.symlink_metadata().is_err() {
         return Ok(());
     }
-    change("remove the directory", &[path], || unless_missing(fs::remove_dir_all(path)))
+    change("remove the directory", &[path], || {
+        unless_missing(fs::remove_dir_all(path))
+    })
 }
 
 /// Makes `path` and its parents, and returns those that were missing, outermost first.
 pub fn make_directories(path: &Path) -> Result<Vec<PathBuf>> {
-    let missing = path.ancestors().take_while(|directory| !directory.as_os_str().is_empty() && !directory.is_dir());
+    let missing = path
+        .ancestors()
+        .take_while(|directory| !directory.as_os_str().is_empty() && !directory.is_dir());
     let mut made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
     made.reverse();
     if !made.is_empty() {
@@ -144,7 +192,11 @@ pub fn make_directories(path: &Path) -> Result<Vec<PathBuf>> {
 
 /// Makes a directory that only its owner can enter.
 pub fn make_private_directory(path: &Path) -> Result<()> {
-    if make_directories(path)?.is_empty() { Ok(()) } else { set_permissions(path, 0o700) }
+    if make_directories(path)?.is_empty() {
+        Ok(())
+    } else {
+        set_permissions(path, 0o700)
+    }
 }
 
 /// Starts writing a file out, without waiting. It still needs `flush`, which reports any failure.
@@ -158,20 +210,30 @@ pub fn flush(path: &Path) -> Result<()> {
 
 /// Flushes files or directories of one filesystem, side by side so that the disk can take them in one go.
 pub fn flush_all<P: AsRef<Path> + Sync>(paths: &[P]) -> Result<()> {
-    let Some(any) = paths.first().map(AsRef::as_ref) else { return Ok(()) };
-    if paths.len() > MANY_FILES && change("flush the filesystem of", &[any], || os::flush_filesystem(any))? {
+    let Some(any) = paths.first().map(AsRef::as_ref) else {
+        return Ok(());
+    };
+    if paths.len() > MANY_FILES
+        && change("flush the filesystem of", &[any], || {
+            os::flush_filesystem(any)
+        })?
+    {
         return Ok(());
     }
     // `git gc` may have packed a file and removed it or its directory, in which case it has flushed the pack.
     let flush = |path: &Path| change("flush", &[path], || unless_missing(os::flush(path)));
-    parallel::map(paths, parallel::WAITERS, |path| flush(path.as_ref())).into_iter().collect::<Result<()>>()?;
+    parallel::map(paths, parallel::WAITERS, |path| flush(path.as_ref()))
+        .into_iter()
+        .collect::<Result<()>>()?;
     os::flush_drive(any).with_context(|| format!("cannot flush the drive of '{}'", any.display()))
 }
 
 /// Makes the creation, renaming or removal of `paths` durable.
 pub fn flush_parents<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<()> {
-    let parents: BTreeSet<PathBuf> =
-        paths.into_iter().filter_map(|path| Some(path.as_ref().parent()?.into())).collect();
+    let parents: BTreeSet<PathBuf> = paths
+        .into_iter()
+        .filter_map(|path| Some(path.as_ref().parent()?.into()))
+        .collect();
     flush_all(&Vec::from_iter(parents))
 }
 
@@ -186,14 +248,19 @@ pub struct Lock(File);
 impl Lock {
     fn open(path: &Path) -> Result<File> {
         make_directories(path.parent().unwrap_or(path))?;
-        let opened = File::options().create(true).write(true).truncate(false).open(path);
+        let opened = File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(path);
         opened.with_context(|| format!("cannot open '{}'", path.display()))
     }
 
     pub fn acquire(path: &Path) -> Result<Self> {
         loop {
             let file = Self::open(path)?;
-            file.lock().with_context(|| format!("cannot lock '{}'", path.display()))?;
+            file.lock()
+                .with_context(|| format!("cannot lock '{}'", path.display()))?;
             // The directory may have been deleted during the wait, and a lock on a deleted file excludes nobody.
             let inode = os::fstat(&file)?.inode;
             if os::lstat(path).is_ok_and(|stat| stat.inode == inode) {
@@ -211,7 +278,9 @@ impl Lock {
     /// The time by the filesystem's own clock, which may be coarser than the system's, or another machine's.
     pub fn filesystem_time(&self) -> Option<i64> {
         let mut file = &self.0;
-        io::Seek::rewind(&mut file).and_then(|()| file.write_all(b"\n")).ok()?;
+        io::Seek::rewind(&mut file)
+            .and_then(|()| file.write_all(b"\n"))
+            .ok()?;
         os::fstat(file).ok().map(|stat| stat.changed)
     }
 }

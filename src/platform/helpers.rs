@@ -17,7 +17,13 @@ struct State {
     panic: Option<Box<dyn Any + Send>>,
 }
 
-static STATE: Mutex<State> = Mutex::new(State { job: None, places: 0, working: 0, started: 0, panic: None });
+static STATE: Mutex<State> = Mutex::new(State {
+    job: None,
+    places: 0,
+    working: 0,
+    started: 0,
+    panic: None,
+});
 static OFFERED: Condvar = Condvar::new();
 static FINISHED: Condvar = Condvar::new();
 
@@ -28,22 +34,32 @@ fn state() -> MutexGuard<'static, State> {
 /// Runs `job` on this thread, and meanwhile on up to `helpers` others: on none if they are busy or cannot be started.
 #[allow(unsafe_code)]
 pub fn share(helpers: usize, job: &(dyn Fn() + Sync)) {
-    let Some(mut offer) = (helpers > 0).then(state).filter(|state| state.job.is_none()) else { return job() };
+    let Some(mut offer) = (helpers > 0)
+        .then(state)
+        .filter(|state| state.job.is_none())
+    else {
+        return job();
+    };
     // SAFETY: only the lifetime changes. A helper uses the job only while it counts as working, and this function
     // neither returns nor unwinds until none does and none can start to.
-    offer.job = Some(unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(job) });
+    offer.job =
+        Some(unsafe { std::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(job) });
     offer.places = helpers;
     let missing = helpers.saturating_sub(offer.started);
     drop(offer);
     OFFERED.notify_all();
     let mut started = 0;
     let own = catch_unwind(AssertUnwindSafe(|| {
-        started = (0..missing).map_while(|_| std::thread::Builder::new().spawn(help).ok()).count();
+        started = (0..missing)
+            .map_while(|_| std::thread::Builder::new().spawn(help).ok())
+            .count();
         job();
     }));
     let mut closing = state();
     closing.places = 0;
-    let mut closed = FINISHED.wait_while(closing, |state| state.working > 0).unwrap_or_else(PoisonError::into_inner);
+    let mut closed = FINISHED
+        .wait_while(closing, |state| state.working > 0)
+        .unwrap_or_else(PoisonError::into_inner);
     (closed.job, closed.started) = (None, closed.started + started);
     let panic = closed.panic.take();
     drop(closed);
@@ -54,7 +70,9 @@ pub fn share(helpers: usize, job: &(dyn Fn() + Sync)) {
 
 fn help() {
     loop {
-        let mut offer = OFFERED.wait_while(state(), |state| state.places == 0).unwrap_or_else(PoisonError::into_inner);
+        let mut offer = OFFERED
+            .wait_while(state(), |state| state.places == 0)
+            .unwrap_or_else(PoisonError::into_inner);
         (offer.places, offer.working) = (offer.places - 1, offer.working + 1);
         let job = offer.job;
         drop(offer);

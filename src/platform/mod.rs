@@ -40,13 +40,23 @@ impl Stat {
     /// Differs whenever the file may have changed. Never 0, which the stat cache keeps for "unknown".
     pub fn signature(&self) -> u64 {
         let kind = (self.kind as u64) << 16 | u64::from(self.permissions);
-        let fields = [self.modified as u64, self.changed as u64, self.size, self.inode, kind].map(u64::to_le_bytes);
+        let fields = [
+            self.modified as u64,
+            self.changed as u64,
+            self.size,
+            self.inode,
+            kind,
+        ]
+        .map(u64::to_le_bytes);
         xxhash_rust::xxh3::xxh3_64(fields.as_flattened()) | 1
     }
 }
 
 pub fn is_missing(error: &std::io::Error) -> bool {
-    matches!(error.kind(), std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory)
+    matches!(
+        error.kind(),
+        std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
+    )
 }
 
 /// `None` if nothing is there.
@@ -60,15 +70,22 @@ pub fn try_lstat(path: &std::path::Path) -> std::io::Result<Option<Stat>> {
 /// Changes when the file at `path`, or the one that it links to, does.
 pub fn signature_of(path: &std::path::Path) -> u64 {
     let followed = |stat: Stat| match stat.kind {
-        FileKind::Symlink => std::fs::canonicalize(path).and_then(|target| lstat(&target)).ok(),
+        FileKind::Symlink => std::fs::canonicalize(path)
+            .and_then(|target| lstat(&target))
+            .ok(),
         _ => Some(stat),
     };
-    lstat(path).ok().and_then(followed).map_or(0, |stat| stat.signature())
+    lstat(path)
+        .ok()
+        .and_then(followed)
+        .map_or(0, |stat| stat.signature())
 }
 
 /// A directory that an environment variable names.
 pub fn directory_in(variable: &str) -> Option<std::path::PathBuf> {
-    std::env::var_os(variable).filter(|value| !value.is_empty()).map(Into::into)
+    std::env::var_os(variable)
+        .filter(|value| !value.is_empty())
+        .map(Into::into)
 }
 
 pub fn home() -> Option<std::path::PathBuf> {

@@ -12,10 +12,12 @@ pub const WAITERS: usize = 8;
 /// longer than a small scan takes, so there is one to spare.
 pub fn workers() -> usize {
     static WORKERS: OnceLock<usize> = OnceLock::new();
-    *WORKERS.get_or_init(|| match std::thread::available_parallelism().map_or(1, usize::from) {
-        1 => 1,
-        cores => (cores + 1).min(16),
-    })
+    *WORKERS.get_or_init(
+        || match std::thread::available_parallelism().map_or(1, usize::from) {
+            1 => 1,
+            cores => (cores + 1).min(16),
+        },
+    )
 }
 
 /// `work` on each item, in the items' order. This thread is one of the `threads`.
@@ -34,12 +36,21 @@ pub fn map_with<T: Sync, S, R: Send>(
     let (next, runs) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
     // Runs shrink towards the end, so that no thread waits long for another's last.
     let end_of = |from: usize| from + ((items.len() - from) / (threads * 8)).max(1);
-    let take = || next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |at| (at < items.len()).then(|| end_of(at)));
+    let take = || {
+        next.fetch_update(Ordering::Relaxed, Ordering::Relaxed, |at| {
+            (at < items.len()).then(|| end_of(at))
+        })
+    };
     let worker = || {
         let mut state = start();
         while let Ok(from) = take() {
-            let results: Vec<R> = items[from..end_of(from)].iter().map(|item| work(&mut state, item)).collect();
-            runs.lock().unwrap_or_else(PoisonError::into_inner).push((from, results));
+            let results: Vec<R> = items[from..end_of(from)]
+                .iter()
+                .map(|item| work(&mut state, item))
+                .collect();
+            runs.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push((from, results));
         }
     };
     helpers::share(threads - 1, &worker);
@@ -59,8 +70,13 @@ mod tests {
                 scope.spawn(move || {
                     for count in 0..200 {
                         let items = Vec::from_iter(0..count);
-                        let inner = |item: &usize| map(&[*item, caller], 2, |part| *part).iter().sum::<usize>();
-                        assert_eq!(map(&items, 1 + count % 8, inner), Vec::from_iter(caller..count + caller));
+                        let inner = |item: &usize| {
+                            map(&[*item, caller], 2, |part| *part).iter().sum::<usize>()
+                        };
+                        assert_eq!(
+                            map(&items, 1 + count % 8, inner),
+                            Vec::from_iter(caller..count + caller)
+                        );
                     }
                 });
             }

@@ -23,7 +23,11 @@ pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 // The widths of these fields differ between systems.
 #[allow(clippy::unnecessary_cast)]
 fn convert(raw: fs::Stat) -> Stat {
-    let nanoseconds = |seconds: i64, fraction: i64| seconds.saturating_mul(1_000_000_000).saturating_add(fraction);
+    let nanoseconds = |seconds: i64, fraction: i64| {
+        seconds
+            .saturating_mul(1_000_000_000)
+            .saturating_add(fraction)
+    };
     let kind = match FileType::from_raw_mode(raw.st_mode) {
         FileType::RegularFile => FileKind::File,
         FileType::Symlink => FileKind::Symlink,
@@ -53,7 +57,9 @@ pub fn fstat(file: &File) -> io::Result<Stat> {
 pub struct Directory(OwnedFd);
 
 impl Directory {
-    const FLAGS: OFlags = OFlags::RDONLY.union(OFlags::DIRECTORY).union(OFlags::CLOEXEC);
+    const FLAGS: OFlags = OFlags::RDONLY
+        .union(OFlags::DIRECTORY)
+        .union(OFlags::CLOEXEC);
 
     pub fn open(path: &Path) -> io::Result<Self> {
         Ok(Self(fs::open(path, Self::FLAGS, Mode::empty())?))
@@ -62,7 +68,12 @@ impl Directory {
     /// An empty `relative` is this directory again.
     pub fn open_below(&self, relative: &[u8]) -> io::Result<Self> {
         let relative = if relative.is_empty() { b"." } else { relative };
-        Ok(Self(fs::openat(&self.0, relative, Self::FLAGS | OFlags::NOFOLLOW, Mode::empty())?))
+        Ok(Self(fs::openat(
+            &self.0,
+            relative,
+            Self::FLAGS | OFlags::NOFOLLOW,
+            Mode::empty(),
+        )?))
     }
 
     pub fn stat(&self) -> io::Result<Stat> {
@@ -70,7 +81,11 @@ impl Directory {
     }
 
     pub fn lstat(&self, name: &[u8]) -> io::Result<Stat> {
-        Ok(convert(fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?))
+        Ok(convert(fs::statat(
+            &self.0,
+            name,
+            AtFlags::SYMLINK_NOFOLLOW,
+        )?))
     }
 
     pub fn names(&self) -> io::Result<Vec<Vec<u8>>> {
@@ -87,7 +102,12 @@ impl Directory {
 
 /// Opens a file for reading, without following a link or waiting on a pipe that has taken its place.
 pub fn open_plain(path: &Path) -> io::Result<File> {
-    Ok(fs::open(path, OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+    Ok(fs::open(
+        path,
+        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
+        Mode::empty(),
+    )?
+    .into())
 }
 
 pub fn to_path(bytes: &[u8]) -> PathBuf {
@@ -103,7 +123,11 @@ pub fn real_path(path: &Path) -> io::Result<PathBuf> {
 }
 
 pub(super) fn create_new(path: &Path, permissions: u16) -> io::Result<File> {
-    OpenOptions::new().write(true).create_new(true).mode(permissions.into()).open(path)
+    OpenOptions::new()
+        .write(true)
+        .create_new(true)
+        .mode(permissions.into())
+        .open(path)
 }
 
 pub(super) fn set_permissions(path: &Path, permissions: u16) -> io::Result<()> {
@@ -120,15 +144,32 @@ pub(super) fn start_flush(file: &File) {
     // SAFETY: the call takes no pointer, and the descriptor is open.
     #[cfg(target_os = "linux")]
     unsafe {
-        libc::sync_file_range(std::os::fd::AsRawFd::as_raw_fd(file), 0, 0, libc::SYNC_FILE_RANGE_WRITE);
+        libc::sync_file_range(
+            std::os::fd::AsRawFd::as_raw_fd(file),
+            0,
+            0,
+            libc::SYNC_FILE_RANGE_WRITE,
+        );
     }
 }
 
 /// Some network and FUSE filesystems cannot flush a directory, or a drive.
 fn unless_unsupported(result: rustix::io::Result<()>) -> io::Result<()> {
     use rustix::io::Errno;
-    let unsupported = [Errno::INVAL, Errno::NOSYS, Errno::NOTSUP, Errno::OPNOTSUPP, Errno::NOTTY];
-    result.or_else(|error| if unsupported.contains(&error) { Ok(()) } else { Err(error.into()) })
+    let unsupported = [
+        Errno::INVAL,
+        Errno::NOSYS,
+        Errno::NOTSUP,
+        Errno::OPNOTSUPP,
+        Errno::NOTTY,
+    ];
+    result.or_else(|error| {
+        if unsupported.contains(&error) {
+            Ok(())
+        } else {
+            Err(error.into())
+        }
+    })
 }
 
 /// Durable once `flush_drive` has followed.
@@ -174,7 +215,10 @@ pub fn pass_signal(child: &Child, signal: i32) {
 
 /// The exit code as a shell reports it.
 pub fn exit_code(status: ExitStatus) -> i32 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1)
+    status
+        .code()
+        .or(status.signal().map(|signal| 128 + signal))
+        .unwrap_or(1)
 }
 
 /// Keeps `command` running when the process group that started it is stopped.
@@ -184,14 +228,17 @@ pub fn detach(command: &mut Command) {
 
 /// A program that `PATH` finds.
 pub fn is_installed(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
+    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(program).is_file())
 }
 
 /// The signals that a terminal sends to every process in its foreground.
 pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT, SIGQUIT];
 
 pub fn is_in_foreground() -> bool {
-    File::open("/dev/tty").is_ok_and(|terminal| rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp()))
+    File::open("/dev/tty").is_ok_and(|terminal| {
+        rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
+    })
 }
 
 /// The bytes of a file of ours that is only ever appended to or replaced by a rename, without copying them.

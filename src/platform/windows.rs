@@ -27,7 +27,15 @@ fn convert(raw: Metadata) -> Stat {
         _ => (FileKind::Other, 0),
     };
     let inode = raw.creation_time();
-    Stat { kind, permissions, size: raw.file_size(), inode, modified, changed: modified, hard_linked: false }
+    Stat {
+        kind,
+        permissions,
+        size: raw.file_size(),
+        inode,
+        modified,
+        changed: modified,
+        hard_linked: false,
+    }
 }
 
 pub fn lstat(path: &Path) -> io::Result<Stat> {
@@ -42,7 +50,11 @@ pub struct Directory(PathBuf);
 
 impl Directory {
     pub fn open(path: &Path) -> io::Result<Self> {
-        if path.metadata()?.is_dir() { Ok(Self(path.to_owned())) } else { Err(io::ErrorKind::NotADirectory.into()) }
+        if path.metadata()?.is_dir() {
+            Ok(Self(path.to_owned()))
+        } else {
+            Err(io::ErrorKind::NotADirectory.into())
+        }
     }
 
     pub fn open_below(&self, relative: &[u8]) -> io::Result<Self> {
@@ -58,7 +70,10 @@ impl Directory {
     }
 
     pub fn names(&self) -> io::Result<Vec<Vec<u8>>> {
-        self.0.read_dir()?.map(|entry| Ok(to_bytes(entry?.file_name()))).collect()
+        self.0
+            .read_dir()?
+            .map(|entry| Ok(to_bytes(entry?.file_name())))
+            .collect()
     }
 }
 
@@ -71,7 +86,10 @@ pub fn to_path(bytes: &[u8]) -> PathBuf {
 }
 
 pub fn to_bytes(path: impl AsRef<OsStr>) -> Vec<u8> {
-    path.as_ref().to_string_lossy().replace('\\', "/").into_bytes()
+    path.as_ref()
+        .to_string_lossy()
+        .replace('\\', "/")
+        .into_bytes()
 }
 
 /// Not canonical, because git does not take the `\\?\` form.
@@ -130,8 +148,11 @@ pub fn detach(command: &mut Command) {
 }
 
 pub fn is_installed(program: &str) -> bool {
-    let in_folder =
-        |folder: PathBuf| ["exe", "cmd"].iter().any(|end| folder.join(program).with_extension(end).is_file());
+    let in_folder = |folder: PathBuf| {
+        ["exe", "cmd"]
+            .iter()
+            .any(|end| folder.join(program).with_extension(end).is_file())
+    };
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(in_folder)
 }
 

@@ -69,7 +69,10 @@ const STAND_INS: [&str; 20] = [
 ];
 
 pub fn promising(text: &[u8], keyword: Range<usize>) -> bool {
-    let operator = text[keyword.end..].iter().take(32).find(|byte| !b"\\\"' ".contains(byte));
+    let operator = text[keyword.end..]
+        .iter()
+        .take(32)
+        .find(|byte| !b"\\\"' ".contains(byte));
     matches!(operator, Some(b'=' | b':'))
 }
 
@@ -77,27 +80,43 @@ pub fn locate(text: &[u8], found: &Captures) -> Option<Range<usize>> {
     let (name, operator) = (found.get(1)?, found.get(2)?.as_bytes());
     // After an escaped newline, the `n` is not part of the name.
     let name = &name.as_bytes()[usize::from(text[..name.start()].ends_with(b"\\"))..];
-    let (value, quoted) =
-        found.get(3).or(found.get(4)).map(|value| (value, true)).or(found.get(5).map(|value| (value, false)))?;
+    let (value, quoted) = found
+        .get(3)
+        .or(found.get(4))
+        .map(|value| (value, true))
+        .or(found.get(5).map(|value| (value, false)))?;
     let mut bytes = value.as_bytes();
     if !quoted {
         bytes = bytes.trim_end_with(|c| ",;)}.".contains(c));
     }
     let in_environment = operator == b"=" && !name.iter().any(u8::is_ascii_lowercase);
     // Without quotes, only an environment file, or YAML that sets such a variable, has literals; the rest is code.
-    let literal = quoted || ((operator == b"=" || operator == b": ") && !is_code(bytes, in_environment));
-    (literal && is_secret(name, bytes, in_environment)).then(|| value.start()..value.start() + bytes.len())
+    let literal =
+        quoted || ((operator == b"=" || operator == b": ") && !is_code(bytes, in_environment));
+    (literal && is_secret(name, bytes, in_environment))
+        .then(|| value.start()..value.start() + bytes.len())
 }
 
 /// Whether the literal `value` of something called `name` is a credential.
 pub fn is_secret(name: &[u8], value: &[u8], in_environment: bool) -> bool {
     let lower = name.to_ascii_lowercase();
-    let endings = ["password", "passwd", "secret", "_token", "_key", "apikey", "authtoken"];
+    let endings = [
+        "password",
+        "passwd",
+        "secret",
+        "_token",
+        "_key",
+        "apikey",
+        "authtoken",
+    ];
     // In code these two are as likely a compiler's pass or a directory.
-    let abbreviated =
-        in_environment && (lower.ends_with(b"_pass") || lower.ends_with(b"_pwd")) && !value.starts_with(b"/");
+    let abbreviated = in_environment
+        && (lower.ends_with(b"_pass") || lower.ends_with(b"_pwd"))
+        && !value.starts_with(b"/");
     if !(abbreviated || endings.iter().any(|ending| lower.ends_with_str(ending)))
-        || HARMLESS_NAMES.iter().any(|harmless| lower.ends_with_str(harmless))
+        || HARMLESS_NAMES
+            .iter()
+            .any(|harmless| lower.ends_with_str(harmless))
         || is_placeholder(value)
     {
         return false;
@@ -105,12 +124,16 @@ pub fn is_secret(name: &[u8], value: &[u8], in_environment: bool) -> bool {
     let says_secret = SECRET_WORDS.iter().any(|word| lower.contains_str(word));
     let capitals = !name.iter().any(u8::is_ascii_lowercase);
     let one_word = !value.iter().any(u8::is_ascii_whitespace);
-    let mixed = one_word && value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
+    let mixed = one_word
+        && value.iter().any(u8::is_ascii_digit)
+        && value.iter().any(u8::is_ascii_alphabetic);
     match (in_environment, capitals, says_secret) {
         (true, _, true) => value.len() >= 4,
         (true, _, false) => value.len() >= 6 && one_word && !value.iter().all(u8::is_ascii_digit),
         (false, true, true) => {
-            value.len() >= 6 && one_word && (mixed || !lower.contains_str(value.to_ascii_lowercase()))
+            value.len() >= 6
+                && one_word
+                && (mixed || !lower.contains_str(value.to_ascii_lowercase()))
         }
         (false, true, false) => mixed && value.len() >= 16,
         (false, false, true) => mixed && value.len() >= 7,
@@ -119,22 +142,30 @@ pub fn is_secret(name: &[u8], value: &[u8], in_environment: bool) -> bool {
 }
 
 pub fn is_url_password(value: &[u8]) -> bool {
-    let escaped = matches!(value, [b'%', a, b, ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit());
+    let escaped =
+        matches!(value, [b'%', a, b, ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit());
     escaped || !is_placeholder(value)
 }
 
 pub fn is_placeholder(value: &[u8]) -> bool {
     let lower = value.to_ascii_lowercase();
-    let is_constant = value.contains(&b'_') && value.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
-    matches!(value, [] | [b'$' | b'<' | b'{' | b'[' | b'(' | b'%' | b'=' | b'~', ..] | [b'.', b'/' | b'.', ..])
-        || is_constant
+    let is_constant = value.contains(&b'_')
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
+    matches!(
+        value,
+        [] | [b'$' | b'<' | b'{' | b'[' | b'(' | b'%' | b'=' | b'~', ..] | [b'.', b'/' | b'.', ..]
+    ) || is_constant
         || is_path(value)
         || lower.iter().all(|byte| b"x*._-#".contains(byte))
         || STAND_INS.iter().any(|word| lower == word.as_bytes())
         || ["your", "my_", "my-", "example", "insert", "replace"]
             .iter()
             .any(|start| lower.starts_with_str(start) && !value.iter().any(u8::is_ascii_digit))
-        || ["${", "{{", "...", "…", "xxxxxx", "redacted", "placeholder"].iter().any(|part| lower.contains_str(part))
+        || ["${", "{{", "...", "…", "xxxxxx", "redacted", "placeholder"]
+            .iter()
+            .any(|part| lower.contains_str(part))
 }
 
 /// Base64 can start with a slash too, but is not all in lower case.
@@ -149,7 +180,8 @@ fn is_code(value: &[u8], in_environment: bool) -> bool {
     let has_digit = name.iter().any(u8::is_ascii_digit);
     let is_member = name.contains_str("::") || (name.contains(&b'.') && !has_digit);
     if in_environment {
-        return !has_digit && (matches!(rest, [b'(' | b'[' | b'<', ..]) || (is_member && rest.is_empty()));
+        return !has_digit
+            && (matches!(rest, [b'(' | b'[' | b'<', ..]) || (is_member && rest.is_empty()));
     }
     let digits = name.iter().filter(|byte| byte.is_ascii_digit()).count();
     is_member

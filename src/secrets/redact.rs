@@ -11,7 +11,12 @@ use crate::git::Repo;
 use crate::model::json;
 
 /// Fields whose values a provider has signed or encrypted. One changed character would make it reject the session.
-const SEALED_FIELDS: [&str; 4] = ["signature", "encrypted_content", "thoughtSignature", "reasoningEncryptedContent"];
+const SEALED_FIELDS: [&str; 4] = [
+    "signature",
+    "encrypted_content",
+    "thoughtSignature",
+    "reasoningEncryptedContent",
+];
 
 /// How deep JSON inside JSON strings is followed.
 const MAX_QUOTING: u8 = 3;
@@ -26,16 +31,26 @@ pub struct Redactor {
 impl Redactor {
     pub fn configured(repo: &Repo) -> Result<Self> {
         let enabled = repo.config_flag("checkpoint.redact", true)?;
-        Ok(Self::with(enabled.then(|| Detector::configured(repo)).transpose()?))
+        Ok(Self::with(
+            enabled.then(|| Detector::configured(repo)).transpose()?,
+        ))
     }
 
     pub fn with(detector: Option<Detector>) -> Self {
-        Self { detector, count: Cell::new(0), last_kind: Cell::new("") }
+        Self {
+            detector,
+            count: Cell::new(0),
+            last_kind: Cell::new(""),
+        }
     }
 
     /// The version of the rules, or 0 if nothing is redacted.
     pub fn version(&self) -> u32 {
-        if self.detector.is_some() { rules::VERSION } else { 0 }
+        if self.detector.is_some() {
+            rules::VERSION
+        } else {
+            0
+        }
     }
 
     /// How many values have been redacted so far.
@@ -67,7 +82,8 @@ impl Redactor {
     }
 
     fn changed_text(&self, text: &str) -> Option<String> {
-        let findings = Some(self.detector.as_ref()?.find(text.as_bytes())).filter(|findings| !findings.is_empty())?;
+        let findings = Some(self.detector.as_ref()?.find(text.as_bytes()))
+            .filter(|findings| !findings.is_empty())?;
         let (mut clean, mut at) = (String::new(), 0);
         for finding in findings {
             clean.push_str(&text[at..text.floor_char_boundary(finding.range.start).max(at)]);
@@ -81,7 +97,9 @@ impl Redactor {
     pub fn record(&self, record: &[u8]) -> Option<Vec<u8>> {
         let before = self.count();
         let redacted = self.json(record)?;
-        let Ok(mut value) = json::parse::<Value>(record) else { return Some(redacted) };
+        let Ok(mut value) = json::parse::<Value>(record) else {
+            return Some(redacted);
+        };
         let counted = self.count.replace(before);
         if !self.drop_sealed_blocks(&mut value) {
             self.count.set(counted);
@@ -102,29 +120,43 @@ impl Redactor {
         let (mut previous, mut in_key_file) = (0..0, false);
         for span in json::strings(text) {
             let is_value = !previous.is_empty() && text[previous.end..span.start].trim() == b":";
-            let field = if is_value { &text[previous.start + 1..previous.end - 1] } else { b"" };
+            let field = if is_value {
+                &text[previous.start + 1..previous.end - 1]
+            } else {
+                b""
+            };
             previous = span.clone();
             let raw = &text[span.start + 1..span.end - 1];
-            if SEALED_FIELDS.iter().any(|sealed| field == sealed.as_bytes() && !raw.contains(&b' '))
+            if SEALED_FIELDS
+                .iter()
+                .any(|sealed| field == sealed.as_bytes() && !raw.contains(&b' '))
                 || is_attachment(raw)
             {
                 continue;
             }
             let decoded = match raw.contains(&b'\\') {
-                true => json::parse::<String>(&text[span.clone()]).map_or_else(|_| raw.to_str_lossy(), Into::into),
+                true => json::parse::<String>(&text[span.clone()])
+                    .map_or_else(|_| raw.to_str_lossy(), Into::into),
                 false => raw.to_str_lossy(),
             };
             // Some agents record an edit as an array of lines, so a private key can span many strings.
-            in_key_file &= decoded.trim_start_matches(['-', ' ']).as_bytes().iter().all(rules::is_base64);
+            in_key_file &= decoded
+                .trim_start_matches(['-', ' '])
+                .as_bytes()
+                .iter()
+                .all(rules::is_base64);
             let replacement = if in_key_file && decoded.len() > 4 {
                 Some(self.marker("private-key"))
             } else {
                 self.string(&decoded, quoting).or_else(|| {
                     let secret = assignment::is_secret(field, decoded.as_bytes(), false);
-                    (secret && !detector.is_allowed(decoded.as_bytes())).then(|| self.marker("assigned-secret"))
+                    (secret && !detector.is_allowed(decoded.as_bytes()))
+                        .then(|| self.marker("assigned-secret"))
                 })
             };
-            in_key_file |= decoded.ends_with("PRIVATE KEY-----") && decoded.len() < 64 && decoded.contains("BEGIN");
+            in_key_file |= decoded.ends_with("PRIVATE KEY-----")
+                && decoded.len() < 64
+                && decoded.contains("BEGIN");
             if let Some(replacement) = replacement {
                 clean.extend_from_slice(&text[copied..span.start]);
                 clean.extend_from_slice(Value::String(replacement).to_string().as_bytes());
@@ -137,15 +169,18 @@ impl Redactor {
     fn string(&self, decoded: &str, quoting: u8) -> Option<String> {
         let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(decoded).is_ok();
         if quoting < MAX_QUOTING && decoded.starts_with(['{', '[']) && is_json() {
-            return self.strings_of(decoded.as_bytes(), quoting + 1).map(|clean| clean.to_str_lossy().into_owned());
+            return self
+                .strings_of(decoded.as_bytes(), quoting + 1)
+                .map(|clean| clean.to_str_lossy().into_owned());
         }
         self.changed_text(decoded)
     }
 
     /// Signed reasoning cannot be edited, so a block of it that holds a credential goes whole.
     fn drop_sealed_blocks(&self, value: &mut Value) -> bool {
-        let is_tainted =
-            |block: &Value| is_signed_reasoning(block) && self.json(block.to_string().as_bytes()).is_some();
+        let is_tainted = |block: &Value| {
+            is_signed_reasoning(block) && self.json(block.to_string().as_bytes()).is_some()
+        };
         if is_tainted(value) {
             *value = serde_json::json!({"type": "dropped_reasoning"});
             return true;
@@ -165,20 +200,35 @@ impl Redactor {
             Value::Object(fields) => fields.values_mut().collect(),
             _ => Vec::new(),
         };
-        children.into_iter().fold(dropped, |dropped, child| self.drop_sealed_blocks(child) | dropped)
+        children.into_iter().fold(dropped, |dropped, child| {
+            self.drop_sealed_blocks(child) | dropped
+        })
     }
 }
 
 pub fn is_signed_reasoning(block: &Value) -> bool {
-    let reasoning = matches!(block["type"].as_str(), Some("thinking" | "reasoning" | "redacted_thinking"));
-    let sealed =
-        |holder: &Value| SEALED_FIELDS.iter().any(|field| holder[field].as_str().is_some_and(|seal| !seal.is_empty()));
-    let in_metadata = || block["metadata"].as_object().is_some_and(|providers| providers.values().any(sealed));
+    let reasoning = matches!(
+        block["type"].as_str(),
+        Some("thinking" | "reasoning" | "redacted_thinking")
+    );
+    let sealed = |holder: &Value| {
+        SEALED_FIELDS
+            .iter()
+            .any(|field| holder[field].as_str().is_some_and(|seal| !seal.is_empty()))
+    };
+    let in_metadata = || {
+        block["metadata"]
+            .as_object()
+            .is_some_and(|providers| providers.values().any(sealed))
+    };
     (reasoning || block["thought"] == true) && (sealed(block) || in_metadata())
 }
 
 /// An image or other file in base64, which matches a short pattern by chance often enough to be damaged.
 fn is_attachment(raw: &[u8]) -> bool {
-    let body = raw.strip_prefix(b"data:").and_then(|rest| Some(rest.split_once_str(";base64,")?.1)).unwrap_or(raw);
+    let body = raw
+        .strip_prefix(b"data:")
+        .and_then(|rest| Some(rest.split_once_str(";base64,")?.1))
+        .unwrap_or(raw);
     body.len() > 2048 && body.iter().all(rules::is_base64)
 }

@@ -22,8 +22,18 @@ pub struct Rule {
     pub locate: fn(&[u8], &Captures) -> Option<Range<usize>>,
 }
 
-const fn token(kind: &'static str, keywords: &'static [&'static str], pattern: &'static str) -> Rule {
-    Rule { kind, keywords, promising: |text, keyword| starts_word(text, keyword.start), pattern, locate: whole_token }
+const fn token(
+    kind: &'static str,
+    keywords: &'static [&'static str],
+    pattern: &'static str,
+) -> Rule {
+    Rule {
+        kind,
+        keywords,
+        promising: |text, keyword| starts_word(text, keyword.start),
+        pattern,
+        locate: whole_token,
+    }
 }
 
 pub const RULES: &[Rule] = &[
@@ -34,13 +44,25 @@ pub const RULES: &[Rule] = &[
     ),
     token(
         "gitlab-token",
-        &["glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-", "glft-", "glsoat-", "glimt-", "glagent-"],
+        &[
+            "glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-", "glft-", "glsoat-", "glimt-",
+            "glagent-",
+        ],
         r"gl(?:pat|dt|rt|ptt|cbt|oas|ft|soat|imt|agent)-[\w-]{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
     ),
-    token("aws-access-key", &["AKIA", "ASIA", "ABIA", "ACCA"], r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b"),
+    token(
+        "aws-access-key",
+        &["AKIA", "ASIA", "ABIA", "ACCA"],
+        r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
+    ),
     Rule {
         kind: "aws-secret-key",
-        keywords: &["secret_access_key", "secretaccesskey", "session_token", "sessiontoken"],
+        keywords: &[
+            "secret_access_key",
+            "secretaccesskey",
+            "session_token",
+            "sessiontoken",
+        ],
         promising: |_, _| true,
         pattern: r#"(?i:secret_?access_?key|session_?token)[\\"']*\s*[:=]\s*[\\"']*([A-Za-z0-9/+]{40,}={0,2})"#,
         locate: first_group,
@@ -50,8 +72,16 @@ pub const RULES: &[Rule] = &[
         &["AIza", "GOCSPX-", "ya29.", "1//0"],
         r"AIza[\w-]{35,}|GOCSPX-[\w-]{28,}|ya29\.[\w.-]{30,}|1//0[\w-]{40,}",
     ),
-    token("anthropic-key", &["sk-ant-"], r"sk-ant-[a-z]{2,8}[0-9]{2}-[\w-]{20,}|sk-ant-[\w-]{40,}"),
-    token("openai-key", &["sk-"], r"sk-(?:proj|svcacct|admin|None|or-v1)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}"),
+    token(
+        "anthropic-key",
+        &["sk-ant-"],
+        r"sk-ant-[a-z]{2,8}[0-9]{2}-[\w-]{20,}|sk-ant-[\w-]{40,}",
+    ),
+    token(
+        "openai-key",
+        &["sk-"],
+        r"sk-(?:proj|svcacct|admin|None|or-v1)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}",
+    ),
     token(
         "slack-token",
         &["xox", "xapp-", "hooks.slack.com/"],
@@ -64,10 +94,22 @@ pub const RULES: &[Rule] = &[
     ),
     token("npm-token", &["npm_"], r"npm_[A-Za-z0-9]{36,}"),
     token("pypi-token", &["pypi-Ag"], r"pypi-Ag[\w-]{40,}"),
-    token("huggingface-token", &["hf_", "api_org_"], r"(?:hf|api_org)_[A-Za-z0-9]{34,}"),
+    token(
+        "huggingface-token",
+        &["hf_", "api_org_"],
+        r"(?:hf|api_org)_[A-Za-z0-9]{34,}",
+    ),
     token("sendgrid-key", &["SG."], r"SG\.[\w-]{22}\.[\w-]{43}"),
-    token("digitalocean-token", &["dop_v1_", "doo_v1_", "dor_v1_"], r"do[por]_v1_[0-9a-f]{64}"),
-    token("age-key", &["AGE-SECRET-KEY-1"], r"AGE-SECRET-KEY-1[0-9A-Z]{58}"),
+    token(
+        "digitalocean-token",
+        &["dop_v1_", "doo_v1_", "dor_v1_"],
+        r"do[por]_v1_[0-9a-f]{64}",
+    ),
+    token(
+        "age-key",
+        &["AGE-SECRET-KEY-1"],
+        r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
+    ),
     token("jwt", &["eyJ"], r"eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,}"),
     Rule {
         kind: "private-key",
@@ -87,16 +129,32 @@ pub const RULES: &[Rule] = &[
         kind: "url-password",
         keywords: &["://"],
         promising: |text, keyword| {
-            text[keyword.end..].iter().take_while(|byte| !b"/ \n".contains(byte)).any(|byte| *byte == b'@')
+            text[keyword.end..]
+                .iter()
+                .take_while(|byte| !b"/ \n".contains(byte))
+                .any(|byte| *byte == b'@')
         },
         pattern: r#"\w://[^\s:/?#"'`<>\\]*:([^\s/?#"'`<>\\]+)@[\w\[]"#,
         locate: |_, found| {
-            found.get(1).filter(|value| assignment::is_url_password(value.as_bytes())).map(|value| value.range())
+            found
+                .get(1)
+                .filter(|value| assignment::is_url_password(value.as_bytes()))
+                .map(|value| value.range())
         },
     },
     Rule {
         kind: "assigned-secret",
-        keywords: &["password", "passwd", "secret", "_token", "_key", "apikey", "authtoken", "_pass", "_pwd"],
+        keywords: &[
+            "password",
+            "passwd",
+            "secret",
+            "_token",
+            "_key",
+            "apikey",
+            "authtoken",
+            "_pass",
+            "_pwd",
+        ],
         promising: assignment::promising,
         pattern: assignment::PATTERN,
         locate: assignment::locate,
@@ -107,7 +165,8 @@ pub const RULES: &[Rule] = &[
 fn starts_word(text: &[u8], at: usize) -> bool {
     match text[..at] {
         [] | [.., b'\\', b'n' | b't' | b'r'] | [.., b'%', b'2' | b'3', _] => true,
-        [.., b'[' | b';', b'0'..=b'9', b'm'] | [.., b'[' | b';', b'0'..=b'9', b'0'..=b'9', b'm'] => true,
+        [.., b'[' | b';', b'0'..=b'9', b'm']
+        | [.., b'[' | b';', b'0'..=b'9', b'0'..=b'9', b'm'] => true,
         [.., before] => !before.is_ascii_alphanumeric(),
     }
 }
@@ -118,12 +177,20 @@ fn whole_token(text: &[u8], found: &Captures) -> Option<Range<usize>> {
 }
 
 fn first_group(_: &[u8], found: &Captures) -> Option<Range<usize>> {
-    found.get(1).filter(|secret| !is_masked(secret.as_bytes())).map(|secret| secret.range())
+    found
+        .get(1)
+        .filter(|secret| !is_masked(secret.as_bytes()))
+        .map(|secret| secret.range())
 }
 
 /// Documentation writes tokens as `ghp_xxxxxxxx…`.
 fn is_masked(token: &[u8]) -> bool {
-    token.len() >= 16 && token.iter().rev().take(16).all(|byte| byte.eq_ignore_ascii_case(&b'x'))
+    token.len() >= 16
+        && token
+            .iter()
+            .rev()
+            .take(16)
+            .all(|byte| byte.eq_ignore_ascii_case(&b'x'))
 }
 
 /// "Bearer" is also an English word, so without the header's name the token must look like one.
@@ -131,7 +198,11 @@ fn authorization(_: &[u8], found: &Captures) -> Option<Range<usize>> {
     let token = found.get(2)?;
     let (bytes, in_header) = (token.as_bytes(), found.get(1).is_some());
     let mixed = bytes.iter().any(u8::is_ascii_digit) && bytes.iter().any(u8::is_ascii_alphabetic);
-    let plausible = if in_header { mixed || bytes.len() >= 16 } else { mixed && bytes.len() >= 16 };
+    let plausible = if in_header {
+        mixed || bytes.len() >= 16
+    } else {
+        mixed && bytes.len() >= 16
+    };
     (plausible && !assignment::is_placeholder(bytes)).then(|| token.range())
 }
 
@@ -145,7 +216,9 @@ fn private_key(text: &[u8], found: &Captures) -> Option<Range<usize>> {
     const MAX_GAP: usize = 200;
     let header = found.get_match().range();
     let window = &text[header.end..text.len().min(header.end + (32 << 10))];
-    let footer = window.find("-----END").filter(|footer| !window[..*footer].contains_str("-----BEGIN"));
+    let footer = window
+        .find("-----END")
+        .filter(|footer| !window[..*footer].contains_str("-----BEGIN"));
     let (mut at, mut end) = (0, None);
     for run in window[..footer.unwrap_or(window.len())].split(|byte| !is_base64(byte)) {
         if at > end.unwrap_or(0) + MAX_GAP {
@@ -156,7 +229,11 @@ fn private_key(text: &[u8], found: &Captures) -> Option<Range<usize>> {
             end = Some(at - 1);
         }
     }
-    let closed =
-        |footer: usize| window[footer + 5..].find("-----").filter(|rest| *rest < 64).map(|rest| footer + rest + 10);
+    let closed = |footer: usize| {
+        window[footer + 5..]
+            .find("-----")
+            .filter(|rest| *rest < 64)
+            .map(|rest| footer + rest + 10)
+    };
     end.map(|end| header.start..header.end + footer.and_then(closed).unwrap_or(end))
 }

@@ -4,7 +4,11 @@ use super::*;
 
 /// Credentials are built here, so that no file of the project holds one.
 fn filler(length: usize) -> String {
-    "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7".chars().cycle().take(length).collect()
+    "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7"
+        .chars()
+        .cycle()
+        .take(length)
+        .collect()
 }
 
 fn redactor() -> Redactor {
@@ -13,14 +17,23 @@ fn redactor() -> Redactor {
 
 fn key_lines() -> Vec<String> {
     let edge = |word: &str| format!("-----{word} RSA {} KEY-----", "PRIVATE");
-    vec![edge("BEGIN"), filler(64), filler(64), filler(20), edge("END")]
+    vec![
+        edge("BEGIN"),
+        filler(64),
+        filler(64),
+        filler(20),
+        edge("END"),
+    ]
 }
 
 #[test]
 fn every_pattern_compiles() {
     assert!(RULES.len() <= 64);
     for rule in RULES {
-        RegexBuilder::new(rule.pattern).unicode(false).build().unwrap();
+        RegexBuilder::new(rule.pattern)
+            .unicode(false)
+            .build()
+            .unwrap();
     }
 }
 
@@ -29,7 +42,11 @@ fn each_kind_is_found_and_replaced_once() {
     let upper = filler(16).to_uppercase();
     let cases = [
         ("github-token", "", format!("ghp_{}", filler(36))),
-        ("github-token", "", format!("github_pat_{}_{}", filler(22), filler(59))),
+        (
+            "github-token",
+            "",
+            format!("github_pat_{}_{}", filler(22), filler(59)),
+        ),
         ("gitlab-token", "", format!("glpat-{}", filler(20))),
         ("aws-access-key", "", format!("AKIA{upper}")),
         ("aws-secret-key", "aws_secret_access_key = ", filler(40)),
@@ -37,16 +54,36 @@ fn each_kind_is_found_and_replaced_once() {
         ("anthropic-key", "", format!("sk-ant-api03-{}", filler(95))),
         ("openai-key", "", format!("sk-proj-{}", filler(120))),
         ("openai-key", "", format!("sk-{}", filler(48))),
-        ("slack-token", "", format!("xoxb-{0}-{0}-{1}", 1234567890, filler(24))),
+        (
+            "slack-token",
+            "",
+            format!("xoxb-{0}-{0}-{1}", 1234567890, filler(24)),
+        ),
         ("stripe-key", "", format!("sk_live_{}", filler(24))),
         ("npm-token", "", format!("npm_{}", filler(36))),
-        ("pypi-token", "", format!("pypi-AgEIcHlwaS5vcmc{}", filler(70))),
+        (
+            "pypi-token",
+            "",
+            format!("pypi-AgEIcHlwaS5vcmc{}", filler(70)),
+        ),
         ("huggingface-token", "", format!("hf_{}", filler(34))),
-        ("jwt", "", format!("eyJ{}.eyJ{}.{}", filler(17), filler(40), filler(43))),
+        (
+            "jwt",
+            "",
+            format!("eyJ{}.eyJ{}.{}", filler(17), filler(40), filler(43)),
+        ),
         ("private-key", "", key_lines().join("\n")),
         ("authorization", "Authorization: Bearer ", filler(24)),
-        ("assigned-secret", "export DB_PASSWORD=", format!("hunter{}", 2)),
-        ("assigned-secret", "APP_SECRET=", ["correct", "horse"].join("-")),
+        (
+            "assigned-secret",
+            "export DB_PASSWORD=",
+            format!("hunter{}", 2),
+        ),
+        (
+            "assigned-secret",
+            "APP_SECRET=",
+            ["correct", "horse"].join("-"),
+        ),
         ("assigned-secret", "DEPLOY_TOKEN=", filler(12)),
         ("assigned-secret", "SIGNING_KEY=", filler(32)),
         ("assigned-secret", "  POSTGRES_PASSWORD: ", filler(12)),
@@ -60,10 +97,16 @@ fn each_kind_is_found_and_replaced_once() {
     }
     for declaration in ["API_KEY: str = ", "const API_KEY: &'static str = "] {
         let line = |value: &str| format!("{declaration}\"{value}\"");
-        assert_eq!(redactor().text(&line(&filler(20))), line("[REDACTED:assigned-secret]"));
+        assert_eq!(
+            redactor().text(&line(&filler(20))),
+            line("[REDACTED:assigned-secret]")
+        );
     }
     let url = |password: &str| format!("postgres://app:{password}@db/main");
-    assert_eq!(redactor().text(&url(&filler(9))), url("[REDACTED:url-password]"));
+    assert_eq!(
+        redactor().text(&url(&filler(9))),
+        url("[REDACTED:url-password]")
+    );
 }
 
 #[test]
@@ -87,24 +130,46 @@ fn ordinary_text_stays() {
 #[test]
 fn json_is_redacted_on_decoded_strings_and_otherwise_untouched() {
     let token = format!("ghp_{}", filler(36));
-    let record = format!(r#"{{ "a": "\u0067{}", "n": 1.50, "a": "caf\u00e9" }}"#, &token[1..]);
+    let record = format!(
+        r#"{{ "a": "\u0067{}", "n": 1.50, "a": "caf\u00e9" }}"#,
+        &token[1..]
+    );
     let clean = redactor().record(record.as_bytes()).unwrap();
-    assert_eq!(clean, br#"{ "a": "[REDACTED:github-token]", "n": 1.50, "a": "caf\u00e9" }"#);
+    assert_eq!(
+        clean,
+        br#"{ "a": "[REDACTED:github-token]", "n": 1.50, "a": "caf\u00e9" }"#
+    );
 
-    let arguments = json!({"content": format!("A=1\nDB_PASSWORD=\"{}\"\n", filler(9)), "api_key": filler(20)});
+    let arguments =
+        json!({"content": format!("A=1\nDB_PASSWORD=\"{}\"\n", filler(9)), "api_key": filler(20)});
     let record = json!({"arguments": arguments.to_string(), "lines": key_lines()}).to_string();
     let clean = String::from_utf8(redactor().record(record.as_bytes()).unwrap()).unwrap();
     assert!(!clean.contains(&filler(9)), "{clean}");
-    let inner: Value =
-        serde_json::from_str(serde_json::from_str::<Value>(&clean).unwrap()["arguments"].as_str().unwrap()).unwrap();
-    assert_eq!(inner["content"], "A=1\nDB_PASSWORD=\"[REDACTED:assigned-secret]\"\n");
+    let inner: Value = serde_json::from_str(
+        serde_json::from_str::<Value>(&clean).unwrap()["arguments"]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap();
+    assert_eq!(
+        inner["content"],
+        "A=1\nDB_PASSWORD=\"[REDACTED:assigned-secret]\"\n"
+    );
 }
 
 #[test]
 fn signed_reasoning_is_kept_or_dropped_whole() {
-    let (token, seal) = (format!("ghp_{}", filler(36)), format!("x/AIza{}", filler(35)));
+    let (token, seal) = (
+        format!("ghp_{}", filler(36)),
+        format!("x/AIza{}", filler(35)),
+    );
     let thinking = |text: &str| json!({"type": "thinking", "thinking": text, "signature": seal});
-    let record = json!({"content": [thinking("fine"), thinking(&token), {"type": "text", "text": token}]});
-    let clean: Value = serde_json::from_slice(&redactor().record(record.to_string().as_bytes()).unwrap()).unwrap();
-    assert_eq!(clean, json!({"content": [thinking("fine"), {"type": "text", "text": "[REDACTED:github-token]"}]}));
+    let record =
+        json!({"content": [thinking("fine"), thinking(&token), {"type": "text", "text": token}]});
+    let clean: Value =
+        serde_json::from_slice(&redactor().record(record.to_string().as_bytes()).unwrap()).unwrap();
+    assert_eq!(
+        clean,
+        json!({"content": [thinking("fine"), {"type": "text", "text": "[REDACTED:github-token]"}]})
+    );
 }

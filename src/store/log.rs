@@ -48,12 +48,26 @@ impl Log {
 
     fn unread(repo: &Repo, name: &Name) -> Self {
         // In lower case, so that two names that differ only by case cannot both be made at once.
-        let lock_path = repo.common_dir.join("checkpoint/sessions").join(format!("s-{}", name.as_str().to_lowercase()));
-        Self { address: Address::local(name), tip: None, note: Note::default(), lock_path, _lock: None }
+        let lock_path = repo
+            .common_dir
+            .join("checkpoint/sessions")
+            .join(format!("s-{}", name.as_str().to_lowercase()));
+        Self {
+            address: Address::local(name),
+            tip: None,
+            note: Note::default(),
+            lock_path,
+            _lock: None,
+        }
     }
 
     fn claim(&self, name: &str) -> PathBuf {
-        self.lock_path.with_added_extension(if name.starts_with(SESSIONS) { "session+" } else { "notes+" })
+        self.lock_path
+            .with_added_extension(if name.starts_with(SESSIONS) {
+                "session+"
+            } else {
+                "notes+"
+            })
     }
 
     pub fn reload(&mut self, repo: &Repo) -> Result<()> {
@@ -71,8 +85,9 @@ impl Log {
                 }
                 Err(error) if error::is_too_new(&error) => return Err(error),
                 Err(error) if checkpoint.number == tip.number => {
-                    repo.observer
-                        .notice(&format!("{error:#}; the conversation and the task go on from an earlier one"));
+                    repo.observer.notice(&format!(
+                        "{error:#}; the conversation and the task go on from an earlier one"
+                    ));
                 }
                 Err(_) => {}
             }
@@ -84,7 +99,10 @@ impl Log {
     fn check_name_is_free(&self, repo: &Repo) -> Result<()> {
         let ours = self.address.session_ref().to_lowercase();
         let clashes = |other: &String| {
-            other.to_lowercase().strip_prefix(&ours).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+            other
+                .to_lowercase()
+                .strip_prefix(&ours)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
         };
         match repo.refs_below(SESSIONS)?.into_keys().find(clashes) {
             None => Ok(()),
@@ -94,8 +112,11 @@ impl Log {
                     false => "belongs to another tool",
                 };
                 bail!(
-                    refuse(format!("cannot use the session name '{}': {other} {why}", self.address))
-                        .hint("choose another name with --session")
+                    refuse(format!(
+                        "cannot use the session name '{}': {other} {why}",
+                        self.address
+                    ))
+                    .hint("choose another name with --session")
                 )
             }
         }
@@ -118,7 +139,11 @@ impl Log {
             let old = repo.read_ref(&name)?;
             let parent = old.filter(|_| !afresh);
             let base = parent.map_or(Ok(repo.empty_tree()), |commit| repo.commit_tree(commit))?;
-            let message = format!("Notes up to {}\n\nCheckpoint-Commit: {}\n", tip.id(), tip.commit);
+            let message = format!(
+                "Notes up to {}\n\nCheckpoint-Commit: {}\n",
+                tip.id(),
+                tip.commit
+            );
             let commit = encode_commit(notes::attach(repo, base, notes)?, parent, now(), &message);
             let commit = repo.stage(Kind::Commit, commit)?;
             repo.flush_objects_and_claims(&[
@@ -132,16 +157,36 @@ impl Log {
     }
 
     /// Makes `checkpoint` the newest. False if a program that does not use the lock has moved the session.
-    pub fn append(&mut self, repo: &Repo, mut checkpoint: Checkpoint, note: &Note, blobs: &[ObjectId]) -> Result<bool> {
-        let moved = self.tip.as_ref().is_none_or(|tip| tip.head.commit != checkpoint.head.commit);
+    pub fn append(
+        &mut self,
+        repo: &Repo,
+        mut checkpoint: Checkpoint,
+        note: &Note,
+        blobs: &[ObjectId],
+    ) -> Result<bool> {
+        let moved = self
+            .tip
+            .as_ref()
+            .is_none_or(|tip| tip.head.commit != checkpoint.head.commit);
         checkpoint.commit = repo.stage(
             Kind::Commit,
-            checkpoint.encode(moved && checkpoint.head.commit.is_some_and(|base| repo.has_object(base))),
+            checkpoint.encode(
+                moved
+                    && checkpoint
+                        .head
+                        .commit
+                        .is_some_and(|base| repo.has_object(base)),
+            ),
         )?;
         let mut attached = vec![(checkpoint.commit, notes::stage_note(repo, note)?)];
         attached.extend(blobs.iter().map(|blob| (*blob, *blob)));
         self.publish_notes(repo, &attached, &checkpoint, false)?;
-        if !self.swap(repo, &self.address.session_ref(), RefValue::of(checkpoint.previous), checkpoint.commit)? {
+        if !self.swap(
+            repo,
+            &self.address.session_ref(),
+            RefValue::of(checkpoint.previous),
+            checkpoint.commit,
+        )? {
             return self.reload(repo).map(|()| false);
         }
         (self.tip, self.note) = (Some(checkpoint), note.clone());
@@ -166,10 +211,14 @@ impl Log {
     /// The checkpoints that the notes ref was written for, newest first.
     pub fn noted_tips<'a>(&'a self, repo: &'a Repo) -> impl Iterator<Item = Checkpoint> + 'a {
         let first = repo.read_ref(&self.address.notes_ref()).ok().flatten();
-        let commits = std::iter::successors(first, |commit| repo.commit_parents(*commit).ok()?.first().copied());
+        let commits = std::iter::successors(first, |commit| {
+            repo.commit_parents(*commit).ok()?.first().copied()
+        });
         commits.filter_map(|commit| {
             let text = String::from_utf8(repo.read(commit, Kind::Commit).ok()?).ok()?;
-            let named = crate::model::id::parse_object_id(text.rsplit_once("\nCheckpoint-Commit: ")?.1.trim())?;
+            let named = crate::model::id::parse_object_id(
+                text.rsplit_once("\nCheckpoint-Commit: ")?.1.trim(),
+            )?;
             self.address.load(repo, named).ok()?
         })
     }
@@ -190,5 +239,9 @@ impl Log {
 }
 
 pub fn moved_meanwhile(address: &Address) -> anyhow::Error {
-    refuse(format!("another program has just moved the session {address}")).hint("run the command again").into()
+    refuse(format!(
+        "another program has just moved the session {address}"
+    ))
+    .hint("run the command again")
+    .into()
 }

@@ -20,10 +20,16 @@ pub struct Notes<'a> {
 impl<'a> Notes<'a> {
     pub fn open(repo: &'a Repo, address: &Address) -> Result<Self> {
         let read = || {
-            let tree = repo.read_ref(&address.notes_ref())?.map(|commit| repo.commit_tree(commit)).transpose()?;
+            let tree = repo
+                .read_ref(&address.notes_ref())?
+                .map(|commit| repo.commit_tree(commit))
+                .transpose()?;
             repo.read_tree(tree.unwrap_or(repo.empty_tree()))
         };
-        Ok(Self { repo, root: read().with_context(|| format!("cannot read the notes of {address}"))? })
+        Ok(Self {
+            repo,
+            root: read().with_context(|| format!("cannot read the notes of {address}"))?,
+        })
     }
 
     /// The note of one checkpoint.
@@ -36,10 +42,16 @@ impl<'a> Notes<'a> {
         let (hex, mut deeper) = (object.to_string(), None);
         for start in (0..hex.len() - 2).step_by(2) {
             let entries: &Entries = deeper.as_ref().unwrap_or(&self.root);
-            if let Some(found) = entries.get(&hex.as_bytes()[start..]).filter(|entry| entry.has_blob()) {
+            if let Some(found) = entries
+                .get(&hex.as_bytes()[start..])
+                .filter(|entry| entry.has_blob())
+            {
                 return Ok(Some(found.id));
             }
-            let Some(next) = entries.get(&hex.as_bytes()[start..start + 2]).filter(|entry| entry.is_tree()) else {
+            let Some(next) = entries
+                .get(&hex.as_bytes()[start..start + 2])
+                .filter(|entry| entry.is_tree())
+            else {
                 break;
             };
             deeper = Some(self.repo.read_tree(next.id)?);
@@ -51,11 +63,21 @@ impl<'a> Notes<'a> {
     pub fn try_read(&self, checkpoint: &Checkpoint) -> Result<Option<Note>> {
         let what = format!("the note of {}", checkpoint.id());
         let damaged = || format!("{what} is damaged");
-        let Some(blob) = self.attached(checkpoint.commit).with_context(damaged)? else { return Ok(None) };
-        let data = self.repo.read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE).with_context(damaged)?;
+        let Some(blob) = self.attached(checkpoint.commit).with_context(damaged)? else {
+            return Ok(None);
+        };
+        let data = self
+            .repo
+            .read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE)
+            .with_context(damaged)?;
         let note = serde_json::from_slice::<Note>(&data);
-        let version = || serde_json::from_slice::<serde_json::Value>(&data).ok()?["version"].as_u64();
-        error::check_version(&what, note.as_ref().map_or_else(|_| version().unwrap_or(0), |note| note.version.into()))?;
+        let version =
+            || serde_json::from_slice::<serde_json::Value>(&data).ok()?["version"].as_u64();
+        error::check_version(
+            &what,
+            note.as_ref()
+                .map_or_else(|_| version().unwrap_or(0), |note| note.version.into()),
+        )?;
         match note {
             Ok(note) if note.id == checkpoint.uid => Ok(Some(note)),
             Ok(_) => bail!(refuse(format!("{what} belongs to another checkpoint")).hint(DOCTOR)),
@@ -81,7 +103,10 @@ pub fn attach(repo: &Repo, tree: ObjectId, notes: &[(ObjectId, ObjectId)]) -> Re
     let mut edits = Vec::new();
     for (object, blob) in notes {
         let hex = object.to_string();
-        edits.push((RepoPath::new(format!("{}/{}", &hex[..2], &hex[2..])), Some(Entry::blob(*blob))));
+        edits.push((
+            RepoPath::new(format!("{}/{}", &hex[..2], &hex[2..])),
+            Some(Entry::blob(*blob)),
+        ));
         // `git notes` may have flattened the tree, and it joins two notes of one object.
         edits.push((RepoPath::new(hex), None));
     }
@@ -92,8 +117,11 @@ pub fn stage_note(repo: &Repo, note: &Note) -> Result<ObjectId> {
     let mut json = serde_json::to_vec(note)?;
     if json.len() as u64 >= MAX_NOTE_SIZE {
         bail!(
-            refuse(format!("the checkpoint's note would be larger than {}", crate::model::text::size(MAX_NOTE_SIZE)))
-                .hint("ignore the paths that 'git checkpoint status' lists as omitted")
+            refuse(format!(
+                "the checkpoint's note would be larger than {}",
+                crate::model::text::size(MAX_NOTE_SIZE)
+            ))
+            .hint("ignore the paths that 'git checkpoint status' lists as omitted")
         );
     }
     json.push(b'\n');
@@ -102,6 +130,13 @@ pub fn stage_note(repo: &Repo, note: &Note) -> Result<ObjectId> {
 
 /// Adds to `blobs` all that `note` refers to.
 pub fn blobs_of(repo: &Repo, note: &Note, blobs: &mut HashSet) -> Result<()> {
-    blobs.extend([note.exact.exceptions, note.dropped].into_iter().flatten().map(|blob| blob.0));
-    note.conversations.values().try_for_each(|conversation| chunks::collect_blobs(repo, conversation, blobs))
+    blobs.extend(
+        [note.exact.exceptions, note.dropped]
+            .into_iter()
+            .flatten()
+            .map(|blob| blob.0),
+    );
+    note.conversations
+        .values()
+        .try_for_each(|conversation| chunks::collect_blobs(repo, conversation, blobs))
 }

@@ -34,7 +34,11 @@ pub fn checkpoint(repo: &Repo, current: Option<&str>, text: &str) -> Result<Chec
 pub fn no_current_session(repo: &Repo) -> anyhow::Error {
     match super::all_tips(repo).unwrap_or_default().first() {
         Some(newest) => refuse("this worktree has no current session")
-            .hint(format!("name one, as in '{}' or '--session {}'", newest.id(), newest.session_label()))
+            .hint(format!(
+                "name one, as in '{}' or '--session {}'",
+                newest.id(),
+                newest.session_label()
+            ))
             .into(),
         None => refuse("there are no checkpoints yet")
             .hint("make one with 'git checkpoint create', or get some with 'git checkpoint fetch'")
@@ -45,16 +49,24 @@ pub fn no_current_session(repo: &Repo) -> anyhow::Error {
 /// The newest checkpoint of a session. A bare name that is not local means the fetched session of that name.
 pub fn session(repo: &Repo, text: &str) -> Result<Checkpoint> {
     let unknown = || {
-        refuse(format!("there is no session '{}'", one_line(text, 80)))
-            .hint("'git checkpoint sessions' lists them, and 'git checkpoint fetch' gets a remote's")
+        refuse(format!("there is no session '{}'", one_line(text, 80))).hint(
+            "'git checkpoint sessions' lists them, and 'git checkpoint fetch' gets a remote's",
+        )
     };
     only_one(text, sessions_named(repo, text)?)?.ok_or_else(|| unknown().into())
 }
 
 fn sessions_named(repo: &Repo, text: &str) -> Result<Vec<Checkpoint>> {
-    let (remote, name) = text.rsplit_once('/').map_or((None, text), |(remote, name)| (Some(remote), name));
-    let Ok(name) = Name::session(name) else { return Ok(Vec::new()) };
-    let address = Address { remote: remote.map(str::to_owned), name };
+    let (remote, name) = text
+        .rsplit_once('/')
+        .map_or((None, text), |(remote, name)| (Some(remote), name));
+    let Ok(name) = Name::session(name) else {
+        return Ok(Vec::new());
+    };
+    let address = Address {
+        remote: remote.map(str::to_owned),
+        name,
+    };
     if gix::validate::reference::name(address.session_ref().as_str().into()).is_err() {
         return Ok(Vec::new());
     }
@@ -62,8 +74,14 @@ fn sessions_named(repo: &Repo, text: &str) -> Result<Vec<Checkpoint>> {
     if found.is_some() || remote.is_some() {
         return Ok(Vec::from_iter(found));
     }
-    let fetched = repo.refs_below(TRACKING)?.into_keys().filter_map(|name| Address::of_ref(&name));
-    fetched.filter(|other| other.name == address.name).filter_map(|other| other.tip(repo).transpose()).collect()
+    let fetched = repo
+        .refs_below(TRACKING)?
+        .into_keys()
+        .filter_map(|name| Address::of_ref(&name));
+    fetched
+        .filter(|other| other.name == address.name)
+        .filter_map(|other| other.tip(repo).transpose())
+        .collect()
 }
 
 fn at_place(repo: &Repo, tip: Checkpoint, place: Place) -> Result<Checkpoint> {
@@ -72,19 +90,36 @@ fn at_place(repo: &Repo, tip: Checkpoint, place: Place) -> Result<Checkpoint> {
         Place::Newest => Ok(tip),
         Place::Time(when) => {
             let time = parse_time(when)?;
-            let too_early =
-                || refuse(format!("{session} has no checkpoint as old as '{}'", one_line(when, 60))).hint(LIST_HINT);
+            let too_early = || {
+                refuse(format!(
+                    "{session} has no checkpoint as old as '{}'",
+                    one_line(when, 60)
+                ))
+                .hint(LIST_HINT)
+            };
             Ok(super::find(repo, &tip, |found| found.time <= time)?.ok_or_else(too_early)?)
         }
         Place::Number(typed) => {
-            let number = typed.parse::<u64>().ok().filter(|number| (1..=tip.number).contains(number));
-            let found =
-                number.map(|number| super::find(repo, &tip, |found| found.number <= number)).transpose()?.flatten();
+            let number = typed
+                .parse::<u64>()
+                .ok()
+                .filter(|number| (1..=tip.number).contains(number));
+            let found = number
+                .map(|number| super::find(repo, &tip, |found| found.number <= number))
+                .transpose()?
+                .flatten();
             if let Some(found) = found.filter(|found| Some(found.number) == number) {
                 return Ok(found);
             }
-            let first = super::walk(repo, &tip).flatten().last().map_or(1, |first| first.number);
-            let dropped = if number.is_some() { ", and that one was dropped" } else { "" };
+            let first = super::walk(repo, &tip)
+                .flatten()
+                .last()
+                .map_or(1, |first| first.number);
+            let dropped = if number.is_some() {
+                ", and that one was dropped"
+            } else {
+                ""
+            };
             bail!(
                 refuse(format!(
                     "there is no checkpoint {} in {session}: its numbers run from {first} to {}{dropped}",
@@ -104,21 +139,40 @@ fn by_word(repo: &Repo, current: Option<&str>, word: &str) -> Result<Checkpoint>
     }
     candidates.extend(by_commit(repo, word)?);
     let hint = match word.split_once('/') {
-        _ if std::path::Path::new(word).exists() => "a path goes after '--', as in 'git checkpoint restore 3 -- PATH'",
+        _ if std::path::Path::new(word).exists() => {
+            "a path goes after '--', as in 'git checkpoint restore 3 -- PATH'"
+        }
         Some((remote, _)) if repo.remotes().iter().any(|known| known == remote) => {
             "'git checkpoint fetch' gets a remote's sessions"
         }
         _ => LIST_HINT,
     };
-    let unknown = || refuse(format!("'{}' is not a checkpoint, a session or a label", one_line(word, 80))).hint(hint);
+    let unknown = || {
+        refuse(format!(
+            "'{}' is not a checkpoint, a session or a label",
+            one_line(word, 80)
+        ))
+        .hint(hint)
+    };
     only_one(word, candidates)?.ok_or_else(|| unknown().into())
 }
 
 /// The current session's label wins; the other sessions are searched only if `everywhere`.
-fn by_label(repo: &Repo, current: Option<&str>, label: &Name, everywhere: bool) -> Result<Vec<Checkpoint>> {
-    let labelled =
-        |tip: &Checkpoint| super::walk(repo, tip).flatten().find(|found| found.label.as_ref() == Some(label));
-    let near = current.and_then(|name| session(repo, name).ok()).as_ref().and_then(labelled);
+fn by_label(
+    repo: &Repo,
+    current: Option<&str>,
+    label: &Name,
+    everywhere: bool,
+) -> Result<Vec<Checkpoint>> {
+    let labelled = |tip: &Checkpoint| {
+        super::walk(repo, tip)
+            .flatten()
+            .find(|found| found.label.as_ref() == Some(label))
+    };
+    let near = current
+        .and_then(|name| session(repo, name).ok())
+        .as_ref()
+        .and_then(labelled);
     if near.is_some() || !everywhere {
         return Ok(Vec::from_iter(near));
     }
@@ -126,15 +180,24 @@ fn by_label(repo: &Repo, current: Option<&str>, label: &Name, everywhere: bool) 
 }
 
 fn by_commit(repo: &Repo, hex: &str) -> Result<Vec<Checkpoint>> {
-    let commits = if hex.len() >= 7 { repo.commits_with_prefix(hex) } else { Vec::new() };
+    let commits = if hex.len() >= 7 {
+        repo.commits_with_prefix(hex)
+    } else {
+        Vec::new()
+    };
     let mut found = Vec::new();
     for commit in commits {
-        let Some(wanted) = Checkpoint::decode(commit, &repo.read(commit, gix::object::Kind::Commit)?)? else {
+        let Some(wanted) =
+            Checkpoint::decode(commit, &repo.read(commit, gix::object::Kind::Commit)?)?
+        else {
             continue;
         };
-        let tips = super::all_tips(repo)?.into_iter().filter(|tip| tip.session_id == wanted.session_id);
-        let mut versions =
-            tips.filter_map(|tip| super::find(repo, &tip, |other| other.number <= wanted.number).ok()?);
+        let tips = super::all_tips(repo)?
+            .into_iter()
+            .filter(|tip| tip.session_id == wanted.session_id);
+        let mut versions = tips.filter_map(|tip| {
+            super::find(repo, &tip, |other| other.number <= wanted.number).ok()?
+        });
         found.extend(versions.find(|other| other.uid == wanted.uid));
     }
     Ok(found)
@@ -143,11 +206,16 @@ fn by_commit(repo: &Repo, hex: &str) -> Result<Vec<Checkpoint>> {
 /// The same checkpoint here and at a remote is one candidate.
 fn only_one(text: &str, candidates: Vec<Checkpoint>) -> Result<Option<Checkpoint>> {
     let mut seen = std::collections::HashSet::new();
-    let mut distinct: Vec<Checkpoint> = candidates.into_iter().filter(|candidate| seen.insert(candidate.uid)).collect();
+    let mut distinct: Vec<Checkpoint> = candidates
+        .into_iter()
+        .filter(|candidate| seen.insert(candidate.uid))
+        .collect();
     if distinct.len() > 1 {
         bail!(
-            refuse(format!("'{}' is ambiguous", one_line(text, 80)))
-                .hint(format!("write one of: {}", listing(distinct.iter().map(Checkpoint::id), 10)))
+            refuse(format!("'{}' is ambiguous", one_line(text, 80))).hint(format!(
+                "write one of: {}",
+                listing(distinct.iter().map(Checkpoint::id), 10)
+            ))
         );
     }
     Ok(distinct.pop())
@@ -159,17 +227,33 @@ pub fn parse_time(text: &str) -> Result<OffsetDateTime> {
     if let Ok(exact) = OffsetDateTime::parse(text, &time::format_description::well_known::Rfc3339) {
         return Ok(exact);
     }
-    let age = text.trim().trim_end_matches("ago").trim_end_matches([' ', '.']);
+    let age = text
+        .trim()
+        .trim_end_matches("ago")
+        .trim_end_matches([' ', '.']);
     let (count, unit) = age.split_at(age.find(|c: char| !c.is_ascii_digit()).unwrap_or(age.len()));
     let unit = unit.trim_start_matches([' ', '.']);
-    let units = [("seconds", 1), ("minutes", 60), ("hours", 3600), ("days", 86_400), ("weeks", 604_800)];
-    let seconds =
-        units.iter().find(|(name, _)| !unit.is_empty() && name.starts_with(unit)).map(|(_, seconds)| *seconds);
-    let ago = count.parse::<i64>().ok().zip(seconds).and_then(|(count, seconds)| count.checked_mul(seconds));
+    let units = [
+        ("seconds", 1),
+        ("minutes", 60),
+        ("hours", 3600),
+        ("days", 86_400),
+        ("weeks", 604_800),
+    ];
+    let seconds = units
+        .iter()
+        .find(|(name, _)| !unit.is_empty() && name.starts_with(unit))
+        .map(|(_, seconds)| *seconds);
+    let ago = count
+        .parse::<i64>()
+        .ok()
+        .zip(seconds)
+        .and_then(|(count, seconds)| count.checked_mul(seconds));
     let parsed = match ago {
         Some(seconds) => now.checked_sub(time::Duration::seconds(seconds)),
         None if text == "now" => Some(now),
-        None => crate::git::parse_date(text).and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok()),
+        None => crate::git::parse_date(text)
+            .and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok()),
     };
     parsed.ok_or_else(|| {
         bad_usage(format!("'{}' is not a time", one_line(text, 60)))

@@ -35,12 +35,23 @@ impl State {
         if let Some(state) = Self::stored(repo) {
             return Ok(state);
         }
-        let tips = super::read_tips(repo, SESSIONS)?.into_iter().filter_map(|(_, tip)| tip.ok());
-        let Some(newest) = tips.filter(|tip| tip.worktree == repo.worktree_id()).max_by_key(|tip| tip.time) else {
+        let tips = super::read_tips(repo, SESSIONS)?
+            .into_iter()
+            .filter_map(|(_, tip)| tip.ok());
+        let Some(newest) = tips
+            .filter(|tip| tip.worktree == repo.worktree_id())
+            .max_by_key(|tip| tip.time)
+        else {
             return Ok(Self::default());
         };
-        let held = Notes::of(repo, &newest).map(|note| note.held).unwrap_or_default();
-        Ok(Self { current: Some(newest.session), held: held.into_iter().collect(), ..Self::default() })
+        let held = Notes::of(repo, &newest)
+            .map(|note| note.held)
+            .unwrap_or_default();
+        Ok(Self {
+            current: Some(newest.session),
+            held: held.into_iter().collect(),
+            ..Self::default()
+        })
     }
 
     pub fn save(&self, repo: &Repo) -> Result<()> {

@@ -53,12 +53,23 @@ impl Cache {
 
     fn at(file: PathBuf) -> Self {
         let (stored, newer, unsaved, header) = Default::default();
-        Self { file, bytes: Box::new(Vec::new()), stored, newer, unsaved, saved_header: None, room: 0, header }
+        Self {
+            file,
+            bytes: Box::new(Vec::new()),
+            stored,
+            newer,
+            unsaved,
+            saved_header: None,
+            room: 0,
+            header,
+        }
     }
 
     pub fn reloaded(&self) -> Self {
         let mut cache = Self::at(self.file.clone());
-        let Ok(bytes) = platform::read_in_place(&cache.file) else { return cache };
+        let Ok(bytes) = platform::read_in_place(&cache.file) else {
+            return cache;
+        };
         let (mut at, mut header, mut first_batch) = (0, None, 0);
         while let Some(body) = batch_at(&bytes, at) {
             at = body.end;
@@ -68,37 +79,67 @@ impl Cache {
             if first_batch == 0 {
                 (cache.stored, first_batch) = (pairs.map(|(path, _)| path.start - 4).collect(), at);
             } else {
-                cache.newer.extend(pairs.map(|(path, record)| (RepoPath::new(&bytes[path]), bytes[record].to_vec())));
+                cache.newer.extend(
+                    pairs.map(|(path, record)| {
+                        (RepoPath::new(&bytes[path]), bytes[record].to_vec())
+                    }),
+                );
             }
         }
-        let Some(header) = header.and_then(|header| serde_json::from_slice::<Header>(&bytes[header]).ok()) else {
+        let Some(header) =
+            header.and_then(|header| serde_json::from_slice::<Header>(&bytes[header]).ok())
+        else {
             return Self::at(cache.file);
         };
-        cache.room =
-            if at == bytes.len() { (first_batch / 8 + (64 << 10)).saturating_sub(at - first_batch) } else { 0 };
-        Self { bytes, saved_header: Some(header.clone()), header, ..cache }
+        cache.room = if at == bytes.len() {
+            (first_batch / 8 + (64 << 10)).saturating_sub(at - first_batch)
+        } else {
+            0
+        };
+        Self {
+            bytes,
+            saved_header: Some(header.clone()),
+            header,
+            ..cache
+        }
     }
 
     fn stored_at(&self, at: usize) -> (&[u8], Record<'_>) {
         let bytes: &[u8] = &self.bytes;
         let mut fields = fields_of(bytes, at..bytes.len()).map(|field| &bytes[field]);
-        (fields.next().unwrap_or_default(), Record(fields.next().unwrap_or_default()))
+        (
+            fields.next().unwrap_or_default(),
+            Record(fields.next().unwrap_or_default()),
+        )
     }
 
     pub fn get(&self, path: &[u8]) -> Option<Record<'_>> {
         let stored = || {
-            let found = self.stored.binary_search_by(|at| self.stored_at(*at).0.cmp(path)).ok()?;
+            let found = self
+                .stored
+                .binary_search_by(|at| self.stored_at(*at).0.cmp(path))
+                .ok()?;
             Some(self.stored_at(self.stored[found]).1)
         };
-        self.newer.get(path).map(|bytes| Record(bytes)).or_else(stored).filter(|record| !record.0.is_empty())
+        self.newer
+            .get(path)
+            .map(|bytes| Record(bytes))
+            .or_else(stored)
+            .filter(|record| !record.0.is_empty())
     }
 
     /// Every directory, by path.
     pub fn records(&self) -> impl Iterator<Item = (&[u8], Record<'_>)> {
-        let mut newer = self.newer.iter().map(|(path, record)| (path.as_bytes(), Record(record))).peekable();
+        let mut newer = self
+            .newer
+            .iter()
+            .map(|(path, record)| (path.as_bytes(), Record(record)))
+            .peekable();
         let mut stored = self.stored.iter().map(|at| self.stored_at(*at)).peekable();
         let merged = std::iter::from_fn(move || {
-            let Some((path, _)) = newer.peek() else { return stored.next() };
+            let Some((path, _)) = newer.peek() else {
+                return stored.next();
+            };
             stored.next_if(|(other, _)| other < path).or_else(|| {
                 let latest = newer.next()?;
                 stored.next_if(|(other, _)| *other == latest.0);
@@ -110,7 +151,8 @@ impl Cache {
 
     /// Changes when the set of directories does.
     pub fn layout(&self) -> u64 {
-        self.records().fold(0, |sum, (path, _)| sum.wrapping_add(xxh3_64(path)))
+        self.records()
+            .fold(0, |sum, (path, _)| sum.wrapping_add(xxh3_64(path)))
     }
 
     /// An empty record removes the directory.
@@ -135,8 +177,15 @@ impl Cache {
             disk::append(&self.file, seal(&mut body))?;
             self.room = room - body.len();
         } else {
-            self.records().for_each(|(path, record)| put_fields(&mut body, [path, record.0]));
-            disk::replace_via(&self.file.with_extension("new"), &self.file, disk::ORDINARY, seal(&mut body), false)?;
+            self.records()
+                .for_each(|(path, record)| put_fields(&mut body, [path, record.0]));
+            disk::replace_via(
+                &self.file.with_extension("new"),
+                &self.file,
+                disk::ORDINARY,
+                seal(&mut body),
+                false,
+            )?;
             self.room = 64 << 10;
         }
         self.saved_header = Some(self.header.clone());
@@ -151,7 +200,11 @@ impl Cache {
 /// Fills in the length and checksum for which a batch keeps its first 16 bytes.
 fn seal(batch: &mut [u8]) -> &[u8] {
     let (head, body) = batch.split_at_mut(16);
-    head.copy_from_slice([body.len() as u64, xxh3_64(body) ^ LAYOUT].map(u64::to_le_bytes).as_flattened());
+    head.copy_from_slice(
+        [body.len() as u64, xxh3_64(body) ^ LAYOUT]
+            .map(u64::to_le_bytes)
+            .as_flattened(),
+    );
     batch
 }
 
@@ -171,7 +224,10 @@ fn put_fields<const N: usize>(out: &mut Vec<u8>, fields: [&[u8]; N]) {
 fn fields_of(bytes: &[u8], mut rest: Range<usize>) -> impl Iterator<Item = Range<usize>> {
     std::iter::from_fn(move || {
         let length = u32::from_le_bytes(*bytes.get(rest.clone())?.first_chunk()?) as usize;
-        let field = rest.start + 4..(rest.start + 4).checked_add(length).filter(|end| *end <= rest.end)?;
+        let field = rest.start + 4
+            ..(rest.start + 4)
+                .checked_add(length)
+                .filter(|end| *end <= rest.end)?;
         rest.start = field.end;
         Some(field)
     })

@@ -27,34 +27,55 @@ impl<'a> Lister<'a> {
     /// Gives each pending file its blob. With `seed`, git's index is trusted for the files that have not changed.
     pub fn store_pending(&mut self, seed: bool) -> Result<()> {
         let pending = std::mem::take(&mut self.pending);
-        let (mut batch, mut batch_bytes, mut filtered) = (Vec::new(), 0, BTreeMap::<_, Vec<_>>::new());
+        let (mut batch, mut batch_bytes, mut filtered) =
+            (Vec::new(), 0, BTreeMap::<_, Vec<_>>::new());
         for (done, file) in pending.iter().enumerate() {
             let is_link = file.stat.kind == FileKind::Symlink;
-            let conversion = if is_link { Conversion::None } else { self.rules.conversion(&file.path)? };
-            if let Some((id, form)) = if seed { self.seeded(file, conversion)? } else { None } {
+            let conversion = if is_link {
+                Conversion::None
+            } else {
+                self.rules.conversion(&file.path)?
+            };
+            if let Some((id, form)) = if seed {
+                self.seeded(file, conversion)?
+            } else {
+                None
+            } {
                 self.settle(file, id, form)?;
             } else if matches!(conversion, Conversion::Filter(_)) {
-                filtered.entry(self.rules.filter_to_force(&file.path)?).or_default().push(file);
+                filtered
+                    .entry(self.rules.filter_to_force(&file.path)?)
+                    .or_default()
+                    .push(file);
             } else if file.stat.size > LARGE_BLOB {
                 self.store_large(file)?;
             } else {
                 batch.push((file, conversion));
                 batch_bytes += file.stat.size;
             }
-            if batch_bytes > BATCH_BYTES || batch.len() >= BATCH_FILES || file.stat.size > LARGE_BLOB {
+            if batch_bytes > BATCH_BYTES
+                || batch.len() >= BATCH_FILES
+                || file.stat.size > LARGE_BLOB
+            {
                 self.store_small(&std::mem::take(&mut batch))?;
                 batch_bytes = 0;
                 self.repo.observer.progress(STAGE, done, pending.len());
             }
         }
         self.store_small(&batch)?;
-        filtered.iter().try_for_each(|(forced, files)| self.store_filtered(files, forced.as_deref()))?;
-        self.repo.observer.progress(STAGE, pending.len(), pending.len());
+        filtered
+            .iter()
+            .try_for_each(|(forced, files)| self.store_filtered(files, forced.as_deref()))?;
+        self.repo
+            .observer
+            .progress(STAGE, pending.len(), pending.len());
         Ok(())
     }
 
     fn seeded(&self, file: &Pending, conversion: Conversion) -> Result<Option<(ObjectId, Form)>> {
-        let Some(id) = self.tracked.unchanged_blob(&file.path, &file.stat)? else { return Ok(None) };
+        let Some(id) = self.tracked.unchanged_blob(&file.path, &file.stat)? else {
+            return Ok(None);
+        };
         // Git may have converted the file as it stored it, which a change of size gives away.
         Ok(match self.repo.header(id) {
             Ok(_) if matches!(conversion, Conversion::Filter(_)) => Some((id, Form::Filtered)),
@@ -65,16 +86,27 @@ impl<'a> Lister<'a> {
 
     fn store_small(&mut self, batch: &[(&Pending, Conversion)]) -> Result<()> {
         let (root, hash) = (self.repo.workdir()?, self.repo.hash());
-        let threads = if batch.len() > 32 { parallel::workers() } else { 1 };
+        let threads = if batch.len() > 32 {
+            parallel::workers()
+        } else {
+            1
+        };
         let read = parallel::map(batch, threads, |(file, _)| {
             let data = read_small(&root.join(platform::to_path(file.path.as_bytes())), file)?;
-            Ok((gix::objs::compute_hash(hash, Kind::Blob, &data).map_err(io::Error::other)?, data))
+            Ok((
+                gix::objs::compute_hash(hash, Kind::Blob, &data).map_err(io::Error::other)?,
+                data,
+            ))
         });
         for ((file, conversion), read) in batch.iter().zip(read) {
             match read {
                 Err(error) => self.fail(file, &error),
                 Ok((_, data)) if self.converts_endings(&file.path, *conversion, &data)? => {
-                    self.settle(file, self.repo.stage(Kind::Blob, data.replace("\r\n", "\n"))?, Form::Crlf)?;
+                    self.settle(
+                        file,
+                        self.repo.stage(Kind::Blob, data.replace("\r\n", "\n"))?,
+                        Form::Crlf,
+                    )?;
                 }
                 Ok((id, data)) => {
                     self.repo.stage_hashed(id, Kind::Blob, data)?;
@@ -86,15 +118,31 @@ impl<'a> Lister<'a> {
     }
 
     /// Whether git would store the file with LF, and putting CRLF back would give the same bytes.
-    fn converts_endings(&self, path: &RepoPath, conversion: Conversion, data: &[u8]) -> Result<bool> {
-        let Conversion::LineEndings { automatic } = conversion else { return Ok(false) };
+    fn converts_endings(
+        &self,
+        path: &RepoPath,
+        conversion: Conversion,
+        data: &[u8],
+    ) -> Result<bool> {
+        let Conversion::LineEndings { automatic } = conversion else {
+            return Ok(false);
+        };
         let count = |needle: &[u8]| data.find_iter(needle).count();
         let pairs = count(b"\r\n");
-        if pairs == 0 || pairs != count(b"\n") || pairs != count(b"\r") || (automatic && is_binary(data)) {
+        if pairs == 0
+            || pairs != count(b"\n")
+            || pairs != count(b"\r")
+            || (automatic && is_binary(data))
+        {
             return Ok(false);
         }
-        let Some(tracked) = self.tracked.entry(path)?.filter(|_| automatic) else { return Ok(true) };
-        Ok(!self.repo.read_at_most(tracked.id, Kind::Blob, LARGE_BLOB).is_ok_and(|blob| blob.contains(&b'\r')))
+        let Some(tracked) = self.tracked.entry(path)?.filter(|_| automatic) else {
+            return Ok(true);
+        };
+        Ok(!self
+            .repo
+            .read_at_most(tracked.id, Kind::Blob, LARGE_BLOB)
+            .is_ok_and(|blob| blob.contains(&b'\r')))
     }
 
     fn store_large(&mut self, file: &Pending) -> Result<()> {
@@ -103,29 +151,51 @@ impl<'a> Lister<'a> {
             Err(error) => self.fail(file, &error),
             Ok((size, mut opened)) => match self.repo.store_stream(&mut opened, size)? {
                 Some(id) => self.settle(file, id, Form::Raw)?,
-                None => self.omit(file, What::Omitted("it shrank while it was being read".into())),
+                None => self.omit(
+                    file,
+                    What::Omitted("it shrank while it was being read".into()),
+                ),
             },
         }
         Ok(())
     }
 
     fn store_filtered(&mut self, files: &[&Pending], forced: Option<&str>) -> Result<()> {
-        match (self.repo.clean(&files.iter().map(|file| &file.path).collect::<Vec<_>>(), forced), files) {
-            (Ok(ids), _) => files.iter().zip(ids).try_for_each(|(file, id)| self.settle(file, id, Form::Filtered))?,
+        match (
+            self.repo.clean(
+                &files.iter().map(|file| &file.path).collect::<Vec<_>>(),
+                forced,
+            ),
+            files,
+        ) {
+            (Ok(ids), _) => files
+                .iter()
+                .zip(ids)
+                .try_for_each(|(file, id)| self.settle(file, id, Form::Filtered))?,
             (Err(error), [file]) => {
-                let reason = format!("its filter failed: {}", text::one_line(&error.to_string(), 200));
+                let reason = format!(
+                    "its filter failed: {}",
+                    text::one_line(&error.to_string(), 200)
+                );
                 self.omit(file, What::Omitted(reason.into()));
             }
-            (Err(_), _) => {
-                files.chunks(files.len().div_ceil(2)).try_for_each(|half| self.store_filtered(half, forced))?
-            }
+            (Err(_), _) => files
+                .chunks(files.len().div_ceil(2))
+                .try_for_each(|half| self.store_filtered(half, forced))?,
         }
         Ok(())
     }
 
     fn settle(&mut self, file: &Pending, id: ObjectId, form: Form) -> Result<()> {
         let kind = self.kind_of(file)?;
-        let detail = Detail { permissions: if kind == EntryKind::Link { 0 } else { file.stat.permissions }, form };
+        let detail = Detail {
+            permissions: if kind == EntryKind::Link {
+                0
+            } else {
+                file.stat.permissions
+            },
+            form,
+        };
         if let Some(item) = self.item_mut(&file.path) {
             item.what = What::Stored(Entry { kind, id }, detail);
         }
@@ -137,7 +207,11 @@ impl<'a> Lister<'a> {
         if file.stat.kind == FileKind::Symlink {
             return Ok(EntryKind::Link);
         }
-        let on_disk = if file.stat.permissions & 0o100 == 0 { EntryKind::Blob } else { EntryKind::BlobExecutable };
+        let on_disk = if file.stat.permissions & 0o100 == 0 {
+            EntryKind::Blob
+        } else {
+            EntryKind::BlobExecutable
+        };
         let (trusts_mode, has_links) = self.request.filesystem;
         if trusts_mode && has_links {
             return Ok(on_disk);
@@ -176,7 +250,9 @@ fn read_small(path: &Path, file: &Pending) -> io::Result<Vec<u8>> {
         return std::fs::read_link(path).map(platform::to_bytes);
     }
     let mut data = Vec::with_capacity(file.stat.size as usize + 1);
-    platform::open_plain(path)?.take(4 * LARGE_BLOB).read_to_end(&mut data)?;
+    platform::open_plain(path)?
+        .take(4 * LARGE_BLOB)
+        .read_to_end(&mut data)?;
     if data.len() as u64 == 4 * LARGE_BLOB {
         return Err(io::Error::other("it grew while it was being read"));
     }

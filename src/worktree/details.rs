@@ -39,10 +39,16 @@ pub struct Detail {
 }
 
 impl Detail {
-    pub const SPARSE: Self = Self { permissions: 0, form: Form::Sparse };
+    pub const SPARSE: Self = Self {
+        permissions: 0,
+        form: Form::Sparse,
+    };
 
     pub fn raw(permissions: u16) -> Self {
-        Self { permissions, form: Form::Raw }
+        Self {
+            permissions,
+            form: Form::Raw,
+        }
     }
 }
 
@@ -54,26 +60,51 @@ pub struct Details {
 
 impl Details {
     pub(super) fn usual_for(&self, kind: EntryKind) -> Detail {
-        let form = if self.usual.crlf { Form::Crlf } else { Form::Raw };
+        let form = if self.usual.crlf {
+            Form::Crlf
+        } else {
+            Form::Raw
+        };
         match kind {
-            EntryKind::Blob => Detail { permissions: self.usual.file_mode, form },
-            EntryKind::BlobExecutable => Detail { permissions: self.usual.executable_mode, form },
+            EntryKind::Blob => Detail {
+                permissions: self.usual.file_mode,
+                form,
+            },
+            EntryKind::BlobExecutable => Detail {
+                permissions: self.usual.executable_mode,
+                form,
+            },
             EntryKind::Tree => Detail::raw(self.usual.directory_mode),
             EntryKind::Link | EntryKind::Commit => Detail::raw(0),
         }
     }
 
     pub(super) fn of(&self, path: &RepoPath, kind: EntryKind) -> Detail {
-        if path.ancestors().any(|directory| self.exceptions.get(directory) == Some(&Detail::SPARSE)) {
+        if path
+            .ancestors()
+            .any(|directory| self.exceptions.get(directory) == Some(&Detail::SPARSE))
+        {
             return Detail::SPARSE;
         }
-        self.exceptions.get(path).copied().unwrap_or(self.usual_for(kind))
+        self.exceptions
+            .get(path)
+            .copied()
+            .unwrap_or(self.usual_for(kind))
     }
 
     /// Takes back the change that `path` had from `before` to `after`, unless its detail has changed again since.
-    pub fn revert(&mut self, path: &RepoPath, before: (&Self, EntryKind), after: (&Self, Option<EntryKind>)) {
-        if after.1.is_none_or(|kind| self.of(path, kind) == after.0.of(path, kind)) {
-            self.exceptions.insert(path.clone(), before.0.of(path, before.1));
+    pub fn revert(
+        &mut self,
+        path: &RepoPath,
+        before: (&Self, EntryKind),
+        after: (&Self, Option<EntryKind>),
+    ) {
+        if after
+            .1
+            .is_none_or(|kind| self.of(path, kind) == after.0.of(path, kind))
+        {
+            self.exceptions
+                .insert(path.clone(), before.0.of(path, before.1));
         }
     }
 
@@ -83,36 +114,76 @@ impl Details {
 
     /// The paths whose details differ from those in `other`, leaving aside a change in what is usual.
     pub fn differing<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a RepoPath> {
-        let ours = self.exceptions.iter().filter(|(path, detail)| other.exceptions.get(*path) != Some(detail));
-        ours.map(|(path, _)| path).chain(other.exceptions.keys().filter(|path| !self.exceptions.contains_key(*path)))
+        let ours = self
+            .exceptions
+            .iter()
+            .filter(|(path, detail)| other.exceptions.get(*path) != Some(detail));
+        ours.map(|(path, _)| path).chain(
+            other
+                .exceptions
+                .keys()
+                .filter(|path| !self.exceptions.contains_key(*path)),
+        )
     }
 
     fn list(&self) -> String {
         let mut list = String::new();
         for (path, detail) in &self.exceptions {
-            let _ = writeln!(list, "{:03o} {} {}", detail.permissions, detail.form.name(), path.quoted(true));
+            let _ = writeln!(
+                list,
+                "{:03o} {} {}",
+                detail.permissions,
+                detail.form.name(),
+                path.quoted(true)
+            );
         }
         list
     }
 
     pub fn digest(&self) -> Uid {
-        let Exact { file_mode, executable_mode, directory_mode, crlf, .. } = self.usual;
-        let text = format!("{file_mode:o} {executable_mode:o} {directory_mode:o} {crlf}\n{}", self.list());
+        let Exact {
+            file_mode,
+            executable_mode,
+            directory_mode,
+            crlf,
+            ..
+        } = self.usual;
+        let text = format!(
+            "{file_mode:o} {executable_mode:o} {directory_mode:o} {crlf}\n{}",
+            self.list()
+        );
         Uid(xxhash_rust::xxh3::xxh3_128(text.as_bytes()))
     }
 
     /// Stages the list of exceptions, and returns what the note keeps.
     pub fn stage(&self, repo: &Repo) -> Result<Exact> {
-        let list = (!self.exceptions.is_empty()).then(|| repo.stage(Kind::Blob, self.list().into_bytes()));
-        Ok(Exact { exceptions: list.transpose()?.map(BlobId), ..self.usual.clone() })
+        let list =
+            (!self.exceptions.is_empty()).then(|| repo.stage(Kind::Blob, self.list().into_bytes()));
+        Ok(Exact {
+            exceptions: list.transpose()?.map(BlobId),
+            ..self.usual.clone()
+        })
     }
 
     pub fn load(repo: &Repo, exact: &Exact) -> Result<Self> {
-        let mut details = Self { usual: Exact { exceptions: None, ..exact.clone() }, exceptions: BTreeMap::new() };
-        let Some(BlobId(id)) = exact.exceptions else { return Ok(details) };
+        let mut details = Self {
+            usual: Exact {
+                exceptions: None,
+                ..exact.clone()
+            },
+            exceptions: BTreeMap::new(),
+        };
+        let Some(BlobId(id)) = exact.exceptions else {
+            return Ok(details);
+        };
         let damaged = || format!("the list of file modes {id} is missing or damaged");
-        let list = repo.read_at_most(id, Kind::Blob, MAX_LIST_SIZE).with_context(damaged)?;
-        let exceptions: Option<_> = String::from_utf8_lossy(&list).lines().map(parse_line).collect();
+        let list = repo
+            .read_at_most(id, Kind::Blob, MAX_LIST_SIZE)
+            .with_context(damaged)?;
+        let exceptions: Option<_> = String::from_utf8_lossy(&list)
+            .lines()
+            .map(parse_line)
+            .collect();
         details.exceptions = exceptions.with_context(damaged)?;
         Ok(details)
     }
@@ -123,7 +194,10 @@ fn parse_line(line: &str) -> Option<(RepoPath, Detail)> {
     let (form, path) = rest.split_once(' ')?;
     let form = Form::ALL.into_iter().find(|known| known.name() == form)?;
     let permissions = u16::from_str_radix(permissions, 8).ok()? & 0o777;
-    Some((RepoPath::try_from(path.to_owned()).ok()?, Detail { permissions, form }))
+    Some((
+        RepoPath::try_from(path.to_owned()).ok()?,
+        Detail { permissions, form },
+    ))
 }
 
 /// Counts details, to find the usual ones.
@@ -135,7 +209,10 @@ pub(super) struct Census {
 
 impl Census {
     pub fn new() -> Self {
-        Self { permissions: [[0; 512]; 3], forms: [0; 4] }
+        Self {
+            permissions: [[0; 512]; 3],
+            forms: [0; 4],
+        }
     }
 
     pub fn add(&mut self, count: u32, kind: EntryKind, detail: Detail) {
@@ -161,8 +238,13 @@ impl Census {
     pub fn usual(&self) -> Exact {
         let commonest = |class: usize, fallback: u16| {
             let counts = &self.permissions[class];
-            (0..512)
-                .fold(fallback, |best, bits| if counts[bits as usize] > counts[best as usize] { bits } else { best })
+            (0..512).fold(fallback, |best, bits| {
+                if counts[bits as usize] > counts[best as usize] {
+                    bits
+                } else {
+                    best
+                }
+            })
         };
         let fallback = Exact::default();
         Exact {

@@ -61,7 +61,13 @@ pub fn close(repo: &Repo) -> Result<()> {
 impl<T: Serialize + DeserializeOwned> Journal<T> {
     pub fn write(&self, repo: &Repo) -> Result<()> {
         let path = journal_path(repo);
-        disk::replace_via(&path.with_extension("new"), &path, disk::PRIVATE, &serde_json::to_vec(self)?, true)
+        disk::replace_via(
+            &path.with_extension("new"),
+            &path,
+            disk::PRIVATE,
+            &serde_json::to_vec(self)?,
+            true,
+        )
     }
 
     pub fn read(repo: &Repo) -> Result<Self> {
@@ -75,7 +81,9 @@ impl Work {
     }
 
     pub(super) fn encode_source(repo: &Repo, path: &Path) -> RepoPath {
-        RepoPath::new(platform::to_bytes(path.strip_prefix(&repo.common_dir).unwrap_or(path)))
+        RepoPath::new(platform::to_bytes(
+            path.strip_prefix(&repo.common_dir).unwrap_or(path),
+        ))
     }
 
     fn source(repo: &Repo, path: &RepoPath) -> PathBuf {
@@ -100,40 +108,72 @@ impl Work {
         let (mut skipped, mut failure) = (Vec::new(), None);
         let mut attempt = |path: &RepoPath, result: Result<()>| {
             if let Err(error) = result {
-                skipped.push(Omission { path: path.clone(), reason: text::one_line(&format!("{error:#}"), 300) });
-                failure = failure.take().or(Some(error).filter(|error| !last_try && io_kind(error).is_some()));
+                skipped.push(Omission {
+                    path: path.clone(),
+                    reason: text::one_line(&format!("{error:#}"), 300),
+                });
+                failure = failure
+                    .take()
+                    .or(Some(error).filter(|error| !last_try && io_kind(error).is_some()));
             }
         };
         for path in &self.rescues {
             attempt(path, self.rescue(repo, path));
         }
-        let (removals, others): (Vec<_>, Vec<_>) =
-            self.operations.iter().partition(|operation| operation.source.is_none() && operation.permissions.is_none());
+        let (removals, others): (Vec<_>, Vec<_>) = self
+            .operations
+            .iter()
+            .partition(|operation| operation.source.is_none() && operation.permissions.is_none());
         for operation in &removals {
             attempt(&operation.path, operation.remove(repo));
         }
-        for directory in self.vacated.iter().filter(|directory| is_real_directory(repo, directory.lineage())) {
+        for directory in self
+            .vacated
+            .iter()
+            .filter(|directory| is_real_directory(repo, directory.lineage()))
+        {
             attempt(directory, disk::remove_directory(&repo.on_disk(directory)?));
         }
-        let needed: BTreeSet<&[u8]> = others.iter().flat_map(|operation| operation.path.ancestors()).collect();
-        let emptied: BTreeSet<&[u8]> = removals.iter().flat_map(|operation| operation.path.ancestors()).collect();
-        for directory in
-            emptied.difference(&needed).map(|directory| RepoPath::new(*directory)).collect::<Vec<_>>().iter().rev()
+        let needed: BTreeSet<&[u8]> = others
+            .iter()
+            .flat_map(|operation| operation.path.ancestors())
+            .collect();
+        let emptied: BTreeSet<&[u8]> = removals
+            .iter()
+            .flat_map(|operation| operation.path.ancestors())
+            .collect();
+        for directory in emptied
+            .difference(&needed)
+            .map(|directory| RepoPath::new(*directory))
+            .collect::<Vec<_>>()
+            .iter()
+            .rev()
         {
             let on_disk = repo.on_disk(directory)?;
-            let is_empty = || on_disk.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+            let is_empty = || {
+                on_disk
+                    .read_dir()
+                    .is_ok_and(|mut entries| entries.next().is_none())
+            };
             // As git does, leave the directory that the user is in.
-            if !repo.prefix.is_within(directory) && is_real_directory(repo, directory.lineage()) && is_empty() {
+            if !repo.prefix.is_within(directory)
+                && is_real_directory(repo, directory.lineage())
+                && is_empty()
+            {
                 attempt(directory, disk::remove_directory(&on_disk));
             }
         }
         for (done, operation) in others.iter().enumerate() {
-            repo.observer.progress("Restoring files", done, others.len());
+            repo.observer
+                .progress("Restoring files", done, others.len());
             attempt(&operation.path, operation.write(repo));
         }
-        repo.observer.progress("Restoring files", others.len(), others.len());
-        for (directory, permissions) in
-            self.directory_modes.iter().filter(|(path, _)| is_real_directory(repo, path.lineage()))
+        repo.observer
+            .progress("Restoring files", others.len(), others.len());
+        for (directory, permissions) in self
+            .directory_modes
+            .iter()
+            .filter(|(path, _)| is_real_directory(repo, path.lineage()))
         {
             let on_disk = repo.on_disk(directory)?;
             if platform::lstat(&on_disk).is_ok_and(|stat| stat.permissions != *permissions) {
@@ -141,10 +181,20 @@ impl Work {
             }
         }
         let paths = self.paths();
-        let touched: BTreeSet<&[u8]> = paths.iter().flat_map(RepoPath::ancestors_and_root).collect();
-        let touched: Result<Vec<_>> =
-            touched.into_iter().map(|directory| repo.on_disk(&RepoPath::new(directory))).collect();
-        disk::flush_all(&touched?.into_iter().filter(|directory| directory.is_dir()).collect::<Vec<_>>())?;
+        let touched: BTreeSet<&[u8]> = paths
+            .iter()
+            .flat_map(RepoPath::ancestors_and_root)
+            .collect();
+        let touched: Result<Vec<_>> = touched
+            .into_iter()
+            .map(|directory| repo.on_disk(&RepoPath::new(directory)))
+            .collect();
+        disk::flush_all(
+            &touched?
+                .into_iter()
+                .filter(|directory| directory.is_dir())
+                .collect::<Vec<_>>(),
+        )?;
         failure.map_or(Ok(skipped), Err)
     }
 
@@ -153,7 +203,9 @@ impl Work {
         let to = root.join(platform::to_path(path.as_bytes()));
         let is_there = is_real_directory(repo, path.ancestors())
             && platform::try_lstat(&from)?.is_some_and(|stat| stat.kind != FileKind::Directory);
-        let planned = self.operations.binary_search_by(|operation| operation.path.cmp(path));
+        let planned = self
+            .operations
+            .binary_search_by(|operation| operation.path.cmp(path));
         let moved_on = planned.is_ok_and(|at| self.operations[at].is_moved(repo));
         if !is_there || moved_on || to.symlink_metadata().is_ok() {
             return Ok(());
@@ -161,14 +213,28 @@ impl Work {
         disk::make_private_directory(root.parent().unwrap_or(&root))?;
         let made = disk::make_directories(to.parent().unwrap_or(&root))?;
         disk::relocate(&from, &to)?;
-        disk::flush_parents(made.iter().chain([&to, &root.parent().unwrap_or(&root).to_owned()]))
+        disk::flush_parents(
+            made.iter()
+                .chain([&to, &root.parent().unwrap_or(&root).to_owned()]),
+        )
     }
 
     /// Removes the temporary files that a move between filesystems leaves when it is cut short.
     pub fn clear_leftovers(&self, repo: &Repo) -> Result<()> {
-        for directory in BTreeSet::from_iter(self.operations.iter().map(|operation| operation.path.parent())) {
-            let entries = repo.on_disk(&directory)?.read_dir().into_iter().flatten().flatten();
-            for entry in entries.filter(|entry| disk::is_sibling(entry.file_name().as_encoded_bytes())) {
+        for directory in BTreeSet::from_iter(
+            self.operations
+                .iter()
+                .map(|operation| operation.path.parent()),
+        ) {
+            let entries = repo
+                .on_disk(&directory)?
+                .read_dir()
+                .into_iter()
+                .flatten()
+                .flatten();
+            for entry in
+                entries.filter(|entry| disk::is_sibling(entry.file_name().as_encoded_bytes()))
+            {
                 disk::remove(&entry.path())?;
             }
         }
@@ -179,17 +245,21 @@ impl Work {
 /// Whether each of `lineage` is a directory, and not a link that would lead elsewhere.
 fn is_real_directory<'a>(repo: &Repo, mut lineage: impl Iterator<Item = &'a [u8]>) -> bool {
     lineage.all(|part| {
-        repo.on_disk(&RepoPath::new(part)).is_ok_and(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir()))
+        repo.on_disk(&RepoPath::new(part))
+            .is_ok_and(|path| path.symlink_metadata().is_ok_and(|found| found.is_dir()))
     })
 }
 
 impl Operation {
     fn is_moved(&self, repo: &Repo) -> bool {
-        self.source.as_ref().is_some_and(|source| Work::source(repo, source).symlink_metadata().is_err())
+        self.source
+            .as_ref()
+            .is_some_and(|source| Work::source(repo, source).symlink_metadata().is_err())
     }
 
     fn check_replaceable(&self, on_disk: &Path) -> Result<()> {
-        if platform::try_lstat(on_disk)?.is_some() && (self.replaces.is_none() || digest_of(on_disk)? != self.replaces)
+        if platform::try_lstat(on_disk)?.is_some()
+            && (self.replaces.is_none() || digest_of(on_disk)? != self.replaces)
         {
             bail!("it was changed meanwhile");
         }
@@ -199,7 +269,9 @@ impl Operation {
     fn remove(&self, repo: &Repo) -> Result<()> {
         let on_disk = repo.on_disk(&self.path)?;
         // What has taken its place, or a parent's, is the work of a later operation.
-        if !is_real_directory(repo, self.path.ancestors()) || is_real_directory(repo, self.path.lineage()) {
+        if !is_real_directory(repo, self.path.ancestors())
+            || is_real_directory(repo, self.path.lineage())
+        {
             return Ok(());
         }
         self.check_replaceable(&on_disk)?;
@@ -213,14 +285,24 @@ impl Operation {
         }
         for directory in self.path.ancestors().map(RepoPath::new) {
             match platform::try_lstat(&repo.on_disk(&directory)?)? {
-                None if self.source.is_some() => drop(disk::make_directories(&repo.on_disk(&directory)?)?),
+                None if self.source.is_some() => {
+                    drop(disk::make_directories(&repo.on_disk(&directory)?)?)
+                }
                 Some(stat) if stat.kind == FileKind::Directory => {}
                 _ => bail!("'{directory}' is no longer a directory"),
             }
         }
-        let Some(source) = self.source.as_ref().map(|source| Work::source(repo, source)) else {
+        let Some(source) = self
+            .source
+            .as_ref()
+            .map(|source| Work::source(repo, source))
+        else {
             let stat = platform::try_lstat(&on_disk)?.filter(|stat| stat.kind == FileKind::File);
-            return disk::set_permissions(&on_disk, stat.and(self.permissions).context("it is no longer a file")?);
+            return disk::set_permissions(
+                &on_disk,
+                stat.and(self.permissions)
+                    .context("it is no longer a file")?,
+            );
         };
         match self.check_replaceable(&on_disk) {
             Err(_) if digest_of(&on_disk)? == digest_of(&source)? => disk::remove(&source),

@@ -18,7 +18,8 @@ use crate::git::tree::{EntryKind, MAX_DEPTH};
 use crate::model::{RepoPath, text};
 use crate::platform::{self, Directory, FileKind, Stat};
 
-pub const HELD: &str = "held: it was ignored before a restore, or forgotten; 'create --include' captures it";
+pub const HELD: &str =
+    "held: it was ignored before a restore, or forgotten; 'create --include' captures it";
 
 /// Which cached decisions no longer stand.
 #[derive(Clone, Copy, Default)]
@@ -64,26 +65,51 @@ fn omitted<'a>(reason: impl Into<Cow<'a, str>>) -> What<'a> {
 }
 
 pub fn unreadable<'a>(error: &std::io::Error) -> What<'a> {
-    omitted(format!("unreadable: {}", error.to_string().split(" (os error").next().unwrap_or_default().to_lowercase()))
+    omitted(format!(
+        "unreadable: {}",
+        error
+            .to_string()
+            .split(" (os error")
+            .next()
+            .unwrap_or_default()
+            .to_lowercase()
+    ))
 }
 
 impl<'a> Lister<'a> {
     /// The signature, unless the file could change again within the same tick of its filesystem's clock.
     fn settled(&self, stat: &Stat) -> u64 {
         const SECOND: i64 = 1_000_000_000;
-        let tick = if stat.changed % SECOND == 0 { 2 * SECOND } else { 0 };
-        if stat.changed.saturating_add(tick) < self.request.started { stat.signature() } else { UNKNOWN }
+        let tick = if stat.changed % SECOND == 0 {
+            2 * SECOND
+        } else {
+            0
+        };
+        if stat.changed.saturating_add(tick) < self.request.started {
+            stat.signature()
+        } else {
+            UNKNOWN
+        }
     }
 
     /// Brings the record of a directory up to date, and says what it has turned out to be.
     pub fn visit(&mut self, path: &RepoPath, doubt: Doubt) -> Result<What<'a>> {
         let old = self.cache.get(path.as_bytes());
-        let Some(old) = old.filter(|_| !doubt.ignore && !doubt.attributes && !self.dirty.contains(path)) else {
+        let Some(old) =
+            old.filter(|_| !doubt.ignore && !doubt.attributes && !self.dirty.contains(path))
+        else {
             return self.list(path, old, doubt);
         };
         if self.above_dirty.contains(path) {
-            let mut listed = Listed { summary: old.summary(), items: old.items().collect() };
-            for item in listed.items.iter_mut().filter(|item| item.what == What::Directory) {
+            let mut listed = Listed {
+                summary: old.summary(),
+                items: old.items().collect(),
+            };
+            for item in listed
+                .items
+                .iter_mut()
+                .filter(|item| item.what == What::Directory)
+            {
                 item.what = self.visit(&path.join(&item.name), doubt)?;
             }
             self.listed.insert(path.clone(), listed);
@@ -91,11 +117,20 @@ impl<'a> Lister<'a> {
         Ok(What::Directory)
     }
 
-    fn list(&mut self, path: &RepoPath, old: Option<Record<'a>>, mut doubt: Doubt) -> Result<What<'a>> {
+    fn list(
+        &mut self,
+        path: &RepoPath,
+        old: Option<Record<'a>>,
+        mut doubt: Doubt,
+    ) -> Result<What<'a>> {
         let (own, found) = match read_directory(&self.root, path) {
             Ok(read) => read,
-            Err(error) if path.is_root() => return Err(error).context("cannot read the working tree"),
-            Err(error) if platform::is_missing(&error) => return Ok(omitted("it vanished while it was being read")),
+            Err(error) if path.is_root() => {
+                return Err(error).context("cannot read the working tree");
+            }
+            Err(error) if platform::is_missing(&error) => {
+                return Ok(omitted("it vanished while it was being read"));
+            }
             Err(error) => return Ok(unreadable(&error)),
         };
         if !path.is_root()
@@ -104,17 +139,27 @@ impl<'a> Lister<'a> {
             return Ok(repository);
         }
         let known: Vec<Item<'a>> = old.into_iter().flat_map(Record::items).collect();
-        let known_as =
-            |name: &[u8]| known.binary_search_by(|item| item.name.as_ref().cmp(name)).ok().map(|at| &known[at]);
+        let known_as = |name: &[u8]| {
+            known
+                .binary_search_by(|item| item.name.as_ref().cmp(name))
+                .ok()
+                .map(|at| &known[at])
+        };
         let differs = |name: &[u8]| {
-            let now = found.get(name).map(|stat| stat.as_ref().map_or(1, Stat::signature));
+            let now = found
+                .get(name)
+                .map(|stat| stat.as_ref().map_or(1, Stat::signature));
             now != known_as(name).map(|item| item.signature)
         };
         doubt.ignore |= differs(b".gitignore");
         doubt.attributes |= differs(b".gitattributes");
 
         let permissions = own.permissions | 0o700;
-        let mut summary = Summary { signature: self.settled(&own), permissions, ..Summary::default() };
+        let mut summary = Summary {
+            signature: self.settled(&own),
+            permissions,
+            ..Summary::default()
+        };
         let mut items = Vec::with_capacity(found.len());
         for (name, stat) in &found {
             if name == b".git" {
@@ -125,9 +170,15 @@ impl<'a> Lister<'a> {
                 Ok(stat) => self.decide(&path.join(name), stat, known_as(name), doubt)?,
                 Err(error) => (UNKNOWN, false, unreadable(error)),
             };
-            summary.restless |=
-                stat.as_ref().is_ok_and(|stat| stat.hard_linked && !matches!(what, What::Ignored { .. }));
-            items.push(Item { name: name.clone().into(), signature, forced, what });
+            summary.restless |= stat
+                .as_ref()
+                .is_ok_and(|stat| stat.hard_linked && !matches!(what, What::Ignored { .. }));
+            items.push(Item {
+                name: name.clone().into(),
+                signature,
+                forced,
+                what,
+            });
         }
         self.add_sparse(path, &mut items)?;
         self.listed.insert(path.clone(), Listed { summary, items });
@@ -137,21 +188,31 @@ impl<'a> Lister<'a> {
     /// What a directory is, if it is a repository of its own or the place for one.
     fn as_repository(&self, path: &RepoPath, found: &Found) -> Result<Option<What<'a>>> {
         if found.is_empty() {
-            let gitlink = self.tracked.entry(path)?.filter(|entry| entry.kind == EntryKind::Commit);
+            let gitlink = self
+                .tracked
+                .entry(path)?
+                .filter(|entry| entry.kind == EntryKind::Commit);
             return Ok(gitlink.map(|entry| What::Stored(entry, Detail::raw(0))));
         }
         if !found.contains_key(b".git".as_slice()) {
             return Ok(None);
         }
         let was_nested = self.cache.get(path.split().0).is_some_and(|parent| {
-            parent.items().any(|item| item.name == path.name() && matches!(item.what, What::Nested(_)))
+            parent
+                .items()
+                .any(|item| item.name == path.name() && matches!(item.what, What::Nested(_)))
         });
         if (!was_nested || self.index_changed) && self.tracked.has_below(path)? {
             return Ok(None);
         }
-        let opened = self.repo.open_nested(path).and_then(|nested| Ok((nested.head()?.commit, nested.common_dir)));
+        let opened = self
+            .repo
+            .open_nested(path)
+            .and_then(|nested| Ok((nested.head()?.commit, nested.common_dir)));
         Ok(Some(match opened {
-            Ok((_, common_dir)) if common_dir == self.repo.common_dir => omitted("another worktree of this repository"),
+            Ok((_, common_dir)) if common_dir == self.repo.common_dir => {
+                omitted("another worktree of this repository")
+            }
             Ok((Some(head), _)) if head.kind() == self.repo.hash() => What::Nested(head),
             Ok((Some(_), _)) => omitted("a nested repository with another hash function"),
             Ok((None, _)) => omitted("a nested repository with no commit"),
@@ -170,12 +231,21 @@ impl<'a> Lister<'a> {
         let (signature, directory) = (self.settled(stat), stat.kind == FileKind::Directory);
         let unchanged = old.filter(|old| old.signature == stat.signature());
         let standing = old.filter(|old| {
-            let index_matters = old.forced || matches!(old.what, What::Ignored { .. } | What::Omitted(_));
+            let index_matters =
+                old.forced || matches!(old.what, What::Ignored { .. } | What::Omitted(_));
             !(doubt.ignore || (self.index_changed && index_matters))
         });
         let forced = match standing.map(|old| (&old.what, old.forced)) {
             Some((what @ What::Ignored { directory: was }, _)) if *was == directory => {
-                return Ok((if is_rule_file(path.name()) { signature } else { UNKNOWN }, false, what.clone()));
+                return Ok((
+                    if is_rule_file(path.name()) {
+                        signature
+                    } else {
+                        UNKNOWN
+                    },
+                    false,
+                    what.clone(),
+                ));
             }
             // A directory that was too large is not walked again until something suggests that it has changed.
             Some((what @ What::Omitted(_), _)) if unchanged.is_some() && !doubt.attributes => {
@@ -186,23 +256,42 @@ impl<'a> Lister<'a> {
             _ => match self.objection(path, stat)? {
                 None => false,
                 Some(_) if self.is_wanted(path, stat)? => true,
-                Some(what @ What::Ignored { .. }) if !is_rule_file(path.name()) => return Ok((UNKNOWN, false, what)),
+                Some(what @ What::Ignored { .. }) if !is_rule_file(path.name()) => {
+                    return Ok((UNKNOWN, false, what));
+                }
                 Some(what) => return Ok((signature, false, what)),
             },
         };
         if directory {
             let what = self.visit(path, doubt)?;
             // An empty submodule changes when something is put in it; the others are looked at every time.
-            return Ok((if matches!(what, What::Stored(..)) { signature } else { UNKNOWN }, forced, what));
+            return Ok((
+                if matches!(what, What::Stored(..)) {
+                    signature
+                } else {
+                    UNKNOWN
+                },
+                forced,
+                what,
+            ));
         }
-        let stored =
-            old.and_then(|old| if let What::Stored(entry, detail) = old.what { Some((entry, detail)) } else { None });
+        let stored = old.and_then(|old| {
+            if let What::Stored(entry, detail) = old.what {
+                Some((entry, detail))
+            } else {
+                None
+            }
+        });
         if let Some((entry, detail)) = stored.filter(|_| unchanged.is_some())
             && (!doubt.attributes || (detail.form == Form::Raw && !self.is_filtered(path, stat)?))
         {
             return Ok((signature, forced, What::Stored(entry, detail)));
         }
-        self.pending.push(Pending { path: path.clone(), stat: *stat, known_kind: stored.map(|(entry, _)| entry.kind) });
+        self.pending.push(Pending {
+            path: path.clone(),
+            stat: *stat,
+            known_kind: stored.map(|(entry, _)| entry.kind),
+        });
         Ok((signature, forced, omitted("")))
     }
 
@@ -228,7 +317,10 @@ impl<'a> Lister<'a> {
         } else if path.lineage().any(|part| self.request.held.contains(part)) {
             Some(omitted(HELD))
         } else if !directory && stat.size > self.limits.file_size {
-            Some(omitted(format!("larger than checkpoint.maxFileSize ({})", text::size(self.limits.file_size))))
+            Some(omitted(format!(
+                "larger than checkpoint.maxFileSize ({})",
+                text::size(self.limits.file_size)
+            )))
         } else {
             None
         })
@@ -239,17 +331,37 @@ impl<'a> Lister<'a> {
         if impossible || names::flaw(path.name(), stat.kind == FileKind::Symlink).is_some() {
             return Ok(false);
         }
-        let named = self.request.include.iter().any(|named| path.is_within(named) || named.is_within(path));
-        let has_tracked = || Ok::<_, anyhow::Error>(stat.kind == FileKind::Directory && self.tracked.has_below(path)?);
+        let named = self
+            .request
+            .include
+            .iter()
+            .any(|named| path.is_within(named) || named.is_within(path));
+        let has_tracked = || {
+            Ok::<_, anyhow::Error>(
+                stat.kind == FileKind::Directory && self.tracked.has_below(path)?,
+            )
+        };
         Ok(named || self.tracked.entry(path)?.is_some() || has_tracked()?)
     }
 
     /// Adds what lies outside the sparse checkout and is not on disk.
     fn add_sparse(&self, path: &RepoPath, items: &mut Vec<Item<'a>>) -> Result<()> {
-        let Some(sparse) = self.tracked.sparse else { return Ok(()) };
-        let Some(directory) = self.repo.entry_at(sparse, path)?.filter(|entry| entry.is_tree()) else { return Ok(()) };
+        let Some(sparse) = self.tracked.sparse else {
+            return Ok(());
+        };
+        let Some(directory) = self
+            .repo
+            .entry_at(sparse, path)?
+            .filter(|entry| entry.is_tree())
+        else {
+            return Ok(());
+        };
         let present: BTreeSet<Vec<u8>> = items.iter().map(|item| item.name.to_vec()).collect();
-        for (name, entry) in self.repo.read_tree(directory.id)?.into_iter().filter(|(name, _)| !present.contains(name))
+        for (name, entry) in self
+            .repo
+            .read_tree(directory.id)?
+            .into_iter()
+            .filter(|(name, _)| !present.contains(name))
         {
             items.push(Item {
                 name: name.into(),
@@ -266,12 +378,16 @@ impl<'a> Lister<'a> {
     pub fn item_mut(&mut self, path: &RepoPath) -> Option<&mut Item<'a>> {
         let (directory, name) = path.split();
         let items = &mut self.listed.get_mut(directory)?.items;
-        let at = items.binary_search_by(|item| item.name.as_ref().cmp(name)).ok()?;
+        let at = items
+            .binary_search_by(|item| item.name.as_ref().cmp(name))
+            .ok()?;
         items.get_mut(at)
     }
 
     pub fn signature_of(&self, path: &RepoPath) -> u64 {
-        self.root.lstat(path.as_bytes()).map_or(UNKNOWN, |stat| self.settled(&stat))
+        self.root
+            .lstat(path.as_bytes())
+            .map_or(UNKNOWN, |stat| self.settled(&stat))
     }
 }
 
@@ -281,7 +397,10 @@ type Found = BTreeMap<Vec<u8>, std::io::Result<Stat>>;
 fn read_directory(root: &Directory, path: &RepoPath) -> std::io::Result<(Stat, Found)> {
     let directory = root.open_below(path.as_bytes())?;
     let own = directory.stat()?;
-    let stats = directory.names()?.into_iter().map(|name| (directory.lstat(&name), name));
+    let stats = directory
+        .names()?
+        .into_iter()
+        .map(|name| (directory.lstat(&name), name));
     let present = stats.filter(|(stat, _)| !stat.as_ref().is_err_and(platform::is_missing));
     Ok((own, present.map(|(stat, name)| (name, stat)).collect()))
 }

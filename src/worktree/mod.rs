@@ -40,17 +40,32 @@ pub struct Files {
 
 impl Files {
     /// The files and directories of this tree to which `other` gives another mode or form.
-    pub fn differing_details(&self, repo: &Repo, other: &Details) -> Result<Vec<(RepoPath, Entry)>> {
-        let named: Vec<&RepoPath> = self.details.differing(other).filter(|path| !path.is_root()).collect();
+    pub fn differing_details(
+        &self,
+        repo: &Repo,
+        other: &Details,
+    ) -> Result<Vec<(RepoPath, Entry)>> {
+        let named: Vec<&RepoPath> = self
+            .details
+            .differing(other)
+            .filter(|path| !path.is_root())
+            .collect();
         let mut found = BTreeMap::new();
         if self.details.usual != other.usual || named.len() > 100 {
             for file in repo.diff_trees(repo.empty_tree(), self.tree)? {
-                found.extend(file.path.ancestors().map(|directory| (RepoPath::new(directory), Entry::tree(self.tree))));
+                found.extend(
+                    file.path
+                        .ancestors()
+                        .map(|directory| (RepoPath::new(directory), Entry::tree(self.tree))),
+                );
                 found.extend(file.new.map(|entry| (file.path, entry)));
             }
         } else {
             for path in named {
-                found.extend(repo.entry_at(self.tree, path)?.map(|entry| (path.clone(), entry)));
+                found.extend(
+                    repo.entry_at(self.tree, path)?
+                        .map(|entry| (path.clone(), entry)),
+                );
             }
         }
         Ok(found
@@ -61,8 +76,15 @@ impl Files {
 }
 
 /// Those of `paths` that git ignores, and does not track.
-pub fn ignored_among<'a>(repo: &Repo, paths: impl IntoIterator<Item = &'a RepoPath>) -> Result<Vec<&'a RepoPath>> {
-    let (mut rules, tracked, mut ignored) = (rules::Rules::on_disk(repo, &[]), tracked::Tracked::new(repo), Vec::new());
+pub fn ignored_among<'a>(
+    repo: &Repo,
+    paths: impl IntoIterator<Item = &'a RepoPath>,
+) -> Result<Vec<&'a RepoPath>> {
+    let (mut rules, tracked, mut ignored) = (
+        rules::Rules::on_disk(repo, &[]),
+        tracked::Tracked::new(repo),
+        Vec::new(),
+    );
     for path in paths {
         if rules.is_ignored(path, false).unwrap_or(false) && tracked.entry(path)?.is_none() {
             ignored.push(path);

@@ -12,23 +12,39 @@ impl Planner<'_> {
     fn lstat(&self, path: &RepoPath) -> Result<Option<Stat>> {
         match self.root.lstat(path.as_bytes()) {
             Err(error) if platform::is_missing(&error) => Ok(None),
-            other => other.map(Some).with_context(|| format!("cannot look at '{path}'; nothing was changed")),
+            other => other
+                .map(Some)
+                .with_context(|| format!("cannot look at '{path}'; nothing was changed")),
         }
     }
 
     fn note_removal(&mut self, path: &RepoPath) {
         if self.naming.confuses_names() {
-            self.removed.entry(self.naming.fold(path.as_bytes())).or_default().push(path.clone());
+            self.removed
+                .entry(self.naming.fold(path.as_bytes()))
+                .or_default()
+                .push(path.clone());
         }
     }
 
     pub fn find_obstacles(&mut self) -> Result<()> {
-        self.plan.removed().iter().for_each(|path| self.note_removal(path));
+        self.plan
+            .removed()
+            .iter()
+            .for_each(|path| self.note_removal(path));
         for path in self.plan.written().cloned().collect::<Vec<_>>() {
-            let found = if self.clear_way_to(&path)? { self.lstat(&path)? } else { None };
+            let found = if self.clear_way_to(&path)? {
+                self.lstat(&path)?
+            } else {
+                None
+            };
             match found {
                 Some(stat) if stat.kind == FileKind::Directory => self.vacate(&path)?,
-                Some(stat) if self.plan.steps[&path].saved.is_none_or(|(_, detail)| detail.form == Form::Sparse) => {
+                Some(stat)
+                    if self.plan.steps[&path]
+                        .saved
+                        .is_none_or(|(_, detail)| detail.form == Form::Sparse) =>
+                {
                     if self.is_already_there(&path, &stat)? {
                         self.plan.steps.remove(&path);
                     } else {
@@ -41,14 +57,18 @@ impl Planner<'_> {
                 step.existed = found.is_some();
             }
         }
-        self.plan.left.retain(|left| !self.displaced.contains(&left.path));
+        self.plan
+            .left
+            .retain(|left| !self.displaced.contains(&left.path));
         Ok(())
     }
 
     fn is_already_there(&self, path: &RepoPath, stat: &Stat) -> Result<bool> {
-        let Action::Write(entry, detail) = self.plan.steps[path].action else { return Ok(false) };
-        let comparable =
-            detail.form != Form::Filtered && (entry.kind == EntryKind::Link || stat.permissions == detail.permissions);
+        let Action::Write(entry, detail) = self.plan.steps[path].action else {
+            return Ok(false);
+        };
+        let comparable = detail.form != Form::Filtered
+            && (entry.kind == EntryKind::Link || stat.permissions == detail.permissions);
         Ok(comparable
             && !self.is_removed_under_another_name(path)
             && super::staging::holds(self.repo, path, entry, detail.form)?)
@@ -56,9 +76,13 @@ impl Planner<'_> {
 
     /// On a filesystem that folds names, what is found at `path` may be a file that the plan removes.
     fn is_removed_under_another_name(&self, path: &RepoPath) -> bool {
-        let same_file = |other: &RepoPath| self.lstat(other).ok().flatten() == self.lstat(path).ok().flatten();
+        let same_file =
+            |other: &RepoPath| self.lstat(other).ok().flatten() == self.lstat(path).ok().flatten();
         self.naming.confuses_names()
-            && self.removed.get(&self.naming.fold(path.as_bytes())).is_some_and(|twins| twins.iter().any(same_file))
+            && self
+                .removed
+                .get(&self.naming.fold(path.as_bytes()))
+                .is_some_and(|twins| twins.iter().any(same_file))
     }
 
     /// Deals with whatever stands where a directory above `path` must be. True if they all exist.
@@ -68,8 +92,10 @@ impl Planner<'_> {
             if exists && !self.cleared.contains(&directory) {
                 match self.lstat(&directory)? {
                     Some(stat) if stat.kind == FileKind::Directory => {
-                        let ordinary =
-                            self.repo.entry_at(self.present.tree, &directory)?.is_some_and(|entry| entry.is_tree());
+                        let ordinary = self
+                            .repo
+                            .entry_at(self.present.tree, &directory)?
+                            .is_some_and(|entry| entry.is_tree());
                         if !ordinary && self.lstat(&directory.join(b".git"))?.is_some() {
                             bail!(repository_in_the_way(&directory));
                         }
@@ -91,8 +117,13 @@ impl Planner<'_> {
     fn vacate(&mut self, directory: &RepoPath) -> Result<()> {
         let mut pending = vec![directory.clone()];
         while let Some(directory) = pending.pop() {
-            let names = self.root.open_below(directory.as_bytes()).and_then(|open| open.names());
-            for name in names.with_context(|| format!("cannot read '{directory}'; nothing was changed"))? {
+            let names = self
+                .root
+                .open_below(directory.as_bytes())
+                .and_then(|open| open.names());
+            for name in
+                names.with_context(|| format!("cannot read '{directory}'; nothing was changed"))?
+            {
                 if name == b".git" {
                     bail!(repository_in_the_way(&directory));
                 }
@@ -110,18 +141,30 @@ impl Planner<'_> {
 
     /// Gets a file out of the way: removed if the present snapshot has it, and rescued if not.
     fn displace(&mut self, path: &RepoPath) -> Result<()> {
-        let planned = self.plan.steps.get(path).is_some_and(|step| matches!(step.action, Action::Remove));
+        let planned = self
+            .plan
+            .steps
+            .get(path)
+            .is_some_and(|step| matches!(step.action, Action::Remove));
         if planned || self.is_removed_under_another_name(path) {
             return Ok(());
         }
         self.displaced.insert(path.clone());
-        match self.saved_at(path)?.filter(|(_, detail)| detail.form != Form::Sparse) {
+        match self
+            .saved_at(path)?
+            .filter(|(_, detail)| detail.form != Form::Sparse)
+        {
             None => {
                 let reason = path.lineage().find_map(|part| self.omitted_now.get(part));
-                self.plan.rescues.insert(path.clone(), reason.map_or("ignored", String::as_str).to_owned());
+                self.plan.rescues.insert(
+                    path.clone(),
+                    reason.map_or("ignored", String::as_str).to_owned(),
+                );
             }
             saved => {
-                self.plan.steps.insert(path.clone(), Step::new(Action::Remove, saved));
+                self.plan
+                    .steps
+                    .insert(path.clone(), Step::new(Action::Remove, saved));
                 self.note_removal(path);
             }
         }

@@ -48,7 +48,12 @@ pub struct Step {
 
 impl Step {
     pub(super) fn new(action: Action, saved: Option<(Entry, Detail)>) -> Self {
-        Self { action, saved, existed: saved.is_some(), present: None }
+        Self {
+            action,
+            saved,
+            existed: saved.is_some(),
+            present: None,
+        }
     }
 }
 
@@ -67,9 +72,20 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(repo: &Repo, scanner: &Scanner, present: &Files, target: &Files, options: Options) -> Result<Self> {
-        let omitted =
-            |files: &'_ Files| files.omitted.iter().map(|one| (one.path.clone(), one.reason.clone())).collect();
+    pub fn new(
+        repo: &Repo,
+        scanner: &Scanner,
+        present: &Files,
+        target: &Files,
+        options: Options,
+    ) -> Result<Self> {
+        let omitted = |files: &'_ Files| {
+            files
+                .omitted
+                .iter()
+                .map(|one| (one.path.clone(), one.reason.clone()))
+                .collect()
+        };
         let mut planner = Planner {
             repo,
             root: Directory::open(repo.workdir()?)?,
@@ -98,7 +114,10 @@ impl Plan {
     }
 
     pub(super) fn removed(&self) -> Vec<RepoPath> {
-        let removals = self.steps.iter().filter(|(_, step)| matches!(step.action, Action::Remove));
+        let removals = self
+            .steps
+            .iter()
+            .filter(|(_, step)| matches!(step.action, Action::Remove));
         removals.map(|(path, _)| path.clone()).collect()
     }
 
@@ -131,9 +150,19 @@ impl Planner<'_> {
     /// The paths whose entry or detail differs.
     fn differences(&self) -> Result<Vec<Change>> {
         let mut changes = self.repo.diff_trees(self.present.tree, self.target.tree)?;
-        let mut others = self.target.differing_details(self.repo, &self.present.details)?;
-        others.retain(|(path, _)| changes.binary_search_by(|change| change.path.cmp(path)).is_err());
-        changes.extend(others.into_iter().map(|(path, entry)| Change { path, old: Some(entry), new: Some(entry) }));
+        let mut others = self
+            .target
+            .differing_details(self.repo, &self.present.details)?;
+        others.retain(|(path, _)| {
+            changes
+                .binary_search_by(|change| change.path.cmp(path))
+                .is_err()
+        });
+        changes.extend(others.into_iter().map(|(path, entry)| Change {
+            path,
+            old: Some(entry),
+            new: Some(entry),
+        }));
         Ok(changes)
     }
 
@@ -146,16 +175,22 @@ impl Planner<'_> {
     }
 
     fn leave(&mut self, path: RepoPath, reason: impl Into<String>) {
-        self.plan.left.push(Omission { path, reason: reason.into() });
+        self.plan.left.push(Omission {
+            path,
+            reason: reason.into(),
+        });
     }
 
     fn compare(&mut self) -> Result<()> {
         let mut changes = self.differences()?;
-        let rules_differ = changes.iter().any(|change| change.path.name() == b".gitignore");
+        let rules_differ = changes
+            .iter()
+            .any(|change| change.path.name() == b".gitignore");
         changes.retain(|change| (self.options.selects)(&change.path));
         for Change { path, old, new } in changes {
             let saved = old.map(|entry| (entry, self.present.details.of(&path, entry.kind)));
-            let is_gitlink = |entry: Option<Entry>| entry.is_some_and(|entry| entry.kind == EntryKind::Commit);
+            let is_gitlink =
+                |entry: Option<Entry>| entry.is_some_and(|entry| entry.kind == EntryKind::Commit);
             if saved.is_some_and(|(_, detail)| detail.form == Form::Sparse) && old == new {
                 continue;
             }
@@ -164,7 +199,9 @@ impl Planner<'_> {
                 continue;
             }
             let action = match new {
-                Some(entry) if entry.has_blob() || entry.is_tree() => self.action_for(&path, entry, saved),
+                Some(entry) if entry.has_blob() || entry.is_tree() => {
+                    self.action_for(&path, entry, saved)
+                }
                 _ if is_gitlink(old) || is_gitlink(new) => {
                     let reason = match (old, new) {
                         (_, None) => "a nested repository that the checkpoint does not have",
@@ -175,11 +212,16 @@ impl Planner<'_> {
                     continue;
                 }
                 _ if self.options.keep_new => None,
-                _ if path.lineage().any(|part| self.omitted_then.contains_key(part)) => {
+                _ if path
+                    .lineage()
+                    .any(|part| self.omitted_then.contains_key(part)) =>
+                {
                     self.leave(path, "the checkpoint omitted it");
                     continue;
                 }
-                _ => saved.filter(|(_, detail)| detail.form != Form::Sparse).map(|_| Action::Remove),
+                _ => saved
+                    .filter(|(_, detail)| detail.form != Form::Sparse)
+                    .map(|_| Action::Remove),
             };
             if let Some(action) = action {
                 self.plan.steps.insert(path, Step::new(action, saved));
@@ -190,31 +232,56 @@ impl Planner<'_> {
         }
         for (path, source) in std::mem::take(&mut self.options.placements) {
             let saved = self.saved_at(&path)?;
-            self.plan.steps.insert(path, Step::new(Action::Place(source), saved));
+            self.plan
+                .steps
+                .insert(path, Step::new(Action::Place(source), saved));
         }
         Ok(())
     }
 
-    fn action_for(&mut self, path: &RepoPath, entry: Entry, saved: Option<(Entry, Detail)>) -> Option<Action> {
-        let (mut wanted, usual) = (self.wanted(path, entry.kind), self.target.details.usual_for(entry.kind));
-        let same_blob =
-            |old: &Entry| old.id == entry.id && (old.kind == EntryKind::Link) == (entry.kind == EntryKind::Link);
+    fn action_for(
+        &mut self,
+        path: &RepoPath,
+        entry: Entry,
+        saved: Option<(Entry, Detail)>,
+    ) -> Option<Action> {
+        let (mut wanted, usual) = (
+            self.wanted(path, entry.kind),
+            self.target.details.usual_for(entry.kind),
+        );
+        let same_blob = |old: &Entry| {
+            old.id == entry.id && (old.kind == EntryKind::Link) == (entry.kind == EntryKind::Link)
+        };
         let kept = saved.filter(|(old, detail)| same_blob(old) && detail.form != Form::Sparse);
         if wanted.form == Form::Sparse {
             // It was not on disk then, so the checkpoint says nothing of its bytes or mode but what git has.
-            if kept.is_some() || entry.is_tree() || saved.is_some_and(|(_, detail)| detail.form == Form::Sparse) {
+            if kept.is_some()
+                || entry.is_tree()
+                || saved.is_some_and(|(_, detail)| detail.form == Form::Sparse)
+            {
                 return None;
             }
-            wanted = Detail { form: Form::Filtered, ..self.present.details.usual_for(entry.kind) };
+            wanted = Detail {
+                form: Form::Filtered,
+                ..self.present.details.usual_for(entry.kind)
+            };
         }
-        let Some((old, detail)) = kept else { return (!entry.is_tree()).then_some(Action::Write(entry, wanted)) };
-        let plain = self.options.foreign && old.kind == entry.kind && self.target.details.of(path, entry.kind) == usual;
+        let Some((old, detail)) = kept else {
+            return (!entry.is_tree()).then_some(Action::Write(entry, wanted));
+        };
+        let plain = self.options.foreign
+            && old.kind == entry.kind
+            && self.target.details.of(path, entry.kind) == usual;
         if plain || detail == wanted {
             None
         } else if entry.is_tree() {
-            self.plan.directory_modes.insert(path.clone(), wanted.permissions | 0o700);
+            self.plan
+                .directory_modes
+                .insert(path.clone(), wanted.permissions | 0o700);
             None
-        } else if detail.form == wanted.form || (self.options.foreign && wanted.form == Form::Filtered) {
+        } else if detail.form == wanted.form
+            || (self.options.foreign && wanted.form == Form::Filtered)
+        {
             (platform::HAS_PERMISSIONS && detail.permissions != wanted.permissions)
                 .then_some(Action::SetMode(wanted.permissions))
         } else {
@@ -237,51 +304,100 @@ impl Planner<'_> {
     }
 
     fn check_names(&self) -> Result<()> {
-        let git_dir =
-            self.repo.common_dir.strip_prefix(self.repo.workdir()?).ok().map(platform::to_bytes).map(RepoPath::new);
-        for (path, step) in self.plan.steps.iter().filter(|(_, step)| !matches!(step.action, Action::Remove)) {
-            self.naming.check(path, matches!(step.action, Action::Write(entry, _) if entry.kind == EntryKind::Link))?;
-            if git_dir.as_ref().is_some_and(|git_dir| path.is_within(git_dir) || git_dir.is_within(path)) {
-                bail!(refuse(format!("'{path}' would overwrite the git directory")).hint("nothing was changed"));
+        let git_dir = self
+            .repo
+            .common_dir
+            .strip_prefix(self.repo.workdir()?)
+            .ok()
+            .map(platform::to_bytes)
+            .map(RepoPath::new);
+        for (path, step) in self
+            .plan
+            .steps
+            .iter()
+            .filter(|(_, step)| !matches!(step.action, Action::Remove))
+        {
+            self.naming.check(
+                path,
+                matches!(step.action, Action::Write(entry, _) if entry.kind == EntryKind::Link),
+            )?;
+            if git_dir
+                .as_ref()
+                .is_some_and(|git_dir| path.is_within(git_dir) || git_dir.is_within(path))
+            {
+                bail!(
+                    refuse(format!("'{path}' would overwrite the git directory"))
+                        .hint("nothing was changed")
+                );
             }
-            let written =
-                |part: &&[u8]| self.plan.steps.get(*part).is_some_and(|step| !matches!(step.action, Action::Remove));
+            let written = |part: &&[u8]| {
+                self.plan
+                    .steps
+                    .get(*part)
+                    .is_some_and(|step| !matches!(step.action, Action::Remove))
+            };
             if let Some(file) = path.ancestors().find(written) {
                 bail!(
-                    refuse(format!("'{path}' cannot be written, because '{}' is to be a file", RepoPath::new(file)))
-                        .hint("nothing was changed; leave one of them out with '-- :!PATH'")
+                    refuse(format!(
+                        "'{path}' cannot be written, because '{}' is to be a file",
+                        RepoPath::new(file)
+                    ))
+                    .hint("nothing was changed; leave one of them out with '-- :!PATH'")
                 );
             }
         }
-        self.plan.directory_modes.keys().try_for_each(|path| self.naming.check(path, false))?;
+        self.plan
+            .directory_modes
+            .keys()
+            .try_for_each(|path| self.naming.check(path, false))?;
         if self.naming.confuses_names() {
             let stays = |path: &RepoPath| !self.plan.steps.contains_key(path);
-            self.naming.check_distinct(self.repo, &Vec::from_iter(self.plan.written()), self.present.tree, stays)?;
+            self.naming.check_distinct(
+                self.repo,
+                &Vec::from_iter(self.plan.written()),
+                self.present.tree,
+                stays,
+            )?;
         }
         Ok(())
     }
 
     pub fn saved_at(&self, path: &RepoPath) -> Result<Option<(Entry, Detail)>> {
-        let entry = self.repo.entry_at(self.present.tree, path)?.filter(Entry::has_blob);
+        let entry = self
+            .repo
+            .entry_at(self.present.tree, path)?
+            .filter(Entry::has_blob);
         Ok(entry.map(|entry| (entry, self.present.details.of(path, entry.kind))))
     }
 
     fn hold_ignored(&mut self, scanner: &Scanner) -> Result<()> {
-        let changed = self.plan.steps.keys().filter(|path| path.name() == b".gitignore");
+        let changed = self
+            .plan
+            .steps
+            .keys()
+            .filter(|path| path.name() == b".gitignore");
         let ruled: Vec<RepoPath> = changed.map(RepoPath::parent).collect();
         if ruled.is_empty() {
             return Ok(());
         }
-        let above_written: HashSet<&[u8]> = self.plan.written().flat_map(RepoPath::ancestors).collect();
+        let above_written: HashSet<&[u8]> =
+            self.plan.written().flat_map(RepoPath::ancestors).collect();
         let mut pending = scanner.ignored();
         pending.retain(|path| ruled.iter().any(|directory| path.is_within(directory)));
         let mut held = Vec::new();
         while let Some(path) = pending.pop() {
             let moved = self.plan.rescues.contains_key(&path) || self.plan.vacated.contains(&path);
             if above_written.contains(path.as_bytes()) && !moved {
-                let names = self.root.open_below(path.as_bytes()).and_then(|open| open.names());
-                pending
-                    .extend(names.with_context(|| format!("cannot read '{path}'"))?.iter().map(|name| path.join(name)));
+                let names = self
+                    .root
+                    .open_below(path.as_bytes())
+                    .and_then(|open| open.names());
+                pending.extend(
+                    names
+                        .with_context(|| format!("cannot read '{path}'"))?
+                        .iter()
+                        .map(|name| path.join(name)),
+                );
             } else if !moved {
                 held.push(path);
             }

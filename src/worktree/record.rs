@@ -10,8 +10,13 @@ use crate::git::tree::{Entry, EntryKind};
 /// A signature that matches no file, so that it is looked at again.
 pub const UNKNOWN: u64 = 0;
 
-const KINDS: [EntryKind; 5] =
-    [EntryKind::Blob, EntryKind::BlobExecutable, EntryKind::Link, EntryKind::Commit, EntryKind::Tree];
+const KINDS: [EntryKind; 5] = [
+    EntryKind::Blob,
+    EntryKind::BlobExecutable,
+    EntryKind::Link,
+    EntryKind::Commit,
+    EntryKind::Tree,
+];
 const ITEM_HEAD: usize = 16;
 const RECORD_HEAD: usize = 19;
 
@@ -55,7 +60,9 @@ fn alike(items: &[Item]) -> Option<(u32, Detail)> {
     let mut alike = (0, Detail::raw(0));
     for item in items {
         match item.what {
-            What::Stored(entry, detail) if entry.kind == EntryKind::Blob && (alike.0 == 0 || alike.1 == detail) => {
+            What::Stored(entry, detail)
+                if entry.kind == EntryKind::Blob && (alike.0 == 0 || alike.1 == detail) =>
+            {
                 alike = (alike.0 + 1, detail)
             }
             What::Directory | What::Ignored { .. } => {}
@@ -86,7 +93,10 @@ pub struct Record<'a>(pub &'a [u8]);
 
 impl<'a> Record<'a> {
     pub fn encode(summary: &Summary, items: &[Item]) -> Vec<u8> {
-        let tree = summary.tree.as_ref().map_or(&[][..], |tree| tree.as_bytes());
+        let tree = summary
+            .tree
+            .as_ref()
+            .map_or(&[][..], |tree| tree.as_bytes());
         let mut out = Vec::with_capacity(48 + items.len() * 56);
         out.extend(summary.signature.to_le_bytes());
         out.extend(summary.permissions.to_le_bytes());
@@ -99,19 +109,35 @@ impl<'a> Record<'a> {
         for item in items {
             let plain = Detail::raw(0);
             let (tag, detail, payload) = match &item.what {
-                What::Stored(entry, detail) => {
-                    (KINDS.iter().position(|kind| *kind == entry.kind).unwrap_or(0) as u8, *detail, entry.id.as_bytes())
-                }
+                What::Stored(entry, detail) => (
+                    KINDS
+                        .iter()
+                        .position(|kind| *kind == entry.kind)
+                        .unwrap_or(0) as u8,
+                    *detail,
+                    entry.id.as_bytes(),
+                ),
                 What::Directory => (5, plain, &[][..]),
                 What::Nested(head) => (6, plain, head.as_bytes()),
                 What::Ignored { directory } => (7 + u8::from(*directory), plain, &[][..]),
-                What::Omitted(reason) => (9, plain, &reason.as_bytes()[..reason.floor_char_boundary(400)]),
+                What::Omitted(reason) => (
+                    9,
+                    plain,
+                    &reason.as_bytes()[..reason.floor_char_boundary(400)],
+                ),
             };
             out.extend(item.signature.to_le_bytes());
-            out.extend([tag, detail.form as u8 | u8::from(item.forced) << 2 | u8::from(item.needs_stat()) << 3]);
-            [detail.permissions, item.name.len() as u16, payload.len() as u16]
-                .iter()
-                .for_each(|n| out.extend(n.to_le_bytes()));
+            out.extend([
+                tag,
+                detail.form as u8 | u8::from(item.forced) << 2 | u8::from(item.needs_stat()) << 3,
+            ]);
+            [
+                detail.permissions,
+                item.name.len() as u16,
+                payload.len() as u16,
+            ]
+            .iter()
+            .for_each(|n| out.extend(n.to_le_bytes()));
             out.extend(item.name.as_ref());
             out.extend(payload);
         }
@@ -119,31 +145,44 @@ impl<'a> Record<'a> {
     }
 
     pub fn summary(self) -> Summary {
-        let Some((head, rest)) = self.0.split_first_chunk::<RECORD_HEAD>() else { return Summary::default() };
+        let Some((head, rest)) = self.0.split_first_chunk::<RECORD_HEAD>() else {
+            return Summary::default();
+        };
         Summary {
             signature: signature_of(head),
             permissions: u16::from_le_bytes([head[8], head[9]]),
             follows_index: head[10] & 1 != 0,
             restless: head[10] & 2 != 0,
-            tree: rest.get(..head[RECORD_HEAD - 1].into()).and_then(|bytes| ObjectId::try_from(bytes).ok()),
+            tree: rest
+                .get(..head[RECORD_HEAD - 1].into())
+                .and_then(|bytes| ObjectId::try_from(bytes).ok()),
         }
     }
 
     /// Saves going through the items of most directories.
     pub fn alike(self) -> Option<(u32, Detail)> {
         let [.., a, b, c, d, low, high, form, _] = *self.0.first_chunk::<RECORD_HEAD>()?;
-        let detail = Detail { permissions: u16::from_le_bytes([low, high]), form: Form::ALL[usize::from(form & 3)] };
+        let detail = Detail {
+            permissions: u16::from_le_bytes([low, high]),
+            form: Form::ALL[usize::from(form & 3)],
+        };
         Some((u32::from_le_bytes([a, b, c, d]), detail)).filter(|(files, _)| *files != u32::MAX)
     }
 
     /// The head, name and payload of each item.
     fn fields(self) -> impl Iterator<Item = (&'a [u8; ITEM_HEAD], &'a [u8], &'a [u8])> {
-        let start = RECORD_HEAD + self.0.get(RECORD_HEAD - 1).map_or(0, |length| usize::from(*length));
+        let start = RECORD_HEAD
+            + self
+                .0
+                .get(RECORD_HEAD - 1)
+                .map_or(0, |length| usize::from(*length));
         let mut rest = self.0.get(start..).unwrap_or_default();
         std::iter::from_fn(move || {
             let (head, after) = rest.split_first_chunk::<ITEM_HEAD>()?;
-            let (name, after) = after.split_at_checked(u16::from_le_bytes([head[12], head[13]]).into())?;
-            let (payload, after) = after.split_at_checked(u16::from_le_bytes([head[14], head[15]]).into())?;
+            let (name, after) =
+                after.split_at_checked(u16::from_le_bytes([head[12], head[13]]).into())?;
+            let (payload, after) =
+                after.split_at_checked(u16::from_le_bytes([head[14], head[15]]).into())?;
             rest = after;
             Some((head, name, payload))
         })
@@ -151,7 +190,9 @@ impl<'a> Record<'a> {
 
     /// The name and signature of each item that a scan must look at.
     pub fn to_stat(self) -> impl Iterator<Item = (&'a [u8], u64)> {
-        self.fields().filter(|(head, ..)| head[9] & 8 != 0).map(|(head, name, _)| (name, signature_of(head)))
+        self.fields()
+            .filter(|(head, ..)| head[9] & 8 != 0)
+            .map(|(head, name, _)| (name, signature_of(head)))
     }
 
     /// Sorted by name.
@@ -159,7 +200,10 @@ impl<'a> Record<'a> {
         self.fields().map_while(|(head, name, payload)| {
             let what = match head[8] {
                 tag @ 0..5 => What::Stored(
-                    Entry { kind: KINDS[usize::from(tag)], id: ObjectId::try_from(payload).ok()? },
+                    Entry {
+                        kind: KINDS[usize::from(tag)],
+                        id: ObjectId::try_from(payload).ok()?,
+                    },
                     Detail {
                         permissions: u16::from_le_bytes([head[10], head[11]]),
                         form: Form::ALL[usize::from(head[9] & 3)],
@@ -167,14 +211,22 @@ impl<'a> Record<'a> {
                 ),
                 5 => What::Directory,
                 6 => What::Nested(ObjectId::try_from(payload).ok()?),
-                tag @ 7..9 => What::Ignored { directory: tag == 8 },
+                tag @ 7..9 => What::Ignored {
+                    directory: tag == 8,
+                },
                 _ => What::Omitted(String::from_utf8_lossy(payload)),
             };
-            Some(Item { name: name.into(), signature: signature_of(head), forced: head[9] & 4 != 0, what })
+            Some(Item {
+                name: name.into(),
+                signature: signature_of(head),
+                forced: head[9] & 4 != 0,
+                what,
+            })
         })
     }
 }
 
 fn signature_of(head: &[u8]) -> u64 {
-    head.first_chunk().map_or(UNKNOWN, |bytes| u64::from_le_bytes(*bytes))
+    head.first_chunk()
+        .map_or(UNKNOWN, |bytes| u64::from_le_bytes(*bytes))
 }

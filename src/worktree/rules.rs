@@ -38,14 +38,23 @@ pub struct Rules<'a> {
 impl<'a> Rules<'a> {
     /// The rules on disk, with `fallbacks` for the files that are not there.
     pub fn on_disk(repo: &'a Repo, fallbacks: &[(RepoPath, BlobId)]) -> Self {
-        Self { from_disk: true, ..Self::in_blobs(repo, fallbacks) }
+        Self {
+            from_disk: true,
+            ..Self::in_blobs(repo, fallbacks)
+        }
     }
 
     fn in_blobs(repo: &'a Repo, files: &[(RepoPath, BlobId)]) -> Self {
         let mut blobs = gix::index::State::new(repo.hash());
         for (path, id) in files {
             let flags = Flags::EXTENDED | Flags::SKIP_WORKTREE;
-            blobs.dangerously_push_entry(Default::default(), id.0, flags, Mode::FILE, path.as_bstr());
+            blobs.dangerously_push_entry(
+                Default::default(),
+                id.0,
+                flags,
+                Mode::FILE,
+                path.as_bstr(),
+            );
         }
         blobs.sort_entries();
         let autocrlf = repo.config_flag("core.autocrlf", false).unwrap_or(true);
@@ -61,14 +70,22 @@ impl<'a> Rules<'a> {
     }
 
     pub fn is_ignored(&mut self, path: &RepoPath, directory: bool) -> Result<bool> {
-        let source =
-            if self.from_disk { ignore::Source::WorktreeThenIdMappingIfNotSkipped } else { ignore::Source::IdMapping };
+        let source = if self.from_disk {
+            ignore::Source::WorktreeThenIdMappingIfNotSkipped
+        } else {
+            ignore::Source::IdMapping
+        };
         let stack = match &mut self.excludes {
             Some(stack) => stack,
             empty => empty.insert(self.repo.gix.excludes(&self.blobs, None, source)?),
         };
-        let found = stack.at_entry(path.as_bstr(), Some(if directory { Mode::DIR } else { Mode::FILE }));
-        Ok(found.with_context(|| format!("cannot read the ignore rules for '{path}'"))?.is_excluded())
+        let found = stack.at_entry(
+            path.as_bstr(),
+            Some(if directory { Mode::DIR } else { Mode::FILE }),
+        );
+        Ok(found
+            .with_context(|| format!("cannot read the ignore rules for '{path}'"))?
+            .is_excluded())
     }
 
     pub fn conversion(&mut self, path: &RepoPath) -> Result<Conversion> {
@@ -86,16 +103,23 @@ impl<'a> Rules<'a> {
             }
         };
         let found = stack.at_entry(path.as_bstr(), Some(Mode::FILE));
-        found.with_context(|| format!("cannot read the attributes of '{path}'"))?.matching_attributes(outcome);
+        found
+            .with_context(|| format!("cannot read the attributes of '{path}'"))?
+            .matching_attributes(outcome);
         let mut states = outcome.iter_selected().map(|found| found.assignment.state);
         let [filter, text, eol] = [(); 3].map(|()| states.next().unwrap_or(StateRef::Unspecified));
-        if let Some(driver) = filter.as_bstr().and_then(|name| self.drivers.iter().position(|driver| driver == name)) {
+        if let Some(driver) = filter
+            .as_bstr()
+            .and_then(|name| self.drivers.iter().position(|driver| driver == name))
+        {
             return Ok(Conversion::Filter(driver));
         }
         Ok(match text {
             StateRef::Unset => Conversion::None,
             StateRef::Value(_) => Conversion::LineEndings { automatic: true },
-            _ if text == StateRef::Set || eol.as_bstr().is_some() => Conversion::LineEndings { automatic: false },
+            _ if text == StateRef::Set || eol.as_bstr().is_some() => {
+                Conversion::LineEndings { automatic: false }
+            }
             _ if self.autocrlf => Conversion::LineEndings { automatic: true },
             _ => Conversion::None,
         })
@@ -103,13 +127,17 @@ impl<'a> Rules<'a> {
 
     /// The filter of `path`, if git would not find it in the files on disk.
     pub fn filter_to_force(&mut self, path: &RepoPath) -> Result<Option<String>> {
-        let Conversion::Filter(driver) = self.conversion(path)? else { return Ok(None) };
+        let Conversion::Filter(driver) = self.conversion(path)? else {
+            return Ok(None);
+        };
         let is_missing = |file: RepoPath| {
             self.blobs.entry_by_path(file.as_bstr()).is_some()
                 && self.repo.on_disk(&file).is_ok_and(|file| !file.is_file())
         };
-        Ok((!self.from_disk || files_above([path], b".gitattributes").any(is_missing))
-            .then(|| self.drivers[driver].clone()))
+        Ok(
+            (!self.from_disk || files_above([path], b".gitattributes").any(is_missing))
+                .then(|| self.drivers[driver].clone()),
+        )
     }
 
     /// The rule files of one `name` that `tree` has for `paths`.
@@ -121,7 +149,9 @@ impl<'a> Rules<'a> {
     ) -> Result<Self> {
         let mut files = Vec::new();
         for path in files_above(paths, name) {
-            let usable = repo.entry_at(tree, &path)?.filter(|entry| entry.has_blob() && repo.gix.has_object(entry.id));
+            let usable = repo
+                .entry_at(tree, &path)?
+                .filter(|entry| entry.has_blob() && repo.gix.has_object(entry.id));
             files.extend(usable.map(|entry| (path, BlobId(entry.id))));
         }
         Ok(Self::in_blobs(repo, &files))
@@ -133,32 +163,64 @@ impl<'a> Rules<'a> {
 }
 
 /// `name` in each directory above any of `paths`.
-fn files_above<'p>(paths: impl IntoIterator<Item = &'p RepoPath>, name: &[u8]) -> impl Iterator<Item = RepoPath> {
-    let directories: BTreeSet<&[u8]> = paths.into_iter().flat_map(RepoPath::ancestors_and_root).collect();
-    directories.into_iter().map(|directory| RepoPath::new(directory).join(name))
+fn files_above<'p>(
+    paths: impl IntoIterator<Item = &'p RepoPath>,
+    name: &[u8],
+) -> impl Iterator<Item = RepoPath> {
+    let directories: BTreeSet<&[u8]> = paths
+        .into_iter()
+        .flat_map(RepoPath::ancestors_and_root)
+        .collect();
+    directories
+        .into_iter()
+        .map(|directory| RepoPath::new(directory).join(name))
 }
 
 /// A digest of the settings, outside the working tree, that decide what is ignored.
 pub fn ignore_key(repo: &Repo) -> u64 {
-    key(repo, ("core.excludesFile", "ignore"), "exclude", vec!["core.ignoreCase".into(), "core.sparseCheckout".into()])
+    key(
+        repo,
+        ("core.excludesFile", "ignore"),
+        "exclude",
+        vec!["core.ignoreCase".into(), "core.sparseCheckout".into()],
+    )
 }
 
 /// A digest of the settings, outside the working tree, that decide how a file is stored.
 pub fn attributes_key(repo: &Repo) -> u64 {
-    let mut settings = ["core.autocrlf", "core.fileMode", "core.symlinks"].map(String::from).to_vec();
+    let mut settings = ["core.autocrlf", "core.fileMode", "core.symlinks"]
+        .map(String::from)
+        .to_vec();
     for driver in repo.filter_drivers() {
         settings.extend(["clean", "process"].map(|command| format!("filter.{driver}.{command}")));
     }
-    key(repo, ("core.attributesFile", "attributes"), "attributes", settings)
+    key(
+        repo,
+        ("core.attributesFile", "attributes"),
+        "attributes",
+        settings,
+    )
 }
 
-fn key(repo: &Repo, (setting, global_name): (&str, &str), local_name: &str, settings: Vec<String>) -> u64 {
+fn key(
+    repo: &Repo,
+    (setting, global_name): (&str, &str),
+    local_name: &str,
+    settings: Vec<String>,
+) -> u64 {
     let home = crate::platform::config_home();
-    let configured = repo.config_path(setting).map(|path| repo.workdir().map_or(path.clone(), |root| root.join(&path)));
+    let configured = repo
+        .config_path(setting)
+        .map(|path| repo.workdir().map_or(path.clone(), |root| root.join(&path)));
     let global = configured.or(home.map(|home| home.join("git").join(global_name)));
-    let files = global.into_iter().chain([repo.common_dir.join("info").join(local_name)]);
+    let files = global
+        .into_iter()
+        .chain([repo.common_dir.join("info").join(local_name)]);
     // By content, since such a file may be written twice within one tick of the clock.
     let contents: Vec<_> = files.map(|file| std::fs::read(file).ok()).collect();
-    let values: Vec<_> = settings.iter().map(|setting| (setting, repo.config_text(setting))).collect();
+    let values: Vec<_> = settings
+        .iter()
+        .map(|setting| (setting, repo.config_text(setting)))
+        .collect();
     xxhash_rust::xxh3::xxh3_64(format!("{values:?} {contents:?}").as_bytes())
 }

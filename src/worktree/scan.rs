@@ -36,7 +36,12 @@ pub struct Request {
 
 impl Request {
     pub fn new(started: i64, previous: Option<ObjectId>, held: BTreeSet<RepoPath>) -> Self {
-        Self { started, previous, held, ..Self::default() }
+        Self {
+            started,
+            previous,
+            held,
+            ..Self::default()
+        }
     }
 }
 
@@ -47,8 +52,16 @@ impl Scanner {
         let cache = Cache::empty(repo).reloaded();
         // The objects that it names last as long as their tree does.
         let root = cache.get(b"").and_then(|root| root.summary().tree);
-        let sparse = cache.header.sparse.map(|tree| tree.0).filter(|tree| *tree != repo.empty_tree());
-        let usable = root.is_some() && root.into_iter().chain(sparse).all(|tree| repo.has_object(tree));
+        let sparse = cache
+            .header
+            .sparse
+            .map(|tree| tree.0)
+            .filter(|tree| *tree != repo.empty_tree());
+        let usable = root.is_some()
+            && root
+                .into_iter()
+                .chain(sparse)
+                .all(|tree| repo.has_object(tree));
         Self(if usable { cache } else { Cache::empty(repo) })
     }
 
@@ -63,20 +76,33 @@ impl Scanner {
     }
 
     pub fn scan(&mut self, repo: &Repo, mut request: Request) -> Result<Snapshot> {
-        request.filesystem = (repo.config_flag("core.fileMode", true)?, repo.config_flag("core.symlinks", true)?);
+        request.filesystem = (
+            repo.config_flag("core.fileMode", true)?,
+            repo.config_flag("core.symlinks", true)?,
+        );
         let (limits, mut tracked) = (Limits::configured(repo)?, Tracked::new(repo));
-        let (old, mut header) = (&self.0.header, self.header_now(repo, &request, &limits, &tracked)?);
+        let (old, mut header) = (
+            &self.0.header,
+            self.header_now(repo, &request, &limits, &tracked)?,
+        );
         tracked.sparse = header.sparse.map(|tree| tree.0);
         let rule_files_changed = header.rule_files != old.rule_files;
         let doubt = Doubt {
-            ignore: header.ignore_key != old.ignore_key || header.sparse != old.sparse || rule_files_changed,
+            ignore: header.ignore_key != old.ignore_key
+                || header.sparse != old.sparse
+                || rule_files_changed,
             attributes: header.attributes_key != old.attributes_key || rule_files_changed,
         };
         let index_changed = header.index_signature != old.index_signature;
         let root = repo.workdir()?;
-        let directory = Directory::open(root).with_context(|| format!("cannot read '{}'", root.display()))?;
+        let directory =
+            Directory::open(root).with_context(|| format!("cannot read '{}'", root.display()))?;
         let dirty = self.find_dirty(repo, &directory, &request, index_changed, &mut header);
-        let above_dirty = dirty.iter().flat_map(RepoPath::ancestors_and_root).map(RepoPath::new).collect();
+        let above_dirty = dirty
+            .iter()
+            .flat_map(RepoPath::ancestors_and_root)
+            .map(RepoPath::new)
+            .collect();
         let mut lister = Lister {
             repo,
             cache: &self.0,
@@ -88,7 +114,11 @@ impl Scanner {
             index_changed,
             dirty,
             above_dirty,
-            git_dir: repo.common_dir.strip_prefix(root).ok().map(|inside| RepoPath::new(platform::to_bytes(inside))),
+            git_dir: repo
+                .common_dir
+                .strip_prefix(root)
+                .ok()
+                .map(|inside| RepoPath::new(platform::to_bytes(inside))),
             listed: BTreeMap::new(),
             pending: Vec::new(),
         };
@@ -98,23 +128,41 @@ impl Scanner {
         lister.store_pending(seed && !(doubt.attributes && self.0.get(b"").is_some()))?;
         let records = build_trees(repo, &self.0, std::mem::take(&mut lister.listed))?;
         drop(lister);
-        records.into_iter().for_each(|(path, record)| self.0.set(path, record));
+        records
+            .into_iter()
+            .for_each(|(path, record)| self.0.set(path, record));
         self.0.header = header;
         self.summarise(repo, &request.held)
     }
 
-    fn header_now(&self, repo: &Repo, request: &Request, limits: &Limits, tracked: &Tracked) -> Result<Header> {
-        let choices = format!("{} {limits:?} {:?} {:?}", rules::ignore_key(repo), request.held, request.include);
+    fn header_now(
+        &self,
+        repo: &Repo,
+        request: &Request,
+        limits: &Limits,
+        tracked: &Tracked,
+    ) -> Result<Header> {
+        let choices = format!(
+            "{} {limits:?} {:?} {:?}",
+            rules::ignore_key(repo),
+            request.held,
+            request.include
+        );
         let mut header = Header {
             ignore_key: xxhash_rust::xxh3::xxh3_64(choices.as_bytes()),
             attributes_key: rules::attributes_key(repo),
             index_signature: tracked.signature(),
             ..self.0.header.clone()
         };
-        if (header.index_signature, header.ignore_key) != (self.0.header.index_signature, self.0.header.ignore_key) {
+        if (header.index_signature, header.ignore_key)
+            != (self.0.header.index_signature, self.0.header.ignore_key)
+        {
             header.rule_files = tracked.rule_files()?;
             let sparse = repo.config_flag("core.sparseCheckout", false)?;
-            header.sparse = sparse.then(|| tracked.build_sparse_tree()).transpose()?.map(BlobId);
+            header.sparse = sparse
+                .then(|| tracked.build_sparse_tree())
+                .transpose()?
+                .map(BlobId);
         }
         Ok(header)
     }
@@ -127,8 +175,11 @@ impl Scanner {
         index_changed: bool,
         header: &mut Header,
     ) -> HashSet<RepoPath> {
-        let by_index =
-            self.0.records().take_while(|_| index_changed).filter(|(_, record)| record.summary().follows_index);
+        let by_index = self
+            .0
+            .records()
+            .take_while(|_| index_changed)
+            .filter(|(_, record)| record.summary().follows_index);
         let mut dirty: HashSet<RepoPath> = by_index.map(|(path, _)| RepoPath::new(path)).collect();
         let named: Option<Vec<RepoPath>> = match &request.only {
             Some(paths) => Some(
@@ -144,8 +195,11 @@ impl Scanner {
                 answer.and_then(|answer| answer.changed)
             }
         };
-        let records: Vec<_> =
-            self.0.records().filter(|(_, record)| named.is_none() || record.summary().restless).collect();
+        let records: Vec<_> = self
+            .0
+            .records()
+            .filter(|(_, record)| named.is_none() || record.summary().restless)
+            .collect();
         dirty.extend(named.into_iter().flatten());
         dirty.extend(sweep::changed(root, &records));
         dirty
@@ -165,33 +219,63 @@ impl Scanner {
                 let path = || RepoPath::new(directory).join(&item.name);
                 match &item.what {
                     What::Stored(entry, detail) => census.add(1, entry.kind, *detail),
-                    What::Omitted(reason) => omitted.push(Omission { path: path(), reason: reason.to_string() }),
+                    What::Omitted(reason) => omitted.push(Omission {
+                        path: path(),
+                        reason: reason.to_string(),
+                    }),
                     What::Nested(_) => nested.push(path()),
                     What::Directory | What::Ignored { .. } => {}
                 }
             }
         }
-        let mut details = Details { usual: census.usual(), exceptions: BTreeMap::new() };
+        let mut details = Details {
+            usual: census.usual(),
+            exceptions: BTreeMap::new(),
+        };
         if !census.is_uniform() {
-            self.0.records().for_each(|(directory, record)| note_exceptions(&mut details, directory, record));
+            self.0
+                .records()
+                .for_each(|(directory, record)| note_exceptions(&mut details, directory, record));
         }
         omitted.sort();
-        let in_use: HashSet<&[u8]> =
-            omitted.iter().filter(|one| one.reason == HELD).flat_map(|one| one.path.lineage()).collect();
-        let is_absent = |path: &RepoPath| repo.on_disk(path).is_ok_and(|path| path.symlink_metadata().is_err());
-        let held = held.iter().filter(|path| in_use.contains(path.as_bytes()) || is_absent(path)).cloned().collect();
+        let in_use: HashSet<&[u8]> = omitted
+            .iter()
+            .filter(|one| one.reason == HELD)
+            .flat_map(|one| one.path.lineage())
+            .collect();
+        let is_absent = |path: &RepoPath| {
+            repo.on_disk(path)
+                .is_ok_and(|path| path.symlink_metadata().is_err())
+        };
+        let held = held
+            .iter()
+            .filter(|path| in_use.contains(path.as_bytes()) || is_absent(path))
+            .cloned()
+            .collect();
         let tree = match self.0.get(b"").and_then(|root| root.summary().tree) {
             Some(tree) => tree,
             None => repo.stage_tree::<&[u8]>([])?,
         };
-        Ok(Snapshot { files: Files { tree, details, omitted }, nested, held })
+        Ok(Snapshot {
+            files: Files {
+                tree,
+                details,
+                omitted,
+            },
+            nested,
+            held,
+        })
     }
 
     /// The outermost paths that the last scan found ignored.
     pub(super) fn ignored(&self) -> Vec<RepoPath> {
         let ignored_in = |(directory, record): (&[u8], Record)| -> Vec<RepoPath> {
-            let items = record.items().filter(|item| matches!(item.what, What::Ignored { .. }));
-            items.map(|item| RepoPath::new(directory).join(&item.name)).collect()
+            let items = record
+                .items()
+                .filter(|item| matches!(item.what, What::Ignored { .. }));
+            items
+                .map(|item| RepoPath::new(directory).join(&item.name))
+                .collect()
         };
         self.0.records().flat_map(ignored_in).collect()
     }
@@ -202,17 +286,24 @@ impl Scanner {
 }
 
 fn note_exceptions(details: &mut Details, directory: &[u8], record: Record) {
-    if let Some(detail) = directory_detail(directory, record).filter(|own| *own != details.usual_for(EntryKind::Tree)) {
+    if let Some(detail) =
+        directory_detail(directory, record).filter(|own| *own != details.usual_for(EntryKind::Tree))
+    {
         details.exceptions.insert(RepoPath::new(directory), detail);
     }
-    if record.alike().is_some_and(|(_, detail)| detail == details.usual_for(EntryKind::Blob)) {
+    if record
+        .alike()
+        .is_some_and(|(_, detail)| detail == details.usual_for(EntryKind::Blob))
+    {
         return;
     }
     for item in record.items() {
         if let What::Stored(entry, detail) = item.what
             && detail != details.usual_for(entry.kind)
         {
-            details.exceptions.insert(RepoPath::new(directory).join(&item.name), detail);
+            details
+                .exceptions
+                .insert(RepoPath::new(directory).join(&item.name), detail);
         }
     }
 }
@@ -234,15 +325,24 @@ fn build_trees(
         for item in &items {
             let entry = match &item.what {
                 What::Stored(entry, _) => Some(*entry),
-                What::Nested(head) => Some(Entry { kind: EntryKind::Commit, id: *head }),
+                What::Nested(head) => Some(Entry {
+                    kind: EntryKind::Commit,
+                    id: *head,
+                }),
                 What::Directory => {
                     let path = path.join(&item.name);
-                    let record = records.get(&path).map(|bytes| Record(bytes)).or_else(|| cache.get(path.as_bytes()));
-                    record.and_then(|record| record.summary().tree).map(Entry::tree)
+                    let record = records
+                        .get(&path)
+                        .map(|bytes| Record(bytes))
+                        .or_else(|| cache.get(path.as_bytes()));
+                    record
+                        .and_then(|record| record.summary().tree)
+                        .map(Entry::tree)
                 }
                 What::Ignored { .. } | What::Omitted(_) => None,
             };
-            summary.follows_index |= item.forced || entry.is_none_or(|entry| entry.kind == EntryKind::Commit);
+            summary.follows_index |=
+                item.forced || entry.is_none_or(|entry| entry.kind == EntryKind::Commit);
             summary.restless |= match &item.what {
                 What::Omitted(_) => item.signature == UNKNOWN,
                 _ => entry.is_some_and(|entry| entry.kind == EntryKind::Commit),
@@ -259,7 +359,9 @@ fn build_trees(
                 .binary_search_by(|item| item.name.as_ref().cmp(name))
                 .is_ok_and(|at| items[at].what == What::Directory)
         };
-        let mut gone: Vec<RepoPath> = subdirectories(&path, old).filter(|child| !remains(child.name())).collect();
+        let mut gone: Vec<RepoPath> = subdirectories(&path, old)
+            .filter(|child| !remains(child.name()))
+            .collect();
         while let Some(directory) = gone.pop() {
             gone.extend(subdirectories(&directory, cache.get(directory.as_bytes())));
             records.insert(directory, Vec::new());
@@ -271,5 +373,7 @@ fn build_trees(
 
 fn subdirectories(path: &RepoPath, record: Option<Record>) -> impl Iterator<Item = RepoPath> {
     let items = record.into_iter().flat_map(Record::items);
-    items.filter(|item| item.what == What::Directory).map(|item| path.join(&item.name))
+    items
+        .filter(|item| item.what == What::Directory)
+        .map(|item| path.join(&item.name))
 }

@@ -39,7 +39,9 @@ struct WithCrlf<'a>(&'a mut dyn Write);
 
 impl Write for WithCrlf<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write_all(&bytes.replace("\n", "\r\n")).map(|()| bytes.len())
+        self.0
+            .write_all(&bytes.replace("\n", "\r\n"))
+            .map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -59,10 +61,13 @@ fn copy_from(mut from: impl Read, out: &mut dyn Write) -> Result<()> {
 /// A digest of the file or link at `path`. `None` if there is neither.
 pub fn digest_of(path: &Path) -> Result<Option<Uid>> {
     match platform::try_lstat(path)?.map(|stat| stat.kind) {
-        Some(FileKind::File) => digest_with(false, |out| copy_from(platform::open_plain(path)?, out)).map(Some),
-        Some(FileKind::Symlink) => {
-            digest_with(true, |out| Ok(out.write_all(&platform::to_bytes(path.read_link()?))?)).map(Some)
+        Some(FileKind::File) => {
+            digest_with(false, |out| copy_from(platform::open_plain(path)?, out)).map(Some)
         }
+        Some(FileKind::Symlink) => digest_with(true, |out| {
+            Ok(out.write_all(&platform::to_bytes(path.read_link()?))?)
+        })
+        .map(Some),
         _ => Ok(None),
     }
 }
@@ -79,7 +84,13 @@ fn is_real_link(repo: &Repo, entry: Entry) -> Result<bool> {
 }
 
 /// The digest of what restoring `entry` would put on disk.
-fn digest_of_blob(repo: &Repo, path: &RepoPath, entry: Entry, form: Form, filter: Option<&str>) -> Result<Uid> {
+fn digest_of_blob(
+    repo: &Repo,
+    path: &RepoPath,
+    entry: Entry,
+    form: Form,
+    filter: Option<&str>,
+) -> Result<Uid> {
     digest_with(is_real_link(repo, entry)?, |out| {
         if form != Form::Filtered {
             return write_blob(repo, entry.id, form, out);
@@ -109,19 +120,29 @@ impl Plan {
                 && !partial
                 && !repo.has_scratch_object(entry.id)
             {
-                repo.header(entry.id).with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
+                repo.header(entry.id)
+                    .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
             }
             let replaced = step.existed && !matches!(step.action, Action::SetMode(_));
-            let Some((entry, detail)) = step.saved.filter(|(_, detail)| replaced && detail.form != Form::Sparse) else {
+            let Some((entry, detail)) = step
+                .saved
+                .filter(|(_, detail)| replaced && detail.form != Form::Sparse)
+            else {
                 continue;
             };
-            step.present = digest_of(&repo.on_disk(path)?).with_context(|| format!("cannot read '{path}'"))?;
-            let filter = if detail.form == Form::Filtered { rules.filter_to_force(path)? } else { None };
+            step.present =
+                digest_of(&repo.on_disk(path)?).with_context(|| format!("cannot read '{path}'"))?;
+            let filter = if detail.form == Form::Filtered {
+                rules.filter_to_force(path)?
+            } else {
+                None
+            };
             // A dry run keeps its new blobs where only git can read them.
             let checkable = detail.form == Form::Filtered || repo.sink() == Sink::Repository;
             if checkable
                 && step.present.is_some()
-                && step.present != digest_of_blob(repo, path, entry, detail.form, filter.as_deref()).ok()
+                && step.present
+                    != digest_of_blob(repo, path, entry, detail.form, filter.as_deref()).ok()
             {
                 let reason = if detail.form == Form::Filtered {
                     "its filter does not give it back"
@@ -136,14 +157,29 @@ impl Plan {
     }
 
     /// Writes every new file into the state directory, so that applying the plan only has to rename.
-    pub fn stage(&self, repo: &Repo, scanner: &Scanner, target: &Files, rescue_to: PathBuf) -> Result<Work> {
+    pub fn stage(
+        &self,
+        repo: &Repo,
+        scanner: &Scanner,
+        target: &Files,
+        rescue_to: PathBuf,
+    ) -> Result<Work> {
         self.check_writable(repo)?;
         let directory = Work::staging_directory(repo);
         disk::remove_ours(&directory)?;
         disk::make_private_directory(&directory)?;
         let mut rules = Rules::on_disk(repo, scanner.rule_files());
         let is_filtered = |(_, step): &(&RepoPath, &Step)| {
-            matches!(step.action, Action::Write(_, Detail { form: Form::Filtered, .. }))
+            matches!(
+                step.action,
+                Action::Write(
+                    _,
+                    Detail {
+                        form: Form::Filtered,
+                        ..
+                    }
+                )
+            )
         };
         let mut rules_then = Rules::in_tree(
             repo,
@@ -155,7 +191,11 @@ impl Plan {
         for (done, (path, step)) in self.steps.iter().enumerate() {
             repo.observer.progress(STAGE, done, self.steps.len());
             let replaces = step.present.filter(|_| !self.rescues.contains_key(path));
-            let mut operation = Operation { path: path.clone(), replaces, ..Operation::default() };
+            let mut operation = Operation {
+                path: path.clone(),
+                replaces,
+                ..Operation::default()
+            };
             match &step.action {
                 Action::Write(entry, detail) => {
                     let file = directory.join(done.to_string());
@@ -163,12 +203,20 @@ impl Plan {
                     if detail.form == Form::Filtered {
                         // The target's own attributes say how its blob was made, and they may not be on disk yet.
                         let then = rules_then.conversion(path)?;
-                        let differs = matches!(then, Conversion::Filter(_)) && then != rules.conversion(path)?;
-                        filter = if differs { &mut rules_then } else { &mut rules }.filter_to_force(path)?;
+                        let differs = matches!(then, Conversion::Filter(_))
+                            && then != rules.conversion(path)?;
+                        filter = if differs { &mut rules_then } else { &mut rules }
+                            .filter_to_force(path)?;
                         attributes = differs.then_some(target.tree);
                     }
-                    write_file(repo, path, (*entry, *detail), (filter.as_deref(), attributes), &file)
-                        .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
+                    write_file(
+                        repo,
+                        path,
+                        (*entry, *detail),
+                        (filter.as_deref(), attributes),
+                        &file,
+                    )
+                    .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
                     staged.extend((!is_real_link(repo, *entry)?).then(|| file.clone()));
                     operation.source = Some(Work::encode_source(repo, &file));
                 }
@@ -178,7 +226,8 @@ impl Plan {
             }
             operations.push(operation);
         }
-        repo.observer.progress(STAGE, self.steps.len(), self.steps.len());
+        repo.observer
+            .progress(STAGE, self.steps.len(), self.steps.len());
         disk::flush_all(&staged)?;
         disk::flush_all(&[directory])?;
         Ok(Work {
@@ -191,10 +240,16 @@ impl Plan {
     }
 
     fn check_writable(&self, repo: &Repo) -> Result<()> {
-        let changed =
-            self.steps.iter().filter(|(_, step)| !matches!(step.action, Action::SetMode(_))).map(|(path, _)| path);
-        let parents: BTreeSet<RepoPath> =
-            changed.chain(self.rescues.keys()).chain(&self.vacated).map(RepoPath::parent).collect();
+        let changed = self
+            .steps
+            .iter()
+            .filter(|(_, step)| !matches!(step.action, Action::SetMode(_)))
+            .map(|(path, _)| path);
+        let parents: BTreeSet<RepoPath> = changed
+            .chain(self.rescues.keys())
+            .chain(&self.vacated)
+            .map(RepoPath::parent)
+            .collect();
         for parent in parents {
             let mut existing = repo.workdir()?.to_owned();
             for part in parent.lineage().filter(|part| !part.is_empty()) {
@@ -206,8 +261,13 @@ impl Plan {
             }
             if !platform::is_writable(&existing) {
                 bail!(
-                    refuse(format!("the directory '{}' is not writable", existing.display()))
-                        .hint("nothing was changed; make it writable, or leave it out with '-- :!PATH'")
+                    refuse(format!(
+                        "the directory '{}' is not writable",
+                        existing.display()
+                    ))
+                    .hint(
+                        "nothing was changed; make it writable, or leave it out with '-- :!PATH'"
+                    )
                 );
             }
         }
@@ -222,7 +282,11 @@ fn write_file(
     (filter, attributes): (Option<&str>, Option<ObjectId>),
     file: &Path,
 ) -> Result<()> {
-    if path.as_bytes().split(|byte| *byte == b'/').any(|name| name.len() > 255) {
+    if path
+        .as_bytes()
+        .split(|byte| *byte == b'/')
+        .any(|name| name.len() > 255)
+    {
         bail!("its name is too long");
     }
     if is_real_link(repo, entry)? {
@@ -232,5 +296,12 @@ fn write_file(
         Form::Filtered => repo.smudge(path, entry.id, filter, attributes, out.try_clone()?),
         form => write_blob(repo, entry.id, form, out),
     })?;
-    disk::set_permissions(file, if entry.kind == EntryKind::Link { 0o644 } else { detail.permissions })
+    disk::set_permissions(
+        file,
+        if entry.kind == EntryKind::Link {
+            0o644
+        } else {
+            detail.permissions
+        },
+    )
 }

@@ -15,10 +15,25 @@ const COST_OF_OPENING: usize = 24;
 /// The directories among `records` that differ from the disk, themselves or in a file.
 pub fn changed(root: &Directory, records: &[(&[u8], Record)]) -> Vec<RepoPath> {
     let bytes: usize = records.iter().map(|(_, record)| record.0.len()).sum();
-    let threads = if bytes > WORTH_THREADS { parallel::workers() } else { 1 };
-    let start = || Looker { root, open: None, name: Vec::new() };
-    let same = parallel::map_with(records, threads, start, |looker, (path, record)| looker.matches(path, *record));
-    records.iter().zip(same).filter(|(_, same)| !same).map(|((path, _), _)| RepoPath::new(*path)).collect()
+    let threads = if bytes > WORTH_THREADS {
+        parallel::workers()
+    } else {
+        1
+    };
+    let start = || Looker {
+        root,
+        open: None,
+        name: Vec::new(),
+    };
+    let same = parallel::map_with(records, threads, start, |looker, (path, record)| {
+        looker.matches(path, *record)
+    });
+    records
+        .iter()
+        .zip(same)
+        .filter(|(_, same)| !same)
+        .map(|((path, _), _)| RepoPath::new(*path))
+        .collect()
 }
 
 struct Looker<'a> {
@@ -31,15 +46,29 @@ struct Looker<'a> {
 impl Looker<'_> {
     fn matches(&mut self, path: &[u8], record: Record) -> bool {
         let lookups = 1 + record.to_stat().take(COST_OF_OPENING).count();
-        let depth = nearest(self.root, &self.open, path).1.split_str("/").count();
+        let depth = nearest(self.root, &self.open, path)
+            .1
+            .split_str("/")
+            .count();
         if depth * lookups > COST_OF_OPENING && !path.is_empty() {
             // A small directory is reached through its parent, which then serves its neighbours too.
-            let parent = path.rsplit_once_str("/").map(|(parent, _)| parent).filter(|_| lookups <= COST_OF_OPENING);
+            let parent = path
+                .rsplit_once_str("/")
+                .map(|(parent, _)| parent)
+                .filter(|_| lookups <= COST_OF_OPENING);
             let chosen = parent.unwrap_or(path);
-            self.open = self.root.open_below(chosen).ok().map(|directory| (directory, chosen.to_vec()));
+            self.open = self
+                .root
+                .open_below(chosen)
+                .ok()
+                .map(|directory| (directory, chosen.to_vec()));
         }
         let (base, rest) = nearest(self.root, &self.open, path);
-        let own = if rest.is_empty() { base.stat() } else { base.lstat(rest) };
+        let own = if rest.is_empty() {
+            base.stat()
+        } else {
+            base.lstat(rest)
+        };
         self.name.clear();
         self.name.extend(rest);
         self.name.extend((!rest.is_empty()).then_some(b'/'));
@@ -48,7 +77,8 @@ impl Looker<'_> {
             && record.to_stat().all(|(name, signature)| {
                 self.name.truncate(prefix);
                 self.name.extend(name);
-                base.lstat(&self.name).is_ok_and(|stat| stat.signature() == signature)
+                base.lstat(&self.name)
+                    .is_ok_and(|stat| stat.signature() == signature)
             })
     }
 }
@@ -59,11 +89,13 @@ fn nearest<'d, 'p>(
     open: &'d Option<(Directory, Vec<u8>)>,
     path: &'p [u8],
 ) -> (&'d Directory, &'p [u8]) {
-    let below = open.as_ref().and_then(|(directory, at)| match path.strip_prefix(at.as_slice())? {
-        [] => Some((directory, &[][..])),
-        [b'/', rest @ ..] => Some((directory, rest)),
-        _ => None,
-    });
+    let below =
+        open.as_ref()
+            .and_then(|(directory, at)| match path.strip_prefix(at.as_slice())? {
+                [] => Some((directory, &[][..])),
+                [b'/', rest @ ..] => Some((directory, rest)),
+                _ => None,
+            });
     below.unwrap_or((root, path))
 }
 
@@ -83,7 +115,10 @@ mod tests {
             forced: false,
             what: What::Omitted("".into()),
         };
-        let summary = Summary { signature: signature(directory), ..Summary::default() };
+        let summary = Summary {
+            signature: signature(directory),
+            ..Summary::default()
+        };
         Record::encode(&summary, &Vec::from_iter((0..files).map(item)))
     }
 
@@ -93,25 +128,39 @@ mod tests {
         let root = tempfile::tempdir().unwrap();
         let mut paths = vec![String::new()];
         for at in 0..40 {
-            paths.extend(["a", "a-b", "ab"].map(|name| format!("{}/{name}", paths[at]).trim_start_matches('/').into()));
+            paths.extend(["a", "a-b", "ab"].map(|name| {
+                format!("{}/{name}", paths[at])
+                    .trim_start_matches('/')
+                    .into()
+            }));
         }
         paths.sort();
         let files_in = |at: usize| [30, 1, 10, 0, 23, 24, 5][at % 7];
         for (at, path) in paths.iter().enumerate() {
             std::fs::create_dir_all(root.path().join(path)).unwrap();
-            (0..files_in(at))
-                .for_each(|file| std::fs::write(root.path().join(path).join(file.to_string()), "").unwrap());
+            (0..files_in(at)).for_each(|file| {
+                std::fs::write(root.path().join(path).join(file.to_string()), "").unwrap()
+            });
         }
         let record = |at: usize| record_of(&root.path().join(&paths[at]), files_in(at));
-        let (mut records, open) = (Vec::from_iter((0..paths.len()).map(record)), Directory::open(root.path()).unwrap());
+        let (mut records, open) = (
+            Vec::from_iter((0..paths.len()).map(record)),
+            Directory::open(root.path()).unwrap(),
+        );
         for (at, path) in paths.iter().enumerate() {
             let directory = root.path().join(path);
             match files_in(at).checked_sub(1) {
                 Some(last) => std::fs::write(directory.join(last.to_string()), "longer").unwrap(),
                 None => platform::disk::set_permissions(&directory, 0o711).unwrap(),
             }
-            let cached = paths.iter().zip(&records).map(|(path, record)| (path.as_bytes(), Record(record)));
-            assert_eq!(changed(&open, &Vec::from_iter(cached)), [RepoPath::new(path.as_str())]);
+            let cached = paths
+                .iter()
+                .zip(&records)
+                .map(|(path, record)| (path.as_bytes(), Record(record)));
+            assert_eq!(
+                changed(&open, &Vec::from_iter(cached)),
+                [RepoPath::new(path.as_str())]
+            );
             records[at] = record(at);
         }
     }

@@ -22,7 +22,11 @@ pub struct Tracked<'a> {
 
 impl<'a> Tracked<'a> {
     pub fn new(repo: &'a Repo) -> Self {
-        Self { repo, index: OnceCell::new(), sparse: None }
+        Self {
+            repo,
+            index: OnceCell::new(),
+            sparse: None,
+        }
     }
 
     pub fn signature(&self) -> u64 {
@@ -35,7 +39,8 @@ impl<'a> Tracked<'a> {
             return Ok(index);
         }
         let path = self.repo.git_dir.join("index");
-        let index = gix::index::File::at_or_default(&path, self.repo.hash(), true, Default::default());
+        let index =
+            gix::index::File::at_or_default(&path, self.repo.hash(), true, Default::default());
         let index = index.map_err(|error| {
             crate::model::refuse(format!("cannot read the index '{}': {error}", path.display()))
                 .hint("if 'git status' fails too, remove that file and run 'git reset'; your files are not touched")
@@ -44,12 +49,19 @@ impl<'a> Tracked<'a> {
     }
 
     fn in_sparse_tree(&self, path: &RepoPath) -> Result<Option<Entry>> {
-        Ok(self.sparse.map(|tree| self.repo.entry_at(tree, path)).transpose()?.flatten())
+        Ok(self
+            .sparse
+            .map(|tree| self.repo.entry_at(tree, path))
+            .transpose()?
+            .flatten())
     }
 
     pub fn entry(&self, path: &RepoPath) -> Result<Option<Entry>> {
         let index = self.index()?;
-        match index.entry_range(path.as_bstr()).and_then(|range| index.entries()[range].first()) {
+        match index
+            .entry_range(path.as_bstr())
+            .and_then(|range| index.entries()[range].first())
+        {
             Some(entry) => Ok(Some(entry_of(entry))),
             None => Ok(self.in_sparse_tree(path)?.filter(|entry| !entry.is_tree())),
         }
@@ -57,21 +69,40 @@ impl<'a> Tracked<'a> {
 
     pub fn has_below(&self, directory: &RepoPath) -> Result<bool> {
         let (index, prefix) = (self.index()?, [directory.as_bytes(), b"/"].concat());
-        let first = index.entries().partition_point(|entry| entry.path(index).as_bytes() < prefix.as_slice());
-        let listed = index.entries().get(first).is_some_and(|entry| entry.path(index).starts_with(&prefix));
-        Ok(listed || self.in_sparse_tree(directory)?.is_some_and(|entry| entry.is_tree()))
+        let first = index
+            .entries()
+            .partition_point(|entry| entry.path(index).as_bytes() < prefix.as_slice());
+        let listed = index
+            .entries()
+            .get(first)
+            .is_some_and(|entry| entry.path(index).starts_with(&prefix));
+        Ok(listed
+            || self
+                .in_sparse_tree(directory)?
+                .is_some_and(|entry| entry.is_tree()))
     }
 
     /// The blob that git has for a file that has not changed since git last looked at it.
     pub fn unchanged_blob(&self, path: &RepoPath, stat: &Stat) -> Result<Option<ObjectId>> {
         let index = self.index()?;
-        let Some(entry) = index.entry_by_path(path.as_bstr()) else { return Ok(None) };
-        let nanoseconds = |seconds: i64, fraction: u32| seconds * 1_000_000_000 + i64::from(fraction);
-        let [modified, changed] = [entry.stat.mtime, entry.stat.ctime].map(|at| nanoseconds(at.secs.into(), at.nsecs));
-        let written = nanoseconds(index.timestamp().unix_seconds(), index.timestamp().nanoseconds());
-        let same = (modified, changed, u64::from(entry.stat.size)) == (stat.modified, stat.changed, stat.size);
+        let Some(entry) = index.entry_by_path(path.as_bstr()) else {
+            return Ok(None);
+        };
+        let nanoseconds =
+            |seconds: i64, fraction: u32| seconds * 1_000_000_000 + i64::from(fraction);
+        let [modified, changed] =
+            [entry.stat.mtime, entry.stat.ctime].map(|at| nanoseconds(at.secs.into(), at.nsecs));
+        let written = nanoseconds(
+            index.timestamp().unix_seconds(),
+            index.timestamp().nanoseconds(),
+        );
+        let same = (modified, changed, u64::from(entry.stat.size))
+            == (stat.modified, stat.changed, stat.size);
         let plain = entry.stage_raw() == 0 && !entry.flags.contains(Flags::INTENT_TO_ADD);
-        Ok((same && plain && stat.changed < written && entry.stat.ino == stat.inode as u32).then_some(entry.id))
+        Ok(
+            (same && plain && stat.changed < written && entry.stat.ino == stat.inode as u32)
+                .then_some(entry.id),
+        )
     }
 
     /// The attribute files, and the ignore files outside a sparse checkout: git reads them even when not on disk.
@@ -79,23 +110,54 @@ impl<'a> Tracked<'a> {
         let index = self.index()?;
         let counts = |entry: &&gix::index::Entry| {
             let name = entry.path(index).rsplit_str("/").next().unwrap_or_default();
-            let read_from_index = name == b".gitattributes" || entry.flags.contains(Flags::SKIP_WORKTREE);
-            is_rule_file(name) && read_from_index && entry.mode == Mode::FILE && matches!(entry.stage_raw(), 0 | 2)
+            let read_from_index =
+                name == b".gitattributes" || entry.flags.contains(Flags::SKIP_WORKTREE);
+            is_rule_file(name)
+                && read_from_index
+                && entry.mode == Mode::FILE
+                && matches!(entry.stage_raw(), 0 | 2)
         };
-        let found = index.entries().iter().filter(counts).filter(|entry| self.repo.has_object(entry.id));
-        Ok(found.map(|entry| (RepoPath::new(entry.path(index).as_bytes()), BlobId(entry.id))).collect())
+        let found = index
+            .entries()
+            .iter()
+            .filter(counts)
+            .filter(|entry| self.repo.has_object(entry.id));
+        Ok(found
+            .map(|entry| {
+                (
+                    RepoPath::new(entry.path(index).as_bytes()),
+                    BlobId(entry.id),
+                )
+            })
+            .collect())
     }
 
     pub fn build_sparse_tree(&self) -> Result<ObjectId> {
         let index = self.index()?;
-        let outside = index.entries().iter().filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
+        let outside = index
+            .entries()
+            .iter()
+            .filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
         let edits: Vec<_> = outside
-            .map(|entry| (RepoPath::new(entry.path(index).trim_end_with(|c| c == '/')), Some(entry_of(entry))))
+            .map(|entry| {
+                (
+                    RepoPath::new(entry.path(index).trim_end_with(|c| c == '/')),
+                    Some(entry_of(entry)),
+                )
+            })
             .collect();
-        self.repo.edit_tree(self.repo.empty_tree(), &edits).context("cannot read the sparse checkout")
+        self.repo
+            .edit_tree(self.repo.empty_tree(), &edits)
+            .context("cannot read the sparse checkout")
     }
 }
 
 fn entry_of(entry: &gix::index::Entry) -> Entry {
-    Entry { kind: entry.mode.to_tree_entry_mode().map_or(EntryKind::Blob, |mode| mode.kind()), id: entry.id }
+    Entry {
+        kind: entry
+            .mode
+            .to_tree_entry_mode()
+            .map_or(EntryKind::Blob, |mode| mode.kind()),
+        id: entry.id,
+    }
 }

@@ -29,22 +29,46 @@ impl Agent {
 
     /// Returns the requests that the model was sent.
     fn run(&self, p: &Project, prompt: &str, arguments: &[&str]) -> Vec<String> {
-        let (log, installed) =
-            (p.home.join("requests.jsonl"), std::env::var("AGENTS_DIR").expect("run this through .ci/agents"));
-        let node = Path::new(p.sh("command -v node").trim()).parent().unwrap().to_owned();
+        let (log, installed) = (
+            p.home.join("requests.jsonl"),
+            std::env::var("AGENTS_DIR").expect("run this through .ci/agents"),
+        );
+        let node = Path::new(p.sh("command -v node").trim())
+            .parent()
+            .unwrap()
+            .to_owned();
         let mut rig = p.command("timeout");
-        rig.args(["300", "bash"]).arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agents/rig/run.sh"));
-        rig.args([self.program, &installed]).args([&p.home, &p.dir]).arg(prompt).args(arguments);
-        rig.env("EXTRA_PATH", format!("{}:{}", p.root.join("bin").display(), node.display()));
+        rig.args(["300", "bash"])
+            .arg(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/agents/rig/run.sh"));
+        rig.args([self.program, &installed])
+            .args([&p.home, &p.dir])
+            .arg(prompt)
+            .args(arguments);
+        rig.env(
+            "EXTRA_PATH",
+            format!("{}:{}", p.root.join("bin").display(), node.display()),
+        );
         p.write(&log, "");
         finish(&mut rig, b"").ok();
-        assert!(!p.exists(".git/checkpoint/hooks.log"), "{}", p.read(".git/checkpoint/hooks.log"));
+        assert!(
+            !p.exists(".git/checkpoint/hooks.log"),
+            "{}",
+            p.read(".git/checkpoint/hooks.log")
+        );
         p.read(log).lines().map(str::to_owned).collect()
     }
 
     fn ask(&self, p: &Project, prompt: &str, native_id: Option<&Value>) -> Vec<String> {
         let resuming = native_id.map(|id| [self.resume, id.as_str().unwrap()]);
-        self.run(p, prompt, &[self.trust, resuming.as_ref().map_or(&[], |words| &words[..])].concat())
+        self.run(
+            p,
+            prompt,
+            &[
+                self.trust,
+                resuming.as_ref().map_or(&[], |words| &words[..]),
+            ]
+            .concat(),
+        )
     }
 
     /// Takes `id` up in a new clone with a new home directory. Returns the clone and the agent's new session.
@@ -54,7 +78,11 @@ impl Agent {
         self.enable(&other);
         let resumed = other.json(&format!("resume origin/{id}"));
         if self.name == "opencode" {
-            self.run(&other, "", &["import", resumed["transcript"].as_str().unwrap()]);
+            self.run(
+                &other,
+                "",
+                &["import", resumed["transcript"].as_str().unwrap()],
+            );
         }
         (other, resumed["native_session_id"].clone())
     }
@@ -66,16 +94,28 @@ impl Agent {
 
         self.ask(&p, "Please create one.txt", None);
         let first = p.json("show");
-        self.ask(&p, "Please create two.txt", Some(&first["conversations"]["main"]["native_session_id"]));
+        self.ask(
+            &p,
+            "Please create two.txt",
+            Some(&first["conversations"]["main"]["native_session_id"]),
+        );
         let history = p.json("history");
-        assert_eq!(column(&history, "prompt"), ["Please create one.txt", "Please create two.txt"]);
-        assert_eq!(column(&history, "answer"), ["Finished one.txt.", "Finished two.txt."]);
+        assert_eq!(
+            column(&history, "prompt"),
+            ["Please create one.txt", "Please create two.txt"]
+        );
+        assert_eq!(
+            column(&history, "answer"),
+            ["Finished one.txt.", "Finished two.txt."]
+        );
         assert_eq!(p.git("status --porcelain"), "?? one.txt\n?? two.txt");
         p.ok("undo");
         assert_eq!(p.git("status --porcelain"), "?? one.txt");
 
         let (other, id) = self.take_up(&p, "other", history[0]["checkpoint"].as_str().unwrap());
-        let requests = self.ask(&other, "Please create three.txt", Some(&id)).concat();
+        let requests = self
+            .ask(&other, "Please create three.txt", Some(&id))
+            .concat();
         assert!(
             requests.contains("Please create one.txt")
                 && requests.contains("Finished one.txt.")
@@ -84,7 +124,10 @@ impl Agent {
         lacks(&requests, p.dir.to_str().unwrap());
         assert_eq!(other.git("status --porcelain"), "?? one.txt\n?? three.txt");
         assert_eq!(
-            (other.json("show")["session"].clone(), other.json("history").as_array().unwrap().len()),
+            (
+                other.json("show")["session"].clone(),
+                other.json("history").as_array().unwrap().len()
+            ),
             (first["session"].clone(), 2)
         );
 
@@ -104,31 +147,62 @@ impl Agent {
             .expect("nothing was compacted");
         has(next, "Paint the lighthouse");
         let is_fresh = |id: &String| next.contains(&format!("Briefing from checkpoint {id} "));
-        assert!(column(&steps, "id")[..=before].iter().any(is_fresh), "the briefing is not the compaction's own");
+        assert!(
+            column(&steps, "id")[..=before].iter().any(is_fresh),
+            "the briefing is not the compaction's own"
+        );
 
         let (third, id) = self.take_up(&other, "third", first["session"].as_str().unwrap());
-        has(&self.ask(&third, "Please create five.txt", Some(&id)).concat(), "MOCK-SUMMARY");
+        has(
+            &self
+                .ask(&third, "Please create five.txt", Some(&id))
+                .concat(),
+            "MOCK-SUMMARY",
+        );
         assert!(third.exists("four.txt") && third.exists("five.txt"));
     }
 }
 
 #[test]
 fn claude_code() {
-    Agent { name: "claude-code", program: "claude", trust: &[], resume: "--resume" }.check();
+    Agent {
+        name: "claude-code",
+        program: "claude",
+        trust: &[],
+        resume: "--resume",
+    }
+    .check();
 }
 
 #[test]
 fn codex() {
-    Agent { name: "codex", program: "codex", trust: &["--trust", "--dangerously-bypass-hook-trust"], resume: "resume" }
-        .check();
+    Agent {
+        name: "codex",
+        program: "codex",
+        trust: &["--trust", "--dangerously-bypass-hook-trust"],
+        resume: "resume",
+    }
+    .check();
 }
 
 #[test]
 fn gemini_cli() {
-    Agent { name: "gemini-cli", program: "gemini", trust: &[], resume: "--resume" }.check();
+    Agent {
+        name: "gemini-cli",
+        program: "gemini",
+        trust: &[],
+        resume: "--resume",
+    }
+    .check();
 }
 
 #[test]
 fn opencode() {
-    Agent { name: "opencode", program: "opencode", trust: &[], resume: "-s" }.check();
+    Agent {
+        name: "opencode",
+        program: "opencode",
+        trust: &[],
+        resume: "-s",
+    }
+    .check();
 }

@@ -7,12 +7,17 @@ use crate::support::*;
 #[test]
 fn git_options_and_aliases_apply() {
     let p = Project::new();
-    p.write("large", "12345").at("").git("-C project/src -c checkpoint.maxFileSize=4 checkpoint create");
+    p.write("large", "12345")
+        .at("")
+        .git("-C project/src -c checkpoint.maxFileSize=4 checkpoint create");
     assert_eq!(column(&p.json("show")["omitted"], "path"), ["large"]);
-    p.write("src/b.txt", "2").at("project/src").git("-c 'alias.back=!git-checkpoint restore 1 --' back src/b.txt");
+    p.write("src/b.txt", "2")
+        .at("project/src")
+        .git("-c 'alias.back=!git-checkpoint restore 1 --' back src/b.txt");
     assert_eq!(p.read("src/b.txt"), "b\n");
     has(
-        &p.try_git("-c checkpoint.maxFileSize=lots checkpoint create").err,
+        &p.try_git("-c checkpoint.maxFileSize=lots checkpoint create")
+            .err,
         "bad value 'lots' for checkpoint.maxFileSize",
     );
 }
@@ -26,8 +31,14 @@ fn colour_follows_the_flag_then_the_settings_then_the_terminal() {
     assert!(!coloured(&p, "checkpoint list") && coloured(&paged, "checkpoint list"));
     assert!(!coloured(&paged.env("NO_COLOR", "1"), "checkpoint list"));
     assert!(coloured(&p, "-c color.ui=always checkpoint list"));
-    assert!(!coloured(&p, "-c color.ui=always -c color.checkpoint=never checkpoint list"));
-    assert!(!coloured(&p, "-c color.ui=always checkpoint list --color=never"));
+    assert!(!coloured(
+        &p,
+        "-c color.ui=always -c color.checkpoint=never checkpoint list"
+    ));
+    assert!(!coloured(
+        &p,
+        "-c color.ui=always checkpoint list --color=never"
+    ));
 }
 
 #[test]
@@ -35,16 +46,23 @@ fn paths_are_quoted_as_git_quotes_them() {
     let p = Project::new();
     p.write("é\"", "x").write("é", "x");
     has(&p.ok("status"), r#""\303\251\"""#);
-    has(&p.git("-c core.quotePath=false checkpoint status"), "added    é\n");
+    has(
+        &p.git("-c core.quotePath=false checkpoint status"),
+        "added    é\n",
+    );
 }
 
 #[test]
 fn control_characters_never_reach_a_terminal() {
-    let p = Project::new().env("GIT_PAGER_IN_USE", "true").env("NO_COLOR", "1");
+    let p = Project::new()
+        .env("GIT_PAGER_IN_USE", "true")
+        .env("NO_COLOR", "1");
     let evil = "a\x1b]0;x\x07\u{9b}2J\u{202e}b";
     p.write(evil, evil).save(chat(&[evil]));
     p.ok(&format!("task write --task '{evil}' --step '{evil}'"));
-    p.ok(&format!("create -m '{evil}\n{evil}' --note '{evil}' --model '{evil}' --tool '{evil}'"));
+    p.ok(&format!(
+        "create -m '{evil}\n{evil}' --note '{evil}' --model '{evil}' --tool '{evil}'"
+    ));
     let readers = [
         "list",
         "show",
@@ -61,10 +79,17 @@ fn control_characters_never_reach_a_terminal() {
         "export",
         "show --json",
     ];
-    for line in readers.map(str::to_owned).into_iter().chain([format!("blame '{evil}'"), format!("show '{evil}'")]) {
+    for line in readers
+        .map(str::to_owned)
+        .into_iter()
+        .chain([format!("blame '{evil}'"), format!("show '{evil}'")])
+    {
         let ran = p.run(&line);
         let said = ran.out + &ran.err;
-        assert!(said.len() > 10 && !said.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']), "{line}: {said:?}");
+        assert!(
+            said.len() > 10 && !said.contains(['\x1b', '\x07', '\u{9b}', '\u{202e}']),
+            "{line}: {said:?}"
+        );
     }
 }
 
@@ -72,10 +97,18 @@ fn control_characters_never_reach_a_terminal() {
 fn a_closed_pipe_ends_it_quietly() {
     let p = Project::new();
     p.write("long", "line\n".repeat(100_000)).ok("create");
-    let mut child = p.checkpoint("diff").stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = p
+        .checkpoint("diff")
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(141), Vec::new()));
+    assert_eq!(
+        (output.status.code(), output.stderr),
+        (Some(141), Vec::new())
+    );
 }
 
 #[test]
@@ -108,7 +141,10 @@ fn reading_works_in_a_bare_mirror() {
 #[test]
 fn it_refuses_where_it_cannot_work_safely() {
     let said = Project::outside().refused("create");
-    assert!(said.contains("not a git repository") && said.contains("hint:"), "{said}");
+    assert!(
+        said.contains("not a git repository") && said.contains("hint:"),
+        "{said}"
+    );
     let p = Project::new();
     p.sh("git config core.repositoryFormatVersion 1; git config extensions.future yes");
     has(&p.refused("create"), "the extension 'future'");

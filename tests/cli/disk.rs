@@ -8,7 +8,10 @@ fn five() -> Project {
     for number in 1..=5 {
         let label = if number == 2 { "--label kept" } else { "" };
         p.write("work", format!("version {number}"))
-            .feed(&format!("create --conversation - {label}"), chat(&prompts[..number]))
+            .feed(
+                &format!("create --conversation - {label}"),
+                chat(&prompts[..number]),
+            )
             .ok();
     }
     p
@@ -19,14 +22,20 @@ fn prune_keeps_numbers_labels_and_conversations_and_frees_the_rest() {
     let p = five();
     p.git("update-ref --create-reflog -m by-hand refs/checkpoints/s refs/checkpoints/s~2");
     p.git("update-ref refs/checkpoints/s refs/checkpoints/s@{1}");
-    has(&p.ok("prune --keep 1 --dry-run"), "Would remove 3 checkpoints");
+    has(
+        &p.ok("prune --keep 1 --dry-run"),
+        "Would remove 3 checkpoints",
+    );
     has(&p.ok("prune --older-than 1d"), "Nothing to prune");
     assert_eq!(p.ids("list").len(), 5);
     p.ok("prune --older-than 0s");
     p.git("gc -q --prune=now");
     assert_eq!(p.ids("list"), ["s@5", "s@2"]);
     assert!(!p.stores("version 3") && !p.stores("version 1"));
-    assert_eq!(p.ok("show --conversation"), chat(&["1", "2", "3", "4", "5"]));
+    assert_eq!(
+        p.ok("show --conversation"),
+        chat(&["1", "2", "3", "4", "5"])
+    );
     has(&p.refused("show 3"), "that one was dropped");
     p.ok("undo");
     assert_eq!(p.read("work"), "version 2");
@@ -56,7 +65,10 @@ fn pruning_is_automatic_only_when_configured() {
     let made = p.write("work", "6").json("create");
     assert_eq!(
         (p.ids("list"), made["commit"].as_str().unwrap()),
-        (["s@6", "s@5", "s@2"].map(String::from).to_vec(), p.git("rev-parse refs/checkpoints/s").as_str())
+        (
+            ["s@6", "s@5", "s@2"].map(String::from).to_vec(),
+            p.git("rev-parse refs/checkpoints/s").as_str()
+        )
     );
     p.sh("git config --unset checkpoint.keep; git config checkpoint.maxAge 0s");
     p.session("t").ok("create");
@@ -67,7 +79,9 @@ fn pruning_is_automatic_only_when_configured() {
 fn only_prune_rescued_deletes_rescued_files() {
     let p = Project::new();
     p.write(".env", "1").ok("create");
-    p.write(".gitignore", ".env").write(".env", "22").ok("restore 1");
+    p.write(".gitignore", ".env")
+        .write(".env", "22")
+        .ok("restore 1");
     p.ok("delete s");
     p.ok("prune --rescued --dry-run");
     assert_eq!(p.json("status")["rescued_bytes"], 2);
@@ -84,7 +98,9 @@ fn git_maintenance_is_started_rarely_and_only_if_allowed() {
         p.sh(&format!("git config maintenance.auto {allowed}; git checkpoint create --session soon; touch -t 200001010000 .git/checkpoint/maintained"));
         lacks(&p.read("../trace"), "maintenance run");
         p.session("next-day").ok("create");
-        eventually("maintenance is as configured", || p.read("../trace").contains("maintenance run --auto") == allowed);
+        eventually("maintenance is as configured", || {
+            p.read("../trace").contains("maintenance run --auto") == allowed
+        });
     }
 }
 
@@ -95,7 +111,10 @@ fn doctor_finds_an_empty_ref_again() {
         let tip = p.git(&format!("rev-parse {name}"));
         p.write(format!(".git/{name}"), "");
         let ran = p.run("doctor");
-        assert!(ran.code == 1 && ran.out.contains("doctor --repair"), "{ran:?}");
+        assert!(
+            ran.code == 1 && ran.out.contains("doctor --repair"),
+            "{ran:?}"
+        );
         has(&p.refused("create"), "doctor --repair");
         has(&p.ok("doctor --repair"), "repaired");
         assert_eq!(p.git(&format!("rev-parse {name}")), tip);
@@ -109,11 +128,24 @@ fn doctor_mends_objects_and_refspecs_and_reports_what_it_cannot() {
     p.add_remote();
     std::fs::remove_file(p.object_file("refs/checkpoints/s:work")).unwrap();
     p.git("config --add remote.origin.fetch +refs/checkpoints/*:refs/checkpoints/*");
-    assert_eq!(column(&p.run("doctor --json").json()["findings"], "area"), ["objects", "refspecs"]);
+    assert_eq!(
+        column(&p.run("doctor --json").json()["findings"], "area"),
+        ["objects", "refspecs"]
+    );
     p.ok("doctor --repair");
-    std::fs::remove_file(p.object_file(p.note("s")["conversations"]["main"]["chunk"].as_str().unwrap())).unwrap();
+    std::fs::remove_file(
+        p.object_file(
+            p.note("s")["conversations"]["main"]["chunk"]
+                .as_str()
+                .unwrap(),
+        ),
+    )
+    .unwrap();
     let ran = p.run("doctor --repair");
-    assert!(ran.code == 1 && ran.out.contains("s@5: conversation chunk"), "{ran:?}");
+    assert!(
+        ran.code == 1 && ran.out.contains("s@5: conversation chunk"),
+        "{ran:?}"
+    );
 }
 
 #[test]

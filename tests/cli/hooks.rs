@@ -21,37 +21,69 @@ impl Agent {
             "codex" => (["UserPromptSubmit", "PostToolUse.write", "Stop"], [27, 44]),
             _ => (["BeforeAgent", "AfterTool.write", "AfterAgent"], [13, 23]),
         };
-        let payload: Value =
-            serde_json::from_str(&fixture_text(&format!("agents/{name}/hooks/{}.json", events[0]))).unwrap();
-        Self { p: p.session(""), name, id: payload["session_id"].as_str().unwrap().to_owned(), events, turn_ends }
+        let payload: Value = serde_json::from_str(&fixture_text(&format!(
+            "agents/{name}/hooks/{}.json",
+            events[0]
+        )))
+        .unwrap();
+        Self {
+            p: p.session(""),
+            name,
+            id: payload["session_id"].as_str().unwrap().to_owned(),
+            events,
+            turn_ends,
+        }
     }
 
     /// Returns what the model is told.
     fn send(&self, event: &str, extra: Value) -> String {
-        let mut payload: Value =
-            serde_json::from_str(&fixture_text(&format!("agents/{}/hooks/{event}.json", self.name))).unwrap();
+        let mut payload: Value = serde_json::from_str(&fixture_text(&format!(
+            "agents/{}/hooks/{event}.json",
+            self.name
+        )))
+        .unwrap();
         let ours = json!({"session_id": self.id, "cwd": self.p.dir, "transcript_path": self.p.root.join(self.name), "last_assistant_message": null});
-        payload
-            .as_object_mut()
-            .unwrap()
-            .extend([ours, extra].into_iter().flat_map(|fields| fields.as_object().unwrap().clone()));
-        let ran = self.p.feed(&format!("hook {}", self.name), payload.to_string()).ok();
+        payload.as_object_mut().unwrap().extend(
+            [ours, extra]
+                .into_iter()
+                .flat_map(|fields| fields.as_object().unwrap().clone()),
+        );
+        let ran = self
+            .p
+            .feed(&format!("hook {}", self.name), payload.to_string())
+            .ok();
         assert_eq!(ran.err, "");
-        assert!(!self.p.exists(".git/checkpoint/hooks.log"), "{}", self.p.read(".git/checkpoint/hooks.log"));
+        assert!(
+            !self.p.exists(".git/checkpoint/hooks.log"),
+            "{}",
+            self.p.read(".git/checkpoint/hooks.log")
+        );
         if ran.out.is_empty() {
             return ran.out;
         }
-        assert_eq!(ran.json()["hookSpecificOutput"]["hookEventName"], payload["hook_event_name"]);
-        ran.json()["hookSpecificOutput"]["additionalContext"].as_str().unwrap().to_owned()
+        assert_eq!(
+            ran.json()["hookSpecificOutput"]["hookEventName"],
+            payload["hook_event_name"]
+        );
+        ran.json()["hookSpecificOutput"]["additionalContext"]
+            .as_str()
+            .unwrap()
+            .to_owned()
     }
 
     fn write_transcript(&self, lines: usize) {
         let text = fixture_text(&format!("agents/{}/transcript.jsonl", self.name));
-        self.p.write(self.p.root.join(self.name), text.split_inclusive('\n').take(lines).collect::<String>());
+        self.p.write(
+            self.p.root.join(self.name),
+            text.split_inclusive('\n').take(lines).collect::<String>(),
+        );
     }
 
     fn turn(&self, number: usize, files: &[&str]) {
-        self.send(self.events[0], json!({"prompt": format!("prompt {number}")}));
+        self.send(
+            self.events[0],
+            json!({"prompt": format!("prompt {number}")}),
+        );
         for file in files {
             self.p.write(file, format!("{file}\n"));
             self.send(self.events[1], json!({}));
@@ -77,7 +109,12 @@ fn turns_are_listed_undone_and_blamed_whole() {
         assert_eq!(p.json("status")["session"], session);
         assert_eq!(
             column(&p.json("list"), "summary"),
-            ["prompt 2", "Before: prompt 2", "prompt 1", "Before: prompt 1"]
+            [
+                "prompt 2",
+                "Before: prompt 2",
+                "prompt 1",
+                "Before: prompt 1"
+            ]
         );
         assert_eq!(
             column(&p.json("list --steps"), "kind"),
@@ -85,13 +122,27 @@ fn turns_are_listed_undone_and_blamed_whole() {
         );
         assert_eq!(p.ok("diff --name-status"), "A\tthree\nA\ttwo\n");
         assert_eq!(
-            [&p.json("blame two")[0]["prompt"], &p.json("blame by-hand")[0]["origin"]],
+            [
+                &p.json("blame two")[0]["prompt"],
+                &p.json("blame by-hand")[0]["origin"]
+            ],
             ["prompt 2", "between_turns"]
         );
-        let present = || ["one", "by-hand", "two", "three"].iter().filter(|file| p.exists(file)).count();
-        for (line, files) in
-            [("undo", 2), ("redo --steps", 3), ("redo", 4), ("undo --steps", 3), ("undo", 2), ("undo", 1), ("undo", 0)]
-        {
+        let present = || {
+            ["one", "by-hand", "two", "three"]
+                .iter()
+                .filter(|file| p.exists(file))
+                .count()
+        };
+        for (line, files) in [
+            ("undo", 2),
+            ("redo --steps", 3),
+            ("redo", 4),
+            ("undo --steps", 3),
+            ("undo", 2),
+            ("undo", 1),
+            ("undo", 0),
+        ] {
             p.ok(line);
             assert_eq!(present(), files, "{name}: {line}");
         }
@@ -122,16 +173,30 @@ fn the_briefing_follows_a_compaction_and_a_resume() {
         };
         has(&told, "the one task");
         let status = agent.p.json("context status");
-        assert_eq!([&status["phase"], &status["generation"]], [&json!("recovered"), &json!(1)], "{name}");
-        let on_resume = [agent.send("SessionStart.resume", json!({})), agent.send(agent.events[0], json!({}))];
-        assert_eq!(on_resume.map(|told| told.contains("the one task")), [name != "gemini-cli", name == "gemini-cli"]);
+        assert_eq!(
+            [&status["phase"], &status["generation"]],
+            [&json!("recovered"), &json!(1)],
+            "{name}"
+        );
+        let on_resume = [
+            agent.send("SessionStart.resume", json!({})),
+            agent.send(agent.events[0], json!({})),
+        ];
+        assert_eq!(
+            on_resume.map(|told| told.contains("the one task")),
+            [name != "gemini-cli", name == "gemini-cli"]
+        );
     }
 }
 
 #[test]
 fn two_agents_in_one_worktree_stay_apart() {
     let p = Project::new();
-    let (claude, codex, mut twin) = (Agent::new(&p, "claude-code"), Agent::new(&p, "codex"), Agent::new(&p, "codex"));
+    let (claude, codex, mut twin) = (
+        Agent::new(&p, "claude-code"),
+        Agent::new(&p, "codex"),
+        Agent::new(&p, "codex"),
+    );
     twin.id = format!("{}ffff", &twin.id[..32]);
     claude.turn(1, &["by-claude"]);
     codex.turn(1, &["by-codex"]);
@@ -157,7 +222,10 @@ fn subagents_samples_and_the_late_answer_are_captured() {
         "Stop",
         json!({"last_assistant_message": "Finished one.txt.", "context_window": {"context_window_size": 1400}}),
     );
-    assert_eq!(column(&agent.p.json("list --steps"), "kind"), ["pressure", "turn", "tool", "prompt"]);
+    assert_eq!(
+        column(&agent.p.json("list --steps"), "kind"),
+        ["pressure", "turn", "tool", "prompt"]
+    );
     assert_eq!(
         agent.p.ok("show --conversation=subagent-aa738957f2b2b678f"),
         fixture_text("agents/claude-code/subagent-transcript.jsonl")
@@ -180,14 +248,21 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
         agent.p.ok("push");
         let other = agent.p.clone_as("other");
         let (resumed, again) = (other.json("resume"), other.json("resume"));
-        let (id, path) = (resumed["native_session_id"].as_str().unwrap(), resumed["transcript"].as_str().unwrap());
+        let (id, path) = (
+            resumed["native_session_id"].as_str().unwrap(),
+            resumed["transcript"].as_str().unwrap(),
+        );
         assert!(
             resumed["command"].as_str().unwrap().ends_with(id)
                 && path.starts_with(other.home.to_str().unwrap())
                 && again["transcript"] != path
         );
         let copy = other.read(path);
-        assert!(copy.contains("Please create one.txt") && copy.contains(id) && other.mode(path) == 0o600);
+        assert!(
+            copy.contains("Please create one.txt")
+                && copy.contains(id)
+                && other.mode(path) == 0o600
+        );
         for unwanted in [
             &agent.id,
             "systemPrompt",
@@ -201,11 +276,21 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
         }
         assert!(name == "gemini-cli" || !copy.contains("/home/dev/project"));
         let total = other.json("show")["total_usage"].clone();
-        let continued = Agent { id: id.to_owned(), ..Agent::new(&other, name) };
-        has(&continued.send(agent.events[0], json!({"transcript_path": path})), "Briefing from");
+        let continued = Agent {
+            id: id.to_owned(),
+            ..Agent::new(&other, name)
+        };
+        has(
+            &continued.send(agent.events[0], json!({"transcript_path": path})),
+            "Briefing from",
+        );
         let newest = other.json("show");
         assert_eq!(
-            [&newest["session"], &newest["total_usage"], &newest["conversations"]["main"]["turns"]],
+            [
+                &newest["session"],
+                &newest["total_usage"],
+                &newest["conversations"]["main"]["turns"]
+            ],
             [&resumed["session"], &total, &json!(3)]
         );
     }
@@ -214,37 +299,61 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
 #[test]
 fn another_agent_takes_over_through_the_briefing_and_a_fork_inherits_the_task() {
     let p = Project::new();
-    let (claude, codex, mut fork) =
-        (Agent::new(&p, "claude-code"), Agent::new(&p, "codex"), Agent::new(&p, "claude-code"));
+    let (claude, codex, mut fork) = (
+        Agent::new(&p, "claude-code"),
+        Agent::new(&p, "codex"),
+        Agent::new(&p, "claude-code"),
+    );
     claude.turn(1, &["one"]);
     claude.p.ok("task write --task inherited");
     let resumed = claude.p.json("resume --agent codex");
-    has(resumed["command"].as_str().unwrap(), "codex \"$(git checkpoint brief claude-");
+    has(
+        resumed["command"].as_str().unwrap(),
+        "codex \"$(git checkpoint brief claude-",
+    );
     codex.turn(1, &["two"]);
     assert_eq!(claude.p.json("show")["session"], resumed["session"]);
     fork.id = "f0f0f0f0-1".to_owned();
     fork.send("SessionStart.fork", json!({}));
-    assert_eq!(p.session("claude-f0f0f0f0").json("task read")["task"], "inherited");
+    assert_eq!(
+        p.session("claude-f0f0f0f0").json("task read")["task"],
+        "inherited"
+    );
 }
 
 #[test]
 fn opencode_events_are_understood() {
     let p = Project::new().session("");
     let send = |event: &str, transcript: &Value| {
-        let mut payload: Value =
-            serde_json::from_str(&fixture_text(&format!("agents/opencode/hooks/{event}.json"))).unwrap();
+        let mut payload: Value = serde_json::from_str(&fixture_text(&format!(
+            "agents/opencode/hooks/{event}.json"
+        )))
+        .unwrap();
         payload["transcript"] = transcript.clone();
         p.feed("hook opencode", payload.to_string()).ok().out
     };
     let export: Value = serde_json::from_str(&fixture_text("agents/opencode/export.json")).unwrap();
-    for event in ["session.created", "chat.message", "tool.execute.before", "file.edited", "tool.execute.after"] {
+    for event in [
+        "session.created",
+        "chat.message",
+        "tool.execute.before",
+        "file.edited",
+        "tool.execute.after",
+    ] {
         p.write("one.txt", event);
         send(event, &Value::Null);
     }
-    for event in ["session.idle", "experimental.session.compacting", "session.compacted"] {
+    for event in [
+        "session.idle",
+        "experimental.session.compacting",
+        "session.compacted",
+    ] {
         send(event, &export);
     }
-    assert_eq!(column(&p.json("list --steps"), "kind"), ["recovery", "pre_compact", "turn", "tool", "prompt"]);
+    assert_eq!(
+        column(&p.json("list --steps"), "kind"),
+        ["recovery", "pre_compact", "turn", "tool", "prompt"]
+    );
     has(&send("chat.message", &export), "Briefing from");
     let copy = p.read(p.json("resume")["transcript"].as_str().unwrap());
     for old in [
@@ -273,11 +382,23 @@ fn a_hook_always_exits_0_in_silence_and_status_shows_its_failure() {
     ];
     for (place, line, payload) in cases {
         let ran = place.feed(line, payload);
-        assert_eq!((ran.code, ran.out, ran.err), (0, String::new(), String::new()), "{line}");
+        assert_eq!(
+            (ran.code, ran.out, ran.err),
+            (0, String::new(), String::new()),
+            "{line}"
+        );
     }
-    has(&p.ok("status"), "last failure just now (UserPromptSubmit): the conversation 'main' was not stored");
-    assert_eq!(p.ids("list"), ["codex-1@1"], "the files are saved all the same");
-    p.write(".git/checkpoint/hooks.log", "x".repeat(100_000)).feed("hook codex", "{");
+    has(
+        &p.ok("status"),
+        "last failure just now (UserPromptSubmit): the conversation 'main' was not stored",
+    );
+    assert_eq!(
+        p.ids("list"),
+        ["codex-1@1"],
+        "the files are saved all the same"
+    );
+    p.write(".git/checkpoint/hooks.log", "x".repeat(100_000))
+        .feed("hook codex", "{");
     assert!(p.read(".git/checkpoint/hooks.log").len() < 1000);
 }
 
@@ -289,9 +410,16 @@ fn a_native_copy_is_told_of_an_undo_and_not_of_its_own_restore() {
         agent.turn(2, &["two"]);
         agent.p.ok(line);
         let resumed = agent.p.json("resume");
-        let copy = Agent { id: resumed["native_session_id"].as_str().unwrap().to_owned(), ..agent };
+        let copy = Agent {
+            id: resumed["native_session_id"].as_str().unwrap().to_owned(),
+            ..agent
+        };
         assert_eq!(
-            copy.send("UserPromptSubmit", json!({"transcript_path": resumed["transcript"]})).contains("two (removed)"),
+            copy.send(
+                "UserPromptSubmit",
+                json!({"transcript_path": resumed["transcript"]})
+            )
+            .contains("two (removed)"),
             told
         );
     }

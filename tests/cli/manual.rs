@@ -19,10 +19,17 @@ fn the_man_pages_and_completions_have_not_drifted() {
             .collect::<std::collections::BTreeMap<_, _>>()
     };
     let advice = "run: cargo run -- install-extras --prefix target/extras && cp target/extras/share/man/man1/* man/";
-    assert!(texts(&p.dir.join("share/man/man1")) == texts(&source("man")), "{advice}");
+    assert!(
+        texts(&p.dir.join("share/man/man1")) == texts(&source("man")),
+        "{advice}"
+    );
     let installed = p.files();
     for script in texts(&source("completions")).into_values() {
-        assert!(installed.values().any(|file| matches!(file, Node::File(content, _) if *content == script)));
+        assert!(
+            installed
+                .values()
+                .any(|file| matches!(file, Node::File(content, _) if *content == script))
+        );
     }
     has(&p.ok("complete -- restore --conv"), "--conversation-out\t");
 }
@@ -30,10 +37,16 @@ fn the_man_pages_and_completions_have_not_drifted() {
 #[test]
 fn every_setting_is_in_the_main_page() {
     let p = Project::outside();
-    let (keys, help) =
-        (p.sh(&format!(r#"grep -rhoE '"checkpoint\.[a-zA-Z]+"' '{}'"#, source("src").display())), p.ok("help"));
+    let (keys, help) = (
+        p.sh(&format!(
+            r#"grep -rhoE '"checkpoint\.[a-zA-Z]+"' '{}'"#,
+            source("src").display()
+        )),
+        p.ok("help"),
+    );
     assert!(keys.lines().count() > 10);
-    keys.lines().for_each(|key| has(&help, key.trim_matches('"')));
+    keys.lines()
+        .for_each(|key| has(&help, key.trim_matches('"')));
 }
 
 #[test]
@@ -41,14 +54,27 @@ fn the_readmes_tour_prints_what_it_shows() {
     let p = Project::unborn("").session("");
     p.write("main.rs", "fn main() {}\n").commit();
     let readme = std::fs::read_to_string(source("README.md")).unwrap();
-    let tour = readme.split("```console\n").nth(1).unwrap().split("```").next().unwrap();
+    let tour = readme
+        .split("```console\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     let ages = regex::Regex::new(r"just now|\d+ seconds ago|\s+").unwrap();
     for example in format!("\n{tour}").split("\n$ ").skip(1) {
         let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
-        assert_eq!(ages.replace_all(&p.sh(command), ""), ages.replace_all(shown, ""), "{command}");
+        assert_eq!(
+            ages.replace_all(&p.sh(command), ""),
+            ages.replace_all(shown, ""),
+            "{command}"
+        );
     }
     p.env("GIT_CHECKPOINT_BIN", p.root.join("bin").to_str().unwrap())
-        .sh(&format!("sh '{}'", source("docs/examples/tour.sh").display()));
+        .sh(&format!(
+            "sh '{}'",
+            source("docs/examples/tour.sh").display()
+        ));
 }
 
 #[test]
@@ -61,12 +87,23 @@ fn imports_follow_the_layers_that_the_architecture_page_lists() {
         .collect();
     assert_eq!(
         layers.len(),
-        source("src").read_dir().unwrap().filter(|entry| entry.as_ref().unwrap().path().is_dir()).count()
+        source("src")
+            .read_dir()
+            .unwrap()
+            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
+            .count()
     );
     let p = Project::outside();
     for (at, layer) in layers.iter().enumerate() {
-        let used = p.sh(&format!("grep -rhoE 'crate::[a-z]+' '{}' || true", source("src").join(layer).display()));
-        for name in used.lines().map(|line| &line["crate::".len()..]).filter(|name| !name.is_empty()) {
+        let used = p.sh(&format!(
+            "grep -rhoE 'crate::[a-z]+' '{}' || true",
+            source("src").join(layer).display()
+        ));
+        for name in used
+            .lines()
+            .map(|line| &line["crate::".len()..])
+            .filter(|name| !name.is_empty())
+        {
             assert!(layers[..=at].contains(&name), "{layer} uses {name}");
         }
     }

@@ -12,7 +12,9 @@ use crate::support::*;
 
 #[test]
 fn the_official_client_can_use_every_tool() {
-    let p = Project::new().session("").env("CLAUDE_CODE_SESSION_ID", "1a2b3c4d-0000");
+    let p = Project::new()
+        .session("")
+        .env("CLAUDE_CODE_SESSION_ID", "1a2b3c4d-0000");
     tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
         let client =
             ().serve(TokioChildProcess::new(tokio::process::Command::from(p.checkpoint("mcp"))).unwrap())
@@ -69,16 +71,29 @@ fn the_official_client_can_use_every_tool() {
 fn each_agents_opening_messages_are_answered() {
     for agent in ["claude-code", "codex", "gemini-cli", "opencode"] {
         let p = Project::new().session("");
-        let mut server = Background(p.checkpoint("mcp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap());
-        let (mut input, mut output) =
-            (server.0.stdin.take().unwrap(), BufReader::new(server.0.stdout.take().unwrap()).lines());
+        let mut server = Background(
+            p.checkpoint("mcp")
+                .stdin(Stdio::piped())
+                .stdout(Stdio::piped())
+                .spawn()
+                .unwrap(),
+        );
+        let (mut input, mut output) = (
+            server.0.stdin.take().unwrap(),
+            BufReader::new(server.0.stdout.take().unwrap()).lines(),
+        );
         let call = json!({"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": {"name": "checkpoint_create", "_meta": {"x-codex-turn-metadata": {"session_id": "0123abcd-1"}}}});
-        for line in fixture_text(&format!("agents/{agent}/mcp-client.jsonl")).lines().chain([call.to_string().as_str()])
+        for line in fixture_text(&format!("agents/{agent}/mcp-client.jsonl"))
+            .lines()
+            .chain([call.to_string().as_str()])
         {
             writeln!(input, "{line}").unwrap();
             if let Some(id) = serde_json::from_str::<Value>(line).unwrap().get("id") {
                 let answer: Value = serde_json::from_str(&output.next().unwrap().unwrap()).unwrap();
-                assert!(answer["id"] == *id && answer["result"].is_object(), "{agent}: {line}: {answer}");
+                assert!(
+                    answer["id"] == *id && answer["result"].is_object(),
+                    "{agent}: {line}: {answer}"
+                );
             }
         }
         drop(input);

@@ -40,7 +40,10 @@ enum Action {
     Redo,
 }
 
-fn actions(paths: &'static [&'static str], contents: &'static [&'static str]) -> impl Strategy<Value = Vec<Action>> {
+fn actions(
+    paths: &'static [&'static str],
+    contents: &'static [&'static str],
+) -> impl Strategy<Value = Vec<Action>> {
     let path = || select(paths);
     let action = prop_oneof![
         6 => (path(), select(contents), select(&[0o644, 0o644, 0o755, 0o600, 0o640][..])).prop_map(|(path, content, mode)| Action::Write(path, content, mode)),
@@ -57,13 +60,24 @@ fn actions(paths: &'static [&'static str], contents: &'static [&'static str]) ->
 
 fn is_there(p: &Project, path: &str) -> bool {
     let mut above = Path::new(path).ancestors().skip(1);
-    above.all(|directory| p.dir.join(directory).symlink_metadata().is_ok_and(|found| found.is_dir())) && p.exists(path)
+    above.all(|directory| {
+        p.dir
+            .join(directory)
+            .symlink_metadata()
+            .is_ok_and(|found| found.is_dir())
+    }) && p.exists(path)
 }
 
 /// Removes whatever is at `path`, or in the way of it.
 fn clear(p: &Project, path: &str) {
-    for part in Path::new(path).ancestors().filter_map(Path::to_str).filter(|part| !part.is_empty()) {
-        if is_there(p, part) && (part == path || !p.dir.join(part).symlink_metadata().unwrap().is_dir()) {
+    for part in Path::new(path)
+        .ancestors()
+        .filter_map(Path::to_str)
+        .filter(|part| !part.is_empty())
+    {
+        if is_there(p, part)
+            && (part == path || !p.dir.join(part).symlink_metadata().unwrap().is_dir())
+        {
             p.remove(part);
         }
     }
@@ -85,7 +99,9 @@ fn edit(p: &Project, action: &Action) -> bool {
         }
         Action::Remove(path) => clear(p, path),
         Action::Move(from, to)
-            if is_there(p, from) && !Path::new(from).starts_with(to) && !Path::new(to).starts_with(from) =>
+            if is_there(p, from)
+                && !Path::new(from).starts_with(to)
+                && !Path::new(to).starts_with(from) =>
         {
             clear(p, to);
             std::fs::rename(p.dir.join(from), p.dir.join(to)).unwrap();
@@ -111,58 +127,79 @@ impl Model {
 }
 
 fn follows_the_model(watched: bool) {
-    const PATHS: &[&str] =
-        &["a.txt", "src", "src/b.txt", "src/d", "src/d/e", "src/d/e/f", "x", "x/y", "x.y", "z/deep/er"];
+    const PATHS: &[&str] = &[
+        "a.txt",
+        "src",
+        "src/b.txt",
+        "src/d",
+        "src/d/e",
+        "src/d/e/f",
+        "x",
+        "x/y",
+        "x.y",
+        "z/deep/er",
+    ];
     const CONTENTS: &[&str] = &["", "1\n", "2\n", "1\r\n", "1\r\n2\n", "\0binary\r\n"];
-    check(10, (any::<bool>(), actions(PATHS, CONTENTS)), |(autocrlf, actions)| {
-        let p = Project::new();
-        p.git(&format!("config core.autocrlf {autocrlf}"));
-        p.ok("create");
-        let _watcher = watched.then(|| p.watcher("watch --no-auto"));
-        let (mut model, mut saved) =
-            (Model { behind: vec![p.files()], ahead: Vec::new() }, vec![("s@1".to_owned(), p.files())]);
-        for action in actions.iter().filter(|action| !edit(&p, action)) {
-            let now = p.files();
-            match action {
-                Action::Create => {
-                    let made = p.json("create");
-                    assert_eq!(made["created"], model.save(now.clone()));
-                    model.ahead.retain(|_| made["created"] == false);
-                    saved.push((made["id"].as_str().unwrap().to_owned(), now));
-                    continue;
-                }
-                Action::Restore(index) => {
-                    let (id, files) = index.get(&saved);
-                    p.ok(&format!("restore {id}"));
-                    if *files == now {
-                        assert_eq!(p.files(), now);
+    check(
+        10,
+        (any::<bool>(), actions(PATHS, CONTENTS)),
+        |(autocrlf, actions)| {
+            let p = Project::new();
+            p.git(&format!("config core.autocrlf {autocrlf}"));
+            p.ok("create");
+            let _watcher = watched.then(|| p.watcher("watch --no-auto"));
+            let (mut model, mut saved) = (
+                Model {
+                    behind: vec![p.files()],
+                    ahead: Vec::new(),
+                },
+                vec![("s@1".to_owned(), p.files())],
+            );
+            for action in actions.iter().filter(|action| !edit(&p, action)) {
+                let now = p.files();
+                match action {
+                    Action::Create => {
+                        let made = p.json("create");
+                        assert_eq!(made["created"], model.save(now.clone()));
+                        model.ahead.retain(|_| made["created"] == false);
+                        saved.push((made["id"].as_str().unwrap().to_owned(), now));
                         continue;
                     }
-                    model.save(now);
-                    model.save(files.clone());
-                    model.ahead.clear();
-                }
-                Action::Undo => {
-                    if model.save(now) {
+                    Action::Restore(index) => {
+                        let (id, files) = index.get(&saved);
+                        p.ok(&format!("restore {id}"));
+                        if *files == now {
+                            assert_eq!(p.files(), now);
+                            continue;
+                        }
+                        model.save(now);
+                        model.save(files.clone());
                         model.ahead.clear();
                     }
-                    let possible = model.behind.len() > 1;
-                    assert_eq!(p.run("undo").code, i32::from(!possible));
-                    if possible {
-                        model.ahead.push(model.behind.clone());
-                        model.behind.pop();
+                    Action::Undo => {
+                        if model.save(now) {
+                            model.ahead.clear();
+                        }
+                        let possible = model.behind.len() > 1;
+                        assert_eq!(p.run("undo").code, i32::from(!possible));
+                        if possible {
+                            model.ahead.push(model.behind.clone());
+                            model.behind.pop();
+                        }
+                    }
+                    _ => {
+                        assert_eq!(p.run("redo").code, i32::from(model.ahead.is_empty()));
+                        let Some(behind) = model.ahead.pop() else {
+                            continue;
+                        };
+                        model.behind = behind;
                     }
                 }
-                _ => {
-                    assert_eq!(p.run("redo").code, i32::from(model.ahead.is_empty()));
-                    let Some(behind) = model.ahead.pop() else { continue };
-                    model.behind = behind;
-                }
+                assert_eq!(&p.files(), model.behind.last().unwrap(), "after {action:?}");
             }
-            assert_eq!(&p.files(), model.behind.last().unwrap(), "after {action:?}");
-        }
-        p.fsck();
-    });
+            p.fsck();
+        },
+    );
 }
 
 #[test]
@@ -178,23 +215,39 @@ fn they_follow_it_with_a_watcher_too() {
 
 #[test]
 fn a_snapshot_is_the_tree_that_git_would_write() {
-    const PATHS: &[&str] =
-        &[".gitignore", "d/.gitignore", "a.txt", "a.log", "d", "d/a.log", "d/e/f", "d/e", "d.x", "d-x/y", "src"];
+    const PATHS: &[&str] = &[
+        ".gitignore",
+        "d/.gitignore",
+        "a.txt",
+        "a.log",
+        "d",
+        "d/a.log",
+        "d/e/f",
+        "d/e",
+        "d.x",
+        "d-x/y",
+        "src",
+    ];
     const CONTENTS: &[&str] = &["", "*.log\n", "e/\n", "d\n", "!a.log\n", "/d/*\n!/d/e\n"];
-    check(10, (any::<bool>(), actions(PATHS, CONTENTS)), |(watched, actions)| {
-        let p = Project::new();
-        let _watcher = (watched && cfg!(target_os = "linux")).then(|| p.watcher("watch --no-auto"));
-        for action in actions.iter().filter(|action| !edit(&p, action)) {
-            match action {
-                Action::Undo => drop(p.try_git("add -f d/a.log d/e")),
-                Action::Redo => drop(p.try_git("rm -rqf --cached d")),
-                _ => {}
+    check(
+        10,
+        (any::<bool>(), actions(PATHS, CONTENTS)),
+        |(watched, actions)| {
+            let p = Project::new();
+            let _watcher =
+                (watched && cfg!(target_os = "linux")).then(|| p.watcher("watch --no-auto"));
+            for action in actions.iter().filter(|action| !edit(&p, action)) {
+                match action {
+                    Action::Undo => drop(p.try_git("add -f d/a.log d/e")),
+                    Action::Redo => drop(p.try_git("rm -rqf --cached d")),
+                    _ => {}
+                }
+                p.ok("create");
+                let oracle = p.sh("cp .git/index .git/copy; export GIT_INDEX_FILE=.git/copy; touch -r .git/index .git/copy; git add -A 2>/dev/null; git ls-tree -r $(git write-tree)");
+                assert_eq!(p.git("ls-tree -r refs/checkpoints/s"), oracle.trim_end());
             }
-            p.ok("create");
-            let oracle = p.sh("cp .git/index .git/copy; export GIT_INDEX_FILE=.git/copy; touch -r .git/index .git/copy; git add -A 2>/dev/null; git ls-tree -r $(git write-tree)");
-            assert_eq!(p.git("ls-tree -r refs/checkpoints/s"), oracle.trim_end());
-        }
-    });
+        },
+    );
 }
 
 /// Versions of a file, each a few edits on from the last. Every line is unique, so that there is one right diff.
@@ -207,7 +260,8 @@ fn versions() -> impl Strategy<Value = Vec<String>> {
                 let at = at.index(lines.len());
                 lines.splice(
                     at..lines.len().min(at + removed),
-                    (0..*added.max(&usize::from(*removed == 0))).map(|line| format!("new {step} {edit} {line}\n")),
+                    (0..*added.max(&usize::from(*removed == 0)))
+                        .map(|line| format!("new {step} {edit} {line}\n")),
                 );
             }
             versions.push(lines.concat());
@@ -228,13 +282,24 @@ fn with_versions(versions: &[String]) -> Project {
 #[test]
 fn revert_agrees_with_git_merge_file() {
     check(25, (versions(), any::<Index>()), |(versions, index)| {
-        let (p, at, newest) = (with_versions(&versions), 1 + index.index(versions.len() - 1), versions.last().unwrap());
+        let (p, at, newest) = (
+            with_versions(&versions),
+            1 + index.index(versions.len() - 1),
+            versions.last().unwrap(),
+        );
         let oracle = p
             .write("../base", &versions[at])
             .write("../theirs", &versions[at - 1])
             .try_git("merge-file -p file ../base ../theirs");
         let ours = p.run(&format!("revert {}", at + 1));
-        assert_eq!((ours.code, p.read("file")), if oracle.code == 0 { (0, oracle.out) } else { (1, newest.clone()) });
+        assert_eq!(
+            (ours.code, p.read("file")),
+            if oracle.code == 0 {
+                (0, oracle.out)
+            } else {
+                (1, newest.clone())
+            }
+        );
     });
 }
 
@@ -251,7 +316,11 @@ fn blame_agrees_with_git_blame() {
         };
         assert_eq!(
             column(&p.json("blame file"), "checkpoint"),
-            Vec::from_iter(p.git("blame -ls --root refs/checkpoints/s -- file").lines().map(id_of))
+            Vec::from_iter(
+                p.git("blame -ls --root refs/checkpoints/s -- file")
+                    .lines()
+                    .map(id_of)
+            )
         );
     });
 }
@@ -285,9 +354,19 @@ fn no_reader_panics_or_loses_a_record_on_mangled_input() {
     ];
     let records = |sample: &str| -> Vec<Value> {
         let text = fixture_text(&format!("agents/{sample}"));
-        let document = serde_json::from_str::<Value>(&text)
-            .map(|whole| whole.get("messages").unwrap_or(&whole).as_array().unwrap().clone());
-        document.unwrap_or_else(|_| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect())
+        let document = serde_json::from_str::<Value>(&text).map(|whole| {
+            whole
+                .get("messages")
+                .unwrap_or(&whole)
+                .as_array()
+                .unwrap()
+                .clone()
+        });
+        document.unwrap_or_else(|_| {
+            text.lines()
+                .map(|line| serde_json::from_str(line).unwrap())
+                .collect()
+        })
     };
     let values = vec![
         json!(null),
@@ -301,24 +380,41 @@ fn no_reader_panics_or_loses_a_record_on_mangled_input() {
         json!([[null]]),
         json!({"type": {}}),
     ];
-    let changes = vec((any::<Index>(), vec(any::<Index>(), 1..6), select(values)), 0..40);
+    let changes = vec(
+        (any::<Index>(), vec(any::<Index>(), 1..6), select(values)),
+        0..40,
+    );
     let p = Project::new();
     let cases = std::cell::Cell::new(0);
     check(
         120,
-        (select(samples.map(records).to_vec()), changes, vec((any::<Index>(), any::<u8>()), 0..2)),
+        (
+            select(samples.map(records).to_vec()),
+            changes,
+            vec((any::<Index>(), any::<u8>()), 0..2),
+        ),
         |(mut records, changes, damage)| {
             for (record, choices, value) in &changes {
                 mutate(record.get_mut(&mut records), choices, value);
             }
-            let mut bytes: Vec<u8> = records.iter().flat_map(|record| format!("{record}\n").into_bytes()).collect();
-            damage.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+            let mut bytes: Vec<u8> = records
+                .iter()
+                .flat_map(|record| format!("{record}\n").into_bytes())
+                .collect();
+            damage
+                .iter()
+                .for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
             let session = format!("s{}", cases.replace(cases.get() + 1) / 3);
             let checkpoints = Checkpoints::open(&p.dir).unwrap().session(&session);
             match checkpoints.create(Create::new().conversation(bytes.clone()).allow_empty()) {
-                Err(error) => assert!(!damage.is_empty() && error.to_string().contains("line"), "{error}"),
+                Err(error) => assert!(
+                    !damage.is_empty() && error.to_string().contains("line"),
+                    "{error}"
+                ),
                 Ok(_) => {
-                    assert!(!damage.is_empty() || checkpoints.conversation("last").unwrap() == bytes);
+                    assert!(
+                        !damage.is_empty() || checkpoints.conversation("last").unwrap() == bytes
+                    );
                     p.session(&session).ok("history");
                     assert!(p.session(&session).run("rewind 1").code <= 1);
                 }

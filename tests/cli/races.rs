@@ -33,13 +33,21 @@ fn every_one_of_64_writers_is_listed_once_with_its_own_conversation() {
             places.push(p.at(&format!("w{at}")));
         }
         let git = |line: &'static str| || drop(p.try_git(line));
-        let made: Vec<String> =
-            beside(&[&git("gc -q"), &git("commit -q --allow-empty -m c"), &git("pack-refs --all")], || {
+        let made: Vec<String> = beside(
+            &[
+                &git("gc -q"),
+                &git("commit -q --allow-empty -m c"),
+                &git("pack-refs --all"),
+            ],
+            || {
                 std::thread::scope(|scope| {
                     let write = |at: usize| {
-                        let place = places[at / sessions % worktrees].session(&format!("s{}", at % sessions));
+                        let place = places[at / sessions % worktrees]
+                            .session(&format!("s{}", at % sessions));
                         scope.spawn(move || {
-                            place.write(format!("f{at}"), "x").save(chat(&[&format!("writer {at}")]))["id"]
+                            place
+                                .write(format!("f{at}"), "x")
+                                .save(chat(&[&format!("writer {at}")]))["id"]
                                 .as_str()
                                 .unwrap()
                                 .to_owned()
@@ -52,10 +60,14 @@ fn every_one_of_64_writers_is_listed_once_with_its_own_conversation() {
                         .map(|writer| writer.join().unwrap())
                         .collect()
                 })
-            });
+            },
+        );
         let mut listed = p.ids("list -n 100");
         for (at, id) in made.iter().enumerate() {
-            assert_eq!(p.ok(&format!("show {id} --conversation")), chat(&[&format!("writer {at}")]));
+            assert_eq!(
+                p.ok(&format!("show {id} --conversation")),
+                chat(&[&format!("writer {at}")])
+            );
             listed.swap_remove(listed.iter().position(|other| other == id).unwrap());
         }
         assert!(listed.is_empty(), "{listed:?}");
@@ -69,18 +81,31 @@ fn two_worktrees_can_swap_sessions_at_the_same_moment() {
     p.git("worktree add -q ../other");
     let places = [p.clone(), p.at("other")];
     for (place, name) in places.iter().zip(["a", "b"]) {
-        place.write("work", name).ok(&format!("create --session {name}"));
+        place
+            .write("work", name)
+            .ok(&format!("create --session {name}"));
     }
     for round in 0..10 {
-        let names = if round % 2 == 0 { ["b", "a"] } else { ["a", "b"] };
-        let start =
-            |at: usize| places[at].write("work", format!("{round} {at}")).spawn(&format!("resume {}", names[at]));
+        let names = if round % 2 == 0 {
+            ["b", "a"]
+        } else {
+            ["a", "b"]
+        };
+        let start = |at: usize| {
+            places[at]
+                .write("work", format!("{round} {at}"))
+                .spawn(&format!("resume {}", names[at]))
+        };
         for mut running in [0, 1].map(start) {
-            eventually("both have finished", || running.0.try_wait().unwrap().is_some());
+            eventually("both have finished", || {
+                running.0.try_wait().unwrap().is_some()
+            });
             assert!(running.0.wait().unwrap().success());
         }
     }
-    assert!((0..10).all(|round| p.stores(&format!("{round} 0")) && p.stores(&format!("{round} 1"))));
+    assert!(
+        (0..10).all(|round| p.stores(&format!("{round} 0")) && p.stores(&format!("{round} 1")))
+    );
 }
 
 #[test]
@@ -88,14 +113,20 @@ fn files_that_vanish_or_change_during_a_scan_are_right_in_the_next() {
     let p = Project::new();
     let churn = || {
         for at in 0..20 {
-            p.write(format!("churn/{}/{at}", at % 3), "x".repeat(at * 1000)).write("a.txt", at.to_string());
+            p.write(format!("churn/{}/{at}", at % 3), "x".repeat(at * 1000))
+                .write("a.txt", at.to_string());
         }
-        p.remove("churn").write("churn", "a file now").remove("churn");
+        p.remove("churn")
+            .write("churn", "a file now")
+            .remove("churn");
     };
     beside(&[&churn], || (0..25).for_each(|_| drop(p.ok("create"))));
     p.ok("create");
     p.git("add -A");
-    assert_eq!(p.git("rev-parse refs/checkpoints/s^{tree}"), p.git("write-tree"));
+    assert_eq!(
+        p.git("rev-parse refs/checkpoints/s^{tree}"),
+        p.git("write-tree")
+    );
     p.fsck();
 }
 
@@ -126,7 +157,8 @@ fn a_damaged_state_directory_costs_only_time() {
 fn another_programs_lock_is_respected() {
     let p = Project::new();
     p.ok("create");
-    p.write(".git/refs/checkpoints/s.lock", "").write("a.txt", "2");
+    p.write(".git/refs/checkpoints/s.lock", "")
+        .write("a.txt", "2");
     has(&p.refused("create"), "another program holds");
     p.remove(".git/refs/checkpoints/s.lock").ok("create");
     assert_eq!(p.ids("list"), ["s@2", "s@1"]);

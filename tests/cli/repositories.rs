@@ -4,11 +4,15 @@ use crate::support::*;
 
 /// The whole cycle, in a repository that has `origin`.
 fn cycle(p: &Project) {
-    p.write("draft", "1").round_trip(|p| _ = p.write("a.txt", "edited\n").remove("draft"));
+    p.write("draft", "1")
+        .round_trip(|p| _ = p.write("a.txt", "edited\n").remove("draft"));
     assert_eq!(p.ids("list").len(), 4);
     p.ok("revert 2");
     p.ok("push");
-    assert_eq!(p.at("remote.git").git("rev-parse refs/checkpoints/s"), p.git("rev-parse refs/checkpoints/s"));
+    assert_eq!(
+        p.at("remote.git").git("rev-parse refs/checkpoints/s"),
+        p.git("rev-parse refs/checkpoints/s")
+    );
     p.ok("prune --keep 2");
     p.git("gc -q --prune=now");
     p.ok("doctor");
@@ -17,9 +21,18 @@ fn cycle(p: &Project) {
 
 fn cloned(options: &str) -> Project {
     let p = Project::new();
-    p.write("far/away/c.txt", "c\n").write("a.txt", "older\n").commit().write("a.txt", "a\n").commit();
-    p.add_remote().sh("git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true");
-    p.git(&format!("clone -q {options} {} ../clone", p.git("remote get-url origin")));
+    p.write("far/away/c.txt", "c\n")
+        .write("a.txt", "older\n")
+        .commit()
+        .write("a.txt", "a\n")
+        .commit();
+    p.add_remote().sh(
+        "git config uploadpack.allowFilter true; git config uploadpack.allowAnySHA1InWant true",
+    );
+    p.git(&format!(
+        "clone -q {options} {} ../clone",
+        p.git("remote get-url origin")
+    ));
     p.at("clone")
 }
 
@@ -59,14 +72,20 @@ fn shallow() {
     let p = cloned("--depth 1");
     cycle(&p);
     p.sh("git init -q --bare ../empty.git; git remote add empty ../empty.git");
-    has(&p.refused("push empty --with-commits"), "this clone is shallow");
+    has(
+        &p.refused("push empty --with-commits"),
+        "this clone is shallow",
+    );
 }
 
 #[test]
 fn partial() {
     let p = cloned("--filter=blob:none --sparse");
     cycle(&p);
-    has(&p.git("rev-list --objects --missing=print HEAD^{tree}"), "\n?");
+    has(
+        &p.git("rev-list --objects --missing=print HEAD^{tree}"),
+        "\n?",
+    );
 }
 
 #[test]
@@ -77,7 +96,10 @@ fn sparse_with_and_without_a_sparse_index() {
         cycle(&p);
         assert!(p.paths_in("s").contains(&"far/away/c.txt".to_owned()) && !p.exists("far"));
         let id = p.write("far/new", "outside the cone").json("create")["id"].clone();
-        assert_eq!(p.git("diff --name-status HEAD refs/checkpoints/s -- far"), "A\tfar/new");
+        assert_eq!(
+            p.git("diff --name-status HEAD refs/checkpoints/s -- far"),
+            "A\tfar/new"
+        );
         p.git("sparse-checkout disable");
         p.ok(&format!("restore {}", id.as_str().unwrap()));
         assert_eq!(p.read("far/away/c.txt"), "c\n");
@@ -88,14 +110,26 @@ fn sparse_with_and_without_a_sparse_index() {
 fn the_plain_text_of_an_encrypted_file_enters_no_object() {
     let p = Project::new();
     p.sh("for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done");
-    p.write(".gitattributes", "*.secret filter=crypt\n").commit().add_remote();
+    p.write(".gitattributes", "*.secret filter=crypt\n")
+        .commit()
+        .add_remote();
     cycle(p.write("x.secret", "attack at dawn"));
-    p.round_trip(|p| _ = p.write("x.secret", "attack at dusk").remove(".gitattributes"));
+    p.round_trip(|p| {
+        _ = p
+            .write("x.secret", "attack at dusk")
+            .remove(".gitattributes")
+    });
     p.ok("redo");
     p.round_trip(|p| _ = p.remove("x.secret").write(".gitattributes", ""));
     p.ok("redo");
     p.git("config filter.crypt.clean false");
-    assert_eq!(column(&p.write("x.secret", "attack at noon").json("create")["omitted"], "path"), ["x.secret"]);
+    assert_eq!(
+        column(
+            &p.write("x.secret", "attack at noon").json("create")["omitted"],
+            "path"
+        ),
+        ["x.secret"]
+    );
     assert!(p.stores("nggnpx") && !p.stores("attack"));
 }
 
@@ -106,12 +140,16 @@ fn another_users_repository_is_refused_as_git_refuses_it() {
         // Only root can give a directory away, so git is asked to pretend, and must stop what it runs for us.
         p.add_remote();
         p.ok("create");
-        p.env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1").refused("push");
+        p.env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+            .refused("push");
         return;
     }
     p.sh("chown -R 65534 .");
     has(&p.refused("create"), "dubious ownership");
-    p.at("").git(&format!("config --global safe.directory {}", p.dir.display()));
+    p.at("").git(&format!(
+        "config --global safe.directory {}",
+        p.dir.display()
+    ));
     p.ok("create");
 }
 
@@ -120,13 +158,20 @@ fn unreadable_and_read_only_paths_lose_nothing() {
     let p = Project::new().unprivileged();
     p.write("locked", "1").write("closed/x", "1").ok("create");
     p.write("locked", "2").chmod("locked", 0).chmod("closed", 0);
-    assert_eq!(column(&p.json("create")["omitted"], "path"), ["closed", "locked"]);
+    assert_eq!(
+        column(&p.json("create")["omitted"], "path"),
+        ["closed", "locked"]
+    );
     has(&p.refused("restore 1"), "nothing was changed");
     p.chmod("closed", 0o755).ok("restore 1");
     p.ok("undo");
     assert_eq!(p.chmod("locked", 0o644).read("locked"), "2");
 
-    let before = p.write("a.txt", "2").write("src/b.txt", "2").chmod("src", 0o555).files();
+    let before = p
+        .write("a.txt", "2")
+        .write("src/b.txt", "2")
+        .chmod("src", 0o555)
+        .files();
     has(&p.refused("restore 1"), "is not writable");
     p.chmod("src", 0o755).sh("chmod -R a-w .git");
     has(&p.refused("restore 1"), "hint: check the permissions");

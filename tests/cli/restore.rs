@@ -8,15 +8,26 @@ use crate::support::*;
 fn the_main_job() {
     for file in ["chat.json", "../chat.json", "ignored/chat.json"] {
         let p = Project::new();
-        let (first, second) =
-            (fixture_text("conversations/wrapped.json"), fixture_text("conversations/blocks-open-turn.json"));
+        let (first, second) = (
+            fixture_text("conversations/wrapped.json"),
+            fixture_text("conversations/blocks-open-turn.json"),
+        );
         p.write(".gitignore", "ignored/\n")
             .write(file, &first)
-            .ok(&format!("create -m 'before refactor' --conversation {file}"));
+            .ok(&format!(
+                "create -m 'before refactor' --conversation {file}"
+            ));
         let before = p.files();
         let after = p.write("a.txt", "refactored").write(file, &second).files();
-        has(&p.ok(&format!("restore 1 --conversation-out {file}")), "To reverse this: git checkpoint undo");
-        assert_eq!((p.files(), p.read(file)), (before.clone(), first.clone()), "{file}");
+        has(
+            &p.ok(&format!("restore 1 --conversation-out {file}")),
+            "To reverse this: git checkpoint undo",
+        );
+        assert_eq!(
+            (p.files(), p.read(file)),
+            (before.clone(), first.clone()),
+            "{file}"
+        );
         p.ok("undo");
         assert_eq!((p.files(), p.read(file)), (after, second), "{file}");
         p.ok("redo");
@@ -28,13 +39,24 @@ fn the_main_job() {
 fn a_dry_run_prints_the_plan_that_a_real_run_applies() {
     let p = Project::new();
     p.write("was", "1").ok("create");
-    let before =
-        p.write("a.txt", "2").write("new", "n").write(".gitignore", "was\n").write("was", "2").remove("src").files();
+    let before = p
+        .write("a.txt", "2")
+        .write("new", "n")
+        .write(".gitignore", "was\n")
+        .write("was", "2")
+        .remove("src")
+        .files();
     let dry = p.json("restore 1 --dry-run");
     assert_eq!((p.files(), p.ids("list").len()), (before, 1));
     let real = p.json("restore 1");
-    assert_eq!([&dry["changes"], &dry["rescued"]], [&real["changes"], &real["rescued"]]);
-    assert_eq!(column(&real["changes"], "action"), ["removed", "modified", "removed", "added", "modified"]);
+    assert_eq!(
+        [&dry["changes"], &dry["rescued"]],
+        [&real["changes"], &real["rescued"]]
+    );
+    assert_eq!(
+        column(&real["changes"], "action"),
+        ["removed", "modified", "removed", "added", "modified"]
+    );
 }
 
 #[test]
@@ -49,7 +71,10 @@ fn files_that_are_right_are_not_touched_and_hard_links_are_not_written_through()
     };
     let before = stamp();
     p.ok("restore 1");
-    assert_eq!((stamp(), p.read("../other-name")), (before, "edited".to_owned()));
+    assert_eq!(
+        (stamp(), p.read("../other-name")),
+        (before, "edited".to_owned())
+    );
     has(&p.ok("restore 1"), "Nothing to restore");
 }
 
@@ -57,8 +82,11 @@ fn files_that_are_right_are_not_touched_and_hard_links_are_not_written_through()
 fn keep_new_leaves_newer_files() {
     let p = Project::new();
     p.ok("create");
-    p.write("new", "n").write("a.txt", "2").ok("restore 1 --keep-new");
-    p.write("a.txt", "3").git("-c checkpoint.keepNew=true checkpoint restore 1");
+    p.write("new", "n")
+        .write("a.txt", "2")
+        .ok("restore 1 --keep-new");
+    p.write("a.txt", "3")
+        .git("-c checkpoint.keepNew=true checkpoint restore 1");
     assert_eq!([p.read("new"), p.read("a.txt")], ["n", "a\n"]);
 }
 
@@ -68,16 +96,26 @@ fn only_and_paths_limit_what_goes_back() {
     p.save(chat(&["one"]));
     p.write("a.txt", "2").save(chat(&["one", "two"]));
     p.ok("task write --task later");
-    for (limit, content, turns) in
-        [("--only files", "a\n", 2), ("-- a.txt", "a\n", 2), ("--only conversation", "2", 1), ("", "a\n", 1)]
-    {
+    for (limit, content, turns) in [
+        ("--only files", "a\n", 2),
+        ("-- a.txt", "a\n", 2),
+        ("--only conversation", "2", 1),
+        ("", "a\n", 1),
+    ] {
         p.ok(&format!("restore 1 {limit}"));
         assert_eq!(
-            (p.read("a.txt").as_str(), p.json("status")["turns"].as_u64(), p.run("task read").code),
+            (
+                p.read("a.txt").as_str(),
+                p.json("status")["turns"].as_u64(),
+                p.run("task read").code
+            ),
             (content, Some(turns), 2 - turns as i32)
         );
         p.ok("undo");
-        assert_eq!((p.read("a.txt"), p.ok("show --conversation")), ("2".to_owned(), chat(&["one", "two"])));
+        assert_eq!(
+            (p.read("a.txt"), p.ok("show --conversation")),
+            ("2".to_owned(), chat(&["one", "two"]))
+        );
     }
     has(&p.refused("restore 1 -- a.tx"), "matches no file");
 }
@@ -88,24 +126,38 @@ fn branch_switches_to_the_base_and_undo_switches_back() {
     let base = p.git("rev-parse HEAD");
     let first = p.write("a.txt", "uncommitted").files();
     p.ok("create");
-    p.write("later", "l").commit().write("staged", "s").git("add staged");
+    p.write("later", "l")
+        .commit()
+        .write("staged", "s")
+        .git("add staged");
     let (after, status) = (p.files(), p.git("status --porcelain --branch"));
     has(&p.refused("restore 1 --branch=main"), "already exists");
     p.ok("restore 1 --branch=try");
     for _ in 0..2 {
         assert_eq!(
-            (p.files(), p.git("status --porcelain --branch"), p.git("rev-parse HEAD")),
+            (
+                p.files(),
+                p.git("status --porcelain --branch"),
+                p.git("rev-parse HEAD")
+            ),
             (first.clone(), "## try\n M a.txt".to_owned(), base.clone())
         );
         p.ok("undo");
         assert_eq!(
-            (p.files(), p.git("status --porcelain --branch"), p.git("branch --list try")),
+            (
+                p.files(),
+                p.git("status --porcelain --branch"),
+                p.git("branch --list try")
+            ),
             (after.clone(), status.clone(), String::new())
         );
         p.ok("redo");
     }
     p.write("a.txt", "only in the index").git("add a.txt");
-    has(&p.write("a.txt", "other").refused("restore 1 --branch"), "staged content");
+    has(
+        &p.write("a.txt", "other").refused("restore 1 --branch"),
+        "staged content",
+    );
 }
 
 #[test]
@@ -114,9 +166,14 @@ fn undo_passes_unsaved_edits_first_and_redo_returns_to_them() {
     p.write("a.txt", "1").ok("create");
     p.write("a.txt", "2").ok("create");
     p.write("a.txt", "unsaved");
-    for (command, content) in
-        [("undo", "2"), ("undo", "1"), ("redo", "2"), ("redo", "unsaved"), ("undo", "2"), ("undo", "1")]
-    {
+    for (command, content) in [
+        ("undo", "2"),
+        ("undo", "1"),
+        ("redo", "2"),
+        ("redo", "unsaved"),
+        ("undo", "2"),
+        ("undo", "1"),
+    ] {
         p.ok(command);
         assert_eq!(p.read("a.txt"), content);
     }
@@ -130,7 +187,14 @@ fn without_its_note_a_checkpoint_removes_nothing() {
     let p = Project::new();
     p.ok("create");
     p.git("notes --ref checkpoints/s remove refs/checkpoints/s");
-    has(&p.write("a.txt", "2").write("new", "n").run("restore 1").ok().err, "none is removed");
+    has(
+        &p.write("a.txt", "2")
+            .write("new", "n")
+            .run("restore 1")
+            .ok()
+            .err,
+        "none is removed",
+    );
     assert_eq!([p.read("a.txt"), p.read("new")], ["a\n", "n"]);
 }
 
@@ -138,11 +202,22 @@ fn without_its_note_a_checkpoint_removes_nothing() {
 fn names_that_a_filesystem_would_confuse_are_refused_before_any_change() {
     let cases = [
         ("core.ignoreCase", "Dir/x", "dir/y", "one name"),
-        ("core.precomposeUnicode", "caf\u{e9}", "cafe\u{301}", "one name"),
-        ("checkpoint.windowsNames", "aux.c", "what?", "Windows cannot hold"),
+        (
+            "core.precomposeUnicode",
+            "caf\u{e9}",
+            "cafe\u{301}",
+            "one name",
+        ),
+        (
+            "checkpoint.windowsNames",
+            "aux.c",
+            "what?",
+            "Windows cannot hold",
+        ),
     ];
     // The names have to exist side by side first, which only such a filesystem allows.
-    for (setting, one, other, complaint) in cases.into_iter().filter(|_| cfg!(target_os = "linux")) {
+    for (setting, one, other, complaint) in cases.into_iter().filter(|_| cfg!(target_os = "linux"))
+    {
         let p = Project::new();
         p.write(one, "1").write(other, "2").ok("create");
         let before = p.remove(one).remove(other).write("a.txt", "edited").files();
@@ -191,7 +266,10 @@ fn a_file_too_large_for_memory_comes_back_loose_or_packed_and_never_damaged() {
     p.write("a.txt", "now");
     for damaged in [&sound[..sound.len() / 2], &flipped] {
         std::fs::remove_file(&object).unwrap();
-        has(&p.write(&object, damaged).refused("restore 1"), "its content is damaged");
+        has(
+            &p.write(&object, damaged).refused("restore 1"),
+            "its content is damaged",
+        );
         assert_eq!(p.read("a.txt"), "now");
     }
     p.write(&object, sound);

@@ -9,14 +9,18 @@ use crate::support::*;
 fn a_directory_ignored_since_survives_and_is_not_captured() {
     let p = Project::new();
     p.ok("create");
-    p.write(".gitignore", "data/\n").write("data/big.csv", "precious rows");
+    p.write(".gitignore", "data/\n")
+        .write("data/big.csv", "precious rows");
     let after = p.files();
     p.ok("restore 1");
     assert!(!p.exists(".gitignore"));
     assert_eq!(p.read("data/big.csv"), "precious rows");
     p.write("a.txt", "more\n").remove(".git/checkpoint");
     for session in ["s", "another"] {
-        assert_eq!(column(&p.session(session).json("create")["omitted"], "path"), ["data"]);
+        assert_eq!(
+            column(&p.session(session).json("create")["omitted"], "path"),
+            ["data"]
+        );
     }
     assert!(!p.stores("precious rows"));
     p.ok("restore 2");
@@ -27,22 +31,35 @@ fn a_directory_ignored_since_survives_and_is_not_captured() {
 fn a_held_path_is_released_by_include_or_by_tracking() {
     let p = Project::new();
     p.ok("create");
-    p.write(".gitignore", "*.env\n").write("one.env", "1").write("two.env", "2").ok("restore 1");
+    p.write(".gitignore", "*.env\n")
+        .write("one.env", "1")
+        .write("two.env", "2")
+        .ok("restore 1");
     p.git("add two.env");
     assert_eq!(column(&p.json("create")["omitted"], "path"), ["one.env"]);
     p.ok("create --include one.env");
     p.write("one.env", "3").ok("create");
-    assert_eq!(p.git("show refs/checkpoints/s:one.env refs/checkpoints/s:two.env"), "32");
+    assert_eq!(
+        p.git("show refs/checkpoints/s:one.env refs/checkpoints/s:two.env"),
+        "32"
+    );
 }
 
 #[test]
 fn a_file_ignored_and_edited_since_is_rescued_and_enters_no_object() {
     let p = Project::new();
-    p.write(".env", "old\n").round_trip(|p| _ = p.write(".gitignore", ".env\n").write(".env", "the newer value\n"));
+    p.write(".env", "old\n").round_trip(|p| {
+        _ = p
+            .write(".gitignore", ".env\n")
+            .write(".env", "the newer value\n")
+    });
     let after = p.files();
     let redone = p.json("redo");
     assert_eq!(column(&redone["rescued"], "path"), [".env"]);
-    assert_eq!(p.read(format!("{}/.env", redone["rescued_to"].as_str().unwrap())), "the newer value\n");
+    assert_eq!(
+        p.read(format!("{}/.env", redone["rescued_to"].as_str().unwrap())),
+        "the newer value\n"
+    );
     assert_eq!(column(&p.json("show")["rescued"], "path"), [".env"]);
     p.ok("undo");
     assert_eq!(p.files(), after);
@@ -52,7 +69,9 @@ fn a_file_ignored_and_edited_since_is_rescued_and_enters_no_object() {
 #[test]
 fn a_file_that_was_ignored_at_the_checkpoint_is_not_removed() {
     let p = Project::new();
-    p.write(".gitignore", ".env\n").write(".env", "kept").ok("create");
+    p.write(".gitignore", ".env\n")
+        .write(".env", "kept")
+        .ok("create");
     p.write(".gitignore", "").ok("create");
     assert_eq!(column(&p.json("restore 1")["left"], "path"), [".env"]);
     assert_eq!(p.read(".env"), "kept");
@@ -61,10 +80,16 @@ fn a_file_that_was_ignored_at_the_checkpoint_is_not_removed() {
 #[test]
 fn a_force_added_file_in_an_ignored_directory() {
     let p = Project::new();
-    p.write(".gitignore", "out/\n").write("out/kept", "1").write("out/junk", "junk").ok("create");
+    p.write(".gitignore", "out/\n")
+        .write("out/kept", "1")
+        .write("out/junk", "junk")
+        .ok("create");
     p.git("add -f out/kept");
     p.round_trip(|p| _ = p.write("out/kept", "2"));
-    assert_eq!(p.paths_in("s"), [".gitignore", "a.txt", "out/kept", "src/b.txt"]);
+    assert_eq!(
+        p.paths_in("s"),
+        [".gitignore", "a.txt", "out/kept", "src/b.txt"]
+    );
 }
 
 #[test]
@@ -89,16 +114,27 @@ fn awkward_names() {
         )
         .unwrap();
     }
-    p.round_trip(|p| names.iter().for_each(|name| std::fs::remove_file(p.dir.join(OsStr::from_bytes(name))).unwrap()));
+    p.round_trip(|p| {
+        names
+            .iter()
+            .for_each(|name| std::fs::remove_file(p.dir.join(OsStr::from_bytes(name))).unwrap())
+    });
 }
 
 #[test]
 fn a_link_in_the_place_of_a_file_or_a_directory_is_replaced_not_followed() {
     let p = Project::new();
     let outside = p.at("outside");
-    let untouched = outside.write("file", "outside").write("b.txt", "outside too").files();
+    let untouched = outside
+        .write("file", "outside")
+        .write("b.txt", "outside too")
+        .files();
     p.round_trip(|p| {
-        _ = p.remove("a.txt").link("a.txt", outside.dir.join("file")).remove("src").link("src", &outside.dir)
+        _ = p
+            .remove("a.txt")
+            .link("a.txt", outside.dir.join("file"))
+            .remove("src")
+            .link("src", &outside.dir)
     });
     assert_eq!(outside.files(), untouched);
 }
@@ -107,7 +143,12 @@ fn a_link_in_the_place_of_a_file_or_a_directory_is_replaced_not_followed() {
 fn ignored_files_in_a_directory_in_the_place_of_a_file_are_rescued() {
     let p = Project::new();
     p.write(".gitignore", "*.log\n");
-    p.round_trip(|p| _ = p.remove("a.txt").write("a.txt/deep/x.log", "only copy").write("a.txt/seen", "seen"));
+    p.round_trip(|p| {
+        _ = p
+            .remove("a.txt")
+            .write("a.txt/deep/x.log", "only copy")
+            .write("a.txt/seen", "seen")
+    });
     assert!(!p.stores("only copy"));
 }
 
@@ -116,12 +157,18 @@ fn a_nested_repository_in_the_way_is_refused() {
     for commit in [false, true] {
         let p = Project::new();
         p.ok("create");
-        p.remove("a.txt").write("a.txt/inner", "work").write("src/b.txt", "edited").git("init -q a.txt");
+        p.remove("a.txt")
+            .write("a.txt/inner", "work")
+            .write("src/b.txt", "edited")
+            .git("init -q a.txt");
         if commit {
             p.at("project/a.txt").commit();
         }
         let before = p.files();
-        has(&p.refused("restore 1"), "nested repository 'a.txt' is in the way");
+        has(
+            &p.refused("restore 1"),
+            "nested repository 'a.txt' is in the way",
+        );
         assert_eq!((p.files(), p.ids("list")), (before, vec!["s@1".to_owned()]));
     }
 }
@@ -141,13 +188,23 @@ fn uncommitted_work_in_a_submodule_is_covered_and_its_head_and_index_stay() {
     p.git("submodule add -q ../library sub");
     p.commit().git("config submodule.recurse true");
     let sub = p.at("project/sub");
-    sub.write("a.txt", "uncommitted\n").write("new", "new").write(".gitignore", "").git("add new");
+    sub.write("a.txt", "uncommitted\n")
+        .write("new", "new")
+        .write(".gitignore", "")
+        .git("add new");
     let state = sub.git_state();
     p.round_trip(|_| {
-        _ = sub.write("a.txt", "later\n").write(".gitignore", "new\n").write("new", "ignored now").write("extra", "x")
+        _ = sub
+            .write("a.txt", "later\n")
+            .write(".gitignore", "new\n")
+            .write("new", "ignored now")
+            .write("extra", "x")
     });
     assert_eq!(sub.git_state(), state);
-    assert_eq!(p.json("show 1")["nested"], serde_json::json!([{"path": "sub", "uncommitted": true}]));
+    assert_eq!(
+        p.json("show 1")["nested"],
+        serde_json::json!([{"path": "sub", "uncommitted": true}])
+    );
     p.ok("restore 1 -- sub/a.txt");
     assert!(sub.read("a.txt") == "uncommitted\n" && sub.exists("extra"));
     sub.fsck();
@@ -159,9 +216,12 @@ fn uncommitted_work_in_a_submodule_is_covered_and_its_head_and_index_stay() {
 fn no_identity_no_signer_and_no_hook() {
     let p = Project::new();
     std::fs::remove_file(p.home.join(".gitconfig")).unwrap();
-    for hook in
-        ["../signer", ".git/hooks/reference-transaction", ".git/hooks/post-index-change", ".git/hooks/post-checkout"]
-    {
+    for hook in [
+        "../signer",
+        ".git/hooks/reference-transaction",
+        ".git/hooks/post-index-change",
+        ".git/hooks/post-checkout",
+    ] {
         p.script(hook, &format!("touch {}/called", p.root.display()));
     }
     p.sh("git config user.useConfigOnly true; git config commit.gpgSign true; git config gpg.program $PWD/../signer");
@@ -172,7 +232,13 @@ fn no_identity_no_signer_and_no_hook() {
 
 #[test]
 fn commits_and_staged_changes_since_stay() {
-    Project::new().round_trip(|p| _ = p.write("a.txt", "committed").commit().write("staged", "1").git("add staged"));
+    Project::new().round_trip(|p| {
+        _ = p
+            .write("a.txt", "committed")
+            .commit()
+            .write("staged", "1")
+            .git("add staged")
+    });
 }
 
 #[test]
@@ -190,7 +256,12 @@ fn line_endings_come_back_byte_for_byte() {
         .write("crlf", "1\r\n2\r\n")
         .write("mixed", "1\r\n2\n")
         .write("cr", "1\r\r\n");
-    p.round_trip(|p| _ = p.write("crlf", "1\n2\n").write("mixed", "1\r\n2\r\n").remove("cr"));
+    p.round_trip(|p| {
+        _ = p
+            .write("crlf", "1\n2\n")
+            .write("mixed", "1\r\n2\r\n")
+            .remove("cr")
+    });
 
     let p = Project::new();
     p.git("config core.autocrlf true");
@@ -200,7 +271,10 @@ fn line_endings_come_back_byte_for_byte() {
         .commit()
         .write("edited.txt", "2\r\n");
     p.ok("create");
-    assert_eq!(p.git("diff --name-only HEAD refs/checkpoints/s"), "edited.txt");
+    assert_eq!(
+        p.git("diff --name-only HEAD refs/checkpoints/s"),
+        "edited.txt"
+    );
     p.round_trip(|p| _ = p.remove("script.sh").remove("windows.txt"));
 }
 
@@ -214,7 +288,12 @@ fn modes_are_kept() {
             .chmod("private", 0o700)
             .write("run", "r")
             .chmod("run", 0o755);
-        p.round_trip(|p| _ = p.remove("private").chmod("run", 0o644).chmod("a.txt", 0o400));
+        p.round_trip(|p| {
+            _ = p
+                .remove("private")
+                .chmod("run", 0o644)
+                .chmod("a.txt", 0o400)
+        });
         p.ok("redo");
         assert_eq!(p.mode("private"), 0o700);
     }
@@ -235,7 +314,12 @@ fn a_same_size_edit_in_the_same_instant_is_always_captured() {
     let modified = std::time::SystemTime::now();
     for round in 10..30 {
         p.write("a.txt", round.to_string());
-        std::fs::File::options().write(true).open(p.dir.join("a.txt")).unwrap().set_modified(modified).unwrap();
+        std::fs::File::options()
+            .write(true)
+            .open(p.dir.join("a.txt"))
+            .unwrap()
+            .set_modified(modified)
+            .unwrap();
         assert_eq!(p.json("create")["created"], true);
     }
     assert_eq!(p.git("show refs/checkpoints/s:a.txt"), "29");
@@ -245,10 +329,14 @@ fn a_same_size_edit_in_the_same_instant_is_always_captured() {
 fn what_a_lossy_filter_drops_is_rescued() {
     let p = Project::new();
     p.git("config filter.strip.clean 'sed /output/d'");
-    p.write(".gitattributes", "*.nb filter=strip\n").write("x.nb", "cell 1\n");
+    p.write(".gitattributes", "*.nb filter=strip\n")
+        .write("x.nb", "cell 1\n");
     p.round_trip(|p| {
         p.write("x.nb", "cell 2\noutput of hours\n");
-        assert_eq!(column(&p.json("restore 1 --dry-run")["rescued"], "path"), ["x.nb"]);
+        assert_eq!(
+            column(&p.json("restore 1 --dry-run")["rescued"], "path"),
+            ["x.nb"]
+        );
     });
     assert!(!p.stores("output of hours"));
 }
@@ -257,7 +345,9 @@ fn what_a_lossy_filter_drops_is_rescued() {
 fn a_filter_that_cannot_give_a_file_back_stops_the_restore() {
     let p = Project::new();
     p.sh("git config filter.store.clean cat; git config filter.store.smudge false");
-    p.write(".gitattributes", "*.bin filter=store\n").write("x.bin", "1").ok("create");
+    p.write(".gitattributes", "*.bin filter=store\n")
+        .write("x.bin", "1")
+        .ok("create");
     let before = p.write("x.bin", "2").write("a.txt", "2").files();
     has(&p.refused("restore 1"), "cannot restore 'x.bin'");
     assert_eq!(p.files(), before);
@@ -309,17 +399,27 @@ fn from_a_hook_during_a_partial_commit() {
     p.git("commit -qm partial a.txt");
     assert_eq!(p.git("show --name-only --format="), "a.txt");
     assert_eq!(p.git("diff --cached --name-only"), "forced");
-    assert_eq!(p.git("show refs/checkpoints/s:src/b.txt refs/checkpoints/s:forced"), "notf");
+    assert_eq!(
+        p.git("show refs/checkpoints/s:src/b.txt refs/checkpoints/s:forced"),
+        "notf"
+    );
 }
 
 #[test]
 fn a_linked_worktree_has_its_own_session() {
     let p = Project::new().session("");
     p.git("worktree add -q ../linked");
-    let (linked, main_session, before) = (p.at("linked"), p.json("create")["session"].clone(), p.files());
+    let (linked, main_session, before) = (
+        p.at("linked"),
+        p.json("create")["session"].clone(),
+        p.files(),
+    );
     linked.round_trip(|linked| _ = linked.write("a.txt", "linked"));
     assert_ne!(linked.json("status")["session"], main_session);
-    assert_eq!((p.json("status")["session"].clone(), p.files()), (main_session, before));
+    assert_eq!(
+        (p.json("status")["session"].clone(), p.files()),
+        (main_session, before)
+    );
 }
 
 #[test]
@@ -332,7 +432,10 @@ fn during_a_merge_or_a_rebase_restore_needs_force() {
         let (conflicted, state) = (p.files(), p.git_state());
         p.ok("create");
         has(&p.git("show refs/checkpoints/s:a.txt"), "<<<<<<<");
-        has(&p.refused("restore 1"), &format!("a {operation} is in progress"));
+        has(
+            &p.refused("restore 1"),
+            &format!("a {operation} is in progress"),
+        );
         p.ok("restore 1 --force");
         p.ok("undo --force");
         assert_eq!((p.files(), p.git_state()), (conflicted, state));
@@ -378,7 +481,10 @@ fn a_file_made_between_undo_and_redo_is_in_a_checkpoint() {
     p.write("a.txt", "2").ok("create");
     p.ok("undo");
     let saved = p.write("new", "made meanwhile").json("redo")["saved"]["commit"].clone();
-    assert_eq!(p.git(&format!("show {}:new", saved.as_str().unwrap())), "made meanwhile");
+    assert_eq!(
+        p.git(&format!("show {}:new", saved.as_str().unwrap())),
+        "made meanwhile"
+    );
     assert_eq!(p.read("a.txt"), "2");
 }
 

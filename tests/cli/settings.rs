@@ -10,26 +10,53 @@ fn enable_is_invisible_to_git_and_idempotent_and_disable_reverses_it() {
     let before = p.files();
     has(&p.ok(ALL), "trust this folder");
     let enabled = p.files();
-    assert_eq!((enabled.len(), p.git("status --porcelain")), (before.len() + 7, String::new()));
-    assert!(p.json(ALL)["agents"].as_array().unwrap().iter().all(|agent| agent["changed"] == serde_json::json!([])));
+    assert_eq!(
+        (enabled.len(), p.git("status --porcelain")),
+        (before.len() + 7, String::new())
+    );
+    assert!(
+        p.json(ALL)["agents"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .all(|agent| agent["changed"] == serde_json::json!([]))
+    );
     assert_eq!(column(&p.json("status")["hooks"], "installed"), ["true"; 4]);
-    assert_eq!(p.sh("ls -A ../home"), ".gitconfig\n", "trust is the user's to give");
+    assert_eq!(
+        p.sh("ls -A ../home"),
+        ".gitconfig\n",
+        "trust is the user's to give"
+    );
     p.ok("doctor");
     p.ok("disable");
-    assert_eq!((p.files(), p.read(".git/info/exclude")), (before, String::new()));
+    assert_eq!(
+        (p.files(), p.read(".git/info/exclude")),
+        (before, String::new())
+    );
 }
 
 #[test]
 fn all_else_in_the_files_stays_as_it_is_written() {
     let p = Project::new();
     let json = "\u{feff}{\r\n\t// mine\r\n\t\"z\": 1.50,\r\n\t\"hooks\": {\r\n\t\t\"AfterAgent\": [\r\n\t\t\t{ \"hooks\": [{ \"command\": \"mine\" }] }\r\n\t\t]\r\n\t},\r\n\t\"a\": true\r\n}\r\n";
-    p.write(".gemini/settings.json", json).chmod(".gemini/settings.json", 0o600);
-    let before =
-        p.write(".codex/config.toml", "# mine\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = 'y' # why\n").files();
+    p.write(".gemini/settings.json", json)
+        .chmod(".gemini/settings.json", 0o600);
+    let before = p
+        .write(
+            ".codex/config.toml",
+            "# mine\nmodel = 'x'\n\n[mcp_servers.other]\ncommand = 'y' # why\n",
+        )
+        .files();
     p.ok(ALL);
     for (file, parts) in [
-        (".gemini/settings.json", ["// mine\r\n\t\"z\": 1.50", "hook gemini-cli"]),
-        (".codex/config.toml", ["'y' # why", "[mcp_servers.git-checkpoint]"]),
+        (
+            ".gemini/settings.json",
+            ["// mine\r\n\t\"z\": 1.50", "hook gemini-cli"],
+        ),
+        (
+            ".codex/config.toml",
+            ["'y' # why", "[mcp_servers.git-checkpoint]"],
+        ),
     ] {
         parts.iter().for_each(|part| has(&p.read(file), part));
     }
@@ -62,7 +89,9 @@ fn by_default_it_enables_the_agents_that_it_finds() {
 #[test]
 fn a_restore_does_not_switch_the_hooks_off() {
     let p = Project::new();
-    p.write(".gemini/settings.json", "{}\n").commit().ok("create");
+    p.write(".gemini/settings.json", "{}\n")
+        .commit()
+        .ok("create");
     p.ok(ALL);
     p.write("a.txt", "2").ok("restore 1");
     assert_eq!(column(&p.json("status")["hooks"], "installed"), ["true"; 4]);

@@ -18,21 +18,33 @@ fn shared() -> (Project, Project) {
 }
 
 fn hand_off_there_and_back(p: &Project) {
-    p.write("draft", "uncommitted").write("key", "k").chmod("key", 0o600).save(chat(&["one"]));
+    p.write("draft", "uncommitted")
+        .write("key", "k")
+        .chmod("key", 0o600)
+        .save(chat(&["one"]));
     p.ok("task write --task 'finish the draft'");
     p.session("private").ok("create");
     p.ok("push");
     let other = p.clone_as("other");
     assert_eq!(other.ids("list"), ["origin/s@2", "origin/s@1"]);
-    has(&other.ok("resume origin/s"), "Task (in_progress): finish the draft");
-    assert_eq!((other.files(), other.ok("show --conversation")), (p.files(), chat(&["one"])));
+    has(
+        &other.ok("resume origin/s"),
+        "Task (in_progress): finish the draft",
+    );
+    assert_eq!(
+        (other.files(), other.ok("show --conversation")),
+        (p.files(), chat(&["one"]))
+    );
     other.write("draft", "finished").save(chat(&["one", "two"]));
     other.ok("push");
     assert_eq!(column(&p.json("fetch")["sessions"], "state"), ["advanced"]);
     has(&p.ok("sessions"), "1 behind origin");
     assert_eq!(p.ids("list --session origin/s")[0], "origin/s@3");
     assert_eq!(p.json("resume s")["id"], "origin/s@3");
-    assert_eq!((p.files(), p.ok("show --conversation")), (other.files(), chat(&["one", "two"])));
+    assert_eq!(
+        (p.files(), p.ok("show --conversation")),
+        (other.files(), chat(&["one", "two"]))
+    );
     assert_eq!(p.ids("list"), ["s@3", "private@1", "s@2", "s@1"]);
     p.fsck();
 }
@@ -57,8 +69,10 @@ fn hand_off_over_git_daemon() {
     let p = Project::new();
     let (remote, root) = (p.add_remote(), p.root.clone());
     let template = remote.command("git");
-    let environment: Vec<_> =
-        template.get_envs().map(|(key, value)| (key.to_owned(), value.unwrap().to_owned())).collect();
+    let environment: Vec<_> = template
+        .get_envs()
+        .map(|(key, value)| (key.to_owned(), value.unwrap().to_owned()))
+        .collect();
     let address = serve(move |stream| {
         let mut daemon = std::process::Command::new("git");
         daemon.env_clear().envs(environment.clone()).args([
@@ -84,9 +98,17 @@ fn hand_off_over_smart_http() {
     let root = p.add_remote().root;
     let address = serve(move |stream| {
         let mut reader = BufReader::new(&stream);
-        let head: Vec<String> =
-            reader.by_ref().lines().map(Result::unwrap).take_while(|line| !line.is_empty()).collect();
-        let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)).unwrap_or_default();
+        let head: Vec<String> = reader
+            .by_ref()
+            .lines()
+            .map(Result::unwrap)
+            .take_while(|line| !line.is_empty())
+            .collect();
+        let header = |name: &str| {
+            head.iter()
+                .find_map(|line| line.strip_prefix(name))
+                .unwrap_or_default()
+        };
         let request: Vec<&str> = head[0].split(' ').collect();
         let (path, query) = request[1].split_once('?').unwrap_or((request[1], ""));
         let mut body = vec![0; header("Content-Length: ").parse().unwrap_or(0)];
@@ -109,9 +131,17 @@ fn hand_off_over_smart_http() {
             ("HTTP_CONTENT_ENCODING", header("Content-Encoding: ")),
             ("GIT_PROTOCOL", header("Git-Protocol: ")),
         ]);
-        let _ = (&stream).write_all(&[b"HTTP/1.0 200 OK\r\n", finish(&mut backend, &body).bytes.as_slice()].concat());
+        let _ = (&stream).write_all(
+            &[
+                b"HTTP/1.0 200 OK\r\n",
+                finish(&mut backend, &body).bytes.as_slice(),
+            ]
+            .concat(),
+        );
     });
-    p.git(&format!("remote set-url origin http://{address}/remote.git"));
+    p.git(&format!(
+        "remote set-url origin http://{address}/remote.git"
+    ));
     hand_off_there_and_back(&p);
 }
 
@@ -122,10 +152,19 @@ fn a_dry_run_shows_what_would_leave_and_a_push_scans_only_what_is_new() {
     p.write("notes.md", "n").write("a.txt", "2").ok("create");
     let report = p.json("push --dry-run");
     assert_eq!(
-        [&report["sessions"][0]["checkpoints"], &report["sessions"][0]["untracked_files"]],
+        [
+            &report["sessions"][0]["checkpoints"],
+            &report["sessions"][0]["untracked_files"]
+        ],
         [&json!(["s@2"]), &json!(["notes.md"])]
     );
-    assert_eq!((remote.git("for-each-ref"), report["scanned_objects"].as_u64()), (refs, Some(5)));
+    assert_eq!(
+        (
+            remote.git("for-each-ref"),
+            report["scanned_objects"].as_u64()
+        ),
+        (refs, Some(5))
+    );
     p.git("tag -am tag v1");
     p.git("-c push.followTags=true checkpoint push");
     assert_eq!(remote.git("tag"), "");
@@ -136,24 +175,42 @@ fn a_dry_run_shows_what_would_leave_and_a_push_scans_only_what_is_new() {
 fn sessions_pushed_together_are_each_checked_and_reported_as_their_own() {
     let (p, _) = shared();
     p.write("draft", "2").ok("create");
-    p.session("t").remove("draft").write("only-t", fake_token()).ok("create");
+    p.session("t")
+        .remove("draft")
+        .write("only-t", fake_token())
+        .ok("create");
     // A checkpoint of `s` that has become HEAD, and that `s` then drops, is a project commit like any other.
     p.remove("only-t").git("reset -q refs/checkpoints/s");
-    p.write("only-u", "u").session("u").save(chat(&["one", "two"]));
+    p.write("only-u", "u")
+        .session("u")
+        .save(chat(&["one", "two"]));
     p.ok("delete s@2");
     let ran = p.run("push --all --rewrite --dry-run --json").json();
     let mut sessions = ran["sessions"].as_array().unwrap().clone();
     sessions.sort_by_key(|session| session["session"].to_string());
-    let brought = |session: &serde_json::Value| json!([session["checkpoints"], session["untracked_files"]]);
+    let brought =
+        |session: &serde_json::Value| json!([session["checkpoints"], session["untracked_files"]]);
     assert_eq!(
         Vec::from_iter(sessions.iter().map(brought)),
-        [json!([["s@1"], []]), json!([["t@1"], ["only-t"]]), json!([["u@1"], ["only-u"]])]
+        [
+            json!([["s@1"], []]),
+            json!([["t@1"], ["only-t"]]),
+            json!([["u@1"], ["only-u"]])
+        ]
     );
-    assert!(sessions[2]["conversation_bytes"].as_u64() > sessions[1]["conversation_bytes"].as_u64());
+    assert!(
+        sessions[2]["conversation_bytes"].as_u64() > sessions[1]["conversation_bytes"].as_u64()
+    );
     assert_eq!(column(&ran["secrets"], "checkpoint"), ["t@1"]);
-    assert_eq!(column(&ran["project_commits"], "commit"), [p.git("rev-parse HEAD")]);
+    assert_eq!(
+        column(&ran["project_commits"], "commit"),
+        [p.git("rev-parse HEAD")]
+    );
     p.ok("push --session s --session t --session t --session u --rewrite --with-commits --allow-secrets");
-    assert_eq!(column(&p.json("fetch")["sessions"], "state"), ["unchanged"; 3]);
+    assert_eq!(
+        column(&p.json("fetch")["sessions"], "state"),
+        ["unchanged"; 3]
+    );
 }
 
 #[test]
@@ -170,8 +227,11 @@ fn the_remote_is_never_a_fallback() {
 #[test]
 fn a_credential_in_any_outgoing_object_stops_the_push_until_it_is_forgotten() {
     let ((p, remote), token) = (shared(), fake_token());
-    p.write("config/.env", format!("A=1\nGITHUB={token}\n")).ok("create");
-    p.write("config/.env", "A=1\n").write("draft", "2").ok("create");
+    p.write("config/.env", format!("A=1\nGITHUB={token}\n"))
+        .ok("create");
+    p.write("config/.env", "A=1\n")
+        .write("draft", "2")
+        .ok("create");
     let said = p.refused("push");
     has(&said, "s@2  config/.env:2  github-token");
     has(&said, "git checkpoint forget :/config/.env");
@@ -189,9 +249,23 @@ fn a_credential_in_any_outgoing_object_stops_the_push_until_it_is_forgotten() {
 #[test]
 fn credentials_in_base_commits_wide_text_and_unredacted_conversations_are_found() {
     let ((p, remote), token) = (shared(), fake_token());
-    p.write("old", &token).commit().remove("old").commit().git("config checkpoint.redact false");
-    p.write("wide", format!("\u{feff}a\n{token}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
-    p.write("large", format!("{}{token}", "filler line\n".repeat(800_000))).save(chat(&["one", &token, "three"]));
+    p.write("old", &token)
+        .commit()
+        .remove("old")
+        .commit()
+        .git("config checkpoint.redact false");
+    p.write(
+        "wide",
+        format!("\u{feff}a\n{token}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect::<Vec<u8>>(),
+    );
+    p.write(
+        "large",
+        format!("{}{token}", "filler line\n".repeat(800_000)),
+    )
+    .save(chat(&["one", &token, "three"]));
     let secrets = p.run("push --with-commits --json").json()["secrets"].clone();
     let mut found: Vec<_> = column(&secrets, "place")
         .into_iter()
@@ -199,7 +273,16 @@ fn credentials_in_base_commits_wide_text_and_unredacted_conversations_are_found(
         .map(|(place, line)| format!("{place} {line}"))
         .collect();
     found.sort();
-    assert_eq!(found, ["commit 1", "conversation 2", "conversation 3", "file 2", "file 800001"]);
+    assert_eq!(
+        found,
+        [
+            "commit 1",
+            "conversation 2",
+            "conversation 3",
+            "file 2",
+            "file 800001"
+        ]
+    );
     assert!(!remote.stores(&token));
     p.ok("push --with-commits --allow-secrets");
 }
@@ -207,12 +290,17 @@ fn credentials_in_base_commits_wide_text_and_unredacted_conversations_are_found(
 #[test]
 fn project_commits_do_not_leave_unasked() {
     let (p, remote) = shared();
-    p.write("abandoned", "second thoughts").commit().ok("create");
+    p.write("abandoned", "second thoughts")
+        .commit()
+        .ok("create");
     p.git("reset -q --hard HEAD~");
     p.ok("create");
     has(&p.refused("push"), "1 project commit");
     p.ok("delete 2");
-    p.write("a.txt", "unpublished").commit().write("a.txt", "3").ok("create");
+    p.write("a.txt", "unpublished")
+        .commit()
+        .write("a.txt", "3")
+        .ok("create");
     p.ok("prune --drop-bases");
     p.ok("push --rewrite");
     assert!(!remote.stores("second thoughts") && !remote.stores("unpublished"));
@@ -229,14 +317,25 @@ fn resume_saves_unsaved_work_elsewhere_and_says_how_to_return() {
     let resumed = other.json("resume origin/s");
     assert!(!other.exists("mine"));
     assert_eq!(
-        other.json("sessions").as_array().unwrap().iter().find(|session| session["name"] == "s").unwrap()["remotes"][0]
-            ["state"],
+        other
+            .json("sessions")
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|session| session["name"] == "s")
+            .unwrap()["remotes"][0]["state"],
         "up_to_date"
     );
-    other.write("draft", "edited in s").ok(&format!("resume {}", resumed["return_to"].as_str().unwrap()));
+    other.write("draft", "edited in s").ok(&format!(
+        "resume {}",
+        resumed["return_to"].as_str().unwrap()
+    ));
     assert_eq!(other.files(), mine);
     other.ok("resume s@1");
-    assert_eq!((other.json("show")["id"].clone(), other.read("draft")), (json!("s@3"), "1\n".to_owned()));
+    assert_eq!(
+        (other.json("show")["id"].clone(), other.read("draft")),
+        (json!("s@3"), "1\n".to_owned())
+    );
 }
 
 #[test]
@@ -259,10 +358,13 @@ fn of_two_racing_pushers_one_is_told_to_fork_and_both_stay_whole() {
     other.ok("resume s");
     let sides = [&p, &other];
     for (at, side) in sides.iter().enumerate() {
-        side.write("draft", format!("side {at}")).save(chat(&["one", &format!("side {at}")]));
+        side.write("draft", format!("side {at}"))
+            .save(chat(&["one", &format!("side {at}")]));
     }
     let codes = std::thread::scope(|scope| {
-        sides.map(|side| scope.spawn(|| side.run("push").code)).map(|push| push.join().unwrap())
+        sides
+            .map(|side| scope.spawn(|| side.run("push").code))
+            .map(|push| push.join().unwrap())
     });
     assert_eq!(codes.iter().sum::<i32>(), 1, "{codes:?}");
     let lost = codes.iter().position(|code| *code == 1).unwrap();
@@ -274,7 +376,10 @@ fn of_two_racing_pushers_one_is_told_to_fork_and_both_stay_whole() {
     assert_eq!(loser.json("fork s@2 mine")["parent"], "s@2");
     loser.ok("push --session mine");
     for (session, at) in [("s", 1 - lost), ("mine", lost)] {
-        assert_eq!(remote.ok(&format!("show {session} --conversation")), chat(&["one", &format!("side {at}")]));
+        assert_eq!(
+            remote.ok(&format!("show {session} --conversation")),
+            chat(&["one", &format!("side {at}")])
+        );
     }
 }
 
@@ -299,9 +404,14 @@ fn a_rejected_or_interrupted_push_changes_nothing_and_can_be_repeated() {
     let (p, remote) = shared();
     let refs = remote.git("for-each-ref");
     p.write("draft", "2").ok("create");
-    remote.script("hooks/update", "case $1 in refs/notes/*) echo no notes here >&2; exit 1;; esac");
+    remote.script(
+        "hooks/update",
+        "case $1 in refs/notes/*) echo no notes here >&2; exit 1;; esac",
+    );
     has(&p.refused("push"), "no notes here");
-    remote.remove("hooks/update").script("hooks/pre-receive", "kill -9 $PPID");
+    remote
+        .remove("hooks/update")
+        .script("hooks/pre-receive", "kill -9 $PPID");
     p.refused("push");
     assert_eq!(remote.git("for-each-ref"), refs);
     has(&p.ok("sessions"), "1 ahead of origin");
@@ -310,7 +420,10 @@ fn a_rejected_or_interrupted_push_changes_nothing_and_can_be_repeated() {
         .script("hooks/update", "echo $1 >>order")
         .git("config receive.advertiseAtomic false");
     p.ok("push");
-    assert_eq!(remote.read("order"), "refs/notes/checkpoints/s\nrefs/checkpoints/s\n");
+    assert_eq!(
+        remote.read("order"),
+        "refs/notes/checkpoints/s\nrefs/checkpoints/s\n"
+    );
 }
 
 #[test]
@@ -318,7 +431,9 @@ fn an_interrupted_fetch_can_be_repeated() {
     let (p, _) = shared();
     p.git("clone -q --no-local ../remote.git ../plain");
     let plain = p.at("plain");
-    plain.script("../home/cut", "\"$@\" | head -c 200").git("config --global uploadpack.packObjectsHook $HOME/cut");
+    plain
+        .script("../home/cut", "\"$@\" | head -c 200")
+        .git("config --global uploadpack.packObjectsHook $HOME/cut");
     plain.refused("fetch");
     plain.git("config --global --unset uploadpack.packObjectsHook");
     plain.fsck();
@@ -342,7 +457,10 @@ fn plain_fetch_carries_checkpoints_and_prunes_no_local_session() {
     p.ok("delete s --remote origin");
     plain.sh("git pull -q --prune; git gc -q --prune=now");
     assert_eq!(column(&plain.json("sessions"), "name"), ["unpushed"]);
-    assert_eq!((plain.ok("show unpushed --conversation"), p.ids("list")), (chat(&["one"]), vec!["s@1".to_owned()]));
+    assert_eq!(
+        (plain.ok("show unpushed --conversation"), p.ids("list")),
+        (chat(&["one"]), vec!["s@1".to_owned()])
+    );
     plain.ok("disable");
     assert_eq!(plain.read(".git/config"), config);
 }
@@ -352,7 +470,10 @@ fn plain_clone_carries_checkpoints_once_enabled_for_its_url() {
     let (p, _) = shared();
     let (url, global) = (p.git("remote get-url origin"), p.read("../home/.gitconfig"));
     for _ in 0..2 {
-        has(&p.ok(&format!("enable --clones {url}")), "assumes that name");
+        has(
+            &p.ok(&format!("enable --clones {url}")),
+            "assumes that name",
+        );
     }
     p.git(&format!("clone -q {url} ../plain"));
     p.at("plain").git("fetch -q");
@@ -374,10 +495,15 @@ fn a_renamed_remote_is_followed() {
 #[test]
 fn a_file_that_is_ignored_now_does_not_leave_unasked() {
     let (p, remote) = shared();
-    p.write(".gitignore", "private\n").write("private", "in no known form").ok("create");
+    p.write(".gitignore", "private\n")
+        .write("private", "in no known form")
+        .ok("create");
     p.remove(".gitignore").ok("create");
     p.ok("undo");
-    has(&p.refused("push"), "ignored now, and may be private: private");
+    has(
+        &p.refused("push"),
+        "ignored now, and may be private: private",
+    );
     p.ok("fork 3 copy");
     assert_eq!(p.json("forget :/private")["also_in"], json!(["copy"]));
     p.ok("push --rewrite");
@@ -392,7 +518,10 @@ fn what_one_clone_has_forgotten_another_is_told_to_forget() {
     other.write("more", "m").ok("create");
     p.ok("forget draft");
     p.ok("push --rewrite");
-    has(&other.refused("push --rewrite"), "git checkpoint forget :/draft");
+    has(
+        &other.refused("push --rewrite"),
+        "git checkpoint forget :/draft",
+    );
     other.ok("forget :/draft");
     other.ok("push --rewrite");
     assert_eq!(remote.paths_in("s"), ["a.txt", "more", "src/b.txt"]);

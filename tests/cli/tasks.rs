@@ -20,7 +20,10 @@ fn update_merges_each_field_in_its_own_way() {
         task["progress"],
         json!([{"step": "one", "status": "completed", "result": "ok"}, {"step": "two", "status": "pending"}])
     );
-    assert_eq!(task["state"], json!({"a": 1, "b": 2, "active_branch": "main", "last_commit": p.git("rev-parse HEAD")}));
+    assert_eq!(
+        task["state"],
+        json!({"a": 1, "b": 2, "active_branch": "main", "last_commit": p.git("rev-parse HEAD")})
+    );
     assert_eq!(
         [&task["decisions"], &task["blocked"], &task["unresolved"]],
         [&json!(["x", "y"]), &json!([]), &json!(["why"])]
@@ -29,7 +32,10 @@ fn update_merges_each_field_in_its_own_way() {
     p.ok("fork last child");
     p.ok("task clear");
     p.refused("task read");
-    assert_eq!(p.session("child").json("task read")["progress"], task["progress"]);
+    assert_eq!(
+        p.session("child").json("task read")["progress"],
+        task["progress"]
+    );
     assert_eq!(p.ids("list --session s").len(), 4);
 }
 
@@ -38,7 +44,10 @@ fn a_bad_task_is_refused_by_name_and_the_stored_one_stays() {
     let p = Project::new();
     p.ok("task write --task kept");
     let laughs = (1..12).fold("state:\n  k0: &k0 [a, a]\n".to_owned(), |text, at| {
-        text + &format!("  k{at}: &k{at} [{}]\n", vec![format!("*k{}", at - 1); 9].join(", "))
+        text + &format!(
+            "  k{at}: &k{at} [{}]\n",
+            vec![format!("*k{}", at - 1); 9].join(", ")
+        )
     });
     let cases = [
         ("{\"decisons\": []}".to_owned(), "decisons"),
@@ -53,8 +62,14 @@ fn a_bad_task_is_refused_by_name_and_the_stored_one_stays() {
         has(&ran.err, complaint);
     }
     has(&p.refused("task update --step a=complete"), "'complete'");
-    has(&p.refused("task write --status blocked"), "'task' is required");
-    assert_eq!((p.json("task read")["task"].clone(), p.ids("list").len()), (json!("kept"), 1));
+    has(
+        &p.refused("task write --status blocked"),
+        "'task' is required",
+    );
+    assert_eq!(
+        (p.json("task read")["task"].clone(), p.ids("list").len()),
+        (json!("kept"), 1)
+    );
 }
 
 #[test]
@@ -74,14 +89,25 @@ fn each_shape_of_report_is_understood() {
             json!({"context_window_size": 600, "usage": usage, "model": {"display_name": "d"}}),
             json!([600, 60, 10.0, "d"]),
         ),
-        (json!({"context_window": 100, "used_tokens": -5, "used_percentage": "many"}), json!([100, null, null, null])),
-        (json!({"context_window": {"input_tokens": 7, "used_percentage": 250}}), json!([null, 7, 100.0, null])),
+        (
+            json!({"context_window": 100, "used_tokens": -5, "used_percentage": "many"}),
+            json!([100, null, null, null]),
+        ),
+        (
+            json!({"context_window": {"input_tokens": 7, "used_percentage": 250}}),
+            json!([null, 7, 100.0, null]),
+        ),
     ];
     for (report, expected) in cases {
         p.feed("context record", report.to_string()).ok();
         let status = p.json("context status");
         assert_eq!(
-            json!([status["window_tokens"], status["used_tokens"], status["used_percentage"], status["model"]]),
+            json!([
+                status["window_tokens"],
+                status["used_tokens"],
+                status["used_percentage"],
+                status["model"]
+            ]),
             expected
         );
     }
@@ -92,11 +118,22 @@ fn each_shape_of_report_is_understood() {
 fn phases_and_generations() {
     let p = Project::new();
     let record = |percent: u32| {
-        p.feed("context record --json", json!({"used_percentage": percent}).to_string()).ok().json()["checkpoint"]["kind"].clone()
+        p.feed(
+            "context record --json",
+            json!({"used_percentage": percent}).to_string(),
+        )
+        .ok()
+        .json()["checkpoint"]["kind"]
+            .clone()
     };
     let signal = |line: &str| {
         let status = p.json(&format!("context signal {line}"));
-        format!("{} {} {}", status["phase"].as_str().unwrap(), status["generation"], !status["checkpoint"].is_null())
+        format!(
+            "{} {} {}",
+            status["phase"].as_str().unwrap(),
+            status["generation"],
+            !status["checkpoint"].is_null()
+        )
     };
     assert_eq!(
         [record(50), record(85), record(85), record(95)],
@@ -112,13 +149,18 @@ fn phases_and_generations() {
     assert_eq!(record(90), "pressure");
     assert_eq!(signal("post-compact"), "degraded 3 true");
     has(&p.ok("context status"), "no checkpoint before it");
-    assert_eq!(p.json("context signal session-end")["checkpoint"]["kind"], "session_end");
+    assert_eq!(
+        p.json("context signal session-end")["checkpoint"]["kind"],
+        "session_end"
+    );
 }
 
 #[test]
 fn the_briefing_is_in_order_and_reports_drift() {
     let p = Project::new();
-    p.write("again", "1").write("cleaned", "1").save(fixture_text("conversations/blocks-open-turn.json"));
+    p.write("again", "1")
+        .write("cleaned", "1")
+        .save(fixture_text("conversations/blocks-open-turn.json"));
     p.ok("task write --task TASK --step OPEN --step CANCELLED=cancelled --step DONE=completed --blocked BLOCKER --unresolved QUESTION --decision DECISION");
     p.ok("create --note CONTINUE");
     let text = p.ok("brief");
@@ -137,20 +179,36 @@ fn the_briefing_is_in_order_and_reports_drift() {
         "shell",
         "repository matches",
     ];
-    assert!(parts.map(|part| text.find(part).unwrap_or_else(|| panic!("no {part} in {text}"))).is_sorted(), "{text}");
+    assert!(
+        parts
+            .map(|part| text
+                .find(part)
+                .unwrap_or_else(|| panic!("no {part} in {text}")))
+            .is_sorted(),
+        "{text}"
+    );
     p.sh("git switch -qc other; git add cleaned; git commit -qm c; echo 2 >again; echo n >newly");
     let drift = p.json("brief")["drift"].clone();
     assert_eq!(
-        [&drift["newly_dirty"], &drift["no_longer_dirty"], &drift["changed_again"]],
+        [
+            &drift["newly_dirty"],
+            &drift["no_longer_dirty"],
+            &drift["changed_again"]
+        ],
         [&json!(["newly"]), &json!(["cleaned"]), &json!(["again"])]
     );
-    has(&p.ok("brief"), "branch changed from main to other.\n- HEAD moved");
+    has(
+        &p.ok("brief"),
+        "branch changed from main to other.\n- HEAD moved",
+    );
 }
 
 #[test]
 fn the_briefing_fits_whatever_the_input() {
     let p = Project::new();
-    let many = |word: &str| Vec::from_iter((0..30).map(|at| format!("{word} {at} {}", "長\n".repeat(150))));
+    let many = |word: &str| {
+        Vec::from_iter((0..30).map(|at| format!("{word} {at} {}", "長\n".repeat(150))))
+    };
     let steps = Vec::from_iter(many("step").into_iter().map(|step| json!({"step": step})));
     let task = json!({"task": format!("THE TASK {}", "長".repeat(9000)), "progress": steps, "decisions": many("decision"), "blocked": many("wall"), "unresolved": many("why")});
     p.feed("task write --from -", task.to_string()).ok();
@@ -159,7 +217,14 @@ fn the_briefing_fits_whatever_the_input() {
     }
     let text = p.ok("brief");
     assert!(text.len() <= 9000, "{}", text.len());
-    for part in ["THE TASK", "step 0", "wall 0", "Newly dirty (200 paths)", "Cut to fit", "git checkpoint task read"] {
+    for part in [
+        "THE TASK",
+        "step 0",
+        "wall 0",
+        "Newly dirty (200 paths)",
+        "Cut to fit",
+        "git checkpoint task read",
+    ] {
         has(&text, part);
     }
 }

@@ -7,9 +7,15 @@ fn run_checkpoints_before_between_and_after_and_passes_everything_through() {
     let p = Project::new();
     let script = "read word; echo $word >one; until git cat-file -e refs/checkpoints/s:one 2>/dev/null; do sleep 0.1; done; echo 2 >two; echo said; exit 7";
     let ran = p.feed(&format!("run -- sh -c '{script}'"), "typed\n");
-    assert_eq!((ran.code, ran.out.as_str(), ran.err.as_str()), (7, "said\n", ""));
+    assert_eq!(
+        (ran.code, ran.out.as_str(), ran.err.as_str()),
+        (7, "said\n", "")
+    );
     assert_eq!(p.ids("list"), ["s@3", "s@2", "s@1"]);
-    assert_eq!(p.git("show refs/checkpoints/s:one refs/checkpoints/s:two"), "typed\n2");
+    assert_eq!(
+        p.git("show refs/checkpoints/s:one refs/checkpoints/s:two"),
+        "typed\n2"
+    );
     assert_eq!(p.run("run -- no-such-program").code, 127);
 }
 
@@ -31,26 +37,47 @@ fn watch_follows_new_directories_and_no_ignored_one() {
     let mut watcher = p.watcher("watch");
     for content in ["1", "2"] {
         p.write("new/deep/file", content);
-        eventually("the edit is saved", || p.try_git("show refs/checkpoints/s:new/deep/file").out == content);
+        eventually("the edit is saved", || {
+            p.try_git("show refs/checkpoints/s:new/deep/file").out == content
+        });
     }
     if cfg!(target_os = "linux") {
         // The root, src, new, new/deep, and the directory of the cookies.
-        assert_eq!(p.sh(&format!("cat /proc/{}/fdinfo/* 2>/dev/null | grep -c ^inotify", watcher.0.id())), "5\n");
+        assert_eq!(
+            p.sh(&format!(
+                "cat /proc/{}/fdinfo/* 2>/dev/null | grep -c ^inotify",
+                watcher.0.id()
+            )),
+            "5\n"
+        );
     }
     watcher.signal("INT");
-    assert_eq!((watcher.0.wait().unwrap().code(), p.ids("list").len()), (Some(0), 3));
+    assert_eq!(
+        (watcher.0.wait().unwrap().code(), p.ids("list").len()),
+        (Some(0), 3)
+    );
 }
 
 #[test]
 #[cfg(target_os = "linux")]
 fn a_watcher_never_costs_correctness() {
     let p = Project::new();
-    p.write(".gitignore", "*.log\n").write("src/x.log", "1").sh("ln a.txt ../hard-link");
+    p.write(".gitignore", "*.log\n")
+        .write("src/x.log", "1")
+        .sh("ln a.txt ../hard-link");
     p.ok("create");
     let watcher = p.watcher("watch --no-auto");
-    assert_eq!([p.mode(".git/checkpoint/watcher"), p.mode(".git/checkpoint/watcher/socket")], [0o700, 0o600]);
+    assert_eq!(
+        [
+            p.mode(".git/checkpoint/watcher"),
+            p.mode(".git/checkpoint/watcher/socket")
+        ],
+        [0o700, 0o600]
+    );
     let changes = |script: &str| {
-        p.sh(&format!("sleep 0.02; git checkpoint create; git checkpoint create; {script}"));
+        p.sh(&format!(
+            "sleep 0.02; git checkpoint create; git checkpoint create; {script}"
+        ));
         let made = p.json("create");
         assert_eq!(made["created"], true, "{script}");
         made["files_changed"].to_string()
@@ -59,12 +86,27 @@ fn a_watcher_never_costs_correctness() {
     assert_eq!(changes("git add -f src/x.log"), r#"["src/x.log"]"#);
     assert_eq!(changes("echo 2 >src/x.log"), r#"["src/x.log"]"#);
     changes("mv src old; mkdir src; echo 1 >src/b.txt");
-    assert_eq!(changes("echo 2 >src/b.txt; echo 2 >old/b.txt"), r#"["old/b.txt","src/b.txt"]"#);
+    assert_eq!(
+        changes("echo 2 >src/b.txt; echo 2 >old/b.txt"),
+        r#"["old/b.txt","src/b.txt"]"#
+    );
     assert_eq!(changes("echo >.gitignore"), r#"[".gitignore","old/x.log"]"#);
-    let (stop, go_on) = (format!("kill -STOP {}", watcher.0.id()), format!("kill -CONT {}", watcher.0.id()));
-    assert_eq!(changes(&format!("{stop}; echo 3 >src/b.txt")), r#"["src/b.txt"]"#);
+    let (stop, go_on) = (
+        format!("kill -STOP {}", watcher.0.id()),
+        format!("kill -CONT {}", watcher.0.id()),
+    );
+    assert_eq!(
+        changes(&format!("{stop}; echo 3 >src/b.txt")),
+        r#"["src/b.txt"]"#
+    );
     watcher.signal("CONT");
     let overflow = "i=$(cat /proc/sys/fs/inotify/max_queued_events); while [ $i -gt 0 ]; do : >flood; : >flood2; i=$((i-2)); done; rm flood flood2";
-    assert_eq!(changes(&format!("{stop}; {overflow}; echo 3 >old/b.txt; {go_on}")), r#"["old/b.txt"]"#);
-    assert_eq!(changes(&format!("kill -9 {}; echo 4 >src/b.txt", watcher.0.id())), r#"["src/b.txt"]"#);
+    assert_eq!(
+        changes(&format!("{stop}; {overflow}; echo 3 >old/b.txt; {go_on}")),
+        r#"["old/b.txt"]"#
+    );
+    assert_eq!(
+        changes(&format!("kill -9 {}; echo 4 >src/b.txt", watcher.0.id())),
+        r#"["src/b.txt"]"#
+    );
 }

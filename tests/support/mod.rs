@@ -21,7 +21,9 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_git-checkpoint");
 const NOBODY: u32 = 65534;
 
 pub fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/fixtures")
+        .join(name)
 }
 
 pub fn fixture_text(name: &str) -> String {
@@ -49,7 +51,10 @@ pub fn chat(prompts: &[&str]) -> String {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(45), "never happened: {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(45),
+            "never happened: {what}"
+        );
         std::thread::sleep(Duration::from_millis(20));
     }
 }
@@ -66,8 +71,17 @@ pub fn lacks(text: &str, part: &str) {
 
 /// One field of each item of an array.
 pub fn column(items: &Value, field: &str) -> Vec<String> {
-    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    items.as_array().unwrap_or_else(|| panic!("not an array: {items}")).iter().map(|item| text(&item[field])).collect()
+    let text = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    items
+        .as_array()
+        .unwrap_or_else(|| panic!("not an array: {items}"))
+        .iter()
+        .map(|item| text(&item[field]))
+        .collect()
 }
 
 #[derive(Debug)]
@@ -87,23 +101,33 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_slice(&self.bytes).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
+        serde_json::from_slice(&self.bytes)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
     }
 }
 
 pub fn finish(command: &mut Command, input: &[u8]) -> Ran {
-    let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut stdin = child.stdin.take().unwrap();
     let output = std::thread::scope(|scope| {
         scope.spawn(move || stdin.write_all(input));
         child.wait_with_output().unwrap()
     });
     let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-    let code = output
-        .status
-        .code()
-        .unwrap_or_else(|| 128 + std::os::unix::process::ExitStatusExt::signal(&output.status).unwrap());
-    let ran = Ran { code, out: text(&output.stdout), err: text(&output.stderr), bytes: output.stdout };
+    let code = output.status.code().unwrap_or_else(|| {
+        128 + std::os::unix::process::ExitStatusExt::signal(&output.status).unwrap()
+    });
+    let ran = Ran {
+        code,
+        out: text(&output.stdout),
+        err: text(&output.stderr),
+        bytes: output.stdout,
+    };
     lacks(&ran.err, "panicked");
     ran
 }
@@ -113,7 +137,13 @@ pub struct Background(pub Child);
 
 impl Background {
     pub fn signal(&self, name: &str) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.0.id())]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{name} {}", self.0.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }
 
@@ -168,7 +198,10 @@ impl Project {
         fs::create_dir_all(&home).unwrap();
         let config = "[init]\ndefaultBranch = main\n[user]\nname = Test\nemail = test@example.com\n[protocol \"file\"]\nallow = always\n[maintenance]\nauto = false\n";
         fs::write(home.join(".gitconfig"), config).unwrap();
-        Self { home, ..self.clone() }
+        Self {
+            home,
+            ..self.clone()
+        }
     }
 
     pub fn unborn(init_options: &str) -> Self {
@@ -182,13 +215,18 @@ impl Project {
     }
 
     pub fn with_first_commit(self) -> Self {
-        self.write("a.txt", "a\n").write("src/b.txt", "b\n").commit();
+        self.write("a.txt", "a\n")
+            .write("src/b.txt", "b\n")
+            .commit();
         self
     }
 
     /// A sibling directory, or with a relative path such as `project/src`, one inside another.
     pub fn at(&self, name: &str) -> Self {
-        Self { dir: self.root.join(name), ..self.clone() }
+        Self {
+            dir: self.root.join(name),
+            ..self.clone()
+        }
     }
 
     pub fn env(&self, key: &str, value: &str) -> Self {
@@ -214,15 +252,33 @@ impl Project {
         let binary = self.root.join("bin/git-checkpoint");
         fs::remove_file(&binary).unwrap();
         // In a child, so that no thread of this process holds the copy open for writing while another runs it.
-        assert!(Command::new("cp").arg(BINARY).arg(&binary).status().unwrap().success());
+        assert!(
+            Command::new("cp")
+                .arg(BINARY)
+                .arg(&binary)
+                .status()
+                .unwrap()
+                .success()
+        );
         fs::set_permissions(&self.root, fs::Permissions::from_mode(0o777)).unwrap();
-        Self { user: Some(NOBODY), ..self }
+        Self {
+            user: Some(NOBODY),
+            ..self
+        }
     }
 
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        let path = format!("{}:{}", self.root.join("bin").display(), std::env::var("PATH").unwrap());
-        command.current_dir(&self.dir).env_clear().env("PATH", path).env("HOME", &self.home);
+        let path = format!(
+            "{}:{}",
+            self.root.join("bin").display(),
+            std::env::var("PATH").unwrap()
+        );
+        command
+            .current_dir(&self.dir)
+            .env_clear()
+            .env("PATH", path)
+            .env("HOME", &self.home);
         command
             .envs([("GIT_CONFIG_NOSYSTEM", "1"), ("LC_ALL", "C"), ("TZ", "UTC")])
             .env("GIT_CEILING_DIRECTORIES", &self.root);
@@ -284,7 +340,9 @@ impl Project {
     /// Makes a checkpoint with a conversation.
     #[track_caller]
     pub fn save(&self, conversation: impl AsRef<[u8]>) -> Value {
-        self.feed("create --json --conversation -", conversation).ok().json()
+        self.feed("create --json --conversation -", conversation)
+            .ok()
+            .json()
     }
 
     pub fn ids(&self, line: &str) -> Vec<String> {
@@ -293,7 +351,12 @@ impl Project {
 
     pub fn spawn(&self, line: &str) -> Background {
         Background(
-            self.checkpoint(line).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap(),
+            self.checkpoint(line)
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
         )
     }
 
@@ -317,18 +380,26 @@ impl Project {
 
     #[track_caller]
     pub fn git_with(&self, line: &str, input: impl AsRef<[u8]>) -> String {
-        finish(self.command("git").args(words(line)), input.as_ref()).ok().out.trim_end().to_owned()
+        finish(self.command("git").args(words(line)), input.as_ref())
+            .ok()
+            .out
+            .trim_end()
+            .to_owned()
     }
 
     pub fn git_is_at_least(&self, minor: u32) -> bool {
         let version = self.git("version");
-        let mut numbers = version.split([' ', '.']).filter_map(|part| part.parse::<u32>().ok());
+        let mut numbers = version
+            .split([' ', '.'])
+            .filter_map(|part| part.parse::<u32>().ok());
         (numbers.next().unwrap(), numbers.next().unwrap()) >= (2, minor)
     }
 
     #[track_caller]
     pub fn sh(&self, script: &str) -> String {
-        finish(self.command("sh").args(["-ec", script]), b"").ok().out
+        finish(self.command("sh").args(["-ec", script]), b"")
+            .ok()
+            .out
     }
 
     pub fn commit(&self) -> &Self {
@@ -347,7 +418,11 @@ impl Project {
     /// Written by a child, since a file that any thread holds open for writing cannot be run.
     pub fn script(&self, path: &str, body: &str) -> &Self {
         let write = "mkdir -p \"$(dirname \"$0\")\" && cat >\"$0\" && chmod +x \"$0\"";
-        finish(self.command("sh").args(["-c", write, path]), format!("#!/bin/sh\n{body}\n").as_bytes()).ok();
+        finish(
+            self.command("sh").args(["-c", write, path]),
+            format!("#!/bin/sh\n{body}\n").as_bytes(),
+        )
+        .ok();
         self
     }
 
@@ -367,8 +442,12 @@ impl Project {
 
     pub fn remove(&self, path: &str) -> &Self {
         let path = self.dir.join(path);
-        if path.symlink_metadata().unwrap().is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) }
-            .unwrap();
+        if path.symlink_metadata().unwrap().is_dir() {
+            fs::remove_dir_all(path)
+        } else {
+            fs::remove_file(path)
+        }
+        .unwrap();
         self
     }
 
@@ -385,8 +464,10 @@ impl Project {
     pub fn files(&self) -> Files {
         let (mut files, mut pending) = (Files::new(), vec![self.dir.clone()]);
         while let Some(directory) = pending.pop() {
-            for entry in
-                fs::read_dir(directory).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != ".git")
+            for entry in fs::read_dir(directory)
+                .unwrap()
+                .map(Result::unwrap)
+                .filter(|entry| entry.file_name() != ".git")
             {
                 let (path, found) = (entry.path(), entry.metadata().unwrap());
                 let name = path.strip_prefix(&self.dir).unwrap().to_owned();
@@ -395,7 +476,10 @@ impl Project {
                 } else if found.is_symlink() {
                     files.insert(name, Node::Link(fs::read_link(path).unwrap()));
                 } else {
-                    files.insert(name, Node::File(fs::read(path).unwrap(), found.mode() & 0o777));
+                    files.insert(
+                        name,
+                        Node::File(fs::read(path).unwrap(), found.mode() & 0o777),
+                    );
                 }
             }
         }
@@ -407,7 +491,9 @@ impl Project {
         let git_dir = self.dir.join(self.git("rev-parse --git-dir"));
         (
             self.git("for-each-ref refs/heads refs/stash"),
-            ["HEAD", "index", "MERGE_HEAD"].map(|name| fs::read(git_dir.join(name)).ok()).to_vec(),
+            ["HEAD", "index", "MERGE_HEAD"]
+                .map(|name| fs::read(git_dir.join(name)).ok())
+                .to_vec(),
         )
     }
 
@@ -416,7 +502,11 @@ impl Project {
     pub fn round_trip(&self, change: impl FnOnce(&Self)) {
         let (before, state) = (self.files(), self.git_state());
         let id = self.json("create")["id"].as_str().unwrap().to_owned();
-        assert_eq!((self.files(), self.git_state()), (before.clone(), state), "create changed something");
+        assert_eq!(
+            (self.files(), self.git_state()),
+            (before.clone(), state),
+            "create changed something"
+        );
         change(self);
         let (after, state) = (self.files(), self.git_state());
         assert_ne!(before, after, "the test changed nothing");
@@ -432,7 +522,10 @@ impl Project {
     pub fn fsck(&self) {
         let ran = self.try_git("fsck --strict --no-dangling").ok();
         assert!(
-            ran.err.lines().all(|line| line.starts_with("notice:") || line.starts_with("hint:")) && ran.out.is_empty(),
+            ran.err
+                .lines()
+                .all(|line| line.starts_with("notice:") || line.starts_with("hint:"))
+                && ran.out.is_empty(),
             "{}{}",
             ran.out,
             ran.err
@@ -441,11 +534,19 @@ impl Project {
 
     /// Whether any object, reachable or not, holds `text`.
     pub fn stores(&self, text: &str) -> bool {
-        self.try_git("cat-file --batch-all-objects --batch").ok().out.contains(text)
+        self.try_git("cat-file --batch-all-objects --batch")
+            .ok()
+            .out
+            .contains(text)
     }
 
     pub fn paths_in(&self, session: &str) -> Vec<String> {
-        self.git(&format!("ls-tree -r --name-only refs/checkpoints/{session}")).lines().map(str::to_owned).collect()
+        self.git(&format!(
+            "ls-tree -r --name-only refs/checkpoints/{session}"
+        ))
+        .lines()
+        .map(str::to_owned)
+        .collect()
     }
 
     pub fn object_file(&self, name: &str) -> PathBuf {
@@ -454,13 +555,17 @@ impl Project {
     }
 
     pub fn note(&self, session: &str) -> Value {
-        serde_json::from_str(&self.git(&format!("notes --ref checkpoints/{session} show refs/checkpoints/{session}")))
-            .unwrap()
+        serde_json::from_str(&self.git(&format!(
+            "notes --ref checkpoints/{session} show refs/checkpoints/{session}"
+        )))
+        .unwrap()
     }
 
     pub fn set_note(&self, session: &str, note: impl AsRef<[u8]>) {
         let blob = self.git_with("hash-object -w --stdin", note);
-        self.git(&format!("notes --ref checkpoints/{session} add -f -C {blob} refs/checkpoints/{session}"));
+        self.git(&format!(
+            "notes --ref checkpoints/{session} add -f -C {blob} refs/checkpoints/{session}"
+        ));
     }
 
     /// A bare repository as `origin`, which has our branch.
@@ -471,7 +576,10 @@ impl Project {
             self.git("rev-parse --show-object-format"),
             remote.dir.display()
         ));
-        self.git(&format!("remote add origin file://{}", remote.dir.display()));
+        self.git(&format!(
+            "remote add origin file://{}",
+            remote.dir.display()
+        ));
         self.git("push -q -u origin main");
         remote
     }
@@ -479,12 +587,23 @@ impl Project {
     /// Another clone of `origin`, with its checkpoints, for someone with another home directory.
     pub fn clone_as(&self, name: &str) -> Self {
         let other = self.with_home(&format!("home-{name}")).session("");
-        other.at("").ok(&format!("clone {} {name}", self.git("remote get-url origin")));
+        other.at("").ok(&format!(
+            "clone {} {name}",
+            self.git("remote get-url origin")
+        ));
         other.at(name)
     }
 }
 
 fn words(line: &str) -> Vec<&str> {
     let parts = line.split('\'').enumerate();
-    parts.flat_map(|(at, part)| if at % 2 == 1 { vec![part] } else { part.split_whitespace().collect() }).collect()
+    parts
+        .flat_map(|(at, part)| {
+            if at % 2 == 1 {
+                vec![part]
+            } else {
+                part.split_whitespace().collect()
+            }
+        })
+        .collect()
 }

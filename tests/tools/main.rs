@@ -10,12 +10,16 @@ fn lfs_files_stay_pointers_and_a_missing_one_stops_the_restore() {
     let p = Project::new();
     p.sh("git lfs install --local; git lfs track '*.bin'");
     let remote = p.commit().add_remote();
-    p.write("x.bin", "first content").round_trip(|p| _ = p.write("x.bin", "second content"));
+    p.write("x.bin", "first content")
+        .round_trip(|p| _ = p.write("x.bin", "second content"));
     has(&p.git("show refs/checkpoints/s:x.bin"), "oid sha256:");
     p.ok("push");
     assert!(!p.stores("content") && !remote.sh("grep -rl 'first content' lfs").is_empty());
     remote.remove("lfs");
-    has(&p.remove(".git/lfs/objects").refused("restore 1"), "cannot restore 'x.bin'");
+    has(
+        &p.remove(".git/lfs/objects").refused("restore 1"),
+        "cannot restore 'x.bin'",
+    );
     assert_eq!(p.read("x.bin"), "second content");
 }
 
@@ -30,7 +34,15 @@ impl Terminal {
     }
 
     fn tmux(&self, arguments: &[&str]) -> String {
-        finish(self.0.command("tmux").arg("-S").arg(self.0.root.join("tmux")).args(arguments), b"").out
+        finish(
+            self.0
+                .command("tmux")
+                .arg("-S")
+                .arg(self.0.root.join("tmux"))
+                .args(arguments),
+            b"",
+        )
+        .out
     }
 
     fn press(&self, keys: &[&str]) -> &Self {
@@ -74,14 +86,22 @@ fn completes_in(shell: &str, start_up: (&str, &str)) {
         ("task upd", "task update"),
         ("blame src/b", "blame src/b.txt"),
     ] {
-        terminal.press(&[&format!("git checkpoint {typed}"), "Tab"]).shows(&format!("git checkpoint {whole}"));
+        terminal
+            .press(&[&format!("git checkpoint {typed}"), "Tab"])
+            .shows(&format!("git checkpoint {whole}"));
         terminal.press(&["C-u"]);
     }
 }
 
 #[test]
 fn completion_in_bash() {
-    completes_in("bash", (".bashrc", ". /usr/share/bash-completion/bash_completion\nPS1='ready> '\n"));
+    completes_in(
+        "bash",
+        (
+            ".bashrc",
+            ". /usr/share/bash-completion/bash_completion\nPS1='ready> '\n",
+        ),
+    );
 }
 
 #[test]
@@ -113,24 +133,40 @@ fn help_finds_the_man_page_once_the_extras_are_installed() {
     p.ok("install-extras --prefix ..");
     let page = p.try_git("checkpoint --help").ok();
     assert_eq!(page.err, "");
-    for part in ["SELECTORS", "checkpoint.maxFileSize", "GIT_CHECKPOINT_SESSION", "EXIT CODES"] {
+    for part in [
+        "SELECTORS",
+        "checkpoint.maxFileSize",
+        "GIT_CHECKPOINT_SESSION",
+        "EXIT CODES",
+    ] {
         has(&page.out, part);
     }
-    has(&p.git("help git-checkpoint-restore"), "git checkpoint restore 3 --dry-run");
+    has(
+        &p.git("help git-checkpoint-restore"),
+        "git checkpoint restore 3 --dry-run",
+    );
 }
 
 #[test]
 fn on_a_terminal_there_is_a_picker_and_a_pager() {
     let p = Project::new();
     for name in ["apple", "banana", "cherry"] {
-        p.write("fruit", name).save(chat(&[&format!("make it {name}")]));
+        p.write("fruit", name)
+            .save(chat(&[&format!("make it {name}")]));
     }
     p.git("config core.pager 'sed s/^/paged:/'");
     let terminal = Terminal::open(&p, "sh");
-    has(&terminal.press(&["git checkpoint restore", "Enter"]).shows("make it apple"), "changes 1 file: fruit");
+    has(
+        &terminal
+            .press(&["git checkpoint restore", "Enter"])
+            .shows("make it apple"),
+        "changes 1 file: fruit",
+    );
     terminal.press(&["banana", "Enter"]).shows("Restored s@2");
     assert_eq!(p.read("fruit"), "banana");
-    terminal.press(&["git checkpoint list", "Enter"]).shows("paged:");
+    terminal
+        .press(&["git checkpoint list", "Enter"])
+        .shows("paged:");
 }
 
 #[test]
@@ -154,7 +190,17 @@ fn the_exported_page_fits_a_narrow_screen_and_runs_no_script() {
         "--no-first-run",
         "--disable-background-networking",
     ]);
-    chromium.args(["--disable-component-update", "--disable-sync", "--allow-file-access-from-files", "--dump-dom"]);
-    chromium.args(p.is_root().then_some("--no-sandbox")).arg(format!("file://{}/probe.html", p.root.display()));
-    has(&finish(&mut chromium, b"").ok().out, "RESULT true 1 0 Session s");
+    chromium.args([
+        "--disable-component-update",
+        "--disable-sync",
+        "--allow-file-access-from-files",
+        "--dump-dom",
+    ]);
+    chromium
+        .args(p.is_root().then_some("--no-sandbox"))
+        .arg(format!("file://{}/probe.html", p.root.display()));
+    has(
+        &finish(&mut chromium, b"").ok().out,
+        "RESULT true 1 0 Session s",
+    );
 }

@@ -39,28 +39,57 @@ pub struct Bisect {
 impl Bisect {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let options = Options { good: self.good.as_deref(), bad: self.bad.as_deref(), in_place: self.in_place };
+        let options = Options {
+            good: self.good.as_deref(),
+            bad: self.bad.as_deref(),
+            in_place: self.in_place,
+        };
         cx.terminal.catch_signals();
         let report = bisect::bisect(&workspace, &options, &mut |checkpoint, directory| {
-            cx.terminal.say(&format!("Testing {}: {}", checkpoint.id(), checkpoint.summary));
+            cx.terminal.say(&format!(
+                "Testing {}: {}",
+                checkpoint.id(),
+                checkpoint.summary
+            ));
             self.test(cx, directory)
         })?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             let bad = &report.first_bad;
-            out.line(format!("{} is the first bad checkpoint: {}", render::id(bad), bad.summary))?;
+            out.line(format!(
+                "{} is the first bad checkpoint: {}",
+                render::id(bad),
+                bad.summary
+            ))?;
             render::section(
                 out,
                 "Prompt:",
-                report.prompt.iter().flat_map(|prompt| prompt.lines()).map(str::to_owned).collect(),
+                report
+                    .prompt
+                    .iter()
+                    .flat_map(|prompt| prompt.lines())
+                    .map(str::to_owned)
+                    .collect(),
             )?;
-            render::section(out, "These were skipped, and any of them may be the first:", report.skipped.clone())?;
-            let before = report
-                .last_good
-                .as_ref()
-                .map_or_else(|| workspace.repo.tree_or_empty(bad.head.commit), |good| good.tree);
-            render::patch(out, &workspace.repo, (before, bad.tree), PatchStyle::Stat, &Pathspec::everything())?;
+            render::section(
+                out,
+                "These were skipped, and any of them may be the first:",
+                report.skipped.clone(),
+            )?;
+            let before = report.last_good.as_ref().map_or_else(
+                || workspace.repo.tree_or_empty(bad.head.commit),
+                |good| good.tree,
+            );
+            render::patch(
+                out,
+                &workspace.repo,
+                (before, bad.tree),
+                PatchStyle::Stat,
+                &Pathspec::everything(),
+            )?;
             if report.last_good.is_none() {
-                out.line("No earlier checkpoint passes, so the fault may be older than the session.")
+                out.line(
+                    "No earlier checkpoint passes, so the fault may be older than the session.",
+                )
             } else {
                 Ok(())
             }
@@ -69,11 +98,21 @@ impl Bisect {
 
     fn test(&self, cx: &Context, directory: &std::path::Path) -> Result<i32> {
         // A script in the working tree may be newer than the checkpoint.
-        let (typed, here) = (std::path::Path::new(&self.command[0]), std::env::current_dir()?);
+        let (typed, here) = (
+            std::path::Path::new(&self.command[0]),
+            std::env::current_dir()?,
+        );
         let is_path = typed.components().count() > 1;
-        let program = [directory, &here].iter().map(|base| base.join(typed)).find(|found| is_path && found.exists());
+        let program = [directory, &here]
+            .iter()
+            .map(|base| base.join(typed))
+            .find(|found| is_path && found.exists());
         let mut command = Command::new(program.as_deref().unwrap_or(typed));
-        command.args(&self.command[1..]).current_dir(directory).stdin(Stdio::null()).stdout(std::io::stderr());
+        command
+            .args(&self.command[1..])
+            .current_dir(directory)
+            .stdin(Stdio::null())
+            .stdout(std::io::stderr());
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
@@ -88,7 +127,9 @@ impl Bisect {
                 bail!("interrupted");
             }
             match child.try_wait()? {
-                Some(status) if cx.terminal.deferred_signal().is_none() => return Ok(platform::exit_code(status)),
+                Some(status) if cx.terminal.deferred_signal().is_none() => {
+                    return Ok(platform::exit_code(status));
+                }
                 _ => std::thread::sleep(Duration::from_millis(5)),
             }
         }

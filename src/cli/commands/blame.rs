@@ -29,7 +29,12 @@ pub struct Blame {
 impl Blame {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let lines = blame::blame(&workspace, &self.path, self.at.as_deref(), self.range.as_deref())?;
+        let lines = blame::blame(
+            &workspace,
+            &self.path,
+            self.at.as_deref(),
+            self.range.as_deref(),
+        )?;
         let digits = lines.last().map_or(1, |last| last.line.to_string().len());
         let row = |line: &Line| {
             let why = match line.origin {
@@ -44,6 +49,8 @@ impl Blame {
                 format!("{:digits$}) {}", line.line, line.text),
             ]
         };
-        cx.report(cx.paged(&workspace.repo), &lines, |out, lines| out.table(lines.iter().map(row)))
+        cx.report(cx.paged(&workspace.repo), &lines, |out, lines| {
+            out.table(lines.iter().map(row))
+        })
     }
 }

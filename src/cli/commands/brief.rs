@@ -21,6 +21,8 @@ impl Brief {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
         let briefing = brief::brief(&workspace, &workspace.resolve(self.id.as_deref())?)?;
-        cx.report(cx.out(Some(&workspace.repo)), &briefing, |out, briefing| out.line(briefing.text.trim_end()))
+        cx.report(cx.out(Some(&workspace.repo)), &briefing, |out, briefing| {
+            out.line(briefing.text.trim_end())
+        })
     }
 }

@@ -101,35 +101,60 @@ impl ContextUse {
 }
 
 fn read_report() -> Result<Value> {
-    let hint = "pipe in one JSON object, such as {\"context_window\": 200000, \"used_tokens\": 50000}";
+    let hint =
+        "pipe in one JSON object, such as {\"context_window\": 200000, \"used_tokens\": 50000}";
     match crate::model::json::parse(input::text(Path::new("-"), "report", 16 << 20)?.as_bytes()) {
         Ok(report @ Value::Object(_)) => Ok(report),
         Ok(_) => bail!(refuse("the report on standard input is not a JSON object").hint(hint)),
-        Err(error) => bail!(refuse(format!("the report on standard input is not JSON: {error}")).hint(hint)),
+        Err(error) => {
+            bail!(refuse(format!("the report on standard input is not JSON: {error}")).hint(hint))
+        }
     }
 }
 
 fn describe(out: &mut Out, status: &Status) -> Result<()> {
-    let Sample { window_tokens, used_tokens, used_percentage, model, source, confidence } = &status.sample;
+    let Sample {
+        window_tokens,
+        used_tokens,
+        used_percentage,
+        model,
+        source,
+        confidence,
+    } = &status.sample;
     let tokens = match (used_tokens, window_tokens) {
         (Some(used), Some(window)) => Some(format!("{used} of {window} tokens")),
-        (used, window) => {
-            used.map(|used| format!("{used} tokens")).or(window.map(|window| format!("a window of {window} tokens")))
-        }
+        (used, window) => used
+            .map(|used| format!("{used} tokens"))
+            .or(window.map(|window| format!("a window of {window} tokens"))),
     };
-    let parts: Vec<String> = [used_percentage.map(|percent| format!("{percent:.0}% full")), tokens, model.clone()]
-        .into_iter()
-        .flatten()
-        .collect();
+    let parts: Vec<String> = [
+        used_percentage.map(|percent| format!("{percent:.0}% full")),
+        tokens,
+        model.clone(),
+    ]
+    .into_iter()
+    .flatten()
+    .collect();
     out.line(if parts.is_empty() {
         "Context: no sample yet".to_owned()
     } else {
         format!("Context: {} ({source}, {confidence})", parts.join(", "))
     })?;
-    let reason = status.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
-    out.line(format!("Phase: {}{reason} (generation {})", status.phase.as_str(), status.generation))?;
-    status
-        .checkpoint
-        .iter()
-        .try_for_each(|checkpoint| out.line(format!("Created {}: {}", render::id(checkpoint), checkpoint.summary)))
+    let reason = status
+        .reason
+        .as_ref()
+        .map(|reason| format!(": {reason}"))
+        .unwrap_or_default();
+    out.line(format!(
+        "Phase: {}{reason} (generation {})",
+        status.phase.as_str(),
+        status.generation
+    ))?;
+    status.checkpoint.iter().try_for_each(|checkpoint| {
+        out.line(format!(
+            "Created {}: {}",
+            render::id(checkpoint),
+            checkpoint.summary
+        ))
+    })
 }

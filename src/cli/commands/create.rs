@@ -53,10 +53,16 @@ pub struct Create {
 
 fn parse_usage(text: &str) -> Result<(String, u64), &'static str> {
     let is_key = |key: &str| {
-        (1..=64).contains(&key.len()) && key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+        (1..=64).contains(&key.len())
+            && key
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
     };
-    let pair = text.split_once('=').and_then(|(key, number)| Some((key.to_owned(), number.parse().ok()?)));
-    pair.filter(|(key, _)| is_key(key)).ok_or("write a name and a whole number, as in input=1200")
+    let pair = text
+        .split_once('=')
+        .and_then(|(key, number)| Some((key.to_owned(), number.parse().ok()?)));
+    pair.filter(|(key, _)| is_key(key))
+        .ok_or("write a name and a whole number, as in input=1200")
 }
 
 impl Create {
@@ -71,7 +77,10 @@ impl Create {
         };
         let options = create::Options {
             conversation: self.conversation.as_deref().map(open).transpose()?,
-            system_prompt: self.system_prompt.map(|path| input::bytes(&path, "system prompt", 64 << 20)).transpose()?,
+            system_prompt: self
+                .system_prompt
+                .map(|path| input::bytes(&path, "system prompt", 64 << 20))
+                .transpose()?,
             message: self.message,
             label: self.label,
             model: self.model,
@@ -84,9 +93,15 @@ impl Create {
         let out = cx.out(Some(&workspace.repo));
         match create::create(&workspace, options)? {
             Some(created) => cx.report(out, &created, describe),
-            None => cx.report(out, &serde_json::json!({"created": false, "enabled": false}), |out, _| {
-                out.line("Checkpoints are switched off by checkpoint.enabled; nothing was saved")
-            }),
+            None => cx.report(
+                out,
+                &serde_json::json!({"created": false, "enabled": false}),
+                |out, _| {
+                    out.line(
+                        "Checkpoints are switched off by checkpoint.enabled; nothing was saved",
+                    )
+                },
+            ),
         }
     }
 }
@@ -94,11 +109,20 @@ impl Create {
 fn describe(out: &mut Out, report: &Created) -> Result<()> {
     let checkpoint = &report.shown.checkpoint;
     if report.created {
-        let size =
-            Some(render::changes(&checkpoint.changes)).filter(|size| !size.is_empty()).map(|size| format!(" ({size})"));
-        out.line(format!("Created {}: {}{}", render::id(checkpoint), checkpoint.summary, size.unwrap_or_default()))?;
+        let size = Some(render::changes(&checkpoint.changes))
+            .filter(|size| !size.is_empty())
+            .map(|size| format!(" ({size})"));
+        out.line(format!(
+            "Created {}: {}{}",
+            render::id(checkpoint),
+            checkpoint.summary,
+            size.unwrap_or_default()
+        ))?;
     } else {
-        out.line(format!("Nothing has changed since {}", render::id(checkpoint)))?;
+        out.line(format!(
+            "Nothing has changed since {}",
+            render::id(checkpoint)
+        ))?;
     }
     if report.redacted > 0 && report.created {
         out.line(format!("Redacted {}", count(report.redacted, "value")))?;

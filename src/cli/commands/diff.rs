@@ -44,7 +44,12 @@ impl Diff {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
         let (repo, paths) = (&workspace.repo, workspace.repo.pathspec(&self.paths)?);
-        let comparison = diff::compare(&workspace, self.id.as_deref(), self.other.as_deref(), self.worktree)?;
+        let comparison = diff::compare(
+            &workspace,
+            self.id.as_deref(),
+            self.other.as_deref(),
+            self.worktree,
+        )?;
         let mut out = cx.paged(repo);
         let style = match (self.stat, self.name_status) {
             (true, _) => PatchStyle::Stat,

@@ -27,23 +27,47 @@ impl Doctor {
         let workspace = cx.workspace()?;
         let mut report = doctor::doctor(&workspace, self.repair)?;
         report.findings.extend(hook_findings(&workspace.repo));
-        let faults = report.findings.iter().filter(|finding| finding.fault && !finding.repaired).count();
+        let faults = report
+            .findings
+            .iter()
+            .filter(|finding| finding.fault && !finding.repaired)
+            .count();
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            for Finding { problem, hint, fault, repaired, .. } in &report.findings {
+            for Finding {
+                problem,
+                hint,
+                fault,
+                repaired,
+                ..
+            } in &report.findings
+            {
                 match (repaired, fault) {
-                    (true, _) => out.line(format!("{} {problem}", paint(Tone::Added, "repaired:")))?,
-                    (_, true) => out.line(format!("{} {problem}\n  {hint}", paint(Tone::Removed, "fault:")))?,
+                    (true, _) => {
+                        out.line(format!("{} {problem}", paint(Tone::Added, "repaired:")))?
+                    }
+                    (_, true) => out.line(format!(
+                        "{} {problem}\n  {hint}",
+                        paint(Tone::Removed, "fault:")
+                    ))?,
                     _ => out.line(format!("{} {problem}\n  {hint}", paint(Tone::Id, "note:")))?,
                 }
             }
-            let verdict = if faults == 0 { "no faults".to_owned() } else { count(faults, "fault") };
+            let verdict = if faults == 0 {
+                "no faults".to_owned()
+            } else {
+                count(faults, "fault")
+            };
             out.line(format!(
                 "Checked {} in {}: {verdict}",
                 count(report.checkpoints, "checkpoint"),
                 count(report.sessions, "session")
             ))
         })?;
-        if faults == 0 { Ok(()) } else { Err(Exit(1).into()) }
+        if faults == 0 {
+            Ok(())
+        } else {
+            Err(Exit(1).into())
+        }
     }
 }
 
@@ -52,10 +76,17 @@ fn hook_findings(repo: &Repo) -> Vec<Finding> {
     for hooks in health::report(repo) {
         let agent = hooks.agent;
         if let Some(failure) = hooks.failing() {
-            let problem = format!("the last hook of {agent} failed: {}", failure.error.as_deref().unwrap_or_default());
+            let problem = format!(
+                "the last hook of {agent} failed: {}",
+                failure.error.as_deref().unwrap_or_default()
+            );
             findings.push(Finding {
                 fault: hooks.installed,
-                ..Finding::fault("hooks", problem, format!("see {}", health::log_path(repo).display()))
+                ..Finding::fault(
+                    "hooks",
+                    problem,
+                    format!("see {}", health::log_path(repo).display()),
+                )
             });
         }
         if hooks.installed && !platform::is_installed("git-checkpoint") {
@@ -66,14 +97,23 @@ fn hook_findings(repo: &Repo) -> Vec<Finding> {
             ));
         }
     }
-    for agent in AGENTS.into_iter().filter(|agent| install::is_mentioned(repo, *agent)) {
+    for agent in AGENTS
+        .into_iter()
+        .filter(|agent| install::is_mentioned(repo, *agent))
+    {
         let hint = format!("run 'git checkpoint enable --agent {}'", agent.name());
         match install::is_installed(repo, agent) {
             Ok(true) => {}
-            Ok(false) => {
-                findings.push(Finding::fault("hooks", format!("some hooks of {} are missing", agent.name()), hint))
-            }
-            Err(error) => findings.push(Finding::fault("hooks", format!("{error:#}"), "mend that file")),
+            Ok(false) => findings.push(Finding::fault(
+                "hooks",
+                format!("some hooks of {} are missing", agent.name()),
+                hint,
+            )),
+            Err(error) => findings.push(Finding::fault(
+                "hooks",
+                format!("{error:#}"),
+                "mend that file",
+            )),
         }
     }
     findings

@@ -10,7 +10,8 @@ use crate::ops::carry;
 use crate::platform;
 
 pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
-    PossibleValuesParser::new(AGENTS.map(Agent::name)).try_map(|name| agents::named(&name).ok_or("no such agent"))
+    PossibleValuesParser::new(AGENTS.map(Agent::name))
+        .try_map(|name| agents::named(&name).ok_or("no such agent"))
 }
 
 /// Install hooks for coding agents, or make plain git carry checkpoints
@@ -68,7 +69,9 @@ struct Report {
 
 impl Report {
     fn print(&self, cx: &Context) -> Result<()> {
-        cx.report(cx.out(None), self, |out, report| report.lines.iter().try_for_each(|line| out.line(line)))
+        cx.report(cx.out(None), self, |out, report| {
+            report.lines.iter().try_for_each(|line| out.line(line))
+        })
     }
 }
 
@@ -81,7 +84,10 @@ impl Enable {
             if self.agents.is_empty() {
                 bail!(
                     refuse("no supported agent was found on this machine")
-                        .hint(format!("name one with --agent: {}", AGENTS.map(Agent::name).join(", ")))
+                        .hint(format!(
+                            "name one with --agent: {}",
+                            AGENTS.map(Agent::name).join(", ")
+                        ))
                         .hint("for any other program, use 'git checkpoint run -- COMMAND'")
                 );
             }
@@ -91,14 +97,18 @@ impl Enable {
         }
         if let Some(pattern) = &self.clones {
             let ((file, added), key) = (carry::enable_clones(pattern)?, carry::clones_key(pattern));
-            report
-                .lines
-                .push(format!("{} your global git configuration:", if added { "Added to" } else { "Already in" }));
+            report.lines.push(format!(
+                "{} your global git configuration:",
+                if added { "Added to" } else { "Already in" }
+            ));
             report.lines.push(format!("  {key} = {}", file.display()));
+            report.lines.push(
+                "That file adds two fetch refspecs to the remote 'origin', and assumes that name:"
+                    .to_owned(),
+            );
             report
                 .lines
-                .push("That file adds two fetch refspecs to the remote 'origin', and assumes that name:".to_owned());
-            report.lines.extend(carry::refspecs("origin").map(|refspec| format!("  {refspec}")));
+                .extend(carry::refspecs("origin").map(|refspec| format!("  {refspec}")));
             report.global_keys.extend(added.then_some(key));
         }
         report.print(cx)
@@ -106,20 +116,32 @@ impl Enable {
 
     fn in_repository(&self, cx: &Context, report: &mut Report) -> Result<()> {
         let repo = cx.repo()?;
-        let remote = self.remote.as_deref().map(|remote| carry::choose_remote(&repo, Some(remote))).transpose()?;
+        let remote = self
+            .remote
+            .as_deref()
+            .map(|remote| carry::choose_remote(&repo, Some(remote)))
+            .transpose()?;
         if !self.agents.is_empty() {
             report.agents = install::set(&repo, &self.agents, true)?;
             if !platform::is_installed("git-checkpoint") {
-                cx.terminal.notice("git-checkpoint is not on PATH, and the hooks do nothing until it is");
+                cx.terminal
+                    .notice("git-checkpoint is not on PATH, and the hooks do nothing until it is");
             }
         }
-        for Installed { agent, changed, trust } in &report.agents {
+        for Installed {
+            agent,
+            changed,
+            trust,
+        } in &report.agents
+        {
             report.lines.push(if changed.is_empty() {
                 format!("{agent} is enabled already")
             } else {
                 format!("Enabled {agent} in {}", changed.join(" and "))
             });
-            report.lines.extend(trust.map(|step| format!("  When it next starts, {step}.")));
+            report
+                .lines
+                .extend(trust.map(|step| format!("  When it next starts, {step}.")));
         }
         if let Some(remote) = remote {
             let added = carry::enable_remote(&repo, &remote)?;
@@ -135,12 +157,18 @@ impl Enable {
 
 impl Disable {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (mut report, everything) =
-            (Report::default(), self.agents.is_empty() && self.remote.is_none() && self.clones.is_none());
+        let (mut report, everything) = (
+            Report::default(),
+            self.agents.is_empty() && self.remote.is_none() && self.clones.is_none(),
+        );
         if everything || !self.agents.is_empty() || self.remote.is_some() {
             let repo = cx.repo()?;
             if !self.agents.is_empty() || (everything && repo.has_workdir()) {
-                report.agents = install::set(&repo, if everything { &AGENTS } else { &self.agents }, false)?;
+                report.agents = install::set(
+                    &repo,
+                    if everything { &AGENTS } else { &self.agents },
+                    false,
+                )?;
                 report.agents.retain(|agent| !agent.changed.is_empty());
             }
             if everything || self.remote.is_some() {
@@ -148,17 +176,28 @@ impl Disable {
             }
         }
         if everything || self.clones.is_some() {
-            report.global_keys = carry::disable_clones(self.clones.as_deref().filter(|pattern| !pattern.is_empty()))?;
+            report.global_keys = carry::disable_clones(
+                self.clones.as_deref().filter(|pattern| !pattern.is_empty()),
+            )?;
         }
-        report
-            .lines
-            .extend(report.agents.iter().map(|one| format!("Disabled {} in {}", one.agent, one.changed.join(" and "))));
-        report
-            .lines
-            .extend(report.remotes.iter().map(|remote| format!("'git fetch {remote}' no longer brings checkpoints")));
-        report
-            .lines
-            .extend(report.global_keys.iter().map(|key| format!("Removed {key} from your global git configuration")));
+        report.lines.extend(
+            report
+                .agents
+                .iter()
+                .map(|one| format!("Disabled {} in {}", one.agent, one.changed.join(" and "))),
+        );
+        report.lines.extend(
+            report
+                .remotes
+                .iter()
+                .map(|remote| format!("'git fetch {remote}' no longer brings checkpoints")),
+        );
+        report.lines.extend(
+            report
+                .global_keys
+                .iter()
+                .map(|key| format!("Removed {key} from your global git configuration")),
+        );
         if report.lines.is_empty() {
             report.lines.push("Nothing was enabled".to_owned());
         }

@@ -36,20 +36,38 @@ pub struct Export {
 impl Export {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let (story, mut out) =
-            (story(&workspace, &workspace.resolve(self.id.as_deref())?)?, cx.out(Some(&workspace.repo)));
+        let (story, mut out) = (
+            story(&workspace, &workspace.resolve(self.id.as_deref())?)?,
+            cx.out(Some(&workspace.repo)),
+        );
         let file = self.output.filter(|file| file.as_os_str() != "-");
-        let looks_like_page =
-            file.as_ref().and_then(|file| file.extension()).is_some_and(|ending| ending == "html" || ending == "htm");
-        let is_page = self.format.map_or(looks_like_page, |format| format == Format::Html);
-        let text = if is_page { export::html(&story)? } else { export::markdown(&story) };
+        let looks_like_page = file
+            .as_ref()
+            .and_then(|file| file.extension())
+            .is_some_and(|ending| ending == "html" || ending == "htm");
+        let is_page = self
+            .format
+            .map_or(looks_like_page, |format| format == Format::Html);
+        let text = if is_page {
+            export::html(&story)?
+        } else {
+            export::markdown(&story)
+        };
         let Some(file) = file else {
-            return cx.report(out, &story, |out, _| Ok(out.exact().write_all(text.as_bytes())?));
+            return cx.report(out, &story, |out, _| {
+                Ok(out.exact().write_all(text.as_bytes())?)
+            });
         };
         match file.symlink_metadata() {
             // A link, a pipe or a device is written through, not replaced.
             Ok(found) if !found.is_file() => disk::overwrite(&file, text.as_bytes())?,
-            _ => disk::replace_via(&disk::sibling(&file), &file, disk::ORDINARY, text.as_bytes(), false)?,
+            _ => disk::replace_via(
+                &disk::sibling(&file),
+                &file,
+                disk::ORDINARY,
+                text.as_bytes(),
+                false,
+            )?,
         }
         if cx.global.json {
             let format = if is_page { "html" } else { "markdown" };

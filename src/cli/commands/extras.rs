@@ -35,32 +35,52 @@ impl InstallExtras {
             .filter(|bin| bin.ends_with("bin"))
             .and_then(|bin| bin.parent())
             .filter(|prefix| platform::is_writable(prefix));
-        Ok((prefix.map_or(data.clone(), |prefix| prefix.join("share")), data))
+        Ok((
+            prefix.map_or(data.clone(), |prefix| prefix.join("share")),
+            data,
+        ))
     }
 
     pub fn run(self, cx: &Context) -> Result<()> {
-        let ((for_man, for_shells), pages, mut written) = (self.places()?, manual::pages()?, Vec::new());
+        let ((for_man, for_shells), pages, mut written) =
+            (self.places()?, manual::pages()?, Vec::new());
         let man = for_man.join("man/man1");
-        let scripts = completion::SCRIPTS.map(|(_, place, script)| (for_shells.join(place), script.as_bytes()));
-        for (path, content) in pages.iter().map(|(name, page)| (man.join(name), page.as_slice())).chain(scripts) {
+        let scripts = completion::SCRIPTS
+            .map(|(_, place, script)| (for_shells.join(place), script.as_bytes()));
+        for (path, content) in pages
+            .iter()
+            .map(|(name, page)| (man.join(name), page.as_slice()))
+            .chain(scripts)
+        {
             disk::make_directories(path.parent().unwrap_or(&path))?;
             disk::replace_via(&disk::sibling(&path), &path, disk::ORDINARY, content, false)?;
             written.push(path.to_string_lossy().into_owned());
         }
-        cx.report(cx.out(None), &serde_json::json!({"written": written}), |out, _| {
-            out.line(format!("Wrote {} man pages to {}", pages.len(), man.display()))?;
-            for (shell, place, _) in completion::SCRIPTS {
-                out.line(format!("Wrote the {shell} completion to {}", for_shells.join(place).display()))?;
-            }
-            let functions = for_shells.join("zsh/site-functions");
-            out.line(format!(
-                "For zsh, put this before compinit in ~/.zshrc: fpath+=({})",
-                shell_word(&functions.to_string_lossy())
-            ))?;
-            out.line(format!(
-                "If 'git checkpoint --help' finds no page, add this to MANPATH: {}",
-                for_man.join("man").display()
-            ))
-        })
+        cx.report(
+            cx.out(None),
+            &serde_json::json!({"written": written}),
+            |out, _| {
+                out.line(format!(
+                    "Wrote {} man pages to {}",
+                    pages.len(),
+                    man.display()
+                ))?;
+                for (shell, place, _) in completion::SCRIPTS {
+                    out.line(format!(
+                        "Wrote the {shell} completion to {}",
+                        for_shells.join(place).display()
+                    ))?;
+                }
+                let functions = for_shells.join("zsh/site-functions");
+                out.line(format!(
+                    "For zsh, put this before compinit in ~/.zshrc: fpath+=({})",
+                    shell_word(&functions.to_string_lossy())
+                ))?;
+                out.line(format!(
+                    "If 'git checkpoint --help' finds no page, add this to MANPATH: {}",
+                    for_man.join("man").display()
+                ))
+            },
+        )
     }
 }

@@ -28,14 +28,21 @@ impl Fetch {
         let workspace = cx.workspace_for_many()?;
         let report = fetch::fetch(&workspace, self.remote.as_deref(), &cx.global.session)?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            let news: Vec<_> = report.sessions.iter().filter(|one| one.state != "unchanged").collect();
+            let news: Vec<_> = report
+                .sessions
+                .iter()
+                .filter(|one| one.state != "unchanged")
+                .collect();
             match (news.is_empty(), report.sessions.is_empty()) {
                 (true, true) => out.line(format!("{} has no sessions", report.remote)),
                 (true, false) => out.line(format!("Nothing new at {}", report.remote)),
-                _ => out.table(
-                    news.iter()
-                        .map(|one| vec![one.state.to_owned(), render::id(&one.newest), one.newest.summary.clone()]),
-                ),
+                _ => out.table(news.iter().map(|one| {
+                    vec![
+                        one.state.to_owned(),
+                        render::id(&one.newest),
+                        one.newest.summary.clone(),
+                    ]
+                })),
             }
         })
     }
@@ -62,13 +69,23 @@ pub struct CloneRepository {
 impl CloneRepository {
     pub fn run(self, cx: &Context) -> Result<()> {
         let directory = carry::clone(&self.url, self.directory.as_deref(), &self.options)?;
-        let sessions =
-            store::tips(&Repo::open(&std::path::absolute(&directory)?, cx.terminal.clone())?, store::TRACKING)?;
-        let report = serde_json::json!({"directory": directory.to_string_lossy(), "sessions": sessions});
+        let sessions = store::tips(
+            &Repo::open(&std::path::absolute(&directory)?, cx.terminal.clone())?,
+            store::TRACKING,
+        )?;
+        let report =
+            serde_json::json!({"directory": directory.to_string_lossy(), "sessions": sessions});
         cx.report(cx.out(None), &report, |out, _| {
-            out.line(format!("Cloned into '{}', with {}", directory.display(), count(sessions.len(), "session")))?;
+            out.line(format!(
+                "Cloned into '{}', with {}",
+                directory.display(),
+                count(sessions.len(), "session")
+            ))?;
             sessions.first().map_or(Ok(()), |newest| {
-                out.line(format!("To take up the newest, run there: git checkpoint resume {}", newest.session_label()))
+                out.line(format!(
+                    "To take up the newest, run there: git checkpoint resume {}",
+                    newest.session_label()
+                ))
             })
         })
     }

@@ -38,12 +38,23 @@ impl History {
             let turn = history::turn(repo, &at, &self.conversation, typed)?;
             return cx.report(cx.paged(repo), &turn, describe_turn);
         }
-        let row = |Placed { turn, checkpoint, .. }: &Placed| {
+        let row = |Placed {
+                       turn, checkpoint, ..
+                   }: &Placed| {
             let mut happened = Vec::from_iter((turn.tool_calls > 0).then(|| {
-                format!("{} ({})", count(turn.tool_calls, "tool call"), one_line(&turn.tools_used.join(", "), 30))
+                format!(
+                    "{} ({})",
+                    count(turn.tool_calls, "tool call"),
+                    one_line(&turn.tools_used.join(", "), 30)
+                )
             }));
-            happened
-                .push(turn.answer.as_ref().map_or(paint(Tone::Removed, "unfinished"), |answer| one_line(answer, 40)));
+            happened.push(
+                turn.answer
+                    .as_ref()
+                    .map_or(paint(Tone::Removed, "unfinished"), |answer| {
+                        one_line(answer, 40)
+                    }),
+            );
             happened.extend(turn.compacted.then(|| paint(Tone::Accent, "compacted")));
             vec![
                 turn.number.to_string(),
@@ -63,9 +74,21 @@ impl History {
     }
 }
 
-fn describe_turn(out: &mut Out, Placed { turn, checkpoint, messages, .. }: &Placed) -> Result<()> {
+fn describe_turn(
+    out: &mut Out,
+    Placed {
+        turn,
+        checkpoint,
+        messages,
+        ..
+    }: &Placed,
+) -> Result<()> {
     let state = if turn.finished { "" } else { ", unfinished" };
-    out.line(format!("Turn {} ({}{state})", turn.number, paint(Tone::Id, checkpoint.as_deref().unwrap_or_default())))?;
+    out.line(format!(
+        "Turn {} ({}{state})",
+        turn.number,
+        paint(Tone::Id, checkpoint.as_deref().unwrap_or_default())
+    ))?;
     for message in messages.iter().flatten() {
         let heading = match (message.role, &message.tool) {
             ("user", _) => paint(Tone::Strong, "User:"),
@@ -75,7 +98,10 @@ fn describe_turn(out: &mut Out, Placed { turn, checkpoint, messages, .. }: &Plac
             _ => paint(Tone::Faint, "Result:"),
         };
         out.line(format!("\n{heading}"))?;
-        message.text.lines().try_for_each(|line| out.line(format!("    {line}").trim_end()))?;
+        message
+            .text
+            .lines()
+            .try_for_each(|line| out.line(format!("    {line}").trim_end()))?;
     }
     Ok(())
 }
@@ -100,7 +126,10 @@ impl Rewind {
         let report = history::rewind(&workspace, self.turn.as_deref())?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             let Some(checkpoint) = &report.checkpoint else {
-                return out.line(format!("The conversation ends at turn {}; nothing was dropped", report.turn));
+                return out.line(format!(
+                    "The conversation ends at turn {}; nothing was dropped",
+                    report.turn
+                ));
             };
             out.line(format!(
                 "Rewound to turn {} in {}, dropping {}; no file was changed",
@@ -110,14 +139,27 @@ impl Rewind {
             ))?;
             out.line(format!(
                 "To go on from there: git checkpoint {}",
-                if report.agent.is_some() { "resume" } else { "show --conversation" }
+                if report.agent.is_some() {
+                    "resume"
+                } else {
+                    "show --conversation"
+                }
             ))?;
-            out.line(format!("To reverse this: git checkpoint restore {} --only conversation", report.previous))
+            out.line(format!(
+                "To reverse this: git checkpoint restore {} --only conversation",
+                report.previous
+            ))
         })?;
         if !report.finished && report.turn > 0 {
-            cx.terminal.notice(&format!("turn {} is unfinished: it has no answer", report.turn));
+            cx.terminal.notice(&format!(
+                "turn {} is unfinished: it has no answer",
+                report.turn
+            ));
             if report.turn > 1 {
-                cx.terminal.hint(&format!("'git checkpoint rewind {}' drops it", report.turn - 1));
+                cx.terminal.hint(&format!(
+                    "'git checkpoint rewind {}' drops it",
+                    report.turn - 1
+                ));
             }
         }
         Ok(())
@@ -141,7 +183,8 @@ pub struct Compact {
 impl Compact {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let report = history::compact(&workspace, &input::text(&self.summary, "summary", 4 << 20)?)?;
+        let report =
+            history::compact(&workspace, &input::text(&self.summary, "summary", 4 << 20)?)?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             let folded = &report.folded;
             out.line(format!(
@@ -153,12 +196,28 @@ impl Compact {
             let kept = [
                 (folded.kept_system_messages > 0).then(|| "the system prompt".to_owned()),
                 folded.kept_task.then(|| "the task".to_owned()),
-                (folded.kept_messages > 0)
-                    .then(|| format!("the turn in flight ({})", count(folded.kept_messages, "message"))),
-                (report.redacted > 0).then(|| format!("the summary with {} redacted", count(report.redacted, "value"))),
+                (folded.kept_messages > 0).then(|| {
+                    format!(
+                        "the turn in flight ({})",
+                        count(folded.kept_messages, "message")
+                    )
+                }),
+                (report.redacted > 0).then(|| {
+                    format!(
+                        "the summary with {} redacted",
+                        count(report.redacted, "value")
+                    )
+                }),
             ];
             let kept = kept.into_iter().flatten().collect::<Vec<_>>().join(", ");
-            out.line(format!("Kept {}", if kept.is_empty() { "only the summary" } else { &kept }))?;
+            out.line(format!(
+                "Kept {}",
+                if kept.is_empty() {
+                    "only the summary"
+                } else {
+                    &kept
+                }
+            ))?;
             out.line("To get the new list of messages: git checkpoint show --conversation")
         })
     }

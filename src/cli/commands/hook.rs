@@ -39,28 +39,51 @@ impl Hook {
 /// Whether a command line that does not parse was meant for `hook`.
 pub fn was_meant() -> bool {
     let top = crate::cli::definition();
-    std::env::args_os().skip(1).find(|word| top.find_subcommand(word).is_some()).is_some_and(|word| word == "hook")
+    std::env::args_os()
+        .skip(1)
+        .find(|word| top.find_subcommand(word).is_some())
+        .is_some_and(|word| word == "hook")
 }
 
 pub fn after_bad_usage(error: &clap::Error) -> Result<()> {
-    let agent =
-        std::env::args_os().filter_map(|word| word.into_string().ok()).find(|word| agents::named(word).is_some());
-    handle(&agent.unwrap_or_default(), Err(anyhow!("bad usage: {}", error.kind())));
+    let agent = std::env::args_os()
+        .filter_map(|word| word.into_string().ok())
+        .find(|word| agents::named(word).is_some());
+    handle(
+        &agent.unwrap_or_default(),
+        Err(anyhow!("bad usage: {}", error.kind())),
+    );
     Ok(())
 }
 
 fn handle(name: &str, session: Result<Option<String>>) {
     static PANIC: Mutex<String> = Mutex::new(String::new());
-    std::panic::set_hook(Box::new(|info| *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = info.to_string()));
+    std::panic::set_hook(Box::new(|info| {
+        *PANIC.lock().unwrap_or_else(PoisonError::into_inner) = info.to_string()
+    }));
     let guarded = |work: &mut dyn FnMut() -> Result<()>| {
-        catch_unwind(AssertUnwindSafe(work))
-            .unwrap_or_else(|_| Err(anyhow!("{}", PANIC.lock().unwrap_or_else(PoisonError::into_inner))))
+        catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| {
+            Err(anyhow!(
+                "{}",
+                PANIC.lock().unwrap_or_else(PoisonError::into_inner)
+            ))
+        })
     };
     let (agent, mut session) = (agents::named(name), Some(session));
     let _ = guarded(&mut || {
         let payload = read_payload();
-        let repo = hook::locate(agent, payload.as_ref().unwrap_or(&Value::Null), Arc::new(Silent))?;
-        let (mut workspace, mut event) = (Workspace { repo: repo.into(), requested: None }, "unknown event".to_owned());
+        let repo = hook::locate(
+            agent,
+            payload.as_ref().unwrap_or(&Value::Null),
+            Arc::new(Silent),
+        )?;
+        let (mut workspace, mut event) = (
+            Workspace {
+                repo: repo.into(),
+                requested: None,
+            },
+            "unknown event".to_owned(),
+        );
         let handled = guarded(&mut || {
             workspace.requested = session.take().transpose()?.flatten();
             let agent = agent.with_context(|| format!("there is no agent '{name}'"))?;
@@ -69,12 +92,21 @@ fn handle(name: &str, session: Result<Option<String>>) {
                 Ok(writeln!(std::io::stdout(), "{output}")?)
             })
         });
-        health::record(&workspace.repo, agent, &event, handled.err().map(|error| format!("{error:#}")))
+        health::record(
+            &workspace.repo,
+            agent,
+            &event,
+            handled.err().map(|error| format!("{error:#}")),
+        )
     });
 }
 
 fn read_payload() -> Result<Value> {
-    anyhow::ensure!(!std::io::stdin().is_terminal(), "there is no payload on standard input");
+    anyhow::ensure!(
+        !std::io::stdin().is_terminal(),
+        "there is no payload on standard input"
+    );
     let json = input::bytes(Path::new("-"), "payload", MAX_PAYLOAD_SIZE)?;
-    crate::model::json::parse(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&json)).context("the payload is not JSON")
+    crate::model::json::parse(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&json))
+        .context("the payload is not JSON")
 }

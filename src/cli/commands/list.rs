@@ -9,8 +9,7 @@ use crate::ops::list::{self, Listed};
 use crate::ops::standing::{self, Session};
 use crate::store::resolve::parse_time;
 
-const NONE_YET: &str =
-    "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
+const NONE_YET: &str = "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
 
 /// List checkpoints, newest first
 ///
@@ -50,20 +49,39 @@ impl List {
         };
         workspace.requested.take_if(|name| name.contains('/'));
         let rows = list::list(&workspace, &options)?;
-        cx.report(cx.paged(&workspace.repo), &rows, |out, rows| match rows.is_empty() {
-            true if since.is_some() || !self.paths.is_empty() || self.max_count == 0 => {
-                out.line("No checkpoint matches.")
+        cx.report(cx.paged(&workspace.repo), &rows, |out, rows| {
+            match rows.is_empty() {
+                true if since.is_some() || !self.paths.is_empty() || self.max_count == 0 => {
+                    out.line("No checkpoint matches.")
+                }
+                true => out.line(NONE_YET),
+                false => out.table(rows.iter().map(row)),
             }
-            true => out.line(NONE_YET),
-            false => out.table(rows.iter().map(row)),
         })
     }
 }
 
-fn row(Listed { checkpoint, position }: &Listed) -> Vec<String> {
-    let label = checkpoint.label.as_ref().map(|label| paint(Tone::Accent, format!("({label}) "))).unwrap_or_default();
+fn row(
+    Listed {
+        checkpoint,
+        position,
+    }: &Listed,
+) -> Vec<String> {
+    let label = checkpoint
+        .label
+        .as_ref()
+        .map(|label| paint(Tone::Accent, format!("({label}) ")))
+        .unwrap_or_default();
     vec![
-        format!("{} {}", if *position { paint(Tone::Added, '*') } else { " ".to_owned() }, render::id(checkpoint)),
+        format!(
+            "{} {}",
+            if *position {
+                paint(Tone::Added, '*')
+            } else {
+                " ".to_owned()
+            },
+            render::id(checkpoint)
+        ),
         paint(Tone::Faint, render::age(checkpoint.time)),
         checkpoint.kind.as_str().to_owned(),
         format!("{label}{}", one_line(&checkpoint.summary, 72)),
@@ -84,23 +102,52 @@ impl Sessions {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
         let row = |session: &Session| {
-            let work = format!("{}, {}", count(session.turns, "turn"), count(session.tool_calls, "tool call"));
+            let work = format!(
+                "{}, {}",
+                count(session.turns, "turn"),
+                count(session.tool_calls, "tool call")
+            );
             vec![
                 format!(
                     "{} {}",
-                    if session.current { paint(Tone::Added, '*') } else { " ".to_owned() },
+                    if session.current {
+                        paint(Tone::Added, '*')
+                    } else {
+                        " ".to_owned()
+                    },
                     paint(Tone::Id, session.newest.session_label())
                 ),
                 paint(Tone::Faint, render::age(session.newest.time)),
                 count(session.checkpoints, "checkpoint"),
-                if session.turns > 0 { work } else { String::new() },
-                if session.total_usage.is_empty() { String::new() } else { format!("tokens: {}", session.total_usage) },
-                session.remotes.iter().map(render::standing).collect::<Vec<_>>().join("; "),
+                if session.turns > 0 {
+                    work
+                } else {
+                    String::new()
+                },
+                if session.total_usage.is_empty() {
+                    String::new()
+                } else {
+                    format!("tokens: {}", session.total_usage)
+                },
+                session
+                    .remotes
+                    .iter()
+                    .map(render::standing)
+                    .collect::<Vec<_>>()
+                    .join("; "),
                 one_line(&session.newest.summary, 50),
             ]
         };
-        cx.report(cx.paged(&workspace.repo), &standing::sessions(&workspace)?, |out, sessions| {
-            if sessions.is_empty() { out.line(NONE_YET) } else { out.table(sessions.iter().map(row)) }
-        })
+        cx.report(
+            cx.paged(&workspace.repo),
+            &standing::sessions(&workspace)?,
+            |out, sessions| {
+                if sessions.is_empty() {
+                    out.line(NONE_YET)
+                } else {
+                    out.table(sessions.iter().map(row))
+                }
+            },
+        )
     }
 }

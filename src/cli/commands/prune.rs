@@ -49,19 +49,27 @@ impl Prune {
             drop_bases: self.drop_bases,
         };
         let sessions = prune::prune(&workspace, &rule, dry_run)?;
-        let (rescued, bytes) =
-            if self.rescued { prune::prune_rescued(&workspace, before, dry_run)? } else { Default::default() };
-        let report =
-            serde_json::json!({"dry_run": dry_run, "sessions": sessions, "rescued": rescued, "rescued_bytes": bytes});
+        let (rescued, bytes) = if self.rescued {
+            prune::prune_rescued(&workspace, before, dry_run)?
+        } else {
+            Default::default()
+        };
+        let report = serde_json::json!({"dry_run": dry_run, "sessions": sessions, "rescued": rescued, "rescued_bytes": bytes});
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, _| {
-            sessions.iter().try_for_each(|removal| describe(out, removal, dry_run))?;
+            sessions
+                .iter()
+                .try_for_each(|removal| describe(out, removal, dry_run))?;
             let heading = format!(
                 "{} {} ({}):",
                 if dry_run { "Would delete" } else { "Deleted" },
                 count(rescued.len(), "rescued file"),
                 size(bytes)
             );
-            render::section(out, &heading, rescued.iter().map(ToString::to_string).collect())?;
+            render::section(
+                out,
+                &heading,
+                rescued.iter().map(ToString::to_string).collect(),
+            )?;
             match (sessions.is_empty(), dry_run) {
                 (true, _) if rescued.is_empty() => out.line("Nothing to prune"),
                 (false, false) => out.line(FREE_SPACE),
@@ -72,7 +80,10 @@ impl Prune {
 }
 
 fn describe(out: &mut Out, removal: &Removal, dry_run: bool) -> Result<()> {
-    let (verb, session) = (if dry_run { "Would remove" } else { "Removed" }, paint(Tone::Id, &removal.session));
+    let (verb, session) = (
+        if dry_run { "Would remove" } else { "Removed" },
+        paint(Tone::Id, &removal.session),
+    );
     let checkpoints = count(removal.removed.len(), "checkpoint");
     if removal.kept == 0 {
         out.line(format!("{verb} the session {session}, with {checkpoints}"))?;
@@ -90,8 +101,17 @@ fn describe(out: &mut Out, removal: &Removal, dry_run: bool) -> Result<()> {
             count(removal.bases_dropped, "base commit")
         ))?;
     }
-    let nested = removal.nested.iter().filter(|_| !removal.removed.is_empty()).map(|path| out.path(path)).collect();
-    render::section(out, "These nested repositories keep their own checkpoints, until you run this there:", nested)?;
+    let nested = removal
+        .nested
+        .iter()
+        .filter(|_| !removal.removed.is_empty())
+        .map(|path| out.path(path))
+        .collect();
+    render::section(
+        out,
+        "These nested repositories keep their own checkpoints, until you run this there:",
+        nested,
+    )?;
     removal.still_at.iter().try_for_each(|remote| {
         let name = &removal.session;
         let command = if removal.kept == 0 {
@@ -99,7 +119,9 @@ fn describe(out: &mut Out, removal: &Removal, dry_run: bool) -> Result<()> {
         } else {
             format!("push {remote} --session {name} --rewrite")
         };
-        out.line(format!("The copy at {remote} stays as it was, until: git checkpoint {command}"))
+        out.line(format!(
+            "The copy at {remote} stays as it was, until: git checkpoint {command}"
+        ))
     })
 }
 
@@ -135,7 +157,11 @@ impl Delete {
         report["dry_run"] = self.dry_run.into();
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, _| {
             describe(out, &removal, self.dry_run)?;
-            if self.dry_run || self.remote.is_some() { Ok(()) } else { out.line(FREE_SPACE) }
+            if self.dry_run || self.remote.is_some() {
+                Ok(())
+            } else {
+                out.line(FREE_SPACE)
+            }
         })
     }
 }
@@ -165,12 +191,26 @@ impl Forget {
         let workspace = cx.workspace()?;
         let report = prune::forget(&workspace, &self.paths, self.all, self.dry_run)?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            let sessions = listing(report.sessions.iter().map(|removal| paint(Tone::Id, &removal.session)), 10);
+            let sessions = listing(
+                report
+                    .sessions
+                    .iter()
+                    .map(|removal| paint(Tone::Id, &removal.session)),
+                10,
+            );
             let heading = format!(
                 "{} from every checkpoint of {sessions}:",
-                if self.dry_run { "Would remove" } else { "Removed" }
+                if self.dry_run {
+                    "Would remove"
+                } else {
+                    "Removed"
+                }
             );
-            render::section(out, &heading, report.paths.iter().map(|path| out.path(path)).collect())?;
+            render::section(
+                out,
+                &heading,
+                report.paths.iter().map(|path| out.path(path)).collect(),
+            )?;
             render::section(
                 out,
                 "Git tracks these, so the next checkpoint has them again as they are on disk:",
@@ -181,7 +221,10 @@ impl Forget {
                 "These sessions have them too, until you add --all:",
                 report.also_in.iter().map(ToString::to_string).collect(),
             )?;
-            report.sessions.iter().try_for_each(|removal| describe(out, removal, self.dry_run))
+            report
+                .sessions
+                .iter()
+                .try_for_each(|removal| describe(out, removal, self.dry_run))
         })
     }
 }

@@ -37,10 +37,26 @@ pub struct Push {
 
 impl Push {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (workspace, Self { remote, all, dry_run, with_commits, allow_secrets, rewrite }) =
-            (cx.workspace_for_many()?, self);
-        let options =
-            Options { remote, sessions: cx.global.session.clone(), all, dry_run, with_commits, allow_secrets, rewrite };
+        let (
+            workspace,
+            Self {
+                remote,
+                all,
+                dry_run,
+                with_commits,
+                allow_secrets,
+                rewrite,
+            },
+        ) = (cx.workspace_for_many()?, self);
+        let options = Options {
+            remote,
+            sessions: cx.global.session.clone(),
+            all,
+            dry_run,
+            with_commits,
+            allow_secrets,
+            rewrite,
+        };
         let report = push::push(&workspace, &options)?;
         cx.report(cx.out(Some(&workspace.repo)), &report, describe)?;
         report.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
@@ -74,7 +90,10 @@ fn describe(out: &mut Out, report: &Pushed) -> Result<()> {
             render::section(
                 out,
                 "Files that are not in the base commit:",
-                one.untracked_files.iter().map(|path| out.path(path)).collect(),
+                one.untracked_files
+                    .iter()
+                    .map(|path| out.path(path))
+                    .collect(),
             )?;
         }
         let nested = one.nested.iter().map(|path| out.path(path));
@@ -84,12 +103,17 @@ fn describe(out: &mut Out, report: &Pushed) -> Result<()> {
             nested.collect(),
         )?;
     }
-    let commits = report.project_commits.iter().rev().map(|one| format!("{} {}", &one.commit[..7], one.subject));
+    let commits = report
+        .project_commits
+        .iter()
+        .rev()
+        .map(|one| format!("{} {}", &one.commit[..7], one.subject));
     render::section(out, "Project commits that go along:", commits.collect())?;
     match &report.sessions[..] {
-        [one] if report.pushed => {
-            out.line(format!("To take it up elsewhere: git checkpoint fetch && git checkpoint resume {}", one.session))
-        }
+        [one] if report.pushed => out.line(format!(
+            "To take it up elsewhere: git checkpoint fetch && git checkpoint resume {}",
+            one.session
+        )),
         _ => Ok(()),
     }
 }

@@ -72,65 +72,118 @@ pub fn continuation(
         Some(session) => native::prepare(&workspace.repo, source, &session, agent),
         None => Ok(None),
     };
-    prepare().inspect_err(|error| workspace.repo.observer.notice(&format!("{error:#}"))).ok()?
+    prepare()
+        .inspect_err(|error| workspace.repo.observer.notice(&format!("{error:#}")))
+        .ok()?
 }
 
 impl Restore {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let picks = self.interactive || (self.id.is_none() && !cx.global.json && input::is_interactive());
+        let picks =
+            self.interactive || (self.id.is_none() && !cx.global.json && input::is_interactive());
         let target = if picks {
             pick(&workspace, &workspace.repo.pathspec(&self.paths)?)?
         } else {
             workspace.resolve(self.id.as_deref())?
         };
-        let only = self.only.map(|part| if part == "files" { Scope::Files } else { Scope::Conversation });
-        let for_agent =
-            only != Some(Scope::Files) && self.paths.is_empty() && !self.dry_run && self.conversation_out.is_none();
-        let Self { dry_run, keep_new, force, branch, conversation_out, paths, .. } = self;
+        let only = self.only.map(|part| {
+            if part == "files" {
+                Scope::Files
+            } else {
+                Scope::Conversation
+            }
+        });
+        let for_agent = only != Some(Scope::Files)
+            && self.paths.is_empty()
+            && !self.dry_run
+            && self.conversation_out.is_none();
+        let Self {
+            dry_run,
+            keep_new,
+            force,
+            branch,
+            conversation_out,
+            paths,
+            ..
+        } = self;
         let report = restore::restore(
             &workspace,
             &target,
-            &restore::Options { dry_run, keep_new, force, branch, only, conversation_out, paths },
+            &restore::Options {
+                dry_run,
+                keep_new,
+                force,
+                branch,
+                only,
+                conversation_out,
+                paths,
+            },
         )?;
         let has_note = crate::store::Notes::of(&workspace.repo, &target).is_ok();
         let report = Continued {
-            continuation: (for_agent && has_note).then(|| continuation(&workspace, &target, None)).flatten(),
+            continuation: (for_agent && has_note)
+                .then(|| continuation(&workspace, &target, None))
+                .flatten(),
             report,
         };
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, Continued { report, continuation }| {
-            let idle = report.changes.is_empty() && !report.conversation_restored && report.switched_to.is_none();
-            let verb = if idle {
-                "Nothing to restore from"
-            } else if dry_run {
-                "Would restore"
-            } else {
-                "Restored"
-            };
-            render::travelled(
-                out,
-                report,
-                &format!("{verb} {}: {}", render::id(&target), target.summary),
-                Some("undo"),
-            )?;
-            render::continuation(out, continuation.as_ref())
-        })?;
+        cx.report(
+            cx.out(Some(&workspace.repo)),
+            &report,
+            |out,
+             Continued {
+                 report,
+                 continuation,
+             }| {
+                let idle = report.changes.is_empty()
+                    && !report.conversation_restored
+                    && report.switched_to.is_none();
+                let verb = if idle {
+                    "Nothing to restore from"
+                } else if dry_run {
+                    "Would restore"
+                } else {
+                    "Restored"
+                };
+                render::travelled(
+                    out,
+                    report,
+                    &format!("{verb} {}: {}", render::id(&target), target.summary),
+                    Some("undo"),
+                )?;
+                render::continuation(out, continuation.as_ref())
+            },
+        )?;
         render::outcome(&report.report)
     }
 }
 
 fn pick(workspace: &Workspace, paths: &Pathspec) -> Result<Checkpoint> {
     if !input::is_interactive() {
-        bail!(bad_usage("the picker needs a terminal").hint("name a checkpoint; 'git checkpoint list' shows them"));
+        bail!(
+            bad_usage("the picker needs a terminal")
+                .hint("name a checkpoint; 'git checkpoint list' shows them")
+        );
     }
-    let options = list::Options { limit: 200, session: workspace.requested.clone(), ..list::Options::default() };
+    let options = list::Options {
+        limit: 200,
+        session: workspace.requested.clone(),
+        ..list::Options::default()
+    };
     let mut rows = list::list(workspace, &options)?;
-    let Some(newest) = rows.first() else { return workspace.resolve(None) };
+    let Some(newest) = rows.first() else {
+        return workspace.resolve(None);
+    };
     let present = diff::compare(workspace, Some(&newest.checkpoint.id()), None, true)?;
-    let width = rows.iter().map(|row| row.checkpoint.id().len()).max().unwrap_or(0);
+    let width = rows
+        .iter()
+        .map(|row| row.checkpoint.id().len())
+        .max()
+        .unwrap_or(0);
     let describe = |row: &list::Listed| {
         let checkpoint = &row.checkpoint;
-        let files = diff::changed_files(workspace, (present.trees.1, checkpoint.tree), paths).unwrap_or_default();
+        let files = diff::changed_files(workspace, (present.trees.1, checkpoint.tree), paths)
+            .unwrap_or_default();
         let effect = match files.len() {
             0 => "changes no file".to_owned(),
             changed => format!(
@@ -153,7 +206,11 @@ fn pick(workspace: &Workspace, paths: &Pathspec) -> Result<Checkpoint> {
         .items(&items)
         .default(0)
         .max_length(15);
-    let chosen =
-        picker.report(false).interact_opt().inspect_err(|_| drop(dialoguer::console::Term::stderr().show_cursor()));
-    Ok(rows.swap_remove(chosen.ok().flatten().ok_or(Exit(1))?).checkpoint)
+    let chosen = picker
+        .report(false)
+        .interact_opt()
+        .inspect_err(|_| drop(dialoguer::console::Term::stderr().show_cursor()));
+    Ok(rows
+        .swap_remove(chosen.ok().flatten().ok_or(Exit(1))?)
+        .checkpoint)
 }

@@ -49,14 +49,29 @@ impl Resume {
         let resumed = resume::resume(
             &workspace,
             self.id.as_deref(),
-            &Options { branch: self.branch, keep_new: self.keep_new, force: self.force },
+            &Options {
+                branch: self.branch,
+                keep_new: self.keep_new,
+                force: self.force,
+            },
         )?;
-        let (target, workspace) = (resumed.target.clone(), workspace.in_session(&resumed.target.session));
-        let briefed = workspace.resolve(Some(&target.number.to_string())).unwrap_or(target.clone());
+        let (target, workspace) = (
+            resumed.target.clone(),
+            workspace.in_session(&resumed.target.session),
+        );
+        let briefed = workspace
+            .resolve(Some(&target.number.to_string()))
+            .unwrap_or(target.clone());
         let briefing = brief::brief(&workspace, &briefed)
             .inspect_err(|error| workspace.repo.observer.notice(&format!("{error:#}")));
-        let report = Report { resumed, briefing: briefing.ok().map(|briefing| briefing.text) };
-        let report = Continued { report, continuation: continuation(&workspace, &target, self.agent) };
+        let report = Report {
+            resumed,
+            briefing: briefing.ok().map(|briefing| briefing.text),
+        };
+        let report = Continued {
+            report,
+            continuation: continuation(&workspace, &target, self.agent),
+        };
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, Continued { report: Report { resumed, briefing }, continuation }| {
             render::travelled(out, &resumed.travelled, &format!("Resumed {}: {}", render::id(&target), target.summary), None)?;
             if let Some(before) = &resumed.return_to {

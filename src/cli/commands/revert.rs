@@ -37,11 +37,28 @@ pub struct Revert {
 
 impl Revert {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let Self { ids, merge, dry_run, force, paths } = self;
+        let Self {
+            ids,
+            merge,
+            dry_run,
+            force,
+            paths,
+        } = self;
         let mut workspace = cx.workspace()?;
         // To take out a whole session is too much to ask through the environment.
-        workspace.requested.take_if(|_| ids.is_empty() && cx.global.session.is_empty());
-        let report = revert::revert(&workspace, &Options { ids, paths, merge, dry_run, force })?;
+        workspace
+            .requested
+            .take_if(|_| ids.is_empty() && cx.global.session.is_empty());
+        let report = revert::revert(
+            &workspace,
+            &Options {
+                ids,
+                paths,
+                merge,
+                dry_run,
+                force,
+            },
+        )?;
         let out = cx.out(Some(&workspace.repo));
         let conflicts: Vec<String> = report.conflicts.iter().map(|path| out.path(path)).collect();
         cx.report(out, &report, |out, report| {
@@ -66,6 +83,10 @@ impl Revert {
                 )
             );
         }
-        if conflicts.is_empty() { render::outcome(&report.travelled) } else { Err(Exit(1).into()) }
+        if conflicts.is_empty() {
+            render::outcome(&report.travelled)
+        } else {
+            Err(Exit(1).into())
+        }
     }
 }

@@ -47,31 +47,56 @@ struct Saver<'a> {
 
 impl Saver<'_> {
     fn save(&mut self, summary: Option<&str>) -> Result<Option<Created>> {
-        let created = auto::checkpoint(&Workspace::open(self.cx.repo()?, self.session.clone()), summary)?;
-        self.session =
-            created.as_ref().map(|created| created.shown.checkpoint.session.to_string()).or(self.session.take());
+        let created = auto::checkpoint(
+            &Workspace::open(self.cx.repo()?, self.session.clone()),
+            summary,
+        )?;
+        self.session = created
+            .as_ref()
+            .map(|created| created.shown.checkpoint.session.to_string())
+            .or(self.session.take());
         Ok(created.filter(|created| created.created))
     }
 
     /// One failed checkpoint must not end the watch.
     fn try_save(&mut self, summary: Option<&str>) -> Option<Created> {
         self.save(summary)
-            .inspect_err(|error| self.cx.terminal.notice(&format!("no checkpoint was made: {error:#}")))
+            .inspect_err(|error| {
+                self.cx
+                    .terminal
+                    .notice(&format!("no checkpoint was made: {error:#}"))
+            })
             .ok()?
     }
 }
 
 impl Run {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (workspace, line) = (cx.workspace()?, one_line(&self.command.join(" ".as_ref()).to_string_lossy(), 80));
-        let mut saver = Saver { cx, session: workspace.requested.clone() };
+        let (workspace, line) = (
+            cx.workspace()?,
+            one_line(&self.command.join(" ".as_ref()).to_string_lossy(), 80),
+        );
+        let mut saver = Saver {
+            cx,
+            session: workspace.requested.clone(),
+        };
         saver.save(Some(&format!("Before: {line}")))?;
         let mut watch = auto::Watch::start(&workspace)?;
         cx.terminal.catch_signals();
-        let mut child = Command::new(&self.command[0]).args(&self.command[1..]).spawn().map_err(|error| {
-            cx.terminal.say(&format!("error: cannot run '{}': {error}", self.command[0].display()));
-            Exit(if platform::is_missing(&error) { 127 } else { 126 })
-        })?;
+        let mut child = Command::new(&self.command[0])
+            .args(&self.command[1..])
+            .spawn()
+            .map_err(|error| {
+                cx.terminal.say(&format!(
+                    "error: cannot run '{}': {error}",
+                    self.command[0].display()
+                ));
+                Exit(if platform::is_missing(&error) {
+                    127
+                } else {
+                    126
+                })
+            })?;
         // A terminal sends its own signals to the command too; a second copy would read as a second Ctrl-C.
         let shares_terminal = platform::is_in_foreground();
         let mut status: Option<ExitStatus> = None;
@@ -100,18 +125,29 @@ impl Run {
 impl Watch {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let (mut saver, mut out, mut made) =
-            (Saver { cx, session: workspace.requested.clone() }, cx.out(Some(&workspace.repo)), Vec::new());
-        let mut announce = |created: Option<Created>| match created.map(|created| created.shown.checkpoint) {
-            Some(checkpoint) if cx.global.json => {
-                let _: () = made.push(checkpoint);
-                Ok(())
-            }
-            Some(checkpoint) => out
-                .line(format!("Created {}: {}", render::id(&checkpoint), checkpoint.summary))
-                .and_then(|()| out.flush()),
-            None => Ok(()),
-        };
+        let (mut saver, mut out, mut made) = (
+            Saver {
+                cx,
+                session: workspace.requested.clone(),
+            },
+            cx.out(Some(&workspace.repo)),
+            Vec::new(),
+        );
+        let mut announce =
+            |created: Option<Created>| match created.map(|created| created.shown.checkpoint) {
+                Some(checkpoint) if cx.global.json => {
+                    let _: () = made.push(checkpoint);
+                    Ok(())
+                }
+                Some(checkpoint) => out
+                    .line(format!(
+                        "Created {}: {}",
+                        render::id(&checkpoint),
+                        checkpoint.summary
+                    ))
+                    .and_then(|()| out.flush()),
+                None => Ok(()),
+            };
         cx.terminal.catch_signals();
         if !self.no_auto {
             announce(saver.save(None)?)?;

@@ -42,7 +42,10 @@ impl Search {
                     serde_json::to_string(&hit)?
                 ));
             }
-            let path = hit.path.map(|path| format!(" {}", out.path(path))).unwrap_or_default();
+            let path = hit
+                .path
+                .map(|path| format!(" {}", out.path(path)))
+                .unwrap_or_default();
             out.line(format!(
                 "{}  {}{path}: {}",
                 render::id(hit.checkpoint),

@@ -34,7 +34,10 @@ impl Show {
         let mut out = cx.paged(repo);
         if cx.global.json && !conversation.layout.document {
             // JSON Lines are many documents, and --json promises one.
-            conversation.layout = crate::model::conversation::Layout { document: true, ..Default::default() };
+            conversation.layout = crate::model::conversation::Layout {
+                document: true,
+                ..Default::default()
+            };
             out.json_part("[")?;
             show::write_conversation(repo, &conversation, &mut out.exact())?;
             out.json_part("]\n")?;
@@ -47,11 +50,27 @@ impl Show {
 
 fn describe(out: &mut Out, shown: &Shown) -> Result<()> {
     let checkpoint = &shown.checkpoint;
-    let label = checkpoint.label.as_ref().map(|label| paint(Tone::Accent, format!(" ({label})"))).unwrap_or_default();
+    let label = checkpoint
+        .label
+        .as_ref()
+        .map(|label| paint(Tone::Accent, format!(" ({label})")))
+        .unwrap_or_default();
     out.line(format!("checkpoint {}{label}", render::id(checkpoint)))?;
     let conversations = shown.conversations.iter().map(|(name, one)| {
-        let work = format!("{}, {}, {}", one.format, count(one.turns, "turn"), count(one.tool_calls, "tool call"));
-        ("Conversation", Some(if name == MAIN { work } else { format!("{name}: {work}") }))
+        let work = format!(
+            "{}, {}, {}",
+            one.format,
+            count(one.turns, "turn"),
+            count(one.tool_calls, "tool call")
+        );
+        (
+            "Conversation",
+            Some(if name == MAIN {
+                work
+            } else {
+                format!("{name}: {work}")
+            }),
+        )
     });
     let tokens = |usage: &crate::model::Usage| Some(usage.to_string());
     let fields = [
@@ -80,7 +99,13 @@ fn describe(out: &mut Out, shown: &Shown) -> Result<()> {
                 .and_then(|sample| sample.used_percentage)
                 .map(|percent| format!("{percent:.0}% full")),
         ),
-        ("Task", shown.task.as_ref().map(|task| format!("{} ({})", task.task, task.status))),
+        (
+            "Task",
+            shown
+                .task
+                .as_ref()
+                .map(|task| format!("{} ({})", task.task, task.status)),
+        ),
     ];
     let given = fields
         .into_iter()
@@ -88,13 +113,43 @@ fn describe(out: &mut Out, shown: &Shown) -> Result<()> {
         .filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
     out.table(given.map(|(name, value)| vec![format!("{name}:"), one_line(&value, 200)]))?;
     out.line("")?;
-    let message =
-        shown.message.as_ref().or(shown.prompt.as_ref().filter(|_| checkpoint.kind == crate::model::Kind::TURN));
-    message.unwrap_or(&checkpoint.summary).lines().try_for_each(|line| out.line(format!("    {line}")))?;
-    render::section(out, "\nNote:", shown.note.iter().flat_map(|note| note.lines()).map(str::to_owned).collect())?;
-    render::section(out, "\nFiles changed:", shown.files_changed.iter().map(|path| out.path(path)).collect())?;
-    let nested = shown.nested.iter().filter(|nested| nested.uncommitted).map(|nested| out.path(&nested.path));
-    render::section(out, "\nNested repositories with uncommitted work, checkpointed there:", nested.collect())?;
+    let message = shown.message.as_ref().or(shown
+        .prompt
+        .as_ref()
+        .filter(|_| checkpoint.kind == crate::model::Kind::TURN));
+    message
+        .unwrap_or(&checkpoint.summary)
+        .lines()
+        .try_for_each(|line| out.line(format!("    {line}")))?;
+    render::section(
+        out,
+        "\nNote:",
+        shown
+            .note
+            .iter()
+            .flat_map(|note| note.lines())
+            .map(str::to_owned)
+            .collect(),
+    )?;
+    render::section(
+        out,
+        "\nFiles changed:",
+        shown
+            .files_changed
+            .iter()
+            .map(|path| out.path(path))
+            .collect(),
+    )?;
+    let nested = shown
+        .nested
+        .iter()
+        .filter(|nested| nested.uncommitted)
+        .map(|nested| out.path(&nested.path));
+    render::section(
+        out,
+        "\nNested repositories with uncommitted work, checkpointed there:",
+        nested.collect(),
+    )?;
     render::reasons(out, "\nOmitted:", &shown.omitted)?;
     render::reasons(out, "\nRescued:", &shown.rescued)
 }

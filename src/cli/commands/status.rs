@@ -30,18 +30,26 @@ struct Report {
 impl Status {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let report = Report { status: status::status(&workspace)?, hooks: health::report(&workspace.repo) };
+        let report = Report {
+            status: status::status(&workspace)?,
+            hooks: health::report(&workspace.repo),
+        };
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             describe(out, report, workspace.repo.has_workdir())
         })?;
         if report.status.disk_bytes.is_some_and(|bytes| bytes > LARGE) {
-            cx.terminal.hint("to free space: 'git checkpoint prune --older-than 30d', then 'git gc'");
+            cx.terminal
+                .hint("to free space: 'git checkpoint prune --older-than 30d', then 'git gc'");
         }
         if report.status.rescued_bytes > LARGE {
-            cx.terminal.hint("'git checkpoint prune --rescued' deletes the rescued files");
+            cx.terminal
+                .hint("'git checkpoint prune --rescued' deletes the rescued files");
         }
         if report.hooks.iter().any(|hooks| hooks.failing().is_some()) {
-            cx.terminal.hint(&format!("the hooks' failures are in {}", health::log_path(&workspace.repo).display()));
+            cx.terminal.hint(&format!(
+                "the hooks' failures are in {}",
+                health::log_path(&workspace.repo).display()
+            ));
         }
         Ok(())
     }
@@ -58,52 +66,98 @@ fn describe(out: &mut Out, Report { status, hooks }: &Report, has_files: bool) -
                 newest.summary
             ))?;
         }
-        None => out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?,
+        None => {
+            out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?
+        }
     }
-    let mut facts =
-        Vec::from_iter((!status.enabled).then(|| "Checkpoints are switched off by checkpoint.enabled".to_owned()));
-    facts.extend(
-        status.position.as_ref().map(|position| format!("Undo and redo have led to {}", paint(Tone::Id, position))),
+    let mut facts = Vec::from_iter(
+        (!status.enabled).then(|| "Checkpoints are switched off by checkpoint.enabled".to_owned()),
     );
-    facts.extend(status.remotes.iter().map(|at| format!("Remote: {}", render::standing(at))));
-    facts.extend(status.task.as_ref().map(|task| format!("Task: {} ({})", task.task, task.status)));
     facts.extend(
-        (status.turns > 0).then(|| {
-            format!("Conversation: {}, {}", count(status.turns, "turn"), count(status.tool_calls, "tool call"))
-        }),
+        status
+            .position
+            .as_ref()
+            .map(|position| format!("Undo and redo have led to {}", paint(Tone::Id, position))),
     );
-    facts.extend((!status.total_usage.is_empty()).then(|| format!("Tokens: {}", status.total_usage)));
     facts.extend(
-        status.disk_bytes.filter(|bytes| *bytes > 0).map(|bytes| format!("Disk: checkpoints take {}", size(bytes))),
+        status
+            .remotes
+            .iter()
+            .map(|at| format!("Remote: {}", render::standing(at))),
     );
-    facts.extend((status.rescued_bytes > 0).then(|| format!("Rescued files take {}", size(status.rescued_bytes))));
+    facts.extend(
+        status
+            .task
+            .as_ref()
+            .map(|task| format!("Task: {} ({})", task.task, task.status)),
+    );
+    facts.extend((status.turns > 0).then(|| {
+        format!(
+            "Conversation: {}, {}",
+            count(status.turns, "turn"),
+            count(status.tool_calls, "tool call")
+        )
+    }));
+    facts.extend(
+        (!status.total_usage.is_empty()).then(|| format!("Tokens: {}", status.total_usage)),
+    );
+    facts.extend(
+        status
+            .disk_bytes
+            .filter(|bytes| *bytes > 0)
+            .map(|bytes| format!("Disk: checkpoints take {}", size(bytes))),
+    );
+    facts.extend(
+        (status.rescued_bytes > 0)
+            .then(|| format!("Rescued files take {}", size(status.rescued_bytes))),
+    );
     facts.extend(hooks.iter().map(describe_hooks));
     facts.iter().try_for_each(|fact| out.line(fact))?;
     if status.unsaved.is_empty() && has_files {
         out.line("\nNo unsaved changes")?;
     }
-    let unsaved = status
-        .unsaved
-        .iter()
-        .map(|file| format!("{} {}", render::action(&file.status.to_string()), out.path(&file.path)));
+    let unsaved = status.unsaved.iter().map(|file| {
+        format!(
+            "{} {}",
+            render::action(&file.status.to_string()),
+            out.path(&file.path)
+        )
+    });
     render::section(out, "\nUnsaved changes:", unsaved.collect())?;
     render::reasons(out, "\nOmitted from checkpoints:", &status.omitted)
 }
 
 fn describe_hooks(hooks: &Health) -> String {
     let when = |outcome: &Outcome| {
-        format!("{} ({})", parse_time(&outcome.at).map(render::age).unwrap_or_default(), outcome.event)
+        format!(
+            "{} ({})",
+            parse_time(&outcome.at).map(render::age).unwrap_or_default(),
+            outcome.event
+        )
     };
     let mut parts = Vec::from_iter((!hooks.installed).then(|| "not installed".to_owned()));
     parts.push(
         hooks
             .last_success
             .as_ref()
-            .map_or("no success yet".to_owned(), |success| format!("last success {}", when(success))),
+            .map_or("no success yet".to_owned(), |success| {
+                format!("last success {}", when(success))
+            }),
     );
     parts.extend(hooks.last_failure.as_ref().map(|failure| {
-        let tone = if hooks.failing().is_some() { Tone::Removed } else { Tone::Faint };
-        paint(tone, format!("last failure {}: {}", when(failure), failure.error.as_deref().unwrap_or_default()))
+        let tone = if hooks.failing().is_some() {
+            Tone::Removed
+        } else {
+            Tone::Faint
+        };
+        paint(
+            tone,
+            format!(
+                "last failure {}: {}",
+                when(failure),
+                failure.error.as_deref().unwrap_or_default()
+            ),
+        )
     }));
     format!("Hooks of {}: {}", hooks.agent, parts.join("; "))
 }

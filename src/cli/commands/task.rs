@@ -93,27 +93,60 @@ struct Fields {
 }
 
 fn parse_state(text: &str) -> Result<(String, Value), &'static str> {
-    let (key, value) = text.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or("write it as KEY=VALUE")?;
-    Ok((key.to_owned(), serde_json::from_str(value).unwrap_or_else(|_| value.into())))
+    let (key, value) = text
+        .split_once('=')
+        .filter(|(key, _)| !key.is_empty())
+        .ok_or("write it as KEY=VALUE")?;
+    Ok((
+        key.to_owned(),
+        serde_json::from_str(value).unwrap_or_else(|_| value.into()),
+    ))
 }
 
 /// A last `=word` in lower case is a status, so that a misspelt one is refused and does not become a new step.
 fn parse_step(text: String) -> StepChange {
-    let is_status = |word: &str| word.len() > 3 && word.chars().all(|c| c.is_ascii_lowercase() || c == '_' || c == '-');
+    let is_status = |word: &str| {
+        word.len() > 3
+            && word
+                .chars()
+                .all(|c| c.is_ascii_lowercase() || c == '_' || c == '-')
+    };
     match text.rsplit_once('=').filter(|(_, word)| is_status(word)) {
-        Some((step, status)) => StepChange { step: step.to_owned(), status: Some(status.to_owned()), result: None },
-        None => StepChange { step: text, status: None, result: None },
+        Some((step, status)) => StepChange {
+            step: step.to_owned(),
+            status: Some(status.to_owned()),
+            result: None,
+        },
+        None => StepChange {
+            step: text,
+            status: None,
+            result: None,
+        },
     }
 }
 
 impl Fields {
     fn into_change(self) -> Result<TaskChange> {
-        let mut change = self.from.as_deref().map(read_document).transpose()?.unwrap_or_default();
+        let mut change = self
+            .from
+            .as_deref()
+            .map(read_document)
+            .transpose()?
+            .unwrap_or_default();
         (change.task, change.status) = (self.task.or(change.task), self.status.or(change.status));
-        (change.blocked, change.unresolved) = (self.blocked.or(change.blocked), self.unresolved.or(change.unresolved));
-        change.progress.get_or_insert_default().extend(self.steps.into_iter().map(parse_step));
+        (change.blocked, change.unresolved) = (
+            self.blocked.or(change.blocked),
+            self.unresolved.or(change.unresolved),
+        );
+        change
+            .progress
+            .get_or_insert_default()
+            .extend(self.steps.into_iter().map(parse_step));
         change.state.get_or_insert_default().extend(self.state);
-        change.decisions.get_or_insert_default().extend(self.decisions);
+        change
+            .decisions
+            .get_or_insert_default()
+            .extend(self.decisions);
         Ok(change)
     }
 }
@@ -122,8 +155,11 @@ fn read_document(path: &std::path::Path) -> Result<TaskChange> {
     let text = input::text(path, "task document", MAX_TASK_SIZE as u64)?;
     let document = crate::model::json::parse::<Value>(text.as_bytes()).or_else(|as_json| {
         serde_saphyr::from_str(&text).map_err(|as_yaml| {
-            let cause =
-                if text.trim_start().starts_with(['{', '[']) { as_json.to_string() } else { as_yaml.to_string() };
+            let cause = if text.trim_start().starts_with(['{', '[']) {
+                as_json.to_string()
+            } else {
+                as_yaml.to_string()
+            };
             refuse(format!(
                 "the task document '{}' is neither JSON nor YAML: {}",
                 path.display(),
@@ -138,21 +174,38 @@ fn read_document(path: &std::path::Path) -> Result<TaskChange> {
 impl Task {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let (out, update) = (cx.out(Some(&workspace.repo)), matches!(self.action, Action::Update(_)));
+        let (out, update) = (
+            cx.out(Some(&workspace.repo)),
+            matches!(self.action, Action::Update(_)),
+        );
         let (task, checkpoint, done) = match self.action {
             Action::Read { id } => {
-                return cx.report(out, &task::read(&workspace, id.as_deref())?, |out, task| out.json(task));
+                return cx.report(out, &task::read(&workspace, id.as_deref())?, |out, task| {
+                    out.json(task)
+                });
             }
             Action::Clear => (None, task::clear(&workspace)?, "Cleared"),
             Action::Write(fields) | Action::Update(fields) => {
                 let (task, checkpoint) = task::write(&workspace, fields.into_change()?, update)?;
-                (Some(task), Some(checkpoint), if update { "Updated" } else { "Wrote" })
+                (
+                    Some(task),
+                    Some(checkpoint),
+                    if update { "Updated" } else { "Wrote" },
+                )
             }
         };
-        cx.report(out, &serde_json::json!({"task": task, "checkpoint": checkpoint}), |out, _| {
-            out.line(checkpoint.as_ref().map_or("There is no task to clear".to_owned(), |checkpoint| {
-                format!("{done} the task in {}", render::id(checkpoint))
-            }))
-        })
+        cx.report(
+            out,
+            &serde_json::json!({"task": task, "checkpoint": checkpoint}),
+            |out, _| {
+                out.line(
+                    checkpoint
+                        .as_ref()
+                        .map_or("There is no task to clear".to_owned(), |checkpoint| {
+                            format!("{done} the task in {}", render::id(checkpoint))
+                        }),
+                )
+            },
+        )
     }
 }

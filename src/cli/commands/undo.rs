@@ -51,7 +51,11 @@ impl Undo {
 
 impl Redo {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let reverse = if self.flags.steps { "undo --steps" } else { "undo" };
+        let reverse = if self.flags.steps {
+            "undo --steps"
+        } else {
+            "undo"
+        };
         self.flags.run(cx, undo::redo, "forward", reverse)
     }
 }
@@ -65,13 +69,23 @@ impl Flags {
         reverse: &str,
     ) -> Result<()> {
         let workspace = cx.workspace()?;
-        let report = go(&workspace, Options { steps: self.steps, force: self.force, dry_run: self.dry_run })?;
+        let report = go(
+            &workspace,
+            Options {
+                steps: self.steps,
+                force: self.force,
+                dry_run: self.dry_run,
+            },
+        )?;
         let target = report
             .target
             .as_ref()
             .map(|target| format!("{}: {}", render::id(target), target.summary))
             .unwrap_or_default();
-        let headline = format!("{} {direction} to {target}", if self.dry_run { "Would go" } else { "Went" });
+        let headline = format!(
+            "{} {direction} to {target}",
+            if self.dry_run { "Would go" } else { "Went" }
+        );
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             render::travelled(out, report, &headline, Some(reverse))
         })?;

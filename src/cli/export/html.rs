@@ -29,14 +29,25 @@ struct Bar<'a> {
 }
 
 pub fn html(story: &Story) -> Result<String> {
-    let most_tokens = story.chapters.iter().map(|chapter| chapter.tokens).max().unwrap_or(0);
+    let most_tokens = story
+        .chapters
+        .iter()
+        .map(|chapter| chapter.tokens)
+        .max()
+        .unwrap_or(0);
     let width = CHART_WIDTH / story.chapters.len().max(1) as f64;
-    let height = |chapter: &Chapter| chapter.tokens as f64 / most_tokens.max(1) as f64 * CHART_HEIGHT;
+    let height =
+        |chapter: &Chapter| chapter.tokens as f64 / most_tokens.max(1) as f64 * CHART_HEIGHT;
     let bars: Vec<Bar> = story
         .chapters
         .iter()
         .enumerate()
-        .map(|(at, chapter)| Bar { chapter, x: at as f64 * width, width, height: height(chapter) })
+        .map(|(at, chapter)| Bar {
+            chapter,
+            x: at as f64 * width,
+            width,
+            height: height(chapter),
+        })
         .collect();
     let point = |bar: &Bar| {
         Some(format!(
@@ -46,7 +57,16 @@ pub fn html(story: &Story) -> Result<String> {
         ))
     };
     let context = bars.iter().filter_map(point).collect();
-    Ok(printable(&Page { story, bars, most_tokens, context }.render()?).into_owned())
+    Ok(printable(
+        &Page {
+            story,
+            bars,
+            most_tokens,
+            context,
+        }
+        .render()?,
+    )
+    .into_owned())
 }
 
 /// Runs of a diff's lines that look alike, each with its class.
@@ -55,8 +75,17 @@ fn diff_runs(diff: &str) -> Vec<(&'static str, String)> {
     for line in diff.lines() {
         in_header = line.starts_with("diff --git ") || (in_header && !line.starts_with("@@"));
         let (class, text) = match line.as_bytes().first() {
-            _ if line.starts_with("diff --git ") => ("file", line.rsplit_once(" b/").map_or(line, |(_, path)| path)),
-            _ if in_header && ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) => continue,
+            _ if line.starts_with("diff --git ") => (
+                "file",
+                line.rsplit_once(" b/").map_or(line, |(_, path)| path),
+            ),
+            _ if in_header
+                && ["index ", "--- ", "+++ "]
+                    .iter()
+                    .any(|start| line.starts_with(start)) =>
+            {
+                continue;
+            }
             Some(b'+') => ("add", line),
             Some(b'-') => ("del", line),
             Some(b' ') => ("same", line),
@@ -73,24 +102,46 @@ fn diff_runs(diff: &str) -> Vec<(&'static str, String)> {
 /// An answer's Markdown, with raw HTML as text, no images, and links only to http and https.
 fn prose(markdown: &str) -> String {
     let mut kept_links = Vec::new();
-    let events = Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH).filter_map(
-        |event| match event {
-            Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
-            Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
-                Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)))
+    let events = Parser::new_ext(
+        markdown,
+        Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH,
+    )
+    .filter_map(|event| match event {
+        Event::Html(text) | Event::InlineHtml(text) => Some(Event::Text(text)),
+        Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
+            Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)))
+        }
+        Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::CodeBlock)),
+        Event::Start(Tag::Heading { .. }) => Some(Event::Html("<h4>".into())),
+        Event::End(TagEnd::Heading(_)) => Some(Event::Html("</h4>".into())),
+        Event::Start(
+            Tag::Link {
+                dest_url,
+                title,
+                id,
+                ..
             }
-            Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::CodeBlock)),
-            Event::Start(Tag::Heading { .. }) => Some(Event::Html("<h4>".into())),
-            Event::End(TagEnd::Heading(_)) => Some(Event::Html("</h4>".into())),
-            Event::Start(Tag::Link { dest_url, title, id, .. } | Tag::Image { dest_url, title, id, .. }) => {
-                let is_web = dest_url.starts_with("https://") || dest_url.starts_with("http://");
-                kept_links.push(is_web);
-                is_web.then_some(Event::Start(Tag::Link { link_type: LinkType::Inline, dest_url, title, id }))
-            }
-            Event::End(TagEnd::Link | TagEnd::Image) => kept_links.pop()?.then_some(Event::End(TagEnd::Link)),
-            other => Some(other),
-        },
-    );
+            | Tag::Image {
+                dest_url,
+                title,
+                id,
+                ..
+            },
+        ) => {
+            let is_web = dest_url.starts_with("https://") || dest_url.starts_with("http://");
+            kept_links.push(is_web);
+            is_web.then_some(Event::Start(Tag::Link {
+                link_type: LinkType::Inline,
+                dest_url,
+                title,
+                id,
+            }))
+        }
+        Event::End(TagEnd::Link | TagEnd::Image) => {
+            kept_links.pop()?.then_some(Event::End(TagEnd::Link))
+        }
+        other => Some(other),
+    });
     let mut html = String::new();
     pulldown_cmark::html::push_html(&mut html, events);
     html

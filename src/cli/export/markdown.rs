@@ -12,7 +12,9 @@ fn escape(text: &str) -> String {
         match c {
             '<' => escaped.push_str("&lt;"),
             '&' => escaped.push_str("&amp;"),
-            '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '>' | '$' => escaped.extend(['\\', c]),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '>' | '$' => {
+                escaped.extend(['\\', c])
+            }
             c => escaped.push(c),
         }
     }
@@ -22,7 +24,10 @@ fn escape(text: &str) -> String {
 fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}\n", printable(text.trim_end_matches('\n')))
+    format!(
+        "{fence}{language}\n{}\n{fence}\n",
+        printable(text.trim_end_matches('\n'))
+    )
 }
 
 fn folded(summary: &str, body: &str) -> String {
@@ -32,12 +37,28 @@ fn folded(summary: &str, body: &str) -> String {
 pub fn markdown(story: &Story) -> String {
     let mut page = format!("# Session {}\n\n", escape(&story.session));
     let tokens = (!story.total_usage.is_empty()).then(|| format!("tokens: {}", story.total_usage));
-    let facts = [story.agent.clone(), story.model.clone(), Some(count(story.turns, "turn")), tokens];
-    let _ =
-        writeln!(page, "{}\n", escape(&one_line(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · "), 500)));
+    let facts = [
+        story.agent.clone(),
+        story.model.clone(),
+        Some(count(story.turns, "turn")),
+        tokens,
+    ];
+    let _ = writeln!(
+        page,
+        "{}\n",
+        escape(&one_line(
+            &facts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+            500
+        ))
+    );
     if let Some(task) = &story.task {
         let line = |text: &str| escape(&one_line(text, 1000));
-        let _ = writeln!(page, "## Task\n\n{} ({})\n", line(&task.task), line(&task.status));
+        let _ = writeln!(
+            page,
+            "## Task\n\n{} ({})\n",
+            line(&task.task),
+            line(&task.status)
+        );
         for step in &task.progress {
             let state = if matches!(step.status.as_str(), "completed" | "pending") {
                 String::new()
@@ -51,10 +72,14 @@ pub fn markdown(story: &Story) -> String {
                 line(&step.step)
             );
         }
-        for (label, items) in
-            [("Decided", &task.decisions), ("Blocked by", &task.blocked), ("Open question", &task.unresolved)]
-        {
-            items.iter().for_each(|item| page.push_str(&format!("- {label}: {}\n", line(item))));
+        for (label, items) in [
+            ("Decided", &task.decisions),
+            ("Blocked by", &task.blocked),
+            ("Open question", &task.unresolved),
+        ] {
+            items
+                .iter()
+                .for_each(|item| page.push_str(&format!("- {label}: {}\n", line(item))));
         }
         page.push('\n');
     }
@@ -67,18 +92,37 @@ pub fn markdown(story: &Story) -> String {
             escape(&checkpoint.id()),
             escape(checkpoint.kind.as_str())
         );
-        chapter.turns.iter().for_each(|turn| write_turn(&mut page, turn));
+        chapter
+            .turns
+            .iter()
+            .for_each(|turn| write_turn(&mut page, turn));
         if !chapter.diff.is_empty() || chapter.diff_cut {
-            let cut = if chapter.diff_cut { "\nThe diff is cut short here.\n" } else { "" };
-            page.push_str(&folded(&size(chapter), &(fenced("diff", &chapter.diff) + cut)));
+            let cut = if chapter.diff_cut {
+                "\nThe diff is cut short here.\n"
+            } else {
+                ""
+            };
+            page.push_str(&folded(
+                &size(chapter),
+                &(fenced("diff", &chapter.diff) + cut),
+            ));
         }
     }
     page
 }
 
 fn write_turn(page: &mut String, turn: &Turn) {
-    for run in turn.messages.chunk_by(|a, b| a.role.starts_with("tool") && b.role.starts_with("tool")) {
-        let quoted = || run[0].text.lines().map(|line| format!("> {}  \n", escape(line.trim()))).collect::<String>();
+    for run in turn
+        .messages
+        .chunk_by(|a, b| a.role.starts_with("tool") && b.role.starts_with("tool"))
+    {
+        let quoted = || {
+            run[0]
+                .text
+                .lines()
+                .map(|line| format!("> {}  \n", escape(line.trim())))
+                .collect::<String>()
+        };
         match run[0].role {
             "user" => page.push_str(&format!("**Prompt {}**\n\n{}\n", turn.turn, quoted())),
             "assistant" => page.push_str(&format!("**Assistant**\n\n{}\n", quoted())),
@@ -87,10 +131,17 @@ fn write_turn(page: &mut String, turn: &Turn) {
                 let calls: Vec<String> = run
                     .iter()
                     .filter_map(|call| {
-                        Some(format!("{} {}", call.tool.as_ref()?, call.target.as_deref().unwrap_or_default()))
+                        Some(format!(
+                            "{} {}",
+                            call.tool.as_ref()?,
+                            call.target.as_deref().unwrap_or_default()
+                        ))
                     })
                     .collect();
-                page.push_str(&folded(&count(calls.len(), "tool call"), &fenced("text", &calls.join("\n"))));
+                page.push_str(&folded(
+                    &count(calls.len(), "tool call"),
+                    &fenced("text", &calls.join("\n")),
+                ));
             }
         }
     }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig,
+    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -30,13 +30,20 @@ pub struct Mcp {}
 
 impl Mcp {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let server = Server { terminal: cx.terminal.clone(), requested: cx.requested_session()? };
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build()?;
+        let server = Server {
+            terminal: cx.terminal.clone(),
+            requested: cx.requested_session()?,
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_time()
+            .build()?;
         let served = runtime.block_on(async {
             match server.serve(rmcp::transport::stdio()).await {
                 Ok(running) => Ok(running.waiting().await.map(drop)?),
                 Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(error).context("the MCP client did not open the session properly"),
+                Err(error) => {
+                    Err(error).context("the MCP client did not open the session properly")
+                }
             }
         });
         // The thread that reads standard input may be waiting for more.
@@ -54,12 +61,21 @@ impl Server {
     /// Opened for each call, since the repository and the current session change while the server runs.
     fn workspace(&self, meta: Option<&Value>) -> Result<Workspace> {
         let repo = Repo::discover(&std::env::current_dir()?, self.terminal.clone())?;
-        let codex = meta.and_then(|turn| turn["session_id"].as_str()).map(|id| ("codex", id.to_owned()));
+        let codex = meta
+            .and_then(|turn| turn["session_id"].as_str())
+            .map(|id| ("codex", id.to_owned()));
         let caller = codex.or_else(|| {
-            Some(("claude-code", std::env::var("CLAUDE_CODE_SESSION_ID").ok().filter(|id| !id.is_empty())?))
+            Some((
+                "claude-code",
+                std::env::var("CLAUDE_CODE_SESSION_ID")
+                    .ok()
+                    .filter(|id| !id.is_empty())?,
+            ))
         });
         let requested = match (self.requested.clone(), caller) {
-            (None, Some((agent, id))) => crate::agents::session_of_caller(&repo, agent, &id)?.map(String::from),
+            (None, Some((agent, id))) => {
+                crate::agents::session_of_caller(&repo, agent, &id)?.map(String::from)
+            }
             (requested, _) => requested,
         };
         Ok(Workspace::open(repo, requested))
@@ -87,8 +103,13 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let workspace = self.workspace(context.meta.0.0.get("x-codex-turn-metadata"));
-        let result = workspace
-            .and_then(|workspace| tools::call(&workspace, &request.name, request.arguments.unwrap_or_default()));
+        let result = workspace.and_then(|workspace| {
+            tools::call(
+                &workspace,
+                &request.name,
+                request.arguments.unwrap_or_default(),
+            )
+        });
         Ok(match result {
             Ok(mut fields) => {
                 fields.shift_insert(0, "success".to_owned(), true.into());

@@ -21,9 +21,14 @@ enum Effect {
     Overwrites,
 }
 
-fn tool(name: &'static str, effect: Effect, description: &'static str, properties: Value, required: &[&str]) -> Tool {
-    let schema =
-        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+fn tool(
+    name: &'static str,
+    effect: Effect,
+    description: &'static str,
+    properties: Value,
+    required: &[&str],
+) -> Tool {
+    let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
     let annotations = ToolAnnotations::new()
         .read_only(effect == Effect::Reads)
         .destructive(effect == Effect::Overwrites)
@@ -32,7 +37,11 @@ fn tool(name: &'static str, effect: Effect, description: &'static str, propertie
 }
 
 fn object(value: Value) -> JsonObject {
-    if let Value::Object(fields) = value { fields } else { JsonObject::new() }
+    if let Value::Object(fields) = value {
+        fields
+    } else {
+        JsonObject::new()
+    }
 }
 
 pub fn all() -> Vec<Tool> {
@@ -133,36 +142,63 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
     if name == "checkpoint" {
         return keep_task(workspace, given).map(object);
     }
-    if let Some(unknown) = given.keys().find(|key| tool.input_schema["properties"].get(key).is_none()) {
+    if let Some(unknown) = given
+        .keys()
+        .find(|key| tool.input_schema["properties"].get(key).is_none())
+    {
         bail!("{name} has no argument '{}'", text::one_line(unknown, 60));
     }
     let (repo, given) = (&workspace.repo, parse::<Arguments>(given)?);
     // A model may well write a checkpoint's number as a number.
-    let [id, other] =
-        [given.id, given.other].map(|id| id.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)));
+    let [id, other] = [given.id, given.other]
+        .map(|id| id.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)));
     let paths: Vec<_> = given.paths.into_iter().map(Into::into).collect();
     let result = match name {
         "checkpoint_create" => {
-            let options =
-                create::Options { message: given.message, label: given.label, note: given.note, ..Default::default() };
-            create::create(workspace, options)?
-                .map_or(Ok(json!({"created": false, "enabled": false})), serde_json::to_value)?
+            let options = create::Options {
+                message: given.message,
+                label: given.label,
+                note: given.note,
+                ..Default::default()
+            };
+            create::create(workspace, options)?.map_or(
+                Ok(json!({"created": false, "enabled": false})),
+                serde_json::to_value,
+            )?
         }
         "checkpoint_list" => {
-            let session = workspace.tip()?.filter(|_| !given.all_sessions).map(|tip| tip.session_label());
-            let options =
-                list::Options { limit: given.limit.unwrap_or(20), steps: given.steps, session, ..Default::default() };
+            let session = workspace
+                .tip()?
+                .filter(|_| !given.all_sessions)
+                .map(|tip| tip.session_label());
+            let options = list::Options {
+                limit: given.limit.unwrap_or(20),
+                steps: given.steps,
+                session,
+                ..Default::default()
+            };
             json!({"checkpoints": list::list(workspace, &options)?})
         }
         "checkpoint_diff" => {
-            let (paths, comparison) =
-                (repo.pathspec(&paths)?, diff::compare(workspace, id.as_deref(), other.as_deref(), given.worktree)?);
-            let (patch, cut) = repo.patch_text(comparison.trees, PatchStyle::Readable, &paths, MAX_PATCH_SIZE)?;
+            let (paths, comparison) = (
+                repo.pathspec(&paths)?,
+                diff::compare(workspace, id.as_deref(), other.as_deref(), given.worktree)?,
+            );
+            let (patch, cut) = repo.patch_text(
+                comparison.trees,
+                PatchStyle::Readable,
+                &paths,
+                MAX_PATCH_SIZE,
+            )?;
             json!({"files": comparison.files(workspace, &paths)?.iter().take(500).collect::<Vec<_>>(), "patch": patch, "truncated": cut})
         }
-        "checkpoint_brief" => json!({"briefing": brief::brief(workspace, &workspace.resolve(id.as_deref())?)?.text}),
+        "checkpoint_brief" => {
+            json!({"briefing": brief::brief(workspace, &workspace.resolve(id.as_deref())?)?.text})
+        }
         _ => {
-            let target = workspace.resolve(Some(&id.ok_or_else(|| anyhow!("the argument 'id' is required"))?))?;
+            let target = workspace.resolve(Some(
+                &id.ok_or_else(|| anyhow!("the argument 'id' is required"))?,
+            ))?;
             // The caller's conversation goes on, so only its files can go back.
             let options = restore::Options {
                 dry_run: given.dry_run,
@@ -173,7 +209,11 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
             };
             let report = restore::restore(workspace, &target, &options)?;
             if let Some(failure) = report.failed.first() {
-                bail!("'{}' could not be restored: {}", failure.path, failure.reason);
+                bail!(
+                    "'{}' could not be restored: {}",
+                    failure.path,
+                    failure.reason
+                );
             }
             serde_json::to_value(report)?
         }
@@ -182,14 +222,25 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
 }
 
 fn keep_task(workspace: &Workspace, mut given: JsonObject) -> Result<Value> {
-    Ok(match given.shift_remove("action").as_ref().and_then(Value::as_str) {
-        Some("read") => json!({"task": task::read(workspace, None)?}),
-        Some("clear") => json!({"checkpoint": task::clear(workspace)?.map(|checkpoint| checkpoint.id())}),
-        Some(action @ ("write" | "update")) => {
-            let (task, checkpoint) =
-                task::write(workspace, TaskChange::from_json(Value::Object(given))?, action == "update")?;
-            json!({"checkpoint": checkpoint.id(), "task": task})
-        }
-        _ => bail!("the argument 'action' must be write, update, read or clear"),
-    })
+    Ok(
+        match given
+            .shift_remove("action")
+            .as_ref()
+            .and_then(Value::as_str)
+        {
+            Some("read") => json!({"task": task::read(workspace, None)?}),
+            Some("clear") => {
+                json!({"checkpoint": task::clear(workspace)?.map(|checkpoint| checkpoint.id())})
+            }
+            Some(action @ ("write" | "update")) => {
+                let (task, checkpoint) = task::write(
+                    workspace,
+                    TaskChange::from_json(Value::Object(given))?,
+                    action == "update",
+                )?;
+                json!({"checkpoint": checkpoint.id(), "task": task})
+            }
+            _ => bail!("the argument 'action' must be write, update, read or clear"),
+        },
+    )
 }

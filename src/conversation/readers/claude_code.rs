@@ -13,7 +13,8 @@ impl Reader for ClaudeCode {
     }
 
     fn recognises(&self, record: &Value) -> bool {
-        record["type"].is_string() && (record["sessionId"].is_string() || record.get("parentUuid").is_some())
+        record["type"].is_string()
+            && (record["sessionId"].is_string() || record.get("parentUuid").is_some())
     }
 
     fn only_appends(&self) -> bool {

@@ -15,7 +15,10 @@ impl Reader for Codex {
 
     fn recognises(&self, record: &Value) -> bool {
         record["payload"].is_object()
-            && matches!(record["type"].as_str(), Some("session_meta" | "response_item" | "event_msg"))
+            && matches!(
+                record["type"].as_str(),
+                Some("session_meta" | "response_item" | "event_msg")
+            )
     }
 
     fn only_appends(&self) -> bool {
@@ -27,11 +30,16 @@ impl Reader for Codex {
         match record["type"].as_str() {
             Some("session_meta") => {
                 let prompt = owned(&payload["base_instructions"]["text"]).map(Event::SystemPrompt);
-                let identity =
-                    [owned(&payload["id"]).map(Event::SessionId), owned(&payload["cwd"]).map(Event::Directory)];
+                let identity = [
+                    owned(&payload["id"]).map(Event::SessionId),
+                    owned(&payload["cwd"]).map(Event::Directory),
+                ];
                 identity.into_iter().chain([prompt]).flatten().collect()
             }
-            Some("turn_context") => owned(&payload["model"]).map(Event::Model).into_iter().collect(),
+            Some("turn_context") => owned(&payload["model"])
+                .map(Event::Model)
+                .into_iter()
+                .collect(),
             Some("event_msg") => shown(payload),
             Some("response_item") => messages::response_item(payload).into_iter().collect(),
             // `token_count` events are cumulative and repeat; these come once for each response.
@@ -39,7 +47,13 @@ impl Reader for Codex {
                 let (read, write) = ("/cached_input_tokens", "/cache_write_input_tokens");
                 let usage = usage_at(
                     &payload["usage"],
-                    ["/input_tokens", "/output_tokens", read, write, "/reasoning_output_tokens"],
+                    [
+                        "/input_tokens",
+                        "/output_tokens",
+                        read,
+                        write,
+                        "/reasoning_output_tokens",
+                    ],
                     true,
                 );
                 memory.count(payload["response_id"].as_str(), usage)
@@ -61,5 +75,8 @@ fn shown(event: &Value) -> Vec<Event> {
         (Some("thread_settings_applied" | "task_started"), _) => Some(Event::Boundary),
         _ => None,
     };
-    found.into_iter().chain(event["model_context_window"].as_u64().map(Event::Window)).collect()
+    found
+        .into_iter()
+        .chain(event["model_context_window"].as_u64().map(Event::Window))
+        .collect()
 }

@@ -25,7 +25,9 @@ impl Reader for GeminiCli {
     }
 
     fn recognises(&self, record: &Value) -> bool {
-        record["projectHash"].is_string() || record["$set"].is_object() || record["type"] == "gemini"
+        record["projectHash"].is_string()
+            || record["$set"].is_object()
+            || record["type"] == "gemini"
     }
 
     fn only_appends(&self) -> bool {
@@ -45,7 +47,9 @@ impl Reader for GeminiCli {
         match kind {
             Some(_) if state == REPEATING && !record["tokens"].is_object() => memory.state = state,
             Some("user") => match prompt(record) {
-                Some(text) if state == SWITCHED => memory.state = format!("{HOLDING}{}", clip(&text, 64 << 10)),
+                Some(text) if state == SWITCHED => {
+                    memory.state = format!("{HOLDING}{}", clip(&text, 64 << 10))
+                }
                 Some(text) => events.push(Event::Prompt(text)),
                 None => events.extend(results(record)),
             },
@@ -61,13 +65,21 @@ impl Reader for GeminiCli {
     }
 
     fn read_envelope(&self, fields: &Value) -> Vec<Event> {
-        owned(&fields["sessionId"]).map(Event::SessionId).into_iter().collect()
+        owned(&fields["sessionId"])
+            .map(Event::SessionId)
+            .into_iter()
+            .collect()
     }
 }
 
 /// What was typed, without what hooks added to it.
 fn prompt(record: &Value) -> Option<String> {
-    let mut text = text_of(record.get("displayContent").filter(|shown| !shown.is_null()).unwrap_or(&record["content"]));
+    let mut text = text_of(
+        record
+            .get("displayContent")
+            .filter(|shown| !shown.is_null())
+            .unwrap_or(&record["content"]),
+    );
     while let Some((before, rest)) = text.split_once("<hook_context>")
         && let Some((_, after)) = rest.split_once("</hook_context>")
     {
@@ -77,9 +89,16 @@ fn prompt(record: &Value) -> Option<String> {
 }
 
 fn results(record: &Value) -> impl Iterator<Item = Event> {
-    items(&record["content"]).iter().filter_map(|part| part.get("functionResponse")).map(|reply| {
-        result(&reply["id"], owned(&reply["response"]["output"]).unwrap_or_else(|| reply["response"].to_string()))
-    })
+    items(&record["content"])
+        .iter()
+        .filter_map(|part| part.get("functionResponse"))
+        .map(|reply| {
+            result(
+                &reply["id"],
+                owned(&reply["response"]["output"])
+                    .unwrap_or_else(|| reply["response"].to_string()),
+            )
+        })
 }
 
 fn response(record: &Value, memory: &mut Memory) -> Vec<Event> {
@@ -88,12 +107,21 @@ fn response(record: &Value, memory: &mut Memory) -> Vec<Event> {
     let mut events = Vec::from_iter(said(text_of(&record["content"])).filter(|_| !seen.said));
     seen.said |= !events.is_empty();
     let calls = items(&record["toolCalls"]);
-    events.extend(calls.iter().skip(seen.calls).map(|tool| call(&tool["id"], &tool["name"], &tool["args"])));
+    events.extend(
+        calls
+            .iter()
+            .skip(seen.calls)
+            .map(|tool| call(&tool["id"], &tool["name"], &tool["args"])),
+    );
     seen.calls = seen.calls.max(calls.len());
     events.extend(owned(&record["model"]).map(Event::Model));
-    events.extend(
-        memory
-            .count(Some(id), usage_at(&record["tokens"], ["/input", "/output", "/cached", "/none", "/thoughts"], true)),
-    );
+    events.extend(memory.count(
+        Some(id),
+        usage_at(
+            &record["tokens"],
+            ["/input", "/output", "/cached", "/none", "/thoughts"],
+            true,
+        ),
+    ));
     events
 }

@@ -30,10 +30,14 @@ impl Reader for Messages {
         let content = record.get("content").unwrap_or(&record["parts"]);
         match (record["role"].as_str(), record["type"].as_str()) {
             (Some("system" | "developer"), _) => vec![Event::SystemPrompt(text_of(content))],
-            (Some("user" | "human"), _) if text_of(content).starts_with(SUMMARY_MARKER) => vec![Event::Compaction],
+            (Some("user" | "human"), _) if text_of(content).starts_with(SUMMARY_MARKER) => {
+                vec![Event::Compaction]
+            }
             (Some("user" | "human"), _) => user(content, true),
             (Some("assistant" | "model"), _) => assistant(record, content, memory),
-            (Some("tool" | "function"), _) => vec![result(&record["tool_call_id"], text_of(content))],
+            (Some("tool" | "function"), _) => {
+                vec![result(&record["tool_call_id"], text_of(content))]
+            }
             (_, Some(_)) => response_item(record).into_iter().collect(),
             _ => Vec::new(),
         }
@@ -41,7 +45,11 @@ impl Reader for Messages {
 
     fn read_envelope(&self, fields: &Value) -> Vec<Event> {
         let system = Some(text_of(&fields["system"])).filter(|prompt| !prompt.is_empty());
-        owned(&fields["model"]).map(Event::Model).into_iter().chain(system.map(Event::SystemPrompt)).collect()
+        owned(&fields["model"])
+            .map(Event::Model)
+            .into_iter()
+            .chain(system.map(Event::SystemPrompt))
+            .collect()
     }
 }
 
@@ -49,29 +57,58 @@ impl Reader for Messages {
 pub(super) fn user(content: &Value, may_prompt: bool) -> Vec<Event> {
     let blocks = items(content);
     let results = blocks.iter().filter(|block| block["type"] == "tool_result");
-    let mut events: Vec<Event> =
-        results.map(|block| result(&block["tool_use_id"], text_of(&block["content"]))).collect();
-    let texts = content.as_str().into_iter().chain(blocks.iter().filter_map(|block| block["text"].as_str()));
-    let prompt = texts.filter(|text| is_real_prompt(text)).collect::<Vec<_>>().join("\n");
-    let only_attachments =
-        events.is_empty() && !blocks.is_empty() && blocks.iter().all(|block| block["text"].is_null());
+    let mut events: Vec<Event> = results
+        .map(|block| result(&block["tool_use_id"], text_of(&block["content"])))
+        .collect();
+    let texts = content
+        .as_str()
+        .into_iter()
+        .chain(blocks.iter().filter_map(|block| block["text"].as_str()));
+    let prompt = texts
+        .filter(|text| is_real_prompt(text))
+        .collect::<Vec<_>>()
+        .join("\n");
+    let only_attachments = events.is_empty()
+        && !blocks.is_empty()
+        && blocks.iter().all(|block| block["text"].is_null());
     if may_prompt && (!prompt.is_empty() || only_attachments) {
-        events.push(Event::Prompt(if only_attachments { "[attachment]".to_owned() } else { prompt }));
+        events.push(Event::Prompt(if only_attachments {
+            "[attachment]".to_owned()
+        } else {
+            prompt
+        }));
     }
     events
 }
 
 pub(super) fn assistant(message: &Value, content: &Value, memory: &mut Memory) -> Vec<Event> {
     let mut events = Vec::from_iter(said(text_of(content)));
-    let blocks = items(content).iter().filter(|block| block["type"] == "tool_use");
+    let blocks = items(content)
+        .iter()
+        .filter(|block| block["type"] == "tool_use");
     events.extend(blocks.map(|block| call(&block["id"], &block["name"], &block["input"])));
     for tool in items(&message["tool_calls"]) {
-        events.push(call(&tool["id"], &tool["function"]["name"], &tool["function"]["arguments"]));
+        events.push(call(
+            &tool["id"],
+            &tool["function"]["name"],
+            &tool["function"]["arguments"],
+        ));
     }
-    if let Some(function) = message.get("function_call").filter(|function| function.is_object()) {
-        events.push(call(&Value::Null, &function["name"], &function["arguments"]));
+    if let Some(function) = message
+        .get("function_call")
+        .filter(|function| function.is_object())
+    {
+        events.push(call(
+            &Value::Null,
+            &function["name"],
+            &function["arguments"],
+        ));
     }
-    events.extend(owned(&message["model"]).filter(|model| model != "<synthetic>").map(Event::Model));
+    events.extend(
+        owned(&message["model"])
+            .filter(|model| model != "<synthetic>")
+            .map(Event::Model),
+    );
     events.extend(memory.count(message["id"].as_str(), usage(&message["usage"])));
     events
 }
@@ -82,17 +119,41 @@ pub(super) fn response_item(item: &Value) -> Option<Event> {
         "function_call" => Some(call(&item["call_id"], &item["name"], &item["arguments"])),
         "custom_tool_call" => Some(call(&item["call_id"], &item["name"], &item["input"])),
         "local_shell_call" => Some(call(&item["call_id"], &"shell".into(), &item["action"])),
-        "function_call_output" | "custom_tool_call_output" => Some(result(&item["call_id"], text_of(&item["output"]))),
+        "function_call_output" | "custom_tool_call_output" => {
+            Some(result(&item["call_id"], text_of(&item["output"])))
+        }
         _ => None,
     }
 }
 
 fn usage(counts: &Value) -> Usage {
     if counts.get("prompt_tokens").is_some() {
-        let (cached, thinking) =
-            ("/prompt_tokens_details/cached_tokens", "/completion_tokens_details/reasoning_tokens");
-        return usage_at(counts, ["/prompt_tokens", "/completion_tokens", cached, "/none", thinking], true);
+        let (cached, thinking) = (
+            "/prompt_tokens_details/cached_tokens",
+            "/completion_tokens_details/reasoning_tokens",
+        );
+        return usage_at(
+            counts,
+            [
+                "/prompt_tokens",
+                "/completion_tokens",
+                cached,
+                "/none",
+                thinking,
+            ],
+            true,
+        );
     }
     let (read, write) = ("/cache_read_input_tokens", "/cache_creation_input_tokens");
-    usage_at(counts, ["/input_tokens", "/output_tokens", read, write, "/output_tokens_details/thinking_tokens"], false)
+    usage_at(
+        counts,
+        [
+            "/input_tokens",
+            "/output_tokens",
+            read,
+            write,
+            "/output_tokens_details/thinking_tokens",
+        ],
+        false,
+    )
 }

@@ -75,11 +75,19 @@ pub trait Reader: Sync {
 
 pub static FALLBACK: &dyn Reader = &messages::Messages;
 
-static READERS: [&dyn Reader; 5] =
-    [&messages::Messages, &claude_code::ClaudeCode, &codex::Codex, &gemini_cli::GeminiCli, &opencode::Opencode];
+static READERS: [&dyn Reader; 5] = [
+    &messages::Messages,
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &opencode::Opencode,
+];
 
 pub fn named(name: &str) -> &'static dyn Reader {
-    READERS.into_iter().find(|reader| reader.name() == name).unwrap_or(FALLBACK)
+    READERS
+        .into_iter()
+        .find(|reader| reader.name() == name)
+        .unwrap_or(FALLBACK)
 }
 
 pub fn recognising(record: &Value) -> Option<&'static dyn Reader> {
@@ -117,16 +125,25 @@ pub fn target_of(input: &Value) -> Option<String> {
         "description",
         "prompt",
     ];
-    let target = input.as_str().or_else(|| FIELDS.iter().find_map(|field| input[field].as_str()))?;
-    let patched =
-        ["*** Add File: ", "*** Update File: ", "*** Delete File: "].iter().find_map(|mark| target.split_once(mark));
-    let target = patched.and_then(|(_, rest)| rest.split(['\n', '\\']).next()).unwrap_or(target);
+    let target = input
+        .as_str()
+        .or_else(|| FIELDS.iter().find_map(|field| input[field].as_str()))?;
+    let patched = ["*** Add File: ", "*** Update File: ", "*** Delete File: "]
+        .iter()
+        .find_map(|mark| target.split_once(mark));
+    let target = patched
+        .and_then(|(_, rest)| rest.split(['\n', '\\']).next())
+        .unwrap_or(target);
     Some(text::one_line(target, 200))
 }
 
 /// A tool call's arguments for reading: one to a line, with strings as they are.
 pub fn arguments_text(input: &Value) -> String {
-    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let plain = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
     match input {
         Value::Object(fields) => fields
             .iter()
@@ -140,13 +157,23 @@ pub fn arguments_text(input: &Value) -> String {
 
 /// The text of content that is a string or a list of parts.
 fn text_of(content: &Value) -> String {
-    let parts = json::items(content).iter().filter(|part| part["thought"] != true);
+    let parts = json::items(content)
+        .iter()
+        .filter(|part| part["thought"] != true);
     let texts = parts.filter_map(|part| part.as_str().or(part["text"].as_str()));
-    content.as_str().into_iter().chain(texts).collect::<Vec<_>>().join("\n")
+    content
+        .as_str()
+        .into_iter()
+        .chain(texts)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn owned(value: &Value) -> Option<String> {
-    value.as_str().filter(|text| !text.is_empty()).map(str::to_owned)
+    value
+        .as_str()
+        .filter(|text| !text.is_empty())
+        .map(str::to_owned)
 }
 
 fn said(text: String) -> Option<Event> {
@@ -155,21 +182,34 @@ fn said(text: String) -> Option<Event> {
 
 /// Arguments may be an object, or JSON in a string.
 fn call(id: &Value, name: &Value, arguments: &Value) -> Event {
-    let parsed =
-        arguments.as_str().and_then(|text| json::parse::<Value>(text.as_bytes()).ok()).filter(Value::is_object);
+    let parsed = arguments
+        .as_str()
+        .and_then(|text| json::parse::<Value>(text.as_bytes()).ok())
+        .filter(Value::is_object);
     let name = owned(name).unwrap_or_else(|| "tool".to_owned());
-    Event::Call { id: owned(id).unwrap_or_default(), name, input: parsed.unwrap_or_else(|| arguments.clone()) }
+    Event::Call {
+        id: owned(id).unwrap_or_default(),
+        name,
+        input: parsed.unwrap_or_else(|| arguments.clone()),
+    }
 }
 
 fn result(id: &Value, text: String) -> Event {
-    Event::Result { id: owned(id).unwrap_or_default(), text }
+    Event::Result {
+        id: owned(id).unwrap_or_default(),
+        text,
+    }
 }
 
 /// Pointers to `input`, `output`, `cache_read`, `cache_write` and `thinking`, and whether `input` includes the cache.
 fn usage_at(counts: &Value, pointers: [&str; 5], input_includes_cache: bool) -> Usage {
     let [input, output, read, write, thinking] =
         pointers.map(|at| counts.pointer(at).and_then(json::whole_number).unwrap_or(0));
-    let input = if input_includes_cache { input.saturating_sub(read).saturating_sub(write) } else { input };
+    let input = if input_includes_cache {
+        input.saturating_sub(read).saturating_sub(write)
+    } else {
+        input
+    };
     Usage::of([
         ("input", input),
         ("output", output),
@@ -183,7 +223,10 @@ fn spent(usage: Usage, counted: &Usage) -> Vec<Event> {
     if usage.is_empty() {
         Vec::new()
     } else {
-        vec![Event::Request(usage.prompt_tokens()), Event::Spent(usage.beyond(counted))]
+        vec![
+            Event::Request(usage.prompt_tokens()),
+            Event::Spent(usage.beyond(counted)),
+        ]
     }
 }
 
@@ -192,17 +235,27 @@ impl Memory {
     fn response(&mut self, id: &str) -> &mut Counted {
         const REMEMBERED: usize = 4;
         let id = text::one_line(id, 100);
-        let at = self.responses.iter().position(|known| known.id == id).unwrap_or_else(|| {
-            self.responses.drain(..self.responses.len().saturating_sub(REMEMBERED - 1));
-            self.responses.push(Counted { id, ..Counted::default() });
-            self.responses.len() - 1
-        });
+        let at = self
+            .responses
+            .iter()
+            .position(|known| known.id == id)
+            .unwrap_or_else(|| {
+                self.responses
+                    .drain(..self.responses.len().saturating_sub(REMEMBERED - 1));
+                self.responses.push(Counted {
+                    id,
+                    ..Counted::default()
+                });
+                self.responses.len() - 1
+            });
         &mut self.responses[at]
     }
 
     /// Counts a response's tokens once, however often it is written.
     fn count(&mut self, id: Option<&str>, usage: Usage) -> Vec<Event> {
-        let Some(id) = id.filter(|_| !usage.is_empty()) else { return spent(usage, &Usage::default()) };
+        let Some(id) = id.filter(|_| !usage.is_empty()) else {
+            return spent(usage, &Usage::default());
+        };
         let counted = &mut self.response(id).usage;
         let events = spent(usage.clone(), counted);
         *counted = counted.plus(&usage.beyond(counted));

@@ -25,7 +25,11 @@ impl Reader for Opencode {
         let (info, parts) = (&record["info"], items(&record["parts"]));
         if info["role"] == "user" {
             let compaction = parts.iter().any(|part| part["type"] == "compaction");
-            return Vec::from_iter(if compaction { Some(Event::Compaction) } else { prompt(parts).map(Event::Prompt) });
+            return Vec::from_iter(if compaction {
+                Some(Event::Compaction)
+            } else {
+                prompt(parts).map(Event::Prompt)
+            });
         }
         let mut events = Vec::new();
         // The summary of a compaction is not an answer.
@@ -36,34 +40,56 @@ impl Reader for Opencode {
                     let state = &part["state"];
                     events.push(call(&part["callID"], &part["tool"], &state["input"]));
                     events.extend(
-                        owned(&state["output"]).or(owned(&state["error"])).map(|text| result(&part["callID"], text)),
+                        owned(&state["output"])
+                            .or(owned(&state["error"]))
+                            .map(|text| result(&part["callID"], text)),
                     );
                 }
                 _ => {}
             }
         }
         events.extend(owned(&info["modelID"]).map(Event::Model));
-        let usage =
-            usage_at(&info["tokens"], ["/input", "/output", "/cache/read", "/cache/write", "/reasoning"], false);
+        let usage = usage_at(
+            &info["tokens"],
+            [
+                "/input",
+                "/output",
+                "/cache/read",
+                "/cache/write",
+                "/reasoning",
+            ],
+            false,
+        );
         events.extend(memory.count(None, usage));
         events
     }
 
     fn read_envelope(&self, fields: &Value) -> Vec<Event> {
         let info = &fields["info"];
-        [owned(&info["id"]).map(Event::SessionId), owned(&info["directory"]).map(Event::Directory)]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            owned(&info["id"]).map(Event::SessionId),
+            owned(&info["directory"]).map(Event::Directory),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 }
 
 /// `opencode run` wraps a prompt in quotes.
 pub fn prompt(parts: &[Value]) -> Option<String> {
-    let typed = parts.iter().filter(|part| part["type"] == "text" && part["synthetic"] != true);
-    let text = typed.filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n");
-    let unquoted = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
-    let unquoted =
-        unquoted.filter(|inner| !inner.replace("\\\"", "").contains('"')).map(|inner| inner.replace("\\\"", "\""));
+    let typed = parts
+        .iter()
+        .filter(|part| part["type"] == "text" && part["synthetic"] != true);
+    let text = typed
+        .filter_map(|part| part["text"].as_str())
+        .collect::<Vec<_>>()
+        .join("\n");
+    let unquoted = text
+        .strip_prefix('"')
+        .and_then(|rest| rest.strip_suffix('"'));
+    let unquoted = unquoted
+        .filter(|inner| !inner.replace("\\\"", "").contains('"'))
+        .map(|inner| inner.replace("\\\"", "\""));
     Some(unquoted.unwrap_or(text)).filter(|text| is_real_prompt(text))
 }

@@ -70,8 +70,10 @@ impl Events {
             seen.lose(&RepoPath::default());
             return seen.mark(&RepoPath::default());
         };
-        let moves =
-            matches!(event.kind, EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+        let moves = matches!(
+            event.kind,
+            EventKind::Create(_) | EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_))
+        );
         for path in event.paths {
             if path.starts_with(&self.cookies) {
                 seen.cookie = Some(path);
@@ -97,14 +99,23 @@ impl Seen {
         if let Some(changed) = self.directories.get_mut(directory) {
             *changed = self.now.sequence;
         }
-        self.burst = Some((self.burst.map_or_else(Instant::now, |(first, _)| first), Instant::now()));
+        self.burst = Some((
+            self.burst.map_or_else(Instant::now, |(first, _)| first),
+            Instant::now(),
+        ));
     }
 
     fn lose(&mut self, directory: &RepoPath) {
         if self.directories.contains_key(directory) {
-            let from = self.directories.range(directory.clone()..).map(|(path, _)| path);
+            let from = self
+                .directories
+                .range(directory.clone()..)
+                .map(|(path, _)| path);
             let near = from.take_while(|path| path.as_bytes().starts_with(directory.as_bytes()));
-            let gone: Vec<RepoPath> = near.filter(|path| path.is_within(directory)).cloned().collect();
+            let gone: Vec<RepoPath> = near
+                .filter(|path| path.is_within(directory))
+                .cloned()
+                .collect();
             for path in &gone {
                 self.directories.remove(path);
             }
@@ -138,12 +149,22 @@ impl Shared {
         let mut seen = self.events.seen();
         seen.ignored.clear();
         for (directory, record) in &records {
-            let ignored =
-                record.items().filter(|item| matches!(item.what, What::Ignored { .. }) && !is_rule_file(&item.name));
-            seen.ignored.extend(ignored.map(|item| RepoPath::new(*directory).join(&item.name)));
+            let ignored = record.items().filter(|item| {
+                matches!(item.what, What::Ignored { .. }) && !is_rule_file(&item.name)
+            });
+            seen.ignored
+                .extend(ignored.map(|item| RepoPath::new(*directory).join(&item.name)));
         }
-        let is_cached = |path: &RepoPath| records.binary_search_by(|(known, _)| known.cmp(&path.as_bytes())).is_ok();
-        stale.extend(seen.directories.extract_if(.., |path, _| !is_cached(path)).map(|(path, _)| path));
+        let is_cached = |path: &RepoPath| {
+            records
+                .binary_search_by(|(known, _)| known.cmp(&path.as_bytes()))
+                .is_ok()
+        };
+        stale.extend(
+            seen.directories
+                .extract_if(.., |path, _| !is_cached(path))
+                .map(|(path, _)| path),
+        );
         let new: Vec<RepoPath> = records
             .iter()
             .filter(|(path, _)| !seen.directories.contains_key(*path))
@@ -152,11 +173,15 @@ impl Shared {
         // Events are handled on the thread that adds the watches, so the lock must be free meanwhile.
         drop(seen);
         let on_disk = |path: &RepoPath| self.events.root.join(platform::to_path(path.as_bytes()));
-        stale.iter().for_each(|path| drop(watches.system.unwatch(&on_disk(path))));
+        stale
+            .iter()
+            .for_each(|path| drop(watches.system.unwatch(&on_disk(path))));
         let mut complete = true;
         for path in new {
             self.events.seen().directories.insert(path.clone(), 0);
-            let watched = watches.system.watch(&on_disk(&path), RecursiveMode::NonRecursive);
+            let watched = watches
+                .system
+                .watch(&on_disk(&path), RecursiveMode::NonRecursive);
             let mut seen = self.events.seen();
             // It may have changed between the scan and the watch.
             seen.now.sequence += 1;
@@ -179,7 +204,10 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(repo: &Repo) -> Result<Self> {
         let seen = Seen {
-            now: Token { instance: Uid::random(), sequence: 0 },
+            now: Token {
+                instance: Uid::random(),
+                sequence: 0,
+            },
             directories: BTreeMap::new(),
             lost: Vec::new(),
             ignored: HashSet::new(),
@@ -187,17 +215,29 @@ impl Watcher {
             cookie: None,
         };
         let (root, cookies) = (repo.workdir()?.to_owned(), repo.state_dir().join("cookies"));
-        let events = Arc::new(Events { root, cookies, seen: Mutex::new(seen), arrived: Condvar::new() });
+        let events = Arc::new(Events {
+            root,
+            cookies,
+            seen: Mutex::new(seen),
+            arrived: Condvar::new(),
+        });
         let handler = events.clone();
         // Closing a file that was open for writing is the only sign of a write through a memory map.
         let config = Config::default()
             .with_follow_symlinks(false)
             .with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-        let system =
-            RecommendedWatcher::new(move |event| handler.note(event), config).context("cannot watch for changes")?;
-        let watches = Mutex::new(Watches { system, cache: Cache::empty(repo), layout: None });
+        let system = RecommendedWatcher::new(move |event| handler.note(event), config)
+            .context("cannot watch for changes")?;
+        let watches = Mutex::new(Watches {
+            system,
+            cache: Cache::empty(repo),
+            layout: None,
+        });
         let shared = Arc::new(Shared { events, watches });
-        Ok(Self { service: service::Service::start(repo, shared.clone())?, shared })
+        Ok(Self {
+            service: service::Service::start(repo, shared.clone())?,
+            shared,
+        })
     }
 
     /// Whether other commands can ask this watcher. Only one in a worktree can be asked, and only on Linux.
@@ -212,6 +252,11 @@ impl Watcher {
 
     /// Takes the edits seen so far, if `is_over` says so of the times of the first and the last.
     pub fn take_burst(&self, is_over: impl Fn(Instant, Instant) -> bool) -> bool {
-        self.shared.events.seen().burst.take_if(|(first, last)| is_over(*first, *last)).is_some()
+        self.shared
+            .events
+            .seen()
+            .burst
+            .take_if(|(first, last)| is_over(*first, *last))
+            .is_some()
     }
 }

@@ -26,7 +26,10 @@ fn directory(repo: &Repo) -> PathBuf {
 }
 
 /// A socket's path is limited to about 100 bytes, so it is reached through its open directory.
-fn with_address<T>(directory: &Path, work: impl FnOnce(String) -> std::io::Result<T>) -> std::io::Result<T> {
+fn with_address<T>(
+    directory: &Path,
+    work: impl FnOnce(String) -> std::io::Result<T>,
+) -> std::io::Result<T> {
     let open = File::open(directory)?;
     work(format!("/proc/self/fd/{}/socket", open.as_raw_fd()))
 }
@@ -34,7 +37,9 @@ fn with_address<T>(directory: &Path, work: impl FnOnce(String) -> std::io::Resul
 pub fn ask(repo: &Repo, since: Option<Token>, cache: &Cache) -> Option<Answer> {
     let mut stream = with_address(&directory(repo), UnixStream::connect).ok()?;
     stream.set_read_timeout(Some(PATIENCE)).ok()?;
-    stream.write_all((serde_json::to_string(&(since, cache.layout())).ok()? + "\n").as_bytes()).ok()?;
+    stream
+        .write_all((serde_json::to_string(&(since, cache.layout())).ok()? + "\n").as_bytes())
+        .ok()?;
     let mut answer = Vec::new();
     stream.read_to_end(&mut answer).ok()?;
     serde_json::from_slice(&answer).ok()
@@ -49,7 +54,9 @@ impl Service {
     pub fn start(repo: &Repo, shared: Arc<Shared>) -> Result<Option<Self>> {
         let (directory, cookies) = (directory(repo), &shared.events.cookies);
         disk::make_private_directory(&directory)?;
-        let Some(lock) = Lock::try_acquire(&directory.join("lock"))? else { return Ok(None) };
+        let Some(lock) = Lock::try_acquire(&directory.join("lock"))? else {
+            return Ok(None);
+        };
         let socket = directory.join("socket");
         disk::remove(&socket)?;
         disk::remove_ours(cookies)?;
@@ -60,13 +67,24 @@ impl Service {
             .unwrap_or_else(PoisonError::into_inner)
             .system
             .watch(cookies, RecursiveMode::NonRecursive);
-        let Some(listener) = watching.ok().and_then(|()| with_address(&directory, UnixListener::bind).ok()) else {
+        let Some(listener) = watching
+            .ok()
+            .and_then(|()| with_address(&directory, UnixListener::bind).ok())
+        else {
             return Ok(None);
         };
         disk::set_permissions(&socket, disk::PRIVATE)?;
-        let serve = move || listener.incoming().flatten().for_each(|stream| drop(answer(&shared, stream)));
+        let serve = move || {
+            listener
+                .incoming()
+                .flatten()
+                .for_each(|stream| drop(answer(&shared, stream)))
+        };
         std::thread::Builder::new().spawn(serve)?;
-        Ok(Some(Self { socket, _only_one: lock }))
+        Ok(Some(Self {
+            socket,
+            _only_one: lock,
+        }))
     }
 }
 
@@ -85,7 +103,8 @@ fn answer(shared: &Shared, mut stream: UnixStream) -> Result<()> {
     drain_events(shared)?;
     let complete = shared.follow_cache(Some(layout));
     let seen = shared.events.seen();
-    let since = since.filter(|since| complete && seen.lost.is_empty() && since.instance == seen.now.instance);
+    let since = since
+        .filter(|since| complete && seen.lost.is_empty() && since.instance == seen.now.instance);
     let changed_since = |since: Token| {
         seen.directories
             .iter()
@@ -93,7 +112,10 @@ fn answer(shared: &Shared, mut stream: UnixStream) -> Result<()> {
             .map(|(path, _)| path.clone())
             .collect()
     };
-    let answer = Answer { token: seen.now, changed: since.map(changed_since) };
+    let answer = Answer {
+        token: seen.now,
+        changed: since.map(changed_since),
+    };
     drop(seen);
     Ok(stream.write_all(&serde_json::to_vec(&answer)?)?)
 }
@@ -103,9 +125,14 @@ fn drain_events(shared: &Shared) -> Result<()> {
     let events = &shared.events;
     let cookie = events.cookies.join(Uid::random().to_string());
     File::create(&cookie)?;
-    let waited =
-        events.arrived.wait_timeout_while(events.seen(), PATIENCE, |seen| seen.cookie.as_ref() != Some(&cookie));
+    let waited = events
+        .arrived
+        .wait_timeout_while(events.seen(), PATIENCE, |seen| {
+            seen.cookie.as_ref() != Some(&cookie)
+        });
     let in_time = waited.is_ok_and(|(_, waited)| !waited.timed_out());
     std::fs::remove_file(&cookie)?;
-    in_time.then_some(()).context("the cookie's event did not arrive")
+    in_time
+        .then_some(())
+        .context("the cookie's event did not arrive")
 }
