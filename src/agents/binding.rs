@@ -61,7 +61,7 @@ impl Binding {
             &path,
             disk::ORDINARY,
             &serde_json::to_vec(self)?,
-            false,
+            disk::Durability::Unflushed,
         )
     }
 

@@ -88,7 +88,7 @@ pub fn record(
         &path,
         disk::ORDINARY,
         &serde_json::to_vec(&outcome)?,
-        false,
+        disk::Durability::Unflushed,
     )
 }
 

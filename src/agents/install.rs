@@ -199,7 +199,7 @@ fn replace_keeping_mode(path: &Path, content: &[u8]) -> Result<()> {
         path,
         mode.unwrap_or(disk::ORDINARY),
         content,
-        true,
+        disk::Durability::Flushed,
     )?;
     mode.map_or(Ok(()), |mode| disk::set_permissions(path, mode))
 }

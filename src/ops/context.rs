@@ -129,7 +129,7 @@ impl Step {
             &path,
             disk::ORDINARY,
             &serde_json::to_vec(&sample)?,
-            false,
+            disk::Durability::Unflushed,
         )?;
         self.note().context = Some(sample);
         Ok(true)

@@ -69,7 +69,7 @@ pub fn replace_outside(
         &keep.join("path"),
         disk::PRIVATE,
         &platform::to_bytes(path),
-        true,
+        disk::Durability::Flushed,
     )?;
     let content = keep.join("content");
     if let Some(stat) = existing {

@@ -80,28 +80,40 @@ pub fn is_sibling(name: &[u8]) -> bool {
     name.len() == 48 && name.starts_with(b".checkpoint-") && name.ends_with(b".tmp")
 }
 
-/// Replaces `path` in one step, by way of `temporary`; if `durable`, a power cut leaves the old or the new.
+/// Whether a change must survive a power cut.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Durability {
+    /// The change is on the disk when the call returns. A power cut leaves the old content or the new.
+    Flushed,
+    /// Quicker, but a power cut may leave the file empty. For what can be rebuilt.
+    Unflushed,
+}
+
+/// Replaces `path` in one step, by writing `temporary` and renaming it.
 pub fn replace_via(
     temporary: &Path,
     path: &Path,
     permissions: u16,
     content: &[u8],
-    durable: bool,
+    durability: Durability,
 ) -> Result<()> {
     let _ = fs::remove_file(temporary);
     create(temporary, permissions, content)?;
-    let moved =
-        if durable { flush(temporary) } else { Ok(()) }.and_then(|()| rename(temporary, path));
-    if moved.is_err() {
+    if let Err(error) = move_into_place(temporary, path, durability) {
         let _ = fs::remove_file(temporary);
+        return Err(error);
     }
-    moved.and_then(|()| {
-        if durable {
-            flush_parents([path])
-        } else {
-            Ok(())
-        }
-    })
+    if durability == Durability::Flushed {
+        flush_parents([path])?;
+    }
+    Ok(())
+}
+
+fn move_into_place(temporary: &Path, path: &Path, durability: Durability) -> Result<()> {
+    if durability == Durability::Flushed {
+        flush(temporary)?;
+    }
+    rename(temporary, path)
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {

@@ -60,13 +60,18 @@ impl State {
             return Ok(());
         }
         // To lose a held path in a power cut would let the next checkpoint capture it.
-        let durable = stored.is_none_or(|stored| stored.held != self.held) && !self.held.is_empty();
+        let held_changed = stored.is_none_or(|stored| stored.held != self.held);
+        let durability = if held_changed && !self.held.is_empty() {
+            disk::Durability::Flushed
+        } else {
+            disk::Durability::Unflushed
+        };
         disk::replace_via(
             &path(repo).with_extension("new"),
             &path(repo),
             disk::ORDINARY,
             &serde_json::to_vec(self)?,
-            durable,
+            durability,
         )
     }
 }

@@ -184,7 +184,7 @@ impl Cache {
                 &self.file,
                 disk::ORDINARY,
                 seal(&mut body),
-                false,
+                disk::Durability::Unflushed,
             )?;
             self.room = 64 << 10;
         }

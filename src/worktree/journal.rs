@@ -66,7 +66,7 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
             &path,
             disk::PRIVATE,
             &serde_json::to_vec(self)?,
-            true,
+            disk::Durability::Flushed,
         )
     }
 

@@ -66,7 +66,7 @@ impl Export {
                 &file,
                 disk::ORDINARY,
                 text.as_bytes(),
-                false,
+                disk::Durability::Unflushed,
             )?,
         }
         if cx.global.json {

@@ -53,7 +53,13 @@ impl InstallExtras {
             .chain(scripts)
         {
             disk::make_directories(path.parent().unwrap_or(&path))?;
-            disk::replace_via(&disk::sibling(&path), &path, disk::ORDINARY, content, false)?;
+            disk::replace_via(
+                &disk::sibling(&path),
+                &path,
+                disk::ORDINARY,
+                content,
+                disk::Durability::Unflushed,
+            )?;
             written.push(path.to_string_lossy().into_owned());
         }
         cx.report(
