@@ -21,12 +21,14 @@ mod agents;
 mod api;
 mod cli;
 mod conversation;
+mod engine;
 mod git;
 mod model;
-mod ops;
 mod platform;
 mod secrets;
+mod service;
 mod store;
+mod sync;
 mod worktree;
 
 pub use api::{

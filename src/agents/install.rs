@@ -8,10 +8,10 @@ use serde::Serialize;
 
 use super::settings::{Content, SettingsFile};
 use super::{AGENTS, Agent};
+use crate::engine::travel::mentions_us;
 use crate::git::Repo;
 use crate::model::refuse;
 use crate::model::text::one_line;
-use crate::ops::travel::mentions_us;
 use crate::platform::{self, disk};
 
 const MAX_SETTINGS_SIZE: u64 = 4 << 20;

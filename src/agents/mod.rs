@@ -1,12 +1,11 @@
 //! One adapter for each agent: its hook events, its settings files, and how it resumes a conversation.
 
-mod binding;
+pub mod binding;
 mod claude_code;
 mod codex;
-mod event;
+pub mod event;
 mod gemini_cli;
 pub mod health;
-pub mod hook;
 pub mod install;
 pub mod native;
 mod opencode;

@@ -14,7 +14,8 @@ use crate::model::Observer;
 use crate::model::note::MAIN;
 use crate::model::observer::Silent;
 use crate::model::task::TaskChange;
-use crate::ops::{self, Workspace};
+
+use crate::engine::Workspace;
 pub use options::{Create, Restore};
 pub use reports::{Checkpoint, Details, Omitted, Restored, Status};
 
@@ -103,9 +104,9 @@ impl Checkpoints {
                 .conversation
                 .map(|json| Input::from_stream("given", json.as_slice()))
                 .transpose()?;
-            let created = ops::create::create(
+            let created = crate::service::save::create::create(
                 workspace,
-                ops::create::Options {
+                crate::service::save::create::Options {
                     conversation,
                     ..options.rest
                 },
@@ -124,7 +125,7 @@ impl Checkpoints {
                 .as_ref()
                 .is_some_and(|name| !name.contains('/'))
                 && workspace.tip()?.is_none();
-            let options = ops::list::Options {
+            let options = crate::service::inspect::list::Options {
                 limit,
                 steps: true,
                 session: self.session.clone(),
@@ -133,7 +134,7 @@ impl Checkpoints {
             let rows = if is_empty {
                 Vec::new()
             } else {
-                ops::list::list(workspace, &options)?
+                crate::service::inspect::list::list(workspace, &options)?
             };
             Ok(rows
                 .iter()
@@ -155,7 +156,8 @@ impl Checkpoints {
     /// One checkpoint in full.
     pub fn show(&self, id: &str) -> Result<Details> {
         self.with(|workspace| {
-            ops::show::show(&workspace.repo, &workspace.resolve(Some(id))?).map(Details::of)
+            crate::service::inspect::show::show(&workspace.repo, &workspace.resolve(Some(id))?)
+                .map(Details::of)
         })
     }
 
@@ -163,16 +165,25 @@ impl Checkpoints {
     pub fn conversation(&self, id: &str) -> Result<Vec<u8>> {
         self.with(|workspace| {
             let (conversation, mut out) = (
-                ops::show::conversation_of(&workspace.repo, &workspace.resolve(Some(id))?, MAIN)?,
+                crate::service::inspect::show::conversation_of(
+                    &workspace.repo,
+                    &workspace.resolve(Some(id))?,
+                    MAIN,
+                )?,
                 Vec::new(),
             );
-            ops::show::write_conversation(&workspace.repo, &conversation, &mut out).map(|()| out)
+            crate::service::inspect::show::write_conversation(
+                &workspace.repo,
+                &conversation,
+                &mut out,
+            )
+            .map(|()| out)
         })
     }
 
     /// What is unsaved, and what a checkpoint would omit.
     pub fn status(&self) -> Result<Status> {
-        self.with(|workspace| ops::status::status(workspace).map(Status::of))
+        self.with(|workspace| crate::service::inspect::status::status(workspace).map(Status::of))
     }
 
     /// A patch from `id` to `other`, or with no `other`, of the change that `id` made.
@@ -188,7 +199,7 @@ impl Checkpoints {
     fn patch(&self, id: &str, other: Option<&str>, worktree: bool) -> Result<Vec<u8>> {
         self.with(|workspace| {
             let (comparison, mut patch) = (
-                ops::diff::compare(workspace, Some(id), other, worktree)?,
+                crate::service::inspect::diff::compare(workspace, Some(id), other, worktree)?,
                 Vec::new(),
             );
             let mut keep = |line: &[u8]| {
@@ -210,19 +221,27 @@ impl Checkpoints {
     /// Brings back a checkpoint's files, conversation and task, after saving the present ones.
     pub fn restore(&self, id: &str, options: Restore) -> Result<Restored> {
         self.with(|workspace| {
-            ops::restore::restore(workspace, &workspace.resolve(Some(id))?, &options.0)
-                .map(Restored::of)
+            crate::service::restore::checkpoint::restore(
+                workspace,
+                &workspace.resolve(Some(id))?,
+                &options.0,
+            )
+            .map(Restored::of)
         })
     }
 
     /// Goes to the previous state of the files. It refuses to cross a change of HEAD or another session's edits.
     pub fn undo(&self) -> Result<Restored> {
-        self.with(|workspace| ops::undo::undo(workspace, Default::default()).map(Restored::of))
+        self.with(|workspace| {
+            crate::service::restore::undo::undo(workspace, Default::default()).map(Restored::of)
+        })
     }
 
     /// Reverses the last undo.
     pub fn redo(&self) -> Result<Restored> {
-        self.with(|workspace| ops::undo::redo(workspace, Default::default()).map(Restored::of))
+        self.with(|workspace| {
+            crate::service::restore::undo::redo(workspace, Default::default()).map(Restored::of)
+        })
     }
 
     /// Replaces the task with a JSON document, as `git checkpoint task write` does.
@@ -238,7 +257,7 @@ impl Checkpoints {
     fn change_task(&self, json: &str, update: bool) -> Result<Checkpoint> {
         self.with(|workspace| {
             Ok(Checkpoint::of(
-                &ops::task::write(
+                &crate::service::save::task::write(
                     workspace,
                     TaskChange::from_json(serde_json::from_str(json)?)?,
                     update,
@@ -250,6 +269,8 @@ impl Checkpoints {
 
     /// What an agent needs to go on from the newest checkpoint, in at most 9,000 bytes.
     pub fn brief(&self) -> Result<String> {
-        self.with(|workspace| Ok(ops::brief::brief(workspace, &workspace.resolve(None)?)?.text))
+        self.with(|workspace| {
+            Ok(crate::service::inspect::brief::brief(workspace, &workspace.resolve(None)?)?.text)
+        })
     }
 }

@@ -4,7 +4,8 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use crate::model::{Scope, Usage};
-use crate::ops::{create, restore};
+use crate::service::restore::checkpoint;
+use crate::service::save::create;
 
 /// The options of [`Checkpoints::create`](crate::Checkpoints::create).
 #[derive(Default)]
@@ -84,7 +85,7 @@ impl Create {
 /// The options of [`Checkpoints::restore`](crate::Checkpoints::restore).
 #[derive(Default)]
 #[must_use]
-pub struct Restore(pub(super) restore::Options);
+pub struct Restore(pub(super) checkpoint::Options);
 
 impl Restore {
     /// The files, the conversation and the task.
@@ -94,7 +95,7 @@ impl Restore {
 
     /// Only reports what would change.
     pub fn dry_run(self) -> Self {
-        Self(restore::Options {
+        Self(checkpoint::Options {
             dry_run: true,
             ..self.0
         })
@@ -102,7 +103,7 @@ impl Restore {
 
     /// Leaves files that were made after the checkpoint.
     pub fn keep_new(self) -> Self {
-        Self(restore::Options {
+        Self(checkpoint::Options {
             keep_new: true,
             ..self.0
         })
@@ -110,7 +111,7 @@ impl Restore {
 
     /// Goes ahead during a merge or rebase.
     pub fn force(self) -> Self {
-        Self(restore::Options {
+        Self(checkpoint::Options {
             force: true,
             ..self.0
         })
@@ -118,7 +119,7 @@ impl Restore {
 
     /// Leaves the conversation and the task as they are.
     pub fn only_files(self) -> Self {
-        Self(restore::Options {
+        Self(checkpoint::Options {
             only: Some(Scope::Files),
             ..self.0
         })
@@ -126,7 +127,7 @@ impl Restore {
 
     /// Leaves the files as they are.
     pub fn only_conversation(self) -> Self {
-        Self(restore::Options {
+        Self(checkpoint::Options {
             only: Some(Scope::Conversation),
             ..self.0
         })
@@ -134,7 +135,7 @@ impl Restore {
 
     /// Switches to a new branch at the checkpoint's base.
     pub fn branch(self, name: impl Into<String>) -> Self {
-        Self(restore::Options {
+        Self(checkpoint::Options {
             branch: Some(name.into()),
             ..self.0
         })

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
+use crate::engine::travel::Travelled;
 use crate::model::note::Omission;
 use crate::model::{self, RepoPath};
-use crate::ops::show::Shown;
-use crate::ops::travel::Travelled;
+use crate::service::inspect::show::Shown;
 
 /// One saved state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,7 +134,7 @@ impl Details {
 }
 
 impl Status {
-    pub(super) fn of(status: crate::ops::status::Status) -> Self {
+    pub(super) fn of(status: crate::service::inspect::status::Status) -> Self {
         let unsaved = status.unsaved.iter().map(|file| path(&file.path)).collect();
         Self {
             newest: status.newest.as_ref().map(Checkpoint::of),

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use clap_complete::engine::{ArgValueCandidates, CompletionCandidate};
 
+use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::model::observer::Silent;
 use crate::model::text::one_line;
-use crate::ops::{Workspace, list};
+use crate::service::inspect::list;
 use crate::store;
 
 /// The shell, where below `share` it looks, and the script.

@@ -17,9 +17,10 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, bail};
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
 
+use crate::engine::Workspace;
+use crate::engine::workspace::SESSION_VARIABLE;
 use crate::git::Repo;
 use crate::model::{bad_usage, error};
-use crate::ops::{SESSION_VARIABLE, Workspace};
 use commands::Command;
 use output::{Colour, Out};
 use terminal::Terminal;

@@ -6,6 +6,7 @@ use time::OffsetDateTime;
 use super::Exit;
 use super::output::{Out, Tone, paint};
 use crate::agents::native::Continuation;
+use crate::engine::travel::Travelled;
 use crate::git::Repo;
 use crate::git::patch::PatchStyle;
 use crate::git::pathspec::Pathspec;
@@ -13,8 +14,7 @@ use crate::model::checkpoint::now;
 use crate::model::note::Omission;
 use crate::model::text::count;
 use crate::model::{Changes, Checkpoint};
-use crate::ops::standing::AtRemote;
-use crate::ops::travel::Travelled;
+use crate::service::inspect::sessions::AtRemote;
 
 /// Past this, a list of paths ends with a count; `--json` has them all.
 const MOST_PATHS: usize = 50;

@@ -6,16 +6,16 @@ pub mod filter;
 mod flush;
 pub mod head;
 mod loose;
+pub mod maintenance;
 pub mod merge;
 mod objects;
 mod open;
 pub mod patch;
 pub mod pathspec;
+mod permissions;
 pub mod refs;
-mod sharing;
 pub mod transport;
 pub mod tree;
-pub mod upkeep;
 
 use std::cell::{OnceCell, RefCell};
 use std::path::{Path, PathBuf};

@@ -3,6 +3,7 @@
 mod assignment;
 mod redact;
 mod rules;
+pub mod scan;
 
 use std::cell::OnceCell;
 use std::ops::Range;

@@ -2,17 +2,14 @@
 
 mod budget;
 mod cache;
+pub mod checkout;
 mod content;
 mod details;
-pub mod journal;
 mod listing;
 mod names;
-mod obstacles;
-pub mod plan;
 mod record;
 mod rules;
 mod scan;
-mod staging;
 mod sweep;
 mod tracked;
 pub mod watch;
@@ -95,7 +92,7 @@ pub fn ignored_among<'a>(
 
 /// Whether two files hold the same bytes.
 pub fn same_content(a: &Path, b: &Path) -> bool {
-    matches!((staging::digest_of(a), staging::digest_of(b)), (Ok(Some(a)), Ok(Some(b))) if a == b)
+    matches!((checkout::prepare::digest_of(a), checkout::prepare::digest_of(b)), (Ok(Some(a)), Ok(Some(b))) if a == b)
 }
 
 /// What a scan finds.

@@ -9,8 +9,9 @@ use crate::git::REPOSITORY_VARIABLES;
 use crate::git::patch::PatchStyle;
 use crate::git::pathspec::Pathspec;
 use crate::model::refuse;
-use crate::ops::bisect::{self, Options};
 use crate::platform;
+use crate::service::restore::bisect;
+use crate::service::restore::bisect::Options;
 
 /// Find the first checkpoint at which a command fails
 ///

@@ -5,7 +5,8 @@ use anyhow::Result;
 use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, completion};
 use crate::model::text::one_line;
-use crate::ops::blame::{self, Line};
+use crate::service::inspect::blame;
+use crate::service::inspect::blame::Line;
 
 /// Show which checkpoint and prompt wrote each line
 ///

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use crate::cli::{Context, completion};
-use crate::ops::brief;
+use crate::service::inspect::brief;
 
 /// Print what an agent needs to go on with its task
 ///

@@ -7,7 +7,8 @@ use crate::cli::output::Out;
 use crate::cli::{Context, input, render};
 use crate::model::context::Sample;
 use crate::model::{Observer, refuse};
-use crate::ops::context::{self, Signal, Status};
+use crate::service::save::context;
+use crate::service::save::context::{Signal, Status};
 
 /// Record how full an agent's context is
 ///

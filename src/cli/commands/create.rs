@@ -7,7 +7,8 @@ use crate::cli::{Context, input, render};
 use crate::conversation::Input;
 use crate::model::Usage;
 use crate::model::text::count;
-use crate::ops::create::{self, Created};
+use crate::service::save::create;
+use crate::service::save::create::Created;
 
 /// Save the working tree, and a conversation with it
 ///

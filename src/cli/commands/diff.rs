@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::cli::{Context, completion, render};
 use crate::git::patch::PatchStyle;
 use crate::model::Checkpoint;
-use crate::ops::diff;
+use crate::service::inspect::diff;
 
 /// Show what a checkpoint changed, or compare two
 ///

@@ -5,8 +5,9 @@ use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, Exit};
 use crate::git::Repo;
 use crate::model::text::count;
-use crate::ops::doctor::{self, Finding};
 use crate::platform;
+use crate::service::maintain::doctor;
+use crate::service::maintain::doctor::Finding;
 
 /// Check that every checkpoint is whole
 ///

@@ -6,8 +6,8 @@ use crate::agents::install::{self, Installed};
 use crate::agents::{self, AGENTS, Agent};
 use crate::cli::{Context, completion};
 use crate::model::{Observer, refuse};
-use crate::ops::carry;
 use crate::platform;
+use crate::sync::refspecs;
 
 pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
     PossibleValuesParser::new(AGENTS.map(Agent::name))
@@ -96,7 +96,10 @@ impl Enable {
             self.in_repository(cx, &mut report)?;
         }
         if let Some(pattern) = &self.clones {
-            let ((file, added), key) = (carry::enable_clones(pattern)?, carry::clones_key(pattern));
+            let ((file, added), key) = (
+                refspecs::enable_clones(pattern)?,
+                refspecs::clones_key(pattern),
+            );
             report.lines.push(format!(
                 "{} your global git configuration:",
                 if added { "Added to" } else { "Already in" }
@@ -108,7 +111,7 @@ impl Enable {
             );
             report
                 .lines
-                .extend(carry::refspecs("origin").map(|refspec| format!("  {refspec}")));
+                .extend(refspecs::refspecs("origin").map(|refspec| format!("  {refspec}")));
             report.global_keys.extend(added.then_some(key));
         }
         report.print(cx)
@@ -119,7 +122,7 @@ impl Enable {
         let remote = self
             .remote
             .as_deref()
-            .map(|remote| carry::choose_remote(&repo, Some(remote)))
+            .map(|remote| refspecs::choose_remote(&repo, Some(remote)))
             .transpose()?;
         if !self.agents.is_empty() {
             report.agents = install::set(&repo, &self.agents, true)?;
@@ -144,7 +147,7 @@ impl Enable {
                 .extend(trust.map(|step| format!("  When it next starts, {step}.")));
         }
         if let Some(remote) = remote {
-            let added = carry::enable_remote(&repo, &remote)?;
+            let added = refspecs::enable_remote(&repo, &remote)?;
             report.lines.push(format!(
                 "'git fetch {remote}' and 'git pull' {} bring checkpoints",
                 if added { "now" } else { "already" }
@@ -172,11 +175,11 @@ impl Disable {
                 report.agents.retain(|agent| !agent.changed.is_empty());
             }
             if everything || self.remote.is_some() {
-                report.remotes = carry::disable_remotes(&repo, self.remote.as_deref())?;
+                report.remotes = refspecs::disable_remotes(&repo, self.remote.as_deref())?;
             }
         }
         if everything || self.clones.is_some() {
-            report.global_keys = carry::disable_clones(
+            report.global_keys = refspecs::disable_clones(
                 self.clones.as_deref().filter(|pattern| !pattern.is_empty()),
             )?;
         }

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::cli::{Context, completion, export};
-use crate::ops::export::story;
 use crate::platform::disk;
+use crate::service::inspect::export::story;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {

@@ -6,8 +6,9 @@ use anyhow::Result;
 use crate::cli::{Context, completion, render};
 use crate::git::Repo;
 use crate::model::text::count;
-use crate::ops::{carry, fetch};
+use crate::service::share::fetch;
 use crate::store;
+use crate::sync::refspecs;
 
 /// Get a remote's sessions
 ///
@@ -68,7 +69,7 @@ pub struct CloneRepository {
 
 impl CloneRepository {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let directory = carry::clone(&self.url, self.directory.as_deref(), &self.options)?;
+        let directory = refspecs::clone(&self.url, self.directory.as_deref(), &self.options)?;
         let sessions = store::tips(
             &Repo::open(&std::path::absolute(&directory)?, cx.terminal.clone())?,
             store::TRACKING,

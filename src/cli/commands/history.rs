@@ -7,7 +7,8 @@ use crate::cli::{Context, completion, input, render};
 use crate::model::Observer;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
-use crate::ops::history::{self, Placed};
+use crate::service::inspect::history;
+use crate::service::inspect::history::Placed;
 
 /// List a conversation's turns, or read one
 ///

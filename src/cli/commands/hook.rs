@@ -7,10 +7,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context as _, Result, anyhow};
 use serde_json::Value;
 
-use crate::agents::{self, health, hook};
+use crate::agents;
+use crate::agents::health;
 use crate::cli::{Context, input};
+use crate::engine::Workspace;
 use crate::model::observer::Silent;
-use crate::ops::Workspace;
+use crate::service::save::hook;
 
 const MAX_PAYLOAD_SIZE: u64 = 256 << 20;
 

@@ -5,8 +5,10 @@ use anyhow::Result;
 use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, render};
 use crate::model::text::{count, one_line};
-use crate::ops::list::{self, Listed};
-use crate::ops::standing::{self, Session};
+use crate::service::inspect::list;
+use crate::service::inspect::list::Listed;
+use crate::service::inspect::sessions;
+use crate::service::inspect::sessions::Session;
 use crate::store::resolve::parse_time;
 
 const NONE_YET: &str = "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
@@ -140,7 +142,7 @@ impl Sessions {
         };
         cx.report(
             cx.paged(&workspace.repo),
-            &standing::sessions(&workspace)?,
+            &sessions::sessions(&workspace)?,
             |out, sessions| {
                 if sessions.is_empty() {
                     out.line(NONE_YET)

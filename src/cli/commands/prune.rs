@@ -5,7 +5,8 @@ use anyhow::Result;
 use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, completion, render};
 use crate::model::text::{count, listing, size};
-use crate::ops::prune::{self, Removal, Rule};
+use crate::service::maintain::prune;
+use crate::service::maintain::prune::{Removal, Rule};
 use crate::store::resolve::parse_time;
 
 const FREE_SPACE: &str = "To free the space now: git gc --prune=now";

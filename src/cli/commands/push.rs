@@ -3,7 +3,8 @@ use anyhow::Result;
 use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, completion, render};
 use crate::model::text::{count, size};
-use crate::ops::push::{self, Options, Pushed};
+use crate::service::share::push;
+use crate::service::share::push::{Options, Pushed};
 
 /// Send a session to a remote
 ///

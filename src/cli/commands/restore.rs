@@ -7,10 +7,12 @@ use serde::Serialize;
 use crate::agents::Agent;
 use crate::agents::native::{self, Continuation};
 use crate::cli::{Context, Exit, completion, input, render};
+use crate::engine::Workspace;
 use crate::git::pathspec::Pathspec;
 use crate::model::text::{count, listing, one_line};
 use crate::model::{Checkpoint, Scope, bad_usage};
-use crate::ops::{Workspace, diff, list, restore};
+use crate::service::inspect::{diff, list};
+use crate::service::restore::checkpoint;
 
 /// Go back to a checkpoint, losing nothing
 ///
@@ -107,10 +109,10 @@ impl Restore {
             paths,
             ..
         } = self;
-        let report = restore::restore(
+        let report = checkpoint::restore(
             &workspace,
             &target,
-            &restore::Options {
+            &checkpoint::Options {
                 dry_run,
                 keep_new,
                 force,

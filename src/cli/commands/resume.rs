@@ -5,8 +5,9 @@ use super::enable::agent_parser;
 use super::restore::{Continued, continuation};
 use crate::agents::Agent;
 use crate::cli::{Context, completion, render};
-use crate::ops::brief;
-use crate::ops::resume::{self, Options, Resumed};
+use crate::service::inspect::brief;
+use crate::service::restore::resume;
+use crate::service::restore::resume::{Options, Resumed};
 
 /// Take up a session here: its files, conversation and task
 ///
@@ -109,7 +110,7 @@ impl Fork {
         let workspace = cx.workspace()?;
         let source = workspace.resolve(Some(&self.id))?;
         let first = resume::fork(&workspace, &source, &self.name)?;
-        cx.report(cx.out(Some(&workspace.repo)), &crate::ops::show::show(&workspace.repo, &first)?, |out, _| {
+        cx.report(cx.out(Some(&workspace.repo)), &crate::service::inspect::show::show(&workspace.repo, &first)?, |out, _| {
             out.line(format!("Forked {} as {}, now the current session", render::id(&source), render::id(&first)))?;
             out.line(format!(
                 "The working tree is unchanged. To get that checkpoint's files: git checkpoint resume {}",

@@ -5,7 +5,8 @@ use anyhow::{Result, bail};
 use crate::cli::{Context, Exit, completion, render};
 use crate::model::refuse;
 use crate::model::text::listing;
-use crate::ops::revert::{self, Options};
+use crate::service::restore::revert;
+use crate::service::restore::revert::Options;
 
 /// Take out the change that some checkpoints made
 ///

@@ -5,11 +5,12 @@ use std::process::{Command, ExitStatus};
 use anyhow::Result;
 
 use crate::cli::{Context, Exit, render};
+use crate::engine::Workspace;
 use crate::model::Observer;
 use crate::model::text::one_line;
-use crate::ops::create::Created;
-use crate::ops::{Workspace, auto};
 use crate::platform;
+use crate::service::save::auto;
+use crate::service::save::create::Created;
 
 /// Run a command, with checkpoints while it works
 ///

@@ -2,7 +2,8 @@ use anyhow::Result;
 
 use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, render};
-use crate::ops::search::{self, Options};
+use crate::service::inspect::search;
+use crate::service::inspect::search::Options;
 
 /// Search conversations, summaries, tasks or code
 ///

@@ -4,7 +4,8 @@ use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, completion, render};
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
-use crate::ops::show::{self, Shown};
+use crate::service::inspect::show;
+use crate::service::inspect::show::Shown;
 
 /// Show one checkpoint, or its conversation
 ///

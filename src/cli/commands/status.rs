@@ -5,7 +5,7 @@ use crate::agents::health::{self, Health, Outcome};
 use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, render};
 use crate::model::text::{count, size};
-use crate::ops::status;
+use crate::service::inspect::status;
 use crate::store::resolve::parse_time;
 
 /// Past this, `status` says how to free space.

@@ -7,7 +7,7 @@ use crate::cli::{Context, completion, input, render};
 use crate::model::refuse;
 use crate::model::task::{MAX_TASK_SIZE, StepChange, TaskChange};
 use crate::model::text::one_line;
-use crate::ops::task;
+use crate::service::save::task;
 
 /// Write, update, read or clear the session's task
 ///

@@ -1,9 +1,10 @@
 use anyhow::Result;
 
 use crate::cli::{Context, render};
-use crate::ops::Workspace;
-use crate::ops::travel::Travelled;
-use crate::ops::undo::{self, Options};
+use crate::engine::Workspace;
+use crate::engine::travel::Travelled;
+use crate::service::restore::undo;
+use crate::service::restore::undo::Options;
 
 #[derive(clap::Args)]
 struct Flags {

@@ -6,7 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 
 use super::{size, title};
 use crate::model::text::{count, printable};
-use crate::ops::export::{Chapter, Story};
+use crate::service::inspect::export::{Chapter, Story};
 
 const CHART_WIDTH: f64 = 1000.0;
 const CHART_HEIGHT: f64 = 120.0;

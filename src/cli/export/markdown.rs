@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{size, title};
 use crate::model::text::{count, one_line, printable};
-use crate::ops::export::{Story, Turn};
+use crate::service::inspect::export::{Story, Turn};
 
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());

@@ -7,7 +7,7 @@ pub use html::html;
 pub use markdown::markdown;
 
 use crate::model::text::one_line;
-use crate::ops::export::Chapter;
+use crate::service::inspect::export::Chapter;
 
 /// A chapter's first prompt, or else its summary.
 fn title(chapter: &Chapter) -> String {

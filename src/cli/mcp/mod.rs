@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 
 use super::Context;
 use super::terminal::Terminal;
+use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::model::error::hints;
-use crate::ops::Workspace;
 
 /// Serve checkpoints and the task to an agent over MCP
 ///

@@ -6,10 +6,13 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::engine::Workspace;
 use crate::git::patch::PatchStyle;
 use crate::model::task::{STEP_STATUSES, TASK_STATUSES, TaskChange};
 use crate::model::{Scope, text};
-use crate::ops::{Workspace, brief, create, diff, list, restore, task};
+use crate::service::inspect::{brief, diff, list};
+use crate::service::restore::checkpoint;
+use crate::service::save::{create, task};
 
 /// More than this would crowd the model's context.
 const MAX_PATCH_SIZE: usize = 40_000;
@@ -200,14 +203,14 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
                 &id.ok_or_else(|| anyhow!("the argument 'id' is required"))?,
             ))?;
             // The caller's conversation goes on, so only its files can go back.
-            let options = restore::Options {
+            let options = checkpoint::Options {
                 dry_run: given.dry_run,
                 keep_new: given.keep_new,
                 only: Some(Scope::Files),
                 paths,
                 ..Default::default()
             };
-            let report = restore::restore(workspace, &target, &options)?;
+            let report = checkpoint::restore(workspace, &target, &options)?;
             if let Some(failure) = report.failed.first() {
                 bail!(
                     "'{}' could not be restored: {}",

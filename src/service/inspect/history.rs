@@ -1,0 +1,209 @@
+//! A conversation's turns: reading them, rewinding to one, and folding them into a summary.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::show::{conversation_of, named_in};
+use crate::conversation::chunks::segments;
+use crate::conversation::edit;
+use crate::conversation::edit::Folded;
+use crate::conversation::turns;
+use crate::conversation::turns::{Message, Turn};
+use crate::engine::Workspace;
+use crate::git::Repo;
+use crate::model::conversation::Conversation;
+use crate::model::note::MAIN;
+use crate::model::text::{count, one_line};
+use crate::model::{BlobId, Checkpoint, Kind, Scope, Usage, refuse};
+use crate::service::save::create::Step;
+use crate::store;
+use crate::store::{Address, Notes};
+
+#[derive(Serialize)]
+pub struct Placed {
+    #[serde(flatten)]
+    pub turn: Turn,
+    /// The first checkpoint that has all of the turn.
+    pub checkpoint: Option<String>,
+    #[serde(skip)]
+    pub checkpoint_number: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub messages: Option<Vec<Message>>,
+}
+
+pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> {
+    let turns = turns::outline(repo, &segments(repo, &conversation_of(repo, at, name)?)?)?;
+    let place = |turn| Placed {
+        turn,
+        checkpoint: Some(at.id()),
+        checkpoint_number: at.number,
+        messages: None,
+    };
+    let mut placed: Vec<Placed> = turns.into_iter().map(place).collect();
+    let notes = Notes::open(repo, &Address::of(at))?;
+    // Going back, a turn stays with the last checkpoint that had it, even if a rewound one had a turn of that number.
+    let (mut later, mut open) = (at.clone(), placed.len());
+    for earlier in store::lineage(repo, at, Scope::has_conversation) {
+        let Ok(note) = notes
+            .read(&earlier)
+            .inspect_err(|error| repo.observer.notice(&format!("{error:#}")))
+        else {
+            continue;
+        };
+        let finished = note
+            .conversations
+            .get(name)
+            .map_or(0, |one| one.turns().saturating_sub(one.stats.open.into()));
+        while let Some(turn) = placed[..open]
+            .last_mut()
+            .filter(|turn| turn.turn.number > finished)
+        {
+            (turn.checkpoint, turn.checkpoint_number, open) =
+                (Some(later.id()), later.number, open - 1);
+        }
+        later = earlier;
+        if open == 0 {
+            break;
+        }
+    }
+    for turn in &mut placed[..open] {
+        (turn.checkpoint, turn.checkpoint_number) = (Some(later.id()), later.number);
+    }
+    Ok(placed)
+}
+
+/// The place in `turns` of the one that the user typed.
+fn pick<'a>(
+    mut turns: impl DoubleEndedIterator<Item = &'a Turn> + Clone,
+    typed: &str,
+) -> Result<usize> {
+    let last = turns.clone().next_back().map_or(0, |turn| turn.number);
+    let wanted = if typed == "last" {
+        Some(last)
+    } else {
+        typed.parse().ok()
+    };
+    turns
+        .position(|turn| Some(turn.number) == wanted)
+        .ok_or_else(|| {
+            let range = if last == 0 {
+                "the conversation has no turns".to_owned()
+            } else {
+                format!("turns run from 1 to {last}")
+            };
+            refuse(format!("there is no turn {}: {range}", one_line(typed, 40)))
+                .hint("'git checkpoint history' lists them")
+                .into()
+        })
+}
+
+pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Placed> {
+    let mut all = history(repo, at, name)?;
+    let mut placed = all.swap_remove(pick(all.iter().map(|placed| &placed.turn), typed)?);
+    let mut messages = Vec::new();
+    turns::walk(
+        repo,
+        &segments(repo, &conversation_of(repo, at, name)?)?,
+        |position, event| {
+            let _: () =
+                messages.extend(Message::of(event).filter(|_| position.turn == placed.turn.number));
+            Ok(())
+        },
+    )?;
+    placed.messages = Some(messages);
+    Ok(placed)
+}
+
+#[derive(Serialize)]
+pub struct Rewound {
+    /// The turn that the conversation ends with.
+    pub turn: u64,
+    pub finished: bool,
+    pub dropped_turns: u64,
+    pub checkpoint: Option<Checkpoint>,
+    /// The checkpoint that still has the turns that were dropped.
+    pub previous: String,
+    pub agent: Option<String>,
+}
+
+/// With no `typed` turn, it only reports.
+pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
+    let (repo, tip) = (&workspace.repo, workspace.resolve(None)?);
+    let report = |conversation: &Conversation, dropped_turns, checkpoint| Rewound {
+        turn: conversation.turns(),
+        finished: !conversation.stats.open,
+        agent: conversation.agent.clone(),
+        previous: tip.id(),
+        dropped_turns,
+        checkpoint,
+    };
+    let Some(typed) = typed else {
+        let conversation = conversation_of(repo, &tip, MAIN)?;
+        return crate::conversation::chunks::chain(repo, &conversation, 0)
+            .map(|_| report(&conversation, 0, None));
+    };
+    let (mut step, old) = begin_on_conversation(workspace, Kind::REWIND)?;
+    let segments = segments(repo, &old)?;
+    let turns = turns::outline(repo, &segments)?;
+    let turn = &turns[pick(turns.iter(), typed)?];
+    if turn.number == old.turns() {
+        return Ok(report(&old, 0, None));
+    }
+    let new = edit::ending_at(repo, &segments, turn)?;
+    if new.segment != old.segment {
+        step.note().usage.segment = new.stats.usage.clone();
+    }
+    step.note()
+        .conversations
+        .insert(MAIN.to_owned(), new.clone());
+    step.summarise(&format!("Rewind to turn {}", turn.number));
+    Ok(report(
+        &new,
+        old.turns() - turn.number,
+        Some(step.finish(true)?.shown.checkpoint),
+    ))
+}
+
+fn begin_on_conversation(workspace: &Workspace, kind: Kind) -> Result<(Step, Conversation)> {
+    let tip = workspace.local_tip()?;
+    let step = Step::begin(workspace, kind)?;
+    let note = Notes::of(&workspace.repo, step.tip().unwrap_or(&tip))?;
+    named_in(&note, &tip.id(), MAIN)
+        .cloned()
+        .map(|conversation| (step, conversation))
+}
+
+#[derive(Serialize)]
+pub struct Compacted {
+    #[serde(flatten)]
+    pub folded: Folded,
+    pub segment: u64,
+    pub redacted: usize,
+    pub checkpoint: Checkpoint,
+}
+
+pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
+    if summary.trim().is_empty() {
+        bail!(
+            refuse("the summary is empty")
+                .hint("it replaces the earlier turns, so it must say what they did")
+        );
+    }
+    let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
+    let summary = step.redactor.text(summary.trim());
+    let (new, blobs, folded) =
+        edit::compact(&workspace.repo, &old, &summary, step.note().task.as_ref())?;
+    let (segment, note) = (new.segment, step.note());
+    note.conversations.insert(MAIN.to_owned(), new);
+    note.usage.segment = Usage::default();
+    note.recovery.generation += 1;
+    step.draft.blobs.extend(blobs.into_iter().map(BlobId));
+    step.summarise(&format!("Compact {}", count(folded.folded_turns, "turn")));
+    let created = step.finish(true)?;
+    Ok(Compacted {
+        folded,
+        segment,
+        redacted: created.redacted,
+        checkpoint: created.shown.checkpoint,
+    })
+}

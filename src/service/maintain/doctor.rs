@@ -1,0 +1,359 @@
+//! Checking all that checkpoints depend on, and mending what can be mended without losing anything.
+
+use anyhow::{Context, Result};
+use gix::hashtable::HashSet;
+use serde::Serialize;
+
+use crate::conversation::chunks;
+use crate::conversation::chunks::Records;
+use crate::conversation::output;
+use crate::engine::Workspace;
+use crate::engine::edit::Edit;
+use crate::git::Repo;
+use crate::git::config::ConfigFile;
+use crate::git::refs::RefValue;
+use crate::model::{Checkpoint, Name};
+use crate::store;
+use crate::store::{Address, Log, Notes};
+use crate::worktree::checkout::journal;
+use crate::worktree::{Details, Scanner};
+
+#[derive(Serialize)]
+pub struct Finding {
+    /// `refs`, `notes`, `objects`, `journal`, `hooks` or `refspecs`.
+    pub area: &'static str,
+    pub problem: String,
+    pub hint: String,
+    /// If not, it is only worth knowing.
+    pub fault: bool,
+    pub repaired: bool,
+}
+
+impl Finding {
+    pub fn fault(area: &'static str, problem: impl Into<String>, hint: impl Into<String>) -> Self {
+        Self {
+            area,
+            problem: problem.into(),
+            hint: hint.into(),
+            fault: true,
+            repaired: false,
+        }
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Diagnosis {
+    pub sessions: usize,
+    pub checkpoints: usize,
+    pub findings: Vec<Finding>,
+}
+
+const REPAIR: &str = "run 'git checkpoint doctor --repair'";
+const REFETCH: &str = "fetch the session from a clone that has it, or drop what is damaged with 'git checkpoint delete'";
+
+pub fn doctor(workspace: &Workspace, repair: bool) -> Result<Diagnosis> {
+    let mut before = examine(&workspace.repo)?;
+    if !repair || before.findings.is_empty() {
+        return Ok(before);
+    }
+    mend(workspace, &before)?;
+    // Opened again, since its configuration may have been mended.
+    let repo = &workspace.repo;
+    let mut after = examine(&Repo::discover(
+        repo.workdir().unwrap_or(&repo.git_dir),
+        repo.observer.clone(),
+    )?)?;
+    before.findings.retain(|old| {
+        after
+            .findings
+            .iter()
+            .all(|still| still.problem != old.problem)
+    });
+    after
+        .findings
+        .iter_mut()
+        .filter(|still| still.hint == REPAIR)
+        .for_each(|still| still.hint = REFETCH.to_owned());
+    after.findings.splice(
+        0..0,
+        before.findings.into_iter().map(|old| Finding {
+            repaired: true,
+            ..old
+        }),
+    );
+    Ok(after)
+}
+
+fn examine(repo: &Repo) -> Result<Diagnosis> {
+    let (mut report, mut checked) = (Diagnosis::default(), HashSet::default());
+    if journal::is_open(repo) {
+        report.findings.push(Finding::fault(
+            "journal",
+            "a restore was interrupted and is not finished",
+            REPAIR,
+        ));
+    }
+    for (address, tip) in [
+        store::read_tips(repo, store::SESSIONS)?,
+        store::read_tips(repo, store::TRACKING)?,
+    ]
+    .into_iter()
+    .flatten()
+    {
+        report.sessions += 1;
+        match tip.and_then(|tip| Ok((Notes::open(repo, &address)?, tip))) {
+            Ok((notes, tip)) => examine_session(repo, &notes, &tip, &mut checked, &mut report),
+            Err(error) => report.findings.push(Finding::fault(
+                "refs",
+                format!("session {address}: {error:#}"),
+                REPAIR,
+            )),
+        }
+    }
+    for name in orphaned_notes(repo)? {
+        let hint = format!(
+            "'git checkpoint doctor --repair' brings the session back; 'git checkpoint delete {name}' removes them"
+        );
+        let fault = repo.ref_value(&Address::local(&name).notes_ref())? == RefValue::Broken;
+        report.findings.push(Finding {
+            fault,
+            ..Finding::fault("refs", format!("the notes of {name} have no session"), hint)
+        });
+    }
+    for (key, value, specific) in dangerous_settings(repo) {
+        let risk = if key.ends_with(".fetch") {
+            "lets a fetch overwrite or prune your sessions"
+        } else {
+            "lets plain 'git push' send checkpoints unchecked"
+        };
+        let hint = if specific {
+            REPAIR.to_owned()
+        } else {
+            "narrow or remove it with 'git config --edit'".to_string()
+        };
+        report.findings.push(Finding::fault(
+            "refspecs",
+            format!("{key} = {value} {risk}"),
+            hint,
+        ));
+    }
+    Ok(report)
+}
+
+fn examine_session(
+    repo: &Repo,
+    notes: &Notes,
+    tip: &Checkpoint,
+    checked: &mut HashSet,
+    report: &mut Diagnosis,
+) {
+    let mut later_tree = repo.empty_tree();
+    for checkpoint in store::walk(repo, tip) {
+        let checkpoint = match checkpoint {
+            Ok(checkpoint) => checkpoint,
+            Err(error) => {
+                return report.findings.push(Finding::fault(
+                    "objects",
+                    format!("{error:#}"),
+                    REFETCH,
+                ));
+            }
+        };
+        report.checkpoints += 1;
+        if let Err(error) = examine_note(repo, notes, &checkpoint, checked) {
+            report.findings.push(Finding::fault(
+                "notes",
+                format!("{}: {error:#}", checkpoint.id()),
+                REPAIR,
+            ));
+        }
+        // What a partial clone lacks, its remote has.
+        let start = if later_tree == repo.empty_tree() && repo.is_partial() {
+            repo.tree_or_empty(checkpoint.head.commit)
+        } else {
+            later_tree
+        };
+        match repo.diff_trees(start, checkpoint.tree) {
+            Err(error) => report.findings.push(Finding::fault(
+                "objects",
+                format!("{}: {error:#}", checkpoint.id()),
+                REPAIR,
+            )),
+            Ok(changes) => {
+                later_tree = checkpoint.tree;
+                for change in changes.iter().filter(|_| !repo.is_partial()) {
+                    let blob = change
+                        .new
+                        .filter(|entry| entry.has_blob() && checked.insert(entry.id));
+                    if let Some(Err(error)) = blob.map(|blob| repo.header(blob.id)) {
+                        report.findings.push(Finding::fault(
+                            "objects",
+                            format!("{}, '{}': {error}", checkpoint.id(), change.path),
+                            REPAIR,
+                        ));
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn examine_note(
+    repo: &Repo,
+    notes: &Notes,
+    checkpoint: &Checkpoint,
+    checked: &mut HashSet,
+) -> Result<()> {
+    let note = notes.read(checkpoint)?;
+    Details::load(repo, &note.exact)?;
+    for conversation in note.conversations.values() {
+        let is_new = conversation
+            .earlier
+            .is_some_and(|earlier| checked.insert(earlier.0));
+        for segment in if is_new {
+            chunks::segments(repo, conversation)?
+        } else {
+            vec![conversation.clone()]
+        } {
+            output::envelope(repo, &segment.layout)?;
+            let links = chunks::unseen(repo, &segment, checked)?;
+            for link in &links {
+                notes.attached(link.id)?.with_context(|| {
+                    format!(
+                        "conversation chunk {} is not attached, so 'git gc' will remove it",
+                        link.id
+                    )
+                })?;
+            }
+            let mut records = Records::new(repo, links);
+            while records.next_record()?.is_some() {}
+        }
+    }
+    Ok(())
+}
+
+fn orphaned_notes(repo: &Repo) -> Result<Vec<Name>> {
+    let sessions = repo.refs_below(store::SESSIONS)?;
+    let names = repo
+        .refs_below(store::NOTES)?
+        .into_keys()
+        .filter_map(|name| Name::session(name.strip_prefix(store::NOTES)?).ok());
+    Ok(names
+        .filter(|name| !sessions.contains_key(&Address::local(name).session_ref()))
+        .collect())
+}
+
+/// Each setting with its value, and whether it concerns our refs alone.
+fn dangerous_settings(repo: &Repo) -> Vec<(String, String, bool)> {
+    let mut found = Vec::new();
+    // A bare mirror is meant to follow its source.
+    for remote in repo.remotes().iter().filter(|_| repo.has_workdir()) {
+        for (key, side) in [
+            (format!("remote.{remote}.fetch"), 1),
+            (format!("remote.{remote}.push"), 0),
+        ] {
+            for refspec in repo.config_list(&key) {
+                let local = refspec
+                    .trim_start_matches('+')
+                    .split(':')
+                    .nth(side)
+                    .unwrap_or_default();
+                let specific = [store::SESSIONS, store::NOTES]
+                    .iter()
+                    .any(|ours| local.starts_with(ours));
+                let broad = local.split_once('*').is_some_and(|(start, _)| {
+                    [store::SESSIONS, store::NOTES]
+                        .iter()
+                        .any(|ours| ours.starts_with(start))
+                });
+                found.extend((specific || broad).then(|| (key.clone(), refspec.clone(), specific)));
+            }
+        }
+        let key = format!("remote.{remote}.mirror");
+        found.extend(
+            repo.config_flag(&key, false)
+                .unwrap_or(false)
+                .then(|| (key, "true".to_owned(), false)),
+        );
+    }
+    found
+}
+
+fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
+    let (repo, mut edit) = (&workspace.repo, Edit::begin(workspace)?);
+    for (name, _) in repo
+        .refs_below(store::TRACKING)?
+        .into_iter()
+        .filter(|(_, value)| *value == RefValue::Broken)
+    {
+        repo.force_ref(&name, None)?;
+    }
+    let sessions = store::read_tips(repo, store::SESSIONS)?
+        .into_iter()
+        .map(|(address, _)| address.name);
+    for name in sessions.chain(orphaned_notes(repo)?) {
+        mend_session(repo, &name).with_context(|| format!("cannot repair the session {name}"))?;
+    }
+    for (key, value, _) in dangerous_settings(repo)
+        .into_iter()
+        .filter(|(_, _, specific)| *specific)
+    {
+        ConfigFile::At(&repo.common_dir.join("config")).remove(&key, &value)?;
+    }
+    if repo.has_workdir()
+        && diagnosis
+            .findings
+            .iter()
+            .any(|finding| finding.area == "objects")
+    {
+        // A scan that trusts nothing writes again whatever is still on disk.
+        Scanner::discard(repo)?;
+        edit.capture(&Log::peek(
+            repo,
+            &workspace
+                .current()?
+                .map_or_else(|| workspace.fresh_name(None), Ok)?,
+        )?)?;
+        edit.remember()?;
+    }
+    Ok(())
+}
+
+fn mend_session(repo: &Repo, name: &Name) -> Result<()> {
+    let log = Log::lock_only(repo, name)?;
+    let (session_ref, notes_ref) = (log.address.session_ref(), log.address.notes_ref());
+    let tip = match log.address.tip(repo) {
+        Ok(Some(tip)) => Some(tip),
+        Err(error) if crate::model::error::is_too_new(&error) => return Ok(()),
+        _ => {
+            let (found, value) = (
+                log.noted_tips(repo).find(|tip| repo.has_object(tip.tree)),
+                repo.ref_value(&session_ref)?,
+            );
+            match &found {
+                Some(tip) => drop(log.swap(repo, &session_ref, value, tip.commit)?),
+                // An empty ref holds nothing, and breaks git's own commands.
+                None if value == RefValue::Broken => repo.force_ref(&session_ref, None)?,
+                None => {}
+            }
+            found
+        }
+    };
+    let value = repo.ref_value(&notes_ref)?;
+    let is_noted = |tip: &&Checkpoint| {
+        Notes::open(repo, &log.address)
+            .and_then(|notes| notes.attached(tip.commit))
+            .is_ok_and(|note| note.is_some())
+    };
+    match tip
+        .as_ref()
+        .filter(|tip| !is_noted(tip))
+        .map(|tip| Log::lost_notes(repo, tip))
+        .transpose()?
+        .flatten()
+    {
+        Some(notes) => log.swap(repo, &notes_ref, value, notes).map(drop),
+        None if value == RefValue::Broken => repo.force_ref(&notes_ref, None),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,367 @@
+//! What a hook does: make the checkpoint that its moment calls for, and say what the model should be told.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::context;
+use super::context::Signal;
+use super::create;
+use super::create::Step;
+use crate::agents::Agent;
+use crate::agents::binding::Binding;
+use crate::agents::event::{Event, Moment, Transcript};
+use crate::conversation::Input;
+use crate::engine::Workspace;
+use crate::git::Repo;
+use crate::model::context::Sample;
+use crate::model::note::MAIN;
+use crate::model::text::{clip, listing};
+use crate::model::{Checkpoint, Kind, Name, Observer, Scope};
+use crate::service::inspect::brief;
+use crate::service::inspect::list::BEFORE_PROMPT;
+use crate::store;
+use crate::store::Address;
+
+/// With a briefing, this stays below what agents take from a hook.
+const NOTICE_SIZE: usize = 900;
+
+/// The worktree that the agent works in. Its `cwd` follows a `cd` in the shell, even into another repository.
+pub fn locate(
+    agent: Option<&dyn Agent>,
+    payload: &Value,
+    observer: Arc<dyn Observer>,
+) -> Result<Repo> {
+    let project = agent
+        .and_then(Agent::project_variable)
+        .and_then(crate::platform::directory_in)
+        .filter(|path| path.is_dir());
+    let working = payload["cwd"]
+        .as_str()
+        .map(PathBuf::from)
+        .filter(|path| path.is_dir());
+    let Some(started) = project.as_ref().or(working.as_ref()) else {
+        return Repo::open(&std::env::current_dir()?, observer);
+    };
+    let repo = Repo::open(started, observer.clone());
+    let moved = working
+        .as_ref()
+        .filter(|working| *working != started)
+        .and_then(|working| Repo::open(working, observer).ok());
+    moved
+        .filter(|moved| {
+            repo.as_ref()
+                .is_ok_and(|repo| repo.common_dir == moved.common_dir)
+        })
+        .map_or(repo, Ok)
+}
+
+/// Handles one payload. `say` is given the hook's output, if there is any; `seen` gets the event's name.
+pub fn handle(
+    workspace: &Workspace,
+    agent: &'static dyn Agent,
+    payload: &Value,
+    seen: &mut String,
+    say: &mut dyn FnMut(&Value) -> Result<()>,
+) -> Result<()> {
+    let (repo, mut event) = (&workspace.repo, agent.read_event(payload)?);
+    seen.clone_from(&event.name);
+    if event.moment == Moment::Irrelevant || !create::is_enabled(workspace)? {
+        return Ok(());
+    }
+    let mut binding = Binding::find(repo, agent, &event.native_id)?;
+    if let Some(requested) = &workspace.requested {
+        binding.session = Name::session(requested)?;
+    }
+    binding.ended = event.moment == Moment::Ended;
+    binding.briefing_due |= event.moment == Moment::Resumed;
+    binding.save(repo, agent, &event.native_id)?;
+    let mut hook = Hook {
+        workspace: workspace.in_session(&binding.session),
+        agent,
+        binding,
+        notice: None,
+        brief: false,
+        failure: None,
+    };
+    hook.checkpoint(&mut event)?;
+    if event.reaches_model {
+        hook.tell(&event, say)?;
+    }
+    hook.failure.map_or(Ok(()), Err)
+}
+
+struct Hook {
+    workspace: Workspace,
+    agent: &'static dyn Agent,
+    binding: Binding,
+    notice: Option<String>,
+    /// The session itself calls for a briefing.
+    brief: bool,
+    /// A transcript that could not be stored, which must not cost the files their checkpoint.
+    failure: Option<anyhow::Error>,
+}
+
+impl Hook {
+    fn checkpoint(&mut self, event: &mut Event) -> Result<()> {
+        let is_new = self.workspace.tip()?.is_none();
+        if matches!(event.moment, Moment::Started | Moment::Resumed)
+            || (is_new && event.moment == Moment::Ended)
+        {
+            return Ok(());
+        }
+        let parent = self.parent(event, is_new)?;
+        let mut step = Step::begin(&self.workspace, Kind::TOOL)?;
+        if let Some(parent) = parent {
+            step.inherit(&parent)?;
+        }
+        let files_changed = step.files_changed()?;
+        if !files_changed {
+            step.remember()?;
+        }
+        let compacted = self.ingest(&mut step, event);
+        let sampled = event.moment != Moment::AfterCompaction && self.sample(&mut step, event)?;
+        let mut due = false;
+        if compacted && event.compacts_silently_at.is_some() {
+            // The hook before this one made the checkpoint, without knowing what for.
+            if !step.note().recovery.prepared {
+                step.signal(Signal::PreCompact { manual: false })?;
+            }
+            due = step.signal(Signal::PostCompact)?;
+        }
+        due |= self.describe(&mut step, event, files_changed)?;
+        let pressure = if sampled && !compacted {
+            step.pressure()?
+        } else {
+            None
+        };
+        let (full, recovery) = (
+            step.note()
+                .context
+                .as_ref()
+                .and_then(|sample| sample.used_percentage),
+            step.note().recovery.clone(),
+        );
+        self.brief = recovery.briefing_due;
+        if due {
+            step.finish(true)?;
+            step = match pressure.is_some() || event.compacts_silently_at.is_some() {
+                true => Step::begin(&self.workspace, Kind::TOOL)?,
+                false => return Ok(()),
+            };
+        }
+        // No hook runs between a silent compaction and the next request, so the briefing has to go ahead of it.
+        let imminent = event
+            .compacts_silently_at
+            .zip(full)
+            .is_some_and(|(share, full)| full >= share * 100.0);
+        if imminent && event.reaches_model && !compacted && !recovery.prepared {
+            self.brief = step.signal(Signal::PreCompact { manual: false })?;
+        } else if let Some(percent) = pressure {
+            step.mark_pressure(percent);
+        } else {
+            return Ok(());
+        }
+        step.join_turn(false)?;
+        step.finish(true).map(drop)
+    }
+
+    /// The newest checkpoint of the session that a new one was forked from.
+    fn parent(&self, event: &Event, is_new: bool) -> Result<Option<Checkpoint>> {
+        let repo = &self.workspace.repo;
+        let name = match &event.parent {
+            _ if !is_new => None,
+            Some(id) => Binding::known(repo, self.agent, id)?.map(|binding| binding.session),
+            // Claude Code does not say which; it is the one that was last at work here.
+            None if event.moment == Moment::Forked => store::State::load(repo)?.current,
+            None => None,
+        };
+        name.map_or(Ok(None), |name| Address::local(&name).tip(repo))
+    }
+
+    /// Returns whether the main conversation has been compacted since it was last stored.
+    fn ingest(&mut self, step: &mut Step, event: &mut Event) -> bool {
+        let compactions = |step: &mut Step| {
+            step.note()
+                .conversation()
+                .map(|main| main.stats.compactions)
+        };
+        let before = compactions(step);
+        if !self.binding.copied.is_empty() {
+            step.continue_as(&event.native_id, &self.binding.copied);
+        }
+        for (name, transcript) in std::mem::take(&mut event.transcripts) {
+            let input = match transcript {
+                // The first events of a session come before its transcript.
+                Transcript::File(path) if path.metadata().is_err() => continue,
+                Transcript::File(path) => Input::open(&path),
+                Transcript::Given(json) => Input::from_stream("the transcript", json.as_slice()),
+            };
+            let limit = event
+                .limits
+                .iter()
+                .find(|(limited, _)| *limited == name)
+                .map_or(u64::MAX, |(_, bytes)| *bytes);
+            let stored = input.map(|input| input.up_to(limit)).and_then(|input| {
+                if input.is_empty() {
+                    Ok(())
+                } else {
+                    step.ingest(&name, &input)
+                }
+            });
+            self.failure = stored
+                .with_context(|| format!("the conversation '{name}' was not stored"))
+                .err()
+                .or(self.failure.take());
+        }
+        before.is_some() && compactions(step) > before
+    }
+
+    fn sample(&self, step: &mut Step, event: &Event) -> Result<bool> {
+        let note = step.note();
+        let Some(stats) = note
+            .conversations
+            .get(MAIN)
+            .map(|main| &main.stats)
+            .filter(|stats| stats.context_tokens.is_some())
+        else {
+            return Ok(false);
+        };
+        let sample = Sample {
+            window_tokens: stats
+                .context_window
+                .or(event.window)
+                .or(note.context.as_ref().and_then(|known| known.window_tokens)),
+            used_tokens: stats.context_tokens,
+            used_percentage: None,
+            model: note.model.clone(),
+            source: "transcript".to_owned(),
+            confidence: if event.compacts_silently_at.is_some() {
+                "estimated"
+            } else {
+                "reported"
+            }
+            .to_owned(),
+        };
+        step.observe(sample.with_percentage())
+    }
+
+    /// Gives the checkpoint its kind and summary, and returns whether the moment calls for one.
+    fn describe(&mut self, step: &mut Step, event: &Event, files_changed: bool) -> Result<bool> {
+        let signal = match &event.moment {
+            Moment::Prompt(prompt) => {
+                self.notice = self.restore_notice(step)?;
+                step.set_kind(Kind::PROMPT);
+                step.set_prompt(prompt);
+                step.summarise(&format!("{BEFORE_PROMPT}{prompt}"));
+                return Ok(true);
+            }
+            Moment::Tool(name, target) if files_changed => {
+                let root = format!("{}/", self.workspace.repo.workdir()?.display());
+                step.set_kind(Kind::TOOL);
+                step.use_tools([name.clone()]);
+                step.summarise(&target.as_ref().map_or(name.clone(), |target| {
+                    format!("{name}: {}", target.replace(&root, ""))
+                }));
+                return step.join_turn(true).map(|()| true);
+            }
+            Moment::TurnEnded | Moment::SubagentEnded => {
+                let turn_is_over = event.moment == Moment::TurnEnded
+                    || step.tip().is_some_and(|tip| tip.kind.ends_turn());
+                step.set_kind(if turn_is_over { Kind::TURN } else { Kind::TOOL });
+                step.join_turn(true)?;
+                let note = step.note();
+                let prompt = note
+                    .prompt
+                    .clone()
+                    .or_else(|| note.conversation()?.stats.last_prompt.clone());
+                step.summarise(
+                    prompt
+                        .as_deref()
+                        .filter(|_| turn_is_over)
+                        .unwrap_or("A subagent's work"),
+                );
+                return Ok(step.has_news()?
+                    || (turn_is_over && step.tip().is_some_and(|tip| tip.kind != Kind::TURN)));
+            }
+            Moment::Forked => {
+                step.set_kind(Kind::FORK);
+                step.summarise("Start of a forked session");
+                return Ok(step.tip().is_none());
+            }
+            Moment::BeforeCompaction { manual } => Signal::PreCompact { manual: *manual },
+            Moment::AfterCompaction => Signal::PostCompact,
+            Moment::Ended => Signal::SessionEnd,
+            _ => return step.join_turn(false).map(|()| false),
+        };
+        step.join_turn(false)?;
+        step.signal(signal)
+    }
+
+    /// Tells the agent what a restore has changed since its last turn.
+    fn restore_notice(&mut self, step: &mut Step) -> Result<Option<String>> {
+        let source = self.binding.source.take();
+        // A copy of the conversation knows nothing after its source, and matches the files of a whole restore.
+        let knows = |found: &Checkpoint| {
+            [Kind::PROMPT, Kind::TOOL, Kind::TURN].contains(&found.kind)
+                || (source.is_some() && found.scope == Some(Scope::All))
+        };
+        let earlier = step
+            .tip()
+            .into_iter()
+            .flat_map(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten());
+        let last_seen = earlier
+            .skip_while(|found| source.is_some_and(|uid| uid != found.uid))
+            .find(knows);
+        let changes = last_seen
+            .map(|seen| step.restored_since(&seen))
+            .transpose()?
+            .unwrap_or_default();
+        let described = changes.iter().map(|change| {
+            let what = if change.new.is_none() {
+                "removed"
+            } else if change.old.is_none() {
+                "added"
+            } else {
+                "changed"
+            };
+            format!("{} ({what})", clip(&change.path.to_string(), 120))
+        });
+        let notice = format!(
+            "The user has restored or undone files with git checkpoint since your last turn. Read them again before you rely on them: {}",
+            listing(described, 12)
+        );
+        Ok((!changes.is_empty()).then(|| clip(&notice, NOTICE_SIZE).into_owned()))
+    }
+
+    fn tell(&mut self, event: &Event, say: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
+        let tip = if self.brief || self.binding.briefing_due {
+            self.workspace.tip()?
+        } else {
+            None
+        };
+        let briefing = tip
+            .map(|tip| brief::brief(&self.workspace, &tip))
+            .transpose()?;
+        let parts: Vec<&str> = self
+            .notice
+            .iter()
+            .chain(briefing.as_ref().map(|briefing| &briefing.text))
+            .map(String::as_str)
+            .collect();
+        if !parts.is_empty() {
+            say(
+                &serde_json::json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": parts.join("\n\n")}}),
+            )?;
+        }
+        // Only now has it been delivered.
+        if briefing.is_some() && context::status(&self.workspace)?.briefing_due {
+            context::signal(&self.workspace, Signal::Delivered)?;
+        }
+        self.binding.briefing_due = false;
+        self.binding
+            .save(&self.workspace.repo, self.agent, &event.native_id)
+    }
+}

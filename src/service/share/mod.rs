@@ -1,0 +1,5 @@
+//! The commands that talk to remotes.
+
+pub mod fetch;
+pub mod outgoing;
+pub mod push;

@@ -1,0 +1,3 @@
+//! Exchanging sessions with remotes.
+
+pub mod refspecs;
