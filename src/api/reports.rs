@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use crate::engine::travel::Travelled;
+use crate::engine::travel::RestoreReport;
 use crate::model::note::Omission;
 use crate::model::{self, RepoPath};
 use crate::service::inspect::show::Shown;
@@ -145,7 +145,7 @@ impl Status {
 }
 
 impl Restored {
-    pub(super) fn of(report: Travelled) -> Self {
+    pub(super) fn of(report: RestoreReport) -> Self {
         let moved = |removed: bool| {
             report
                 .changes

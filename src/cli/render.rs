@@ -6,7 +6,7 @@ use time::OffsetDateTime;
 use super::Exit;
 use super::output::{Out, Tone, paint};
 use crate::agents::native::Continuation;
-use crate::engine::travel::Travelled;
+use crate::engine::travel::RestoreReport;
 use crate::git::Repo;
 use crate::git::patch::PatchStyle;
 use crate::git::pathspec::Pathspec;
@@ -121,7 +121,7 @@ pub fn action(action: &str) -> String {
 /// What a restore or the like did, under `headline`, and the command that reverses it.
 pub fn travelled(
     out: &mut Out,
-    report: &Travelled,
+    report: &RestoreReport,
     headline: &str,
     reverse: Option<&str>,
 ) -> Result<()> {
@@ -182,7 +182,7 @@ pub fn travelled(
 }
 
 /// A journey that had to leave some path behind has failed, although it was recorded.
-pub fn outcome(report: &Travelled) -> Result<()> {
+pub fn outcome(report: &RestoreReport) -> Result<()> {
     if report.failed.is_empty() {
         Ok(())
     } else {

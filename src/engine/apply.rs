@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Draft, Edit};
-use super::travel::{Leg, Switch, Travelled};
+use super::travel::{RestorePlan, RestoreReport, Switch};
 use crate::model::checkpoint::now;
 use crate::model::note::Omission;
 use crate::model::{BlobId, Checkpoint, Kind, Name, RepoPath, Uid};
@@ -21,7 +21,7 @@ use crate::worktree::checkout::rescue;
 
 /// What is left to do once the files are in place.
 #[derive(Serialize, Deserialize)]
-struct Sequel {
+struct PostApply {
     session: Name,
     draft: Draft,
     switch: Option<Switch>,
@@ -40,7 +40,7 @@ pub struct Prepared {
 
 impl Edit {
     /// Gets everything ready, and so finds what would go wrong, before anything is saved or changed.
-    pub fn prepare(&mut self, leg: Leg, uid: Uid) -> Result<Prepared> {
+    pub fn prepare(&mut self, leg: RestorePlan, uid: Uid) -> Result<Prepared> {
         let repo = self.repo.clone();
         let work = leg.plan.stage(
             &repo,
@@ -77,7 +77,7 @@ impl Edit {
         prepared: Prepared,
         draft: Draft,
         unrecorded: bool,
-        report: &mut Travelled,
+        report: &mut RestoreReport,
     ) -> Result<()> {
         let observer = self.repo.observer.clone();
         if !prepared.plan.rescues.is_empty() {
@@ -142,10 +142,10 @@ impl Edit {
             .map(|(path, reason)| Omission { path, reason })
             .collect();
         self.state.restored_at = (now().unix_timestamp_nanos() / 1000) as i64;
-        self.remember()?;
+        self.save_state()?;
         let journal = Journal {
             work,
-            sequel: Sequel {
+            sequel: PostApply {
                 session: log.address.name.clone(),
                 draft,
                 switch,
@@ -178,7 +178,7 @@ impl Edit {
     fn carry_out(
         &mut self,
         log: &mut Log,
-        Journal { work, sequel }: Journal<Sequel>,
+        Journal { work, sequel }: Journal<PostApply>,
         last_try: bool,
     ) -> Result<(Option<Checkpoint>, Vec<Omission>)> {
         let failed = work.apply(&self.repo, last_try)?;
@@ -200,13 +200,13 @@ impl Edit {
             Some(self.append(log, &present, sequel.draft)?)
         };
         self.state.current = Some(sequel.session);
-        self.remember()?;
+        self.save_state()?;
         journal::close(&self.repo).map(|()| (recorded, failed))
     }
 
     pub fn finish_interrupted(&mut self) -> Result<()> {
         let repo = self.repo.clone();
-        let Ok(journal) = Journal::<Sequel>::read(&repo) else {
+        let Ok(journal) = Journal::<PostApply>::read(&repo) else {
             repo.observer.notice("a restore was interrupted and its journal is damaged; the files from before it are in the newest checkpoint");
             return journal::close(&repo);
         };

@@ -28,7 +28,7 @@ pub const SUMMARY_LENGTH: usize = 100;
 
 /// The working tree at one moment.
 #[derive(Clone)]
-pub struct Present {
+pub struct WorkingState {
     pub files: Files,
     pub links: Vec<Link>,
     pub head: Head,
@@ -36,7 +36,7 @@ pub struct Present {
     pub worktree: Uid,
 }
 
-impl Present {
+impl WorkingState {
     pub fn same_files(&self, checkpoint: &Checkpoint) -> bool {
         (self.files.tree, self.details) == (checkpoint.tree, checkpoint.details)
     }
@@ -206,7 +206,7 @@ impl Edit {
         }
     }
 
-    pub fn capture(&mut self, log: &Log) -> Result<Present> {
+    pub fn capture(&mut self, log: &Log) -> Result<WorkingState> {
         self.capture_with(log, |_| {})
     }
 
@@ -214,7 +214,7 @@ impl Edit {
         &mut self,
         log: &Log,
         adjust: impl FnOnce(&mut Request),
-    ) -> Result<Present> {
+    ) -> Result<WorkingState> {
         let (repo, head) = (self.repo.clone(), self.repo.head()?);
         let started = self
             .lock
@@ -253,7 +253,7 @@ impl Edit {
                 }
             }
         }
-        Ok(Present {
+        Ok(WorkingState {
             details: details_digest(&files, &links),
             files,
             links,
@@ -270,7 +270,7 @@ impl Edit {
             let draft = Draft::new(Kind::AUTO, &log);
             self.append(&mut log, &present, draft)?;
         }
-        self.remember()?;
+        self.save_state()?;
         let link = Link {
             path: path.clone(),
             session: log.address.name.clone(),
@@ -283,7 +283,7 @@ impl Edit {
     }
 
     /// Saves the stat cache and the state.
-    pub fn remember(&mut self) -> Result<()> {
+    pub fn save_state(&mut self) -> Result<()> {
         if self.is_dry_run() {
             return Ok(());
         }
@@ -296,7 +296,7 @@ impl Edit {
     pub fn save_present(
         &mut self,
         log: &mut Log,
-        present: &Present,
+        present: &WorkingState,
         before: &str,
     ) -> Result<Option<Checkpoint>> {
         if log
@@ -313,7 +313,12 @@ impl Edit {
         self.append(log, present, draft).map(Some)
     }
 
-    pub fn append(&mut self, log: &mut Log, present: &Present, draft: Draft) -> Result<Checkpoint> {
+    pub fn append(
+        &mut self,
+        log: &mut Log,
+        present: &WorkingState,
+        draft: Draft,
+    ) -> Result<Checkpoint> {
         let repo = self.repo.clone();
         let mut note = Note {
             version: FORMAT_VERSION,
@@ -351,7 +356,7 @@ impl Edit {
         }
         self.state.current = Some(log.address.name.clone());
         // The checkpoint exists, so to report a failure now would be wrong.
-        if let Err(error) = self.remember() {
+        if let Err(error) = self.save_state() {
             repo.observer
                 .notice(&format!("the checkpoint was made, but {error:#}"));
         }
@@ -361,7 +366,7 @@ impl Edit {
     fn next_checkpoint(
         &self,
         log: &Log,
-        present: &Present,
+        present: &WorkingState,
         draft: &Draft,
         changes: &[Change],
     ) -> Result<Checkpoint> {
@@ -426,7 +431,7 @@ impl Drop for Edit {
 }
 
 /// `previous` is the note and the details of the checkpoint before, if there is one.
-fn describe(changes: &[Change], present: &Present, previous: Option<(&Note, Uid)>) -> String {
+fn describe(changes: &[Change], present: &WorkingState, previous: Option<(&Note, Uid)>) -> String {
     let left_out: BTreeSet<&[u8]> = present
         .files
         .omitted

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use gix::bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use super::edit::{Draft, Edit, Present};
+use super::edit::{Draft, Edit, WorkingState};
 use crate::git::Repo;
 use crate::git::tree::Entry;
 use crate::model::note::{Link, Omission};
@@ -71,7 +71,7 @@ impl Destination {
     }
 
     /// The files as they are.
-    pub fn staying(present: &Present) -> Self {
+    pub fn staying(present: &WorkingState) -> Self {
         Self {
             files: present.files.clone(),
             links: present.links.clone(),
@@ -109,7 +109,7 @@ impl Switch {
     }
 }
 
-pub struct Route<'a> {
+pub struct RestoreOptions<'a> {
     pub selects: &'a dyn Fn(&RepoPath) -> bool,
     pub keep_new: bool,
     pub force: bool,
@@ -119,7 +119,7 @@ pub struct Route<'a> {
     pub switch: Option<Switch>,
 }
 
-impl Default for Route<'_> {
+impl Default for RestoreOptions<'_> {
     fn default() -> Self {
         Self {
             selects: &|_| true,
@@ -140,7 +140,7 @@ pub struct Move {
 }
 
 #[derive(Default, Serialize)]
-pub struct Travelled {
+pub struct RestoreReport {
     pub dry_run: bool,
     /// Where the files came from; none for a revert.
     pub target: Option<Checkpoint>,
@@ -161,14 +161,14 @@ pub struct Travelled {
 }
 
 /// The plan for one repository, with those of the repositories inside it.
-pub struct Leg {
+pub struct RestorePlan {
     pub plan: Plan,
     pub files: Files,
     pub switch: Option<Switch>,
-    pub nested: Vec<(RepoPath, Log, Leg, Edit)>,
+    pub nested: Vec<(RepoPath, Log, RestorePlan, Edit)>,
 }
 
-impl Leg {
+impl RestorePlan {
     pub fn is_empty(&self) -> bool {
         self.plan.is_empty()
             && self.switch.is_none()
@@ -179,7 +179,7 @@ impl Leg {
         !self.plan.rescues.is_empty() || self.nested.iter().any(|(_, _, leg, _)| leg.rescues())
     }
 
-    pub fn report(&self, prefix: &RepoPath, report: &mut Travelled) {
+    pub fn report(&self, prefix: &RepoPath, report: &mut RestoreReport) {
         let full = |path: &RepoPath| prefix.join(path.as_bytes());
         for (path, step) in &self.plan.steps {
             let action = match step.action {
@@ -232,10 +232,10 @@ impl Leg {
 impl Edit {
     pub fn plan(
         &mut self,
-        present: &Present,
+        present: &WorkingState,
         destination: &Destination,
-        route: Route,
-    ) -> Result<Leg> {
+        route: RestoreOptions,
+    ) -> Result<RestorePlan> {
         let repo = self.repo.clone();
         let mut placements = Vec::from_iter(route.placement.clone());
         for earlier in &route.reverses {
@@ -291,7 +291,7 @@ impl Edit {
         if route.switch.is_some() && !route.force {
             check_index_is_saved(&repo)?;
         }
-        let mut leg = Leg {
+        let mut leg = RestorePlan {
             plan,
             files: destination.files.clone(),
             switch: route.switch.clone(),
@@ -309,7 +309,13 @@ impl Edit {
         Ok(leg)
     }
 
-    fn plan_nested(&self, leg: &mut Leg, link: &Link, session: &Name, route: &Route) -> Result<()> {
+    fn plan_nested(
+        &self,
+        leg: &mut RestorePlan,
+        link: &Link,
+        session: &Name,
+        route: &RestoreOptions,
+    ) -> Result<()> {
         let mut nested = self.nested(&link.path, session)?;
         let mut tips = store::all_tips(&nested.repo)?
             .into_iter()
@@ -332,7 +338,7 @@ impl Edit {
             Destination::of(&nested.repo, &target)?,
         );
         let selects = |path: &RepoPath| (route.selects)(&link.path.join(path.as_bytes()));
-        let inner = Route {
+        let inner = RestoreOptions {
             selects: &selects,
             reverses: route.reverses.clone(),
             placement: None,
@@ -348,13 +354,13 @@ impl Edit {
     pub fn travel(
         &mut self,
         log: &mut Log,
-        present: &Present,
-        leg: Leg,
+        present: &WorkingState,
+        leg: RestorePlan,
         draft: Draft,
-    ) -> Result<Travelled> {
-        let mut report = Travelled {
+    ) -> Result<RestoreReport> {
+        let mut report = RestoreReport {
             dry_run: self.is_dry_run(),
-            ..Travelled::default()
+            ..RestoreReport::default()
         };
         leg.report(&RepoPath::default(), &mut report);
         if !report.dry_run {

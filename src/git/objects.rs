@@ -112,7 +112,7 @@ impl Repo {
     }
 
     /// Looks at an object that is in memory, or is a small one of ours: all that most checkpoints read.
-    fn at_hand<T>(&self, id: ObjectId, look: impl FnOnce(&Object) -> T) -> Option<T> {
+    fn cached_object<T>(&self, id: ObjectId, look: impl FnOnce(&Object) -> T) -> Option<T> {
         let mut staged = self.staged.borrow_mut();
         if staged.in_memory(id).is_none()
             && staged.plain_misses < MAX_PLAIN_MISSES
@@ -127,7 +127,7 @@ impl Repo {
     }
 
     pub fn has_object(&self, id: ObjectId) -> bool {
-        self.at_hand(id, |_| ()).is_some()
+        self.cached_object(id, |_| ()).is_some()
             || self
                 .gix
                 .try_find_header(id)
@@ -136,7 +136,7 @@ impl Repo {
 
     /// The kind and size of an object, without fetching it.
     pub fn header(&self, id: ObjectId) -> Result<(Kind, u64)> {
-        if let Some(header) = self.at_hand(id, |(kind, data)| (*kind, data.len() as u64)) {
+        if let Some(header) = self.cached_object(id, |(kind, data)| (*kind, data.len() as u64)) {
             return Ok(header);
         }
         if id.kind() != self.hash() {
@@ -155,7 +155,7 @@ impl Repo {
     }
 
     pub fn read(&self, id: ObjectId, expected: Kind) -> Result<Vec<u8>> {
-        let (kind, data) = match self.at_hand(id, Object::clone) {
+        let (kind, data) = match self.cached_object(id, Object::clone) {
             Some(object) => object,
             None if id.kind() != self.hash() => {
                 bail!(unreadable(id, "its id is of another hash function"))

@@ -31,7 +31,7 @@ pub enum PushResult {
 }
 
 /// Git shows progress and asks for passwords only on a terminal.
-fn talk(mut git: Git) -> Result<Output> {
+fn run_transport(mut git: Git) -> Result<Output> {
     if std::io::stderr().is_terminal() {
         git.0.stderr(Stdio::inherit());
     } else if !std::io::stdin().is_terminal() {
@@ -77,7 +77,7 @@ impl Repo {
             .into_iter()
             .next()
             .filter(|url| *url != fetch_url);
-        let output = talk(self.git().args([
+        let output = run_transport(self.git().args([
             "ls-remote",
             "--refs",
             "--",
@@ -178,7 +178,7 @@ impl Repo {
             "--no-auto-gc",
         ]);
         git = git.args(std::io::stderr().is_terminal().then_some("--progress"));
-        let output = talk(git.args(["--", remote]).args(refspecs))?;
+        let output = run_transport(git.args(["--", remote]).args(refspecs))?;
         if output.status.success() {
             Ok(())
         } else {
@@ -237,7 +237,7 @@ impl Repo {
 /// Runs git, keeping what it says on stderr and also showing it if that is a terminal.
 fn run_showing_progress(mut git: Git) -> Result<(Output, String)> {
     if !std::io::stderr().is_terminal() {
-        let output = talk(git)?;
+        let output = run_transport(git)?;
         let said = String::from_utf8_lossy(&output.stderr).trim().to_owned();
         return Ok((output, said));
     }
@@ -292,7 +292,7 @@ pub fn clone(
             .iter()
             .flat_map(|refspec| ["-c".to_owned(), format!("remote.origin.fetch={refspec}")]),
     );
-    let output = talk(git.args(["--", url]).args([&directory]))?;
+    let output = run_transport(git.args(["--", url]).args([&directory]))?;
     if !output.status.success() {
         bail!(
             refuse(format!("cannot clone: {}", complaint(&output)))

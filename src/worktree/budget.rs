@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::listing::Lister;
-use super::record::What;
+use super::record::EntryState;
 use crate::git::Repo;
 use crate::model::{RepoPath, text};
 
@@ -76,7 +76,7 @@ impl Lister<'_> {
         for (path, reason) in dropped {
             let signature = self.signature_of(&path);
             if let Some(item) = self.item_mut(&path) {
-                (item.signature, item.what) = (signature, What::Omitted(reason.into()));
+                (item.signature, item.what) = (signature, EntryState::Omitted(reason.into()));
             }
         }
         Ok(())

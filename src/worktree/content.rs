@@ -11,7 +11,7 @@ use gix::object::Kind;
 
 use super::details::{Detail, Form};
 use super::listing::{Lister, Pending, unreadable};
-use super::record::{UNKNOWN, What};
+use super::record::{EntryState, UNKNOWN};
 use super::rules::Conversion;
 use crate::git::LARGE_BLOB;
 use crate::git::tree::{Entry, EntryKind, is_binary};
@@ -153,7 +153,7 @@ impl<'a> Lister<'a> {
                 Some(id) => self.settle(file, id, Form::Raw)?,
                 None => self.omit(
                     file,
-                    What::Omitted("it shrank while it was being read".into()),
+                    EntryState::Omitted("it shrank while it was being read".into()),
                 ),
             },
         }
@@ -177,7 +177,7 @@ impl<'a> Lister<'a> {
                     "its filter failed: {}",
                     text::one_line(&error.to_string(), 200)
                 );
-                self.omit(file, What::Omitted(reason.into()));
+                self.omit(file, EntryState::Omitted(reason.into()));
             }
             (Err(_), _) => files
                 .chunks(files.len().div_ceil(2))
@@ -197,7 +197,7 @@ impl<'a> Lister<'a> {
             form,
         };
         if let Some(item) = self.item_mut(&file.path) {
-            item.what = What::Stored(Entry { kind, id }, detail);
+            item.what = EntryState::Stored(Entry { kind, id }, detail);
         }
         Ok(())
     }
@@ -238,7 +238,7 @@ impl<'a> Lister<'a> {
         }
     }
 
-    fn omit(&mut self, file: &Pending, what: What<'a>) {
+    fn omit(&mut self, file: &Pending, what: EntryState<'a>) {
         if let Some(item) = self.item_mut(&file.path) {
             (item.signature, item.what) = (UNKNOWN, what);
         }

@@ -201,13 +201,13 @@ fn parse_line(line: &str) -> Option<(RepoPath, Detail)> {
 }
 
 /// Counts details, to find the usual ones.
-pub(super) struct Census {
+pub(super) struct ModeCounts {
     /// By permission bits, for files, executables and directories.
     permissions: [[u32; 512]; 3],
     forms: [u32; 4],
 }
 
-impl Census {
+impl ModeCounts {
     pub fn new() -> Self {
         Self {
             permissions: [[0; 512]; 3],

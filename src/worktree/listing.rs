@@ -9,7 +9,7 @@ use super::budget::Limits;
 use super::cache::Cache;
 use super::details::{Detail, Form};
 use super::names;
-use super::record::{Item, Record, Summary, UNKNOWN, What, is_rule_file};
+use super::record::{EntryState, Item, Record, Summary, UNKNOWN, is_rule_file};
 use super::rules::{Conversion, Rules};
 use super::scan::Request;
 use super::tracked::Tracked;
@@ -23,7 +23,7 @@ pub const HELD: &str =
 
 /// Which cached decisions no longer stand.
 #[derive(Clone, Copy, Default)]
-pub struct Doubt {
+pub struct Invalidation {
     pub ignore: bool,
     pub attributes: bool,
 }
@@ -60,11 +60,11 @@ pub struct Lister<'a> {
     pub pending: Vec<Pending>,
 }
 
-fn omitted<'a>(reason: impl Into<Cow<'a, str>>) -> What<'a> {
-    What::Omitted(reason.into())
+fn omitted<'a>(reason: impl Into<Cow<'a, str>>) -> EntryState<'a> {
+    EntryState::Omitted(reason.into())
 }
 
-pub fn unreadable<'a>(error: &std::io::Error) -> What<'a> {
+pub fn unreadable<'a>(error: &std::io::Error) -> EntryState<'a> {
     omitted(format!(
         "unreadable: {}",
         error
@@ -93,12 +93,12 @@ impl<'a> Lister<'a> {
     }
 
     /// Brings the record of a directory up to date, and says what it has turned out to be.
-    pub fn visit(&mut self, path: &RepoPath, doubt: Doubt) -> Result<What<'a>> {
+    pub fn visit(&mut self, path: &RepoPath, invalidation: Invalidation) -> Result<EntryState<'a>> {
         let old = self.cache.get(path.as_bytes());
-        let Some(old) =
-            old.filter(|_| !doubt.ignore && !doubt.attributes && !self.dirty.contains(path))
-        else {
-            return self.list(path, old, doubt);
+        let Some(old) = old.filter(|_| {
+            !invalidation.ignore && !invalidation.attributes && !self.dirty.contains(path)
+        }) else {
+            return self.list(path, old, invalidation);
         };
         if self.above_dirty.contains(path) {
             let mut listed = Listed {
@@ -108,21 +108,21 @@ impl<'a> Lister<'a> {
             for item in listed
                 .items
                 .iter_mut()
-                .filter(|item| item.what == What::Directory)
+                .filter(|item| item.what == EntryState::Directory)
             {
-                item.what = self.visit(&path.join(&item.name), doubt)?;
+                item.what = self.visit(&path.join(&item.name), invalidation)?;
             }
             self.listed.insert(path.clone(), listed);
         }
-        Ok(What::Directory)
+        Ok(EntryState::Directory)
     }
 
     fn list(
         &mut self,
         path: &RepoPath,
         old: Option<Record<'a>>,
-        mut doubt: Doubt,
-    ) -> Result<What<'a>> {
+        mut invalidation: Invalidation,
+    ) -> Result<EntryState<'a>> {
         let (own, found) = match read_directory(&self.root, path) {
             Ok(read) => read,
             Err(error) if path.is_root() => {
@@ -151,8 +151,8 @@ impl<'a> Lister<'a> {
                 .map(|stat| stat.as_ref().map_or(1, Stat::signature));
             now != known_as(name).map(|item| item.signature)
         };
-        doubt.ignore |= differs(b".gitignore");
-        doubt.attributes |= differs(b".gitattributes");
+        invalidation.ignore |= differs(b".gitignore");
+        invalidation.attributes |= differs(b".gitattributes");
 
         let permissions = own.permissions | 0o700;
         let mut summary = Summary {
@@ -167,12 +167,12 @@ impl<'a> Lister<'a> {
                 continue;
             }
             let (signature, forced, what) = match stat {
-                Ok(stat) => self.decide(&path.join(name), stat, known_as(name), doubt)?,
+                Ok(stat) => self.decide(&path.join(name), stat, known_as(name), invalidation)?,
                 Err(error) => (UNKNOWN, false, unreadable(error)),
             };
-            summary.restless |= stat
+            summary.always_rescan |= stat
                 .as_ref()
-                .is_ok_and(|stat| stat.hard_linked && !matches!(what, What::Ignored { .. }));
+                .is_ok_and(|stat| stat.hard_linked && !matches!(what, EntryState::Ignored { .. }));
             items.push(Item {
                 name: name.clone().into(),
                 signature,
@@ -182,17 +182,17 @@ impl<'a> Lister<'a> {
         }
         self.add_sparse(path, &mut items)?;
         self.listed.insert(path.clone(), Listed { summary, items });
-        Ok(What::Directory)
+        Ok(EntryState::Directory)
     }
 
     /// What a directory is, if it is a repository of its own or the place for one.
-    fn as_repository(&self, path: &RepoPath, found: &Found) -> Result<Option<What<'a>>> {
+    fn as_repository(&self, path: &RepoPath, found: &Found) -> Result<Option<EntryState<'a>>> {
         if found.is_empty() {
             let gitlink = self
                 .tracked
                 .entry(path)?
                 .filter(|entry| entry.kind == EntryKind::Commit);
-            return Ok(gitlink.map(|entry| What::Stored(entry, Detail::raw(0))));
+            return Ok(gitlink.map(|entry| EntryState::Stored(entry, Detail::raw(0))));
         }
         if !found.contains_key(b".git".as_slice()) {
             return Ok(None);
@@ -200,7 +200,7 @@ impl<'a> Lister<'a> {
         let was_nested = self.cache.get(path.split().0).is_some_and(|parent| {
             parent
                 .items()
-                .any(|item| item.name == path.name() && matches!(item.what, What::Nested(_)))
+                .any(|item| item.name == path.name() && matches!(item.what, EntryState::Nested(_)))
         });
         if (!was_nested || self.index_changed) && self.tracked.has_below(path)? {
             return Ok(None);
@@ -213,7 +213,7 @@ impl<'a> Lister<'a> {
             Ok((_, common_dir)) if common_dir == self.repo.common_dir => {
                 omitted("another worktree of this repository")
             }
-            Ok((Some(head), _)) if head.kind() == self.repo.hash() => What::Nested(head),
+            Ok((Some(head), _)) if head.kind() == self.repo.hash() => EntryState::Nested(head),
             Ok((Some(_), _)) => omitted("a nested repository with another hash function"),
             Ok((None, _)) => omitted("a nested repository with no commit"),
             Err(_) => omitted("a nested repository that cannot be opened"),
@@ -226,17 +226,20 @@ impl<'a> Lister<'a> {
         path: &RepoPath,
         stat: &Stat,
         old: Option<&Item<'a>>,
-        doubt: Doubt,
-    ) -> Result<(u64, bool, What<'a>)> {
+        invalidation: Invalidation,
+    ) -> Result<(u64, bool, EntryState<'a>)> {
         let (signature, directory) = (self.settled(stat), stat.kind == FileKind::Directory);
         let unchanged = old.filter(|old| old.signature == stat.signature());
         let standing = old.filter(|old| {
-            let index_matters =
-                old.forced || matches!(old.what, What::Ignored { .. } | What::Omitted(_));
-            !(doubt.ignore || (self.index_changed && index_matters))
+            let index_matters = old.forced
+                || matches!(
+                    old.what,
+                    EntryState::Ignored { .. } | EntryState::Omitted(_)
+                );
+            !(invalidation.ignore || (self.index_changed && index_matters))
         });
         let forced = match standing.map(|old| (&old.what, old.forced)) {
-            Some((what @ What::Ignored { directory: was }, _)) if *was == directory => {
+            Some((what @ EntryState::Ignored { directory: was }, _)) if *was == directory => {
                 return Ok((
                     if is_rule_file(path.name()) {
                         signature
@@ -248,25 +251,27 @@ impl<'a> Lister<'a> {
                 ));
             }
             // A directory that was too large is not walked again until something suggests that it has changed.
-            Some((what @ What::Omitted(_), _)) if unchanged.is_some() && !doubt.attributes => {
+            Some((what @ EntryState::Omitted(_), _))
+                if unchanged.is_some() && !invalidation.attributes =>
+            {
                 return Ok((signature, false, what.clone()));
             }
-            Some((What::Directory, forced)) if directory => forced,
-            Some((What::Stored(..), forced)) if !directory && unchanged.is_some() => forced,
+            Some((EntryState::Directory, forced)) if directory => forced,
+            Some((EntryState::Stored(..), forced)) if !directory && unchanged.is_some() => forced,
             _ => match self.objection(path, stat)? {
                 None => false,
                 Some(_) if self.is_wanted(path, stat)? => true,
-                Some(what @ What::Ignored { .. }) if !is_rule_file(path.name()) => {
+                Some(what @ EntryState::Ignored { .. }) if !is_rule_file(path.name()) => {
                     return Ok((UNKNOWN, false, what));
                 }
                 Some(what) => return Ok((signature, false, what)),
             },
         };
         if directory {
-            let what = self.visit(path, doubt)?;
+            let what = self.visit(path, invalidation)?;
             // An empty submodule changes when something is put in it; the others are looked at every time.
             return Ok((
-                if matches!(what, What::Stored(..)) {
+                if matches!(what, EntryState::Stored(..)) {
                     signature
                 } else {
                     UNKNOWN
@@ -276,16 +281,17 @@ impl<'a> Lister<'a> {
             ));
         }
         let stored = old.and_then(|old| {
-            if let What::Stored(entry, detail) = old.what {
+            if let EntryState::Stored(entry, detail) = old.what {
                 Some((entry, detail))
             } else {
                 None
             }
         });
         if let Some((entry, detail)) = stored.filter(|_| unchanged.is_some())
-            && (!doubt.attributes || (detail.form == Form::Raw && !self.is_filtered(path, stat)?))
+            && (!invalidation.attributes
+                || (detail.form == Form::Raw && !self.is_filtered(path, stat)?))
         {
-            return Ok((signature, forced, What::Stored(entry, detail)));
+            return Ok((signature, forced, EntryState::Stored(entry, detail)));
         }
         self.pending.push(Pending {
             path: path.clone(),
@@ -302,14 +308,14 @@ impl<'a> Lister<'a> {
     }
 
     /// Why a path would be left out if it were not tracked.
-    fn objection(&mut self, path: &RepoPath, stat: &Stat) -> Result<Option<What<'a>>> {
+    fn objection(&mut self, path: &RepoPath, stat: &Stat) -> Result<Option<EntryState<'a>>> {
         let directory = stat.kind == FileKind::Directory;
         if let Some(flaw) = names::flaw(path.name(), stat.kind == FileKind::Symlink) {
             return Ok(Some(omitted(format!("git rejects the name: {flaw}"))));
         }
         let ours = self.git_dir.as_ref() == Some(path) || platform::disk::is_sibling(path.name());
         Ok(if ours || self.rules.is_ignored(path, directory)? {
-            Some(What::Ignored { directory })
+            Some(EntryState::Ignored { directory })
         } else if stat.kind == FileKind::Other {
             Some(omitted("not a regular file"))
         } else if directory && path.ancestors().count() >= MAX_DEPTH - 2 {
@@ -367,7 +373,7 @@ impl<'a> Lister<'a> {
                 name: name.into(),
                 signature: UNKNOWN,
                 forced: false,
-                what: What::Stored(entry, Detail::SPARSE),
+                what: EntryState::Stored(entry, Detail::SPARSE),
             });
         }
         items.sort_by(|a, b| a.name.cmp(&b.name));

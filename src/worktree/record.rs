@@ -21,7 +21,7 @@ const ITEM_HEAD: usize = 16;
 const RECORD_HEAD: usize = 19;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum What<'a> {
+pub enum EntryState<'a> {
     /// A file or link; or an entry that only git has, such as one outside a sparse checkout.
     Stored(Entry, Detail),
     /// It has a record of its own.
@@ -40,17 +40,17 @@ pub struct Item<'a> {
     pub signature: u64,
     /// It would be left out if git did not track it.
     pub forced: bool,
-    pub what: What<'a>,
+    pub what: EntryState<'a>,
 }
 
 impl Item<'_> {
     /// Whether it can change while its directory's own stat data stays the same.
     fn needs_stat(&self) -> bool {
         match &self.what {
-            What::Stored(_, detail) => detail.form != Form::Sparse,
-            What::Omitted(_) | What::Nested(_) => true,
-            What::Ignored { .. } => is_rule_file(&self.name),
-            What::Directory => false,
+            EntryState::Stored(_, detail) => detail.form != Form::Sparse,
+            EntryState::Omitted(_) | EntryState::Nested(_) => true,
+            EntryState::Ignored { .. } => is_rule_file(&self.name),
+            EntryState::Directory => false,
         }
     }
 }
@@ -60,12 +60,12 @@ fn alike(items: &[Item]) -> Option<(u32, Detail)> {
     let mut alike = (0, Detail::raw(0));
     for item in items {
         match item.what {
-            What::Stored(entry, detail)
+            EntryState::Stored(entry, detail)
                 if entry.kind == EntryKind::Blob && (alike.0 == 0 || alike.1 == detail) =>
             {
                 alike = (alike.0 + 1, detail)
             }
-            What::Directory | What::Ignored { .. } => {}
+            EntryState::Directory | EntryState::Ignored { .. } => {}
             _ => return None,
         }
     }
@@ -83,7 +83,7 @@ pub struct Summary {
     /// What it holds depends on what git tracks.
     pub follows_index: bool,
     /// It can change without an event that a watcher would see.
-    pub restless: bool,
+    pub always_rescan: bool,
     /// `None` if it holds nothing that a tree can.
     pub tree: Option<ObjectId>,
 }
@@ -100,7 +100,7 @@ impl<'a> Record<'a> {
         let mut out = Vec::with_capacity(48 + items.len() * 56);
         out.extend(summary.signature.to_le_bytes());
         out.extend(summary.permissions.to_le_bytes());
-        out.push(u8::from(summary.follows_index) | u8::from(summary.restless) << 1);
+        out.push(u8::from(summary.follows_index) | u8::from(summary.always_rescan) << 1);
         let (files, detail) = alike(items).unwrap_or((u32::MAX, Detail::raw(0)));
         out.extend(files.to_le_bytes());
         out.extend(detail.permissions.to_le_bytes());
@@ -109,7 +109,7 @@ impl<'a> Record<'a> {
         for item in items {
             let plain = Detail::raw(0);
             let (tag, detail, payload) = match &item.what {
-                What::Stored(entry, detail) => (
+                EntryState::Stored(entry, detail) => (
                     KINDS
                         .iter()
                         .position(|kind| *kind == entry.kind)
@@ -117,10 +117,10 @@ impl<'a> Record<'a> {
                     *detail,
                     entry.id.as_bytes(),
                 ),
-                What::Directory => (5, plain, &[][..]),
-                What::Nested(head) => (6, plain, head.as_bytes()),
-                What::Ignored { directory } => (7 + u8::from(*directory), plain, &[][..]),
-                What::Omitted(reason) => (
+                EntryState::Directory => (5, plain, &[][..]),
+                EntryState::Nested(head) => (6, plain, head.as_bytes()),
+                EntryState::Ignored { directory } => (7 + u8::from(*directory), plain, &[][..]),
+                EntryState::Omitted(reason) => (
                     9,
                     plain,
                     &reason.as_bytes()[..reason.floor_char_boundary(400)],
@@ -152,7 +152,7 @@ impl<'a> Record<'a> {
             signature: signature_of(head),
             permissions: u16::from_le_bytes([head[8], head[9]]),
             follows_index: head[10] & 1 != 0,
-            restless: head[10] & 2 != 0,
+            always_rescan: head[10] & 2 != 0,
             tree: rest
                 .get(..head[RECORD_HEAD - 1].into())
                 .and_then(|bytes| ObjectId::try_from(bytes).ok()),
@@ -199,7 +199,7 @@ impl<'a> Record<'a> {
     pub fn items(self) -> impl Iterator<Item = Item<'a>> {
         self.fields().map_while(|(head, name, payload)| {
             let what = match head[8] {
-                tag @ 0..5 => What::Stored(
+                tag @ 0..5 => EntryState::Stored(
                     Entry {
                         kind: KINDS[usize::from(tag)],
                         id: ObjectId::try_from(payload).ok()?,
@@ -209,12 +209,12 @@ impl<'a> Record<'a> {
                         form: Form::ALL[usize::from(head[9] & 3)],
                     },
                 ),
-                5 => What::Directory,
-                6 => What::Nested(ObjectId::try_from(payload).ok()?),
-                tag @ 7..9 => What::Ignored {
+                5 => EntryState::Directory,
+                6 => EntryState::Nested(ObjectId::try_from(payload).ok()?),
+                tag @ 7..9 => EntryState::Ignored {
                     directory: tag == 8,
                 },
-                _ => What::Omitted(String::from_utf8_lossy(payload)),
+                _ => EntryState::Omitted(String::from_utf8_lossy(payload)),
             };
             Some(Item {
                 name: name.into(),

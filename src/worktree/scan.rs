@@ -7,9 +7,9 @@ use gix::ObjectId;
 
 use super::budget::Limits;
 use super::cache::{Cache, Header};
-use super::details::{Census, Detail, Details};
-use super::listing::{Doubt, HELD, Listed, Lister};
-use super::record::{Record, UNKNOWN, What};
+use super::details::{Detail, Details, ModeCounts};
+use super::listing::{HELD, Invalidation, Listed, Lister};
+use super::record::{EntryState, Record, UNKNOWN};
 use super::rules::{self, Rules};
 use super::tracked::Tracked;
 use super::{Files, Snapshot, sweep, watch};
@@ -87,7 +87,7 @@ impl Scanner {
         );
         tracked.sparse = header.sparse.map(|tree| tree.0);
         let rule_files_changed = header.rule_files != old.rule_files;
-        let doubt = Doubt {
+        let invalidation = Invalidation {
             ignore: header.ignore_key != old.ignore_key
                 || header.sparse != old.sparse
                 || rule_files_changed,
@@ -122,10 +122,10 @@ impl Scanner {
             listed: BTreeMap::new(),
             pending: Vec::new(),
         };
-        lister.visit(&RepoPath::default(), doubt)?;
+        lister.visit(&RepoPath::default(), invalidation)?;
         lister.keep_to_budget()?;
         let seed = self.0.get(b"").is_none() || (index_changed && lister.pending.len() > 500);
-        lister.store_pending(seed && !(doubt.attributes && self.0.get(b"").is_some()))?;
+        lister.store_pending(seed && !(invalidation.attributes && self.0.get(b"").is_some()))?;
         let records = build_trees(repo, &self.0, std::mem::take(&mut lister.listed))?;
         drop(lister);
         records
@@ -198,7 +198,7 @@ impl Scanner {
         let records: Vec<_> = self
             .0
             .records()
-            .filter(|(_, record)| named.is_none() || record.summary().restless)
+            .filter(|(_, record)| named.is_none() || record.summary().always_rescan)
             .collect();
         dirty.extend(named.into_iter().flatten());
         dirty.extend(sweep::changed(root, &records));
@@ -206,33 +206,33 @@ impl Scanner {
     }
 
     fn summarise(&self, repo: &Repo, held: &BTreeSet<RepoPath>) -> Result<Snapshot> {
-        let (mut census, mut omitted, mut nested) = (Census::new(), Vec::new(), Vec::new());
+        let (mut counts, mut omitted, mut nested) = (ModeCounts::new(), Vec::new(), Vec::new());
         for (directory, record) in self.0.records() {
             if let Some(detail) = directory_detail(directory, record) {
-                census.add(1, EntryKind::Tree, detail);
+                counts.add(1, EntryKind::Tree, detail);
             }
             if let Some((files, detail)) = record.alike() {
-                census.add(files, EntryKind::Blob, detail);
+                counts.add(files, EntryKind::Blob, detail);
                 continue;
             }
             for item in record.items() {
                 let path = || RepoPath::new(directory).join(&item.name);
                 match &item.what {
-                    What::Stored(entry, detail) => census.add(1, entry.kind, *detail),
-                    What::Omitted(reason) => omitted.push(Omission {
+                    EntryState::Stored(entry, detail) => counts.add(1, entry.kind, *detail),
+                    EntryState::Omitted(reason) => omitted.push(Omission {
                         path: path(),
                         reason: reason.to_string(),
                     }),
-                    What::Nested(_) => nested.push(path()),
-                    What::Directory | What::Ignored { .. } => {}
+                    EntryState::Nested(_) => nested.push(path()),
+                    EntryState::Directory | EntryState::Ignored { .. } => {}
                 }
             }
         }
         let mut details = Details {
-            usual: census.usual(),
+            usual: counts.usual(),
             exceptions: BTreeMap::new(),
         };
-        if !census.is_uniform() {
+        if !counts.is_uniform() {
             self.0
                 .records()
                 .for_each(|(directory, record)| note_exceptions(&mut details, directory, record));
@@ -272,7 +272,7 @@ impl Scanner {
         let ignored_in = |(directory, record): (&[u8], Record)| -> Vec<RepoPath> {
             let items = record
                 .items()
-                .filter(|item| matches!(item.what, What::Ignored { .. }));
+                .filter(|item| matches!(item.what, EntryState::Ignored { .. }));
             items
                 .map(|item| RepoPath::new(directory).join(&item.name))
                 .collect()
@@ -298,7 +298,7 @@ fn note_exceptions(details: &mut Details, directory: &[u8], record: Record) {
         return;
     }
     for item in record.items() {
-        if let What::Stored(entry, detail) = item.what
+        if let EntryState::Stored(entry, detail) = item.what
             && detail != details.usual_for(entry.kind)
         {
             details
@@ -324,12 +324,12 @@ fn build_trees(
         let mut entries = Vec::with_capacity(items.len());
         for item in &items {
             let entry = match &item.what {
-                What::Stored(entry, _) => Some(*entry),
-                What::Nested(head) => Some(Entry {
+                EntryState::Stored(entry, _) => Some(*entry),
+                EntryState::Nested(head) => Some(Entry {
                     kind: EntryKind::Commit,
                     id: *head,
                 }),
-                What::Directory => {
+                EntryState::Directory => {
                     let path = path.join(&item.name);
                     let record = records
                         .get(&path)
@@ -339,12 +339,12 @@ fn build_trees(
                         .and_then(|record| record.summary().tree)
                         .map(Entry::tree)
                 }
-                What::Ignored { .. } | What::Omitted(_) => None,
+                EntryState::Ignored { .. } | EntryState::Omitted(_) => None,
             };
             summary.follows_index |=
                 item.forced || entry.is_none_or(|entry| entry.kind == EntryKind::Commit);
-            summary.restless |= match &item.what {
-                What::Omitted(_) => item.signature == UNKNOWN,
+            summary.always_rescan |= match &item.what {
+                EntryState::Omitted(_) => item.signature == UNKNOWN,
                 _ => entry.is_some_and(|entry| entry.kind == EntryKind::Commit),
             };
             entries.extend(entry.map(|entry| (item.name.as_ref(), entry)));
@@ -357,7 +357,7 @@ fn build_trees(
         let remains = |name: &[u8]| {
             items
                 .binary_search_by(|item| item.name.as_ref().cmp(name))
-                .is_ok_and(|at| items[at].what == What::Directory)
+                .is_ok_and(|at| items[at].what == EntryState::Directory)
         };
         let mut gone: Vec<RepoPath> = subdirectories(&path, old)
             .filter(|child| !remains(child.name()))
@@ -374,6 +374,6 @@ fn build_trees(
 fn subdirectories(path: &RepoPath, record: Option<Record>) -> impl Iterator<Item = RepoPath> {
     let items = record.into_iter().flat_map(Record::items);
     items
-        .filter(|item| item.what == What::Directory)
+        .filter(|item| item.what == EntryState::Directory)
         .map(|item| path.join(&item.name))
 }

@@ -20,13 +20,13 @@ pub fn changed(root: &Directory, records: &[(&[u8], Record)]) -> Vec<RepoPath> {
     } else {
         1
     };
-    let start = || Looker {
+    let start = || DirCursor {
         root,
         open: None,
         name: Vec::new(),
     };
-    let same = parallel::map_with(records, threads, start, |looker, (path, record)| {
-        looker.matches(path, *record)
+    let same = parallel::map_with(records, threads, start, |cursor, (path, record)| {
+        cursor.matches(path, *record)
     });
     records
         .iter()
@@ -36,14 +36,14 @@ pub fn changed(root: &Directory, records: &[(&[u8], Record)]) -> Vec<RepoPath> {
         .collect()
 }
 
-struct Looker<'a> {
+struct DirCursor<'a> {
     root: &'a Directory,
     /// The directory that was last opened, and its path.
     open: Option<(Directory, Vec<u8>)>,
     name: Vec<u8>,
 }
 
-impl Looker<'_> {
+impl DirCursor<'_> {
     fn matches(&mut self, path: &[u8], record: Record) -> bool {
         let lookups = 1 + record.to_stat().take(COST_OF_OPENING).count();
         let depth = nearest(self.root, &self.open, path)
@@ -105,7 +105,7 @@ mod tests {
 
     use super::*;
     use crate::platform;
-    use crate::worktree::record::{Item, Summary, What};
+    use crate::worktree::record::{EntryState, Item, Summary};
 
     fn record_of(directory: &Path, files: usize) -> Vec<u8> {
         let signature = |path: &Path| platform::lstat(path).unwrap().signature();
@@ -113,7 +113,7 @@ mod tests {
             name: number.to_string().into_bytes().into(),
             signature: signature(&directory.join(number.to_string())),
             forced: false,
-            what: What::Omitted("".into()),
+            what: EntryState::Omitted("".into()),
         };
         let summary = Summary {
             signature: signature(directory),

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::cli::{Context, render};
 use crate::engine::Workspace;
-use crate::engine::travel::Travelled;
+use crate::engine::travel::RestoreReport;
 use crate::service::restore::undo;
 use crate::service::restore::undo::Options;
 
@@ -65,7 +65,7 @@ impl Flags {
     fn run(
         self,
         cx: &Context,
-        go: fn(&Workspace, Options) -> Result<Travelled>,
+        go: fn(&Workspace, Options) -> Result<RestoreReport>,
         direction: &str,
         reverse: &str,
     ) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::model::{BlobId, Checkpoint, Kind, Scope, Usage, refuse};
-use crate::service::save::create::Step;
+use crate::service::save::create::CheckpointBuilder;
 use crate::store;
 use crate::store::{Address, Notes};
 
@@ -164,9 +164,12 @@ pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
     ))
 }
 
-fn begin_on_conversation(workspace: &Workspace, kind: Kind) -> Result<(Step, Conversation)> {
+fn begin_on_conversation(
+    workspace: &Workspace,
+    kind: Kind,
+) -> Result<(CheckpointBuilder, Conversation)> {
     let tip = workspace.local_tip()?;
-    let step = Step::begin(workspace, kind)?;
+    let step = CheckpointBuilder::begin(workspace, kind)?;
     let note = Notes::of(&workspace.repo, step.tip().unwrap_or(&tip))?;
     named_in(&note, &tip.id(), MAIN)
         .cloned()

@@ -10,14 +10,14 @@ use crate::store;
 use crate::store::Notes;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Standing {
+pub struct Divergence {
     pub ahead: u64,
     pub behind: u64,
     /// One side has been rewritten since they last agreed.
     pub rewritten: bool,
 }
 
-impl Standing {
+impl Divergence {
     /// Checkpoints are matched by their ids, which a rewrite keeps; those that a rewrite has dropped do not count.
     pub fn between(repo: &Repo, ours: &Checkpoint, theirs: &Checkpoint) -> Result<Self> {
         let (mut sides, mut counts) = ([ours.clone(), theirs.clone()], [0, 0]);
@@ -110,7 +110,7 @@ impl Session {
         let report = |error: &anyhow::Error| repo.observer.notice(&format!("{error:#}"));
         let note = Notes::of(repo, tip).inspect_err(report).unwrap_or_default();
         let at_remote = |theirs: &Checkpoint| {
-            let standing = Standing::between(repo, tip, theirs)
+            let standing = Divergence::between(repo, tip, theirs)
                 .inspect_err(report)
                 .ok()?;
             Some(AtRemote {

@@ -314,7 +314,7 @@ fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
                 .current()?
                 .map_or_else(|| workspace.fresh_name(None), Ok)?,
         )?)?;
-        edit.remember()?;
+        edit.save_state()?;
     }
     Ok(())
 }

@@ -253,7 +253,7 @@ pub fn delete_session(edit: &mut Edit, name: &Name) -> Result<()> {
     Log::lock_only(&edit.repo, name)?.delete(&edit.repo)?;
     context::forget(&edit.repo, name)?;
     edit.state.current.take_if(|current| current == name);
-    edit.remember()
+    edit.save_state()
 }
 
 fn ids_in(repo: &Repo, address: &Address) -> Vec<String> {
@@ -369,7 +369,7 @@ pub fn forget(
                     .filter(|path| repo.on_disk(path).is_ok_and(|path| path.exists()))
                     .cloned(),
             );
-            edit.remember()?;
+            edit.save_state()?;
             let mut amend = |checkpoint: &mut Checkpoint, note: Option<&mut Note>| {
                 take_out(repo, checkpoint, note, &matched, &edit)
             };

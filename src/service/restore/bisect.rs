@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::checkpoint::draft_for;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::engine::travel::{Destination, Route};
+use crate::engine::travel::{Destination, RestoreOptions};
 use crate::model::{Checkpoint, Kind, Name, Scope, Uid, refuse};
 use crate::platform;
 use crate::service::maintain::prune;
@@ -200,9 +200,9 @@ impl Excursion {
             edit.plan(
                 &present,
                 &destination,
-                Route {
+                RestoreOptions {
                     reverses,
-                    ..Route::default()
+                    ..RestoreOptions::default()
                 },
             )?,
         );
@@ -238,7 +238,7 @@ impl Excursion {
             edit.repo.observer.notice(&format!(
                 "files changed while the command ran; the session {name} has them, until 'git checkpoint delete {name}'"
             ));
-            return edit.remember();
+            return edit.save_state();
         }
         prune::delete_session(&mut edit, &self.name)
     }

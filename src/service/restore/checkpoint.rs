@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 
 use crate::conversation::output;
 use crate::engine::Workspace;
-use crate::engine::edit::{Draft, Edit, Present};
-use crate::engine::travel::{Destination, Move, Route, Switch, Travelled};
+use crate::engine::edit::{Draft, Edit, WorkingState};
+use crate::engine::travel::{Destination, Move, RestoreOptions, RestoreReport, Switch};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::model::{Checkpoint, Head, Kind, Note, RepoPath, Scope, bad_usage, refuse};
@@ -30,7 +30,11 @@ pub struct Options {
     pub paths: Vec<OsString>,
 }
 
-pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) -> Result<Travelled> {
+pub fn restore(
+    workspace: &Workspace,
+    target: &Checkpoint,
+    options: &Options,
+) -> Result<RestoreReport> {
     let repo = &workspace.repo;
     repo.workdir()?;
     let paths = repo.pathspec(&options.paths)?;
@@ -70,7 +74,7 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
         destination = Destination::staying(&present);
     }
     let placement = out.as_ref().and_then(ConversationOut::placement);
-    let route = Route {
+    let route = RestoreOptions {
         selects: &|path| {
             paths.matches(path)
                 && out
@@ -85,19 +89,19 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
             .map(|name| new_branch(repo, target, name))
             .transpose()?,
         placement,
-        ..Route::default()
+        ..RestoreOptions::default()
     };
     let leg = edit.plan(&present, &destination, route)?;
     let outside = out.as_ref().filter(|out| out.inside.is_none() && !out.same);
     let uid = draft.uid;
     let mut report = if leg.is_empty() && !conversation_restored && outside.is_none() {
         check_paths_exist(repo, &paths, &present, target)?;
-        let mut report = Travelled {
+        let mut report = RestoreReport {
             dry_run: options.dry_run,
-            ..Travelled::default()
+            ..RestoreReport::default()
         };
         leg.report(&RepoPath::default(), &mut report);
-        edit.remember().map(|()| report)?
+        edit.save_state().map(|()| report)?
     } else {
         edit.travel(&mut log, &present, leg, draft)?
     };
@@ -119,7 +123,7 @@ pub fn restore(workspace: &Workspace, target: &Checkpoint, options: &Options) ->
         .conversation_out
         .as_ref()
         .map(|path| path.to_string_lossy().into_owned());
-    Ok(Travelled {
+    Ok(RestoreReport {
         target: Some(target.clone()),
         conversation_restored,
         conversation_out,
@@ -203,7 +207,7 @@ pub fn new_branch(repo: &Repo, target: &Checkpoint, name: &str) -> Result<Switch
 fn check_paths_exist(
     repo: &Repo,
     paths: &Pathspec,
-    present: &Present,
+    present: &WorkingState,
     target: &Checkpoint,
 ) -> Result<()> {
     if paths.is_everything() {

@@ -5,13 +5,13 @@ use serde::Serialize;
 
 use super::checkpoint::{differs_in_conversation, draft_for, new_branch};
 use crate::engine::Workspace;
-use crate::engine::edit::{Draft, Edit, Present};
-use crate::engine::travel::{Destination, Route, Travelled};
+use crate::engine::edit::{Draft, Edit, WorkingState};
+use crate::engine::travel::{Destination, RestoreOptions, RestoreReport};
 use crate::git::Repo;
 use crate::model::note::{Parent, Spend};
 use crate::model::selector::{Place, Selector};
 use crate::model::{Checkpoint, Kind, Name, RepoPath, Scope, refuse};
-use crate::service::inspect::sessions::Standing;
+use crate::service::inspect::sessions::Divergence;
 use crate::service::save::context;
 use crate::store;
 use crate::store::{Address, Log, Notes};
@@ -29,7 +29,7 @@ pub struct Resumed {
     #[serde(flatten)]
     pub target: Checkpoint,
     #[serde(rename = "restored")]
-    pub travelled: Travelled,
+    pub travelled: RestoreReport,
     /// The checkpoint that has the work that was here before.
     pub return_to: Option<String>,
     /// HEAD is not the commit that the checkpoint was made on.
@@ -54,7 +54,7 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
     let mut log = edit.open(&target.session)?;
     let to_adopt = fetched_tip_to_adopt(repo, &log, &target)?;
     let (present, destination) = (edit.capture(&log)?, Destination::of(repo, &target)?);
-    let route = Route {
+    let route = RestoreOptions {
         keep_new: options.keep_new || repo.config_flag("checkpoint.keepNew", false)?,
         force: options.force,
         switch: options
@@ -62,16 +62,16 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
             .as_deref()
             .map(|name| new_branch(repo, &target, name))
             .transpose()?,
-        ..Route::default()
+        ..RestoreOptions::default()
     };
     let base_differs = route.switch.is_none() && present.head.commit != target.head.commit;
     let leg = edit.plan(&present, &destination, route)?;
-    let mut report = Travelled {
+    let mut report = RestoreReport {
         conversation_restored: destination
             .note
             .as_ref()
             .is_some_and(|note| differs_in_conversation(note, &Default::default())),
-        ..Travelled::default()
+        ..RestoreReport::default()
     };
     leg.report(&RepoPath::default(), &mut report);
     let (uid, changes_files, rescues) =
@@ -112,7 +112,7 @@ pub fn resume(workspace: &Workspace, id: Option<&str>, options: &Options) -> Res
         .filter(|before| before.uid != target.uid)
         .map(|before| before.id());
     Ok(Resumed {
-        travelled: Travelled {
+        travelled: RestoreReport {
             target: Some(target.clone()),
             ..report
         },
@@ -141,12 +141,12 @@ fn choose(workspace: &Workspace, id: Option<&str>) -> Result<Checkpoint> {
     };
     if whole_session && target.remote.is_none() {
         for theirs in store::tips(repo, store::TRACKING)? {
-            let is_later = |standing: Standing| {
+            let is_later = |standing: Divergence| {
                 standing.ahead == 0 && (standing.behind > 0 || theirs.epoch > target.epoch)
             };
             if theirs.session == target.session
                 && theirs.epoch >= target.epoch
-                && is_later(Standing::between(repo, &target, &theirs)?)
+                && is_later(Divergence::between(repo, &target, &theirs)?)
             {
                 target = theirs;
             }
@@ -170,7 +170,7 @@ fn fetched_tip_to_adopt(repo: &Repo, log: &Log, target: &Checkpoint) -> Result<O
     let Some(ours) = &log.tip else {
         return Ok(Some(theirs));
     };
-    let standing = Standing::between(repo, ours, &theirs)?;
+    let standing = Divergence::between(repo, ours, &theirs)?;
     if standing.ahead == 0
         && (theirs.epoch > ours.epoch || (standing.behind > 0 && !standing.rewritten))
     {
@@ -202,8 +202,8 @@ fn set_aside(
     edit: &mut Edit,
     left: Option<Log>,
     resumed: &Log,
-    present: &Present,
-    report: &mut Travelled,
+    present: &WorkingState,
+    report: &mut RestoreReport,
 ) -> Result<Option<Checkpoint>> {
     if let Some(tip) = resumed.tip.as_ref().filter(|tip| {
         tip.tree == present.files.tree
@@ -255,7 +255,7 @@ pub fn fork(workspace: &Workspace, source: &Checkpoint, name: &str) -> Result<Ch
     let Destination { files, links, .. } = Destination::of(repo, source)?;
     edit.append(
         &mut log,
-        &Present {
+        &WorkingState {
             files,
             links,
             head: source.head.clone(),

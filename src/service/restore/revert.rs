@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::edit::{Draft, Edit};
-use crate::engine::travel::{Destination, Route, Travelled};
+use crate::engine::travel::{Destination, RestoreOptions, RestoreReport};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::model::text::listing;
@@ -35,7 +35,7 @@ pub struct Reverted {
     /// False if conflicts stopped it.
     pub applied: bool,
     #[serde(flatten)]
-    pub travelled: Travelled,
+    pub travelled: RestoreReport,
 }
 
 /// A change from `before` to `after`. With no `before`, it starts from the commit that `after` was made on.
@@ -69,7 +69,7 @@ pub fn revert(workspace: &Workspace, options: &Options) -> Result<Reverted> {
         reverted,
         conflicts: conflicts.into_iter().collect(),
         applied: false,
-        travelled: Travelled::default(),
+        travelled: RestoreReport::default(),
     };
     if !report.conflicts.is_empty() && !options.merge {
         return Ok(report);
@@ -77,9 +77,9 @@ pub fn revert(workspace: &Workspace, options: &Options) -> Result<Reverted> {
     let leg = edit.plan(
         &present,
         &destination,
-        Route {
+        RestoreOptions {
             force: options.force,
-            ..Route::default()
+            ..RestoreOptions::default()
         },
     )?;
     if options.dry_run || leg.is_empty() {

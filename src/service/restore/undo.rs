@@ -4,8 +4,8 @@ use anyhow::{Result, bail};
 
 use super::checkpoint::{differs_in_conversation, draft_for};
 use crate::engine::Workspace;
-use crate::engine::edit::{Edit, Present};
-use crate::engine::travel::{Destination, Move, Route, Switch, Travelled};
+use crate::engine::edit::{Edit, WorkingState};
+use crate::engine::travel::{Destination, Move, RestoreOptions, RestoreReport, Switch};
 use crate::git::Repo;
 use crate::model::{BlobId, Checkpoint, Kind, RepoPath, Scope, Uid, refuse};
 use crate::store;
@@ -57,15 +57,15 @@ pub fn destination(repo: &Repo, from: &Checkpoint) -> Result<Checkpoint> {
 }
 
 /// Where to go, and the checkpoints whose effects that reverses, newest first.
-struct Aim {
+struct UndoTarget {
     target: Checkpoint,
     reverses: Vec<Checkpoint>,
 }
 
-pub fn undo(workspace: &Workspace, options: Options) -> Result<Travelled> {
+pub fn undo(workspace: &Workspace, options: Options) -> Result<RestoreReport> {
     retrace(workspace, Kind::UNDO, options, |repo, tip, unsaved| {
         if unsaved {
-            return Ok(Aim {
+            return Ok(UndoTarget {
                 target: tip.clone(),
                 reverses: Vec::new(),
             });
@@ -96,12 +96,12 @@ pub fn undo(workspace: &Workspace, options: Options) -> Result<Travelled> {
                 // Only a redo repeats a restore; an undo that led here has reversed something else.
                 by_way_of.retain(|step| step.kind == Kind::REDO && step.to.is_some());
                 by_way_of.push(origin);
-                return Ok(Aim {
+                return Ok(UndoTarget {
                     target,
                     reverses: by_way_of,
                 });
             } else if !target.same_files(tip) {
-                return Ok(Aim {
+                return Ok(UndoTarget {
                     target,
                     reverses: Vec::new(),
                 });
@@ -111,7 +111,7 @@ pub fn undo(workspace: &Workspace, options: Options) -> Result<Travelled> {
     })
 }
 
-pub fn redo(workspace: &Workspace, options: Options) -> Result<Travelled> {
+pub fn redo(workspace: &Workspace, options: Options) -> Result<RestoreReport> {
     retrace(workspace, Kind::REDO, options, |repo, tip, _| {
         let Some((undo, target)) = open_undos(repo, tip)?.pop() else {
             bail!(
@@ -129,13 +129,13 @@ pub fn redo(workspace: &Workspace, options: Options) -> Result<Travelled> {
                 .filter(|step| step.turn != Some(step.number) && !step.same_files(tip))
                 .last();
             if let Some(next) = next.filter(|next| !next.same_files(&target)) {
-                return Ok(Aim {
+                return Ok(UndoTarget {
                     target: next,
                     reverses: Vec::new(),
                 });
             }
         }
-        Ok(Aim {
+        Ok(UndoTarget {
             target,
             reverses: vec![undo],
         })
@@ -179,8 +179,8 @@ fn retrace(
     workspace: &Workspace,
     kind: Kind,
     options: Options,
-    aim: impl Fn(&Repo, &Checkpoint, bool) -> Result<Aim>,
-) -> Result<Travelled> {
+    aim: impl Fn(&Repo, &Checkpoint, bool) -> Result<UndoTarget>,
+) -> Result<RestoreReport> {
     let repo = &workspace.repo;
     repo.workdir()?;
     let mut edit = Edit::begin_unless(workspace, options.dry_run)?;
@@ -195,7 +195,7 @@ fn retrace(
     } else {
         present.files.tree != tip.tree
     };
-    let Aim { target, reverses } = aim(repo, &tip, unsaved)?;
+    let UndoTarget { target, reverses } = aim(repo, &tip, unsaved)?;
     let switch = switch_back(repo, &present, &target, &reverses)?;
     if !options.force {
         check_crossing(repo, &log, &present, &target, &kind, switch.is_some())?;
@@ -229,11 +229,11 @@ fn retrace(
     let leg = edit.plan(
         &present,
         &destination,
-        Route {
+        RestoreOptions {
             force: options.force,
             reverses: reversed.clone(),
             switch,
-            ..Route::default()
+            ..RestoreOptions::default()
         },
     )?;
     let mut report = edit.travel(&mut log, &present, leg, draft)?;
@@ -247,7 +247,7 @@ fn retrace(
             break;
         }
     }
-    Ok(Travelled {
+    Ok(RestoreReport {
         target: Some(target),
         conversation_restored,
         ..report
@@ -257,7 +257,7 @@ fn retrace(
 /// The move of HEAD that reverses `--branch`, if HEAD is still where that left it.
 fn switch_back(
     repo: &Repo,
-    present: &Present,
+    present: &WorkingState,
     target: &Checkpoint,
     reverses: &[Checkpoint],
 ) -> Result<Option<Switch>> {
@@ -301,7 +301,7 @@ fn switch_back(
 fn check_crossing(
     repo: &Repo,
     log: &Log,
-    present: &Present,
+    present: &WorkingState,
     target: &Checkpoint,
     kind: &Kind,
     switches: bool,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::create;
-use super::create::{Created, Step};
+use super::create::{CheckpointBuilder, Created};
 use crate::engine::Workspace;
 use crate::model::Kind;
 use crate::worktree::watch::Watcher;
@@ -21,7 +21,7 @@ pub fn checkpoint(workspace: &Workspace, summary: Option<&str>) -> Result<Option
     if !create::is_enabled(workspace)? {
         return Ok(None);
     }
-    let mut step = Step::begin(workspace, Kind::AUTO)?;
+    let mut step = CheckpointBuilder::begin(workspace, Kind::AUTO)?;
     summary
         .into_iter()
         .for_each(|summary| step.summarise(summary));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::create;
-use super::create::Step;
+use super::create::CheckpointBuilder;
 use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::model::context::{Phase, Recovery, Sample};
@@ -100,15 +100,18 @@ pub fn signal(workspace: &Workspace, signal: Signal) -> Result<Status> {
     change(workspace, |step| step.signal(signal))
 }
 
-fn change(workspace: &Workspace, work: impl FnOnce(&mut Step) -> Result<bool>) -> Result<Status> {
-    let mut step = Step::begin(workspace, Kind::RECOVERY)?;
+fn change(
+    workspace: &Workspace,
+    work: impl FnOnce(&mut CheckpointBuilder) -> Result<bool>,
+) -> Result<Status> {
+    let mut step = CheckpointBuilder::begin(workspace, Kind::RECOVERY)?;
     let session = step.log.address.name.clone();
     let checkpoint = if work(&mut step)? && create::is_enabled(workspace)? {
         step.join_turn(false)?;
         Some(step.finish(true)?.shown.checkpoint)
     } else {
         step.edit.state.current.get_or_insert(session.clone());
-        step.remember().map(|()| None)?
+        step.save_state().map(|()| None)?
     };
     Ok(Status {
         checkpoint,
@@ -116,7 +119,7 @@ fn change(workspace: &Workspace, work: impl FnOnce(&mut Step) -> Result<bool>) -
     })
 }
 
-impl Step {
+impl CheckpointBuilder {
     /// Takes a sample. False if it is the one that the session has already.
     pub fn observe(&mut self, mut sample: Sample) -> Result<bool> {
         sample.model = sample.model.map(|model| self.redactor.text(&model));
@@ -183,13 +186,13 @@ impl Step {
         let (kind, summary, after) = match signal {
             Signal::SessionEnd
                 if self.tip().is_some_and(|tip| tip.kind == Kind::SESSION_END)
-                    && !self.has_news()? =>
+                    && !self.has_changes()? =>
             {
                 return Ok(false);
             }
             Signal::SessionEnd => (Kind::SESSION_END, "End of the session", before.clone()),
             Signal::PreCompact { manual: false }
-                if before.prepared && !before.briefing_due && !self.has_news()? =>
+                if before.prepared && !before.briefing_due && !self.has_changes()? =>
             {
                 return Ok(false);
             }

@@ -9,7 +9,7 @@ use super::context;
 use crate::conversation;
 use crate::conversation::Input;
 use crate::engine::Workspace;
-use crate::engine::edit::{Draft, Edit, Present, SUMMARY_LENGTH};
+use crate::engine::edit::{Draft, Edit, SUMMARY_LENGTH, WorkingState};
 use crate::model::conversation::Conversation;
 use crate::model::note::{MAIN, Parent};
 use crate::model::text::{clip, one_line};
@@ -66,7 +66,7 @@ pub fn create(workspace: &Workspace, options: Options) -> Result<Option<Created>
     if !is_enabled(workspace)? {
         return Ok(None);
     }
-    let mut step = Step::begin(workspace, Kind::MANUAL)?;
+    let mut step = CheckpointBuilder::begin(workspace, Kind::MANUAL)?;
     step.include = options
         .include
         .iter()
@@ -123,16 +123,16 @@ fn included(workspace: &Workspace, typed: &std::path::Path) -> Result<RepoPath> 
 }
 
 /// A checkpoint in the making, with the worktree and the session locked.
-pub struct Step {
+pub struct CheckpointBuilder {
     pub log: Log,
     pub draft: Draft,
     pub redactor: Redactor,
     include: Vec<RepoPath>,
-    present: Option<Present>,
+    present: Option<WorkingState>,
     pub edit: Edit,
 }
 
-impl Step {
+impl CheckpointBuilder {
     pub fn begin(workspace: &Workspace, kind: Kind) -> Result<Self> {
         workspace.repo.workdir()?;
         let (redactor, edit) = (
@@ -295,7 +295,7 @@ impl Step {
             .or_insert_with(|| copied.clone());
     }
 
-    fn present(&mut self) -> Result<Present> {
+    fn present(&mut self) -> Result<WorkingState> {
         if let Some(present) = &self.present {
             return Ok(present.clone());
         }
@@ -328,7 +328,7 @@ impl Step {
     }
 
     /// Whether there is anything that the newest checkpoint lacks.
-    pub fn has_news(&mut self) -> Result<bool> {
+    pub fn has_changes(&mut self) -> Result<bool> {
         let essence = |note: &Note| {
             let mut note = Note {
                 context: None,
@@ -350,18 +350,18 @@ impl Step {
     }
 
     /// Keeps what the scan has learnt, for when there may be no checkpoint.
-    pub fn remember(&mut self) -> Result<()> {
-        self.edit.remember()
+    pub fn save_state(&mut self) -> Result<()> {
+        self.edit.save_state()
     }
 
     /// Appends the checkpoint if it has news, or `always`.
     pub fn finish(mut self, always: bool) -> Result<Created> {
-        let created = self.has_news()? || always;
+        let created = self.has_changes()? || always;
         let present = self.present()?;
         let tip = match self.log.tip.clone() {
             Some(tip) if !created => {
                 self.edit.state.current = Some(tip.session.clone());
-                self.edit.remember().map(|()| tip)?
+                self.edit.save_state().map(|()| tip)?
             }
             _ => self.edit.append(&mut self.log, &present, self.draft)?,
         };

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::context;
 use super::context::Signal;
 use super::create;
-use super::create::Step;
+use super::create::CheckpointBuilder;
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment, Transcript};
@@ -113,13 +113,13 @@ impl Hook {
             return Ok(());
         }
         let parent = self.parent(event, is_new)?;
-        let mut step = Step::begin(&self.workspace, Kind::TOOL)?;
+        let mut step = CheckpointBuilder::begin(&self.workspace, Kind::TOOL)?;
         if let Some(parent) = parent {
             step.inherit(&parent)?;
         }
         let files_changed = step.files_changed()?;
         if !files_changed {
-            step.remember()?;
+            step.save_state()?;
         }
         let compacted = self.ingest(&mut step, event);
         let sampled = event.moment != Moment::AfterCompaction && self.sample(&mut step, event)?;
@@ -148,7 +148,7 @@ impl Hook {
         if due {
             step.finish(true)?;
             step = match pressure.is_some() || event.compacts_silently_at.is_some() {
-                true => Step::begin(&self.workspace, Kind::TOOL)?,
+                true => CheckpointBuilder::begin(&self.workspace, Kind::TOOL)?,
                 false => return Ok(()),
             };
         }
@@ -182,8 +182,8 @@ impl Hook {
     }
 
     /// Returns whether the main conversation has been compacted since it was last stored.
-    fn ingest(&mut self, step: &mut Step, event: &mut Event) -> bool {
-        let compactions = |step: &mut Step| {
+    fn ingest(&mut self, step: &mut CheckpointBuilder, event: &mut Event) -> bool {
+        let compactions = |step: &mut CheckpointBuilder| {
             step.note()
                 .conversation()
                 .map(|main| main.stats.compactions)
@@ -219,7 +219,7 @@ impl Hook {
         before.is_some() && compactions(step) > before
     }
 
-    fn sample(&self, step: &mut Step, event: &Event) -> Result<bool> {
+    fn sample(&self, step: &mut CheckpointBuilder, event: &Event) -> Result<bool> {
         let note = step.note();
         let Some(stats) = note
             .conversations
@@ -249,7 +249,12 @@ impl Hook {
     }
 
     /// Gives the checkpoint its kind and summary, and returns whether the moment calls for one.
-    fn describe(&mut self, step: &mut Step, event: &Event, files_changed: bool) -> Result<bool> {
+    fn describe(
+        &mut self,
+        step: &mut CheckpointBuilder,
+        event: &Event,
+        files_changed: bool,
+    ) -> Result<bool> {
         let signal = match &event.moment {
             Moment::Prompt(prompt) => {
                 self.notice = self.restore_notice(step)?;
@@ -283,7 +288,7 @@ impl Hook {
                         .filter(|_| turn_is_over)
                         .unwrap_or("A subagent's work"),
                 );
-                return Ok(step.has_news()?
+                return Ok(step.has_changes()?
                     || (turn_is_over && step.tip().is_some_and(|tip| tip.kind != Kind::TURN)));
             }
             Moment::Forked => {
@@ -301,7 +306,7 @@ impl Hook {
     }
 
     /// Tells the agent what a restore has changed since its last turn.
-    fn restore_notice(&mut self, step: &mut Step) -> Result<Option<String>> {
+    fn restore_notice(&mut self, step: &mut CheckpointBuilder) -> Result<Option<String>> {
         let source = self.binding.source.take();
         // A copy of the conversation knows nothing after its source, and matches the files of a whole restore.
         let knows = |found: &Checkpoint| {

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::create::Step;
+use super::create::CheckpointBuilder;
 use crate::engine::Workspace;
 use crate::model::checkpoint::{now, rfc3339};
 use crate::model::task::{MAX_TASK_SIZE, Task, TaskChange, too_large};
@@ -35,7 +35,7 @@ pub fn write(
     change: TaskChange,
     update: bool,
 ) -> Result<(Task, Checkpoint)> {
-    let mut step = Step::begin(workspace, Kind::TASK)?;
+    let mut step = CheckpointBuilder::begin(workspace, Kind::TASK)?;
     let time = rfc3339(now().truncate_to_second());
     let fresh = Task {
         status: "in_progress".into(),
@@ -86,7 +86,7 @@ pub fn write(
 
 /// `None` if there was no task.
 pub fn clear(workspace: &Workspace) -> Result<Option<Checkpoint>> {
-    let mut step = Step::begin(workspace, Kind::TASK)?;
+    let mut step = CheckpointBuilder::begin(workspace, Kind::TASK)?;
     if step.note().task.take().is_none() {
         return Ok(None);
     }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::model::{Checkpoint, Name, refuse};
-use crate::service::inspect::sessions::Standing;
+use crate::service::inspect::sessions::Divergence;
 use crate::store;
 use crate::store::Address;
 use crate::sync::refspecs;
@@ -16,11 +16,11 @@ use crate::sync::refspecs;
 #[derive(Serialize)]
 pub struct Fetched {
     pub remote: String,
-    pub sessions: Vec<Arrival>,
+    pub sessions: Vec<FetchedSession>,
 }
 
 #[derive(Serialize)]
-pub struct Arrival {
+pub struct FetchedSession {
     pub session: Name,
     /// `new`, `advanced`, `rewritten`, `deleted` or `unchanged`.
     pub state: &'static str,
@@ -87,13 +87,13 @@ pub fn fetch(workspace: &Workspace, remote: Option<&str>, sessions: &[String]) -
             }
             Some(_) => "rewritten",
         };
-        arrivals.push(Arrival {
+        arrivals.push(FetchedSession {
             session: newest.session.clone(),
             state,
             newest,
         });
     }
-    arrivals.extend(before.into_values().map(|newest| Arrival {
+    arrivals.extend(before.into_values().map(|newest| FetchedSession {
         session: newest.session.clone(),
         state: "deleted",
         newest,
@@ -125,7 +125,7 @@ fn follow_rename(repo: &Repo, remote: &str, fetched: &[Checkpoint]) -> Result<()
         ) else {
             continue;
         };
-        if Standing::between(repo, &old, new).is_ok_and(|standing| standing.ahead == 0) {
+        if Divergence::between(repo, &old, new).is_ok_and(|standing| standing.ahead == 0) {
             address.drop_copy(repo)?;
         }
     }

@@ -16,7 +16,7 @@ use crate::model::error::Refusal;
 use crate::model::text::{count, listing, one_line, shell_word};
 use crate::model::{Checkpoint, Name, RepoPath, refuse};
 use crate::secrets::scan::{Checker, Leak};
-use crate::service::inspect::sessions::Standing;
+use crate::service::inspect::sessions::Divergence;
 use crate::store;
 use crate::store::{Address, Notes};
 use crate::sync::refspecs;
@@ -101,7 +101,7 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
     let (mut sending, mut named) = (Sending::default(), BTreeSet::new());
     for tip in tips.iter().filter(|tip| named.insert(&tip.session)) {
         let (address, note) = (Address::of(tip), Notes::of(repo, tip)?);
-        let state = judge(
+        let state = check_push(
             repo,
             &remote,
             tip,
@@ -202,7 +202,7 @@ fn known_to(
 }
 
 /// How the session stands to the remote's, or why it must not replace it.
-fn judge(
+fn check_push(
     repo: &Repo,
     remote: &str,
     ours: &Checkpoint,
@@ -237,7 +237,7 @@ fn judge(
             .hint(fork)
         );
     };
-    let standing = Standing::between(repo, ours, &theirs)?;
+    let standing = Divergence::between(repo, ours, &theirs)?;
     if standing.rewritten && standing.ahead > 0 {
         let forgotten: Vec<RepoPath> = forgotten_in(repo, &theirs)?
             .difference(&forgotten_in(repo, ours)?)

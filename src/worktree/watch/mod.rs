@@ -15,7 +15,7 @@ use notify::{Config, Event, EventKind, RecommendedWatcher, RecursiveMode, Watche
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use super::record::{What, is_rule_file};
+use super::record::{EntryState, is_rule_file};
 use crate::git::Repo;
 use crate::model::{RepoPath, Uid};
 use crate::platform;
@@ -150,7 +150,7 @@ impl Shared {
         seen.ignored.clear();
         for (directory, record) in &records {
             let ignored = record.items().filter(|item| {
-                matches!(item.what, What::Ignored { .. }) && !is_rule_file(&item.name)
+                matches!(item.what, EntryState::Ignored { .. }) && !is_rule_file(&item.name)
             });
             seen.ignored
                 .extend(ignored.map(|item| RepoPath::new(*directory).join(&item.name)));
