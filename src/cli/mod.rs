@@ -204,5 +204,9 @@ fn explain(terminal: &Terminal, error: &anyhow::Error) -> i32 {
     error::hints(error)
         .iter()
         .for_each(|hint| terminal.hint(hint));
-    if error::is_bad_usage(error) { 2 } else { 1 }
+    if error::kind_of(error) == crate::model::ErrorKind::Usage {
+        2
+    } else {
+        1
+    }
 }

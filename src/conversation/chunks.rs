@@ -37,7 +37,7 @@ fn read_chunk(repo: &Repo, id: ObjectId) -> Result<(Header, Vec<u8>)> {
     let data = repo.read_at_most(id, Kind::Blob, MAX_CHUNK_SIZE)?;
     let header: Header = serde_json::from_slice(data.lines().next().unwrap_or_default())
         .context("it has no header")?;
-    error::check_version("it", header.chunk.into())?;
+    crate::model::check_version("it", header.chunk.into())?;
     Ok((header, data))
 }
 

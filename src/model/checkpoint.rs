@@ -266,7 +266,7 @@ impl Checkpoint {
             return Ok(None);
         };
         let what = || format!("checkpoint commit {}", super::id::short(commit));
-        super::error::check_version(what(), version)?;
+        super::check_version(what(), version)?;
         let tree = header
             .strip_prefix("tree ")
             .and_then(|rest| parse_object_id(rest.lines().next()?));

@@ -1,90 +1,130 @@
-//! Errors that are written for the user: a cause, and the next step.
+//! Errors that are written for the user: a kind, a cause, and the next step.
 
-use std::fmt;
+use std::{fmt, io};
 
-#[derive(Debug)]
-pub struct Refusal {
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// What sort of failure an error is, for a program that must tell them apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The arguments are at fault.
+    Usage,
+    /// There is no repository here that can be used, or it has no working tree.
+    NoRepository,
+    /// A setting of git's configuration has a bad value.
+    Config,
+    /// The checkpoint, session, task, turn, remote or path does not exist.
+    NotFound,
+    /// The name means more than one checkpoint.
+    Ambiguous,
+    /// The name is taken.
+    AlreadyExists,
+    /// A conversation, task document or other input cannot be read.
+    InvalidInput,
+    /// An input is past a stated limit.
+    TooLarge,
+    /// There is no step to undo or redo, or no fault to find.
+    NothingToDo,
+    /// Going ahead would overwrite or cross other work.
+    Conflict,
+    /// The session differs between here and a remote, and neither side may replace the other.
+    Diverged,
+    /// A push would publish credentials, ignored files or project commits.
+    WouldPublish,
+    /// A remote could not be reached, or rejected the change.
+    Remote,
+    /// Another program holds a lock, or has just moved a ref.
+    Busy,
+    /// Stored data is missing, damaged or unsafe to use.
+    Damaged,
+    /// A later release wrote the data.
+    NewerFormat,
+    /// This repository, system or conversation does not allow it.
+    Unsupported,
+    /// A signal stopped the command.
+    Interrupted,
+    /// Reading or writing a file, or starting a program, failed.
+    Io,
+    /// None of the other kinds.
+    Other,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    kind: ErrorKind,
     message: String,
     hints: Vec<String>,
-    /// The arguments are at fault, not the repository.
-    usage: bool,
 }
 
-pub fn refuse(message: impl Into<String>) -> Refusal {
-    Refusal {
-        message: message.into(),
-        hints: Vec::new(),
-        usage: false,
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self {
+            kind,
+            message: message.into(),
+            hints: Vec::new(),
+        }
     }
-}
 
-pub fn bad_usage(message: impl Into<String>) -> Refusal {
-    Refusal {
-        usage: true,
-        ..refuse(message)
-    }
-}
-
-impl Refusal {
+    /// Adds a next step for the user.
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
         self.hints.push(hint.into());
         self
     }
 }
 
-impl fmt::Display for Refusal {
+impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Refusal {}
+impl std::error::Error for Error {}
+
+pub type Refusal = Error;
+
+pub fn refuse(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Other, message)
+}
+
+pub fn bad_usage(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Usage, message)
+}
+
+pub fn kind_of(error: &anyhow::Error) -> ErrorKind {
+    if let Some(ours) = error.downcast_ref::<Error>() {
+        return ours.kind;
+    }
+    if io_kind(error).is_some() {
+        return ErrorKind::Io;
+    }
+    ErrorKind::Other
+}
 
 /// The next steps that go with `error`.
 pub fn hints(error: &anyhow::Error) -> Vec<String> {
-    if let Some(refusal) = error.downcast_ref::<Refusal>() {
-        return refusal.hints.clone();
+    if let Some(ours) = error.downcast_ref::<Error>() {
+        return ours.hints.clone();
     }
     let hint = match io_kind(error) {
-        Some(std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded) => {
+        Some(io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded) => {
             "free some disk space and run the command again"
         }
-        Some(std::io::ErrorKind::PermissionDenied | std::io::ErrorKind::ReadOnlyFilesystem) => {
+        Some(io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem) => {
             "check the permissions of that path and run the command again"
         }
-        Some(std::io::ErrorKind::NotFound) => "check that the path exists",
+        Some(io::ErrorKind::NotFound) => "check that the path exists",
         _ => return Vec::new(),
     };
     vec![hint.to_owned()]
 }
 
-pub fn io_kind(error: &anyhow::Error) -> Option<std::io::ErrorKind> {
+/// The kind of the I/O error that caused `error`, if one did.
+pub fn io_kind(error: &anyhow::Error) -> Option<io::ErrorKind> {
     error
         .chain()
-        .find_map(|cause| cause.downcast_ref::<std::io::Error>())
-        .map(std::io::Error::kind)
-}
-
-pub fn is_bad_usage(error: &anyhow::Error) -> bool {
-    error
-        .downcast_ref::<Refusal>()
-        .is_some_and(|refusal| refusal.usage)
-}
-
-/// Refuses data that a later release wrote.
-pub fn check_version(what: impl fmt::Display, version: u64) -> Result<(), Refusal> {
-    if version <= u64::from(super::FORMAT_VERSION) {
-        return Ok(());
-    }
-    Err(refuse(format!(
-        "{what} has format version {version}, and this release reads up to {}",
-        super::FORMAT_VERSION
-    ))
-    .hint(UPGRADE))
-}
-
-const UPGRADE: &str = "upgrade git-checkpoint";
-
-pub fn is_too_new(error: &anyhow::Error) -> bool {
-    hints(error) == [UPGRADE]
+        .find_map(|cause| cause.downcast_ref::<io::Error>())
+        .map(io::Error::kind)
 }

@@ -14,18 +14,17 @@ pub mod selector;
 pub mod task;
 pub mod text;
 pub mod usage;
+mod version;
 
 pub use checkpoint::{Changes, Checkpoint, Head, Kind, Scope};
-pub use error::{bad_usage, refuse};
+pub use error::{Error, ErrorKind, bad_usage, refuse};
 pub use id::{BlobId, Uid};
 pub use name::Name;
 pub use note::Note;
 pub use observer::Observer;
 pub use path::RepoPath;
 pub use usage::Usage;
-
-/// The version of the stored format that this release writes, and the newest that it reads.
-pub const FORMAT_VERSION: u32 = 1;
+pub use version::{FORMAT_VERSION, check_version};
 
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()

@@ -83,7 +83,9 @@ impl Log {
                     self.note = note;
                     return Ok(());
                 }
-                Err(error) if error::is_too_new(&error) => return Err(error),
+                Err(error) if error::kind_of(&error) == crate::model::ErrorKind::NewerFormat => {
+                    return Err(error);
+                }
                 Err(error) if checkpoint.number == tip.number => {
                     repo.observer.notice(&format!(
                         "{error:#}; the conversation and the task go on from an earlier one"

@@ -10,7 +10,7 @@ use crate::conversation::chunks;
 use crate::git::Repo;
 use crate::git::tree::{Entries, Entry};
 use crate::model::note::MAX_NOTE_SIZE;
-use crate::model::{Checkpoint, Note, RepoPath, error, refuse};
+use crate::model::{Checkpoint, Note, RepoPath, refuse};
 
 pub struct Notes<'a> {
     repo: &'a Repo,
@@ -73,7 +73,7 @@ impl<'a> Notes<'a> {
         let note = serde_json::from_slice::<Note>(&data);
         let version =
             || serde_json::from_slice::<serde_json::Value>(&data).ok()?["version"].as_u64();
-        error::check_version(
+        crate::model::check_version(
             &what,
             note.as_ref()
                 .map_or_else(|_| version().unwrap_or(0), |note| note.version.into()),

@@ -324,7 +324,11 @@ fn mend_session(repo: &Repo, name: &Name) -> Result<()> {
     let (session_ref, notes_ref) = (log.address.session_ref(), log.address.notes_ref());
     let tip = match log.address.tip(repo) {
         Ok(Some(tip)) => Some(tip),
-        Err(error) if crate::model::error::is_too_new(&error) => return Ok(()),
+        Err(error)
+            if crate::model::error::kind_of(&error) == crate::model::ErrorKind::NewerFormat =>
+        {
+            return Ok(());
+        }
         _ => {
             let (found, value) = (
                 log.noted_tips(repo).find(|tip| repo.has_object(tip.tree)),
