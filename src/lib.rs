@@ -19,6 +19,7 @@
 
 mod agents;
 mod api;
+#[cfg(feature = "cli")]
 mod cli;
 mod conversation;
 mod engine;
@@ -36,6 +37,7 @@ pub use api::{
 };
 
 /// The whole of the binary. It is not part of the supported interface.
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub fn run_command_line() -> std::process::ExitCode {
     cli::main()

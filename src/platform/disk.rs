@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-#[cfg(debug_assertions)]
+#[cfg(feature = "fault-injection")]
 use super::faults::step;
 use super::{is_missing, os, parallel};
 
-#[cfg(not(debug_assertions))]
+#[cfg(not(feature = "fault-injection"))]
 fn step<T>(_action: &str, _paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
     work()
 }

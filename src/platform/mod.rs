@@ -1,7 +1,7 @@
 //! The operating system: all platform code, and the one seam through which files are changed.
 
 pub mod disk;
-#[cfg(debug_assertions)]
+#[cfg(feature = "fault-injection")]
 mod faults;
 mod helpers;
 #[cfg_attr(unix, path = "unix.rs")]

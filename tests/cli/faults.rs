@@ -1,6 +1,6 @@
 //! Failing, killing and cutting the power at each change to the disk in turn. Only debug builds have the switches.
 
-#![cfg(debug_assertions)]
+#![cfg(feature = "fault-injection")]
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
