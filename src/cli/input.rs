@@ -5,8 +5,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::conversation::decode_text;
-use crate::model::{refuse, text};
+use crate::model::{encoding, refuse, text};
 
 fn name_of(path: &Path) -> String {
     if path == Path::new("-") {
@@ -50,9 +49,10 @@ pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
 
 /// Text in UTF-8 or UTF-16, with its line endings made LF.
 pub fn text(path: &Path, what: &str, limit: u64) -> Result<String> {
-    match decode_text(&bytes(path, what, limit)?).filter(|text| !text.contains('\0')) {
-        Some(text) => Ok(text.replace("\r\n", "\n")),
-        None => bail!(
+    let bytes = bytes(path, what, limit)?;
+    match str::from_utf8(&encoding::decode(&bytes)) {
+        Ok(text) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
+        _ => bail!(
             refuse(format!("the {what} in {} is not text", name_of(path))).hint("save it as UTF-8")
         ),
     }

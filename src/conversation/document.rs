@@ -150,6 +150,7 @@ impl Input {
             bytes: bytes + unhashed.len() as u64,
             lines: lines.saturating_add(lines_in(unhashed)),
             digest: keyed(&hasher, key),
+            unknown: Default::default(),
         };
         let (head, tail) = (text[..opened].to_vec(), text[end..].to_vec());
         let fields = json::parse(&[head.as_slice(), &tail].concat()).map_err(invalid)?;

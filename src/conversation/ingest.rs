@@ -191,8 +191,7 @@ impl<'a> Job<'a> {
         }
         self.redactor
             .uncounted(|| self.redactor.record(&record.bytes))
-            .as_ref()
-            .unwrap_or(&record.bytes)
+            .into_inner()
             == stored
     }
 
@@ -232,6 +231,9 @@ impl<'a> Job<'a> {
         {
             let mut value = self.input.parse(&record)?;
             let redacted = self.redactor.record(&record.bytes);
+            let redacted = redacted
+                .was_changed()
+                .then(|| redacted.into_inner().into_owned());
             if let Some(redacted) = &redacted {
                 value = json::parse(redacted)?;
             }
@@ -263,6 +265,7 @@ impl<'a> Job<'a> {
             bytes: lines.offset,
             lines: lines.line,
             digest,
+            unknown: Default::default(),
         });
         Ok(ingested)
     }
@@ -285,7 +288,7 @@ impl<'a> Job<'a> {
         self.store(&mut progress, first_new, &mut || Ok(records.next()))?;
 
         let [head, tail] =
-            [document.head, document.tail].map(|part| self.redactor.json(&part).unwrap_or(part));
+            [document.head, document.tail].map(|part| self.redactor.json(&part).to_vec());
         let fields: Value =
             json::parse(&[head.as_slice(), &tail].concat()).unwrap_or(document.fields);
         progress

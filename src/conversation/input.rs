@@ -12,7 +12,8 @@ use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
-use crate::model::conversation::{Encoding, Source};
+use crate::model::Encoding;
+use crate::model::conversation::Source;
 use crate::model::{Uid, json, refuse, text};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
@@ -241,17 +242,6 @@ fn encoding_of(opening: &[u8]) -> Encoding {
         _ if opening.starts_with(UTF8_BOM) => Encoding::Utf8Bom,
         _ => Encoding::Utf8,
     }
-}
-
-/// A small text file in UTF-8 or UTF-16. `None` if it is neither.
-pub fn decode_text(bytes: &[u8]) -> Option<String> {
-    let encoding = match encoding_of(bytes) {
-        Encoding::Utf8 | Encoding::Utf8Bom => encoding_rs::UTF_8,
-        Encoding::Utf16Le => encoding_rs::UTF_16LE,
-        Encoding::Utf16Be => encoding_rs::UTF_16BE,
-    };
-    let (text, had_errors) = encoding.decode_with_bom_removal(bytes);
-    (!had_errors).then(|| text.into_owned())
 }
 
 /// One record without its newline. In JSON Lines, blank lines before it are part of it.

@@ -11,7 +11,7 @@ mod tally;
 pub mod turns;
 
 pub use ingest::{ingest, prompt_hash};
-pub use input::{Input, decode_text};
+pub use input::Input;
 
 /// The limits are far above real use. They turn a wrong or hostile input into a quick error.
 const MAX_CONVERSATION_SIZE: u64 = 1 << 30;

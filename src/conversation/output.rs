@@ -9,7 +9,8 @@ use gix::object::Kind;
 use super::MAX_CONVERSATION_SIZE;
 use super::chunks::Records;
 use crate::git::Repo;
-use crate::model::conversation::{Conversation, Encoding, Layout};
+use crate::model::Encoding;
+use crate::model::conversation::{Conversation, Layout};
 use crate::model::{BlobId, json};
 
 /// The text before the records, and after them.

@@ -63,6 +63,7 @@ impl Tally {
                 stats.last_tool = Some(ToolUse {
                     name,
                     target: target_of(&input),
+                    unknown: Default::default(),
                 });
                 stats.tool_calls = stats.tool_calls.saturating_add(1);
                 stats.open = true;

@@ -139,7 +139,7 @@ impl Edit {
         draft.note.rescued = plan
             .rescues
             .into_iter()
-            .map(|(path, reason)| Omission { path, reason })
+            .map(|(path, reason)| Omission::new(path, reason))
             .collect();
         self.state.restored_at = (now().unix_timestamp_nanos() / 1000) as i64;
         self.save_state()?;

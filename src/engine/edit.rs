@@ -249,7 +249,7 @@ impl Edit {
                         "a nested repository that could not be saved: {}",
                         one_line(&format!("{error:#}"), 200)
                     );
-                    files.omitted.push(Omission { path, reason });
+                    files.omitted.push(Omission::new(path, reason));
                 }
             }
         }
@@ -278,6 +278,7 @@ impl Edit {
             files: present.digest(),
             uncommitted: present.files.tree != self.repo.tree_or_empty(present.head.commit)
                 || present.links.iter().any(|link| link.uncommitted),
+            unknown: Default::default(),
         };
         Ok((link, present.files.omitted))
     }

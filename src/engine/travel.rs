@@ -207,18 +207,18 @@ impl RestorePlan {
             path: full(path),
             action: "modified",
         }));
-        report
-            .rescued
-            .extend(self.plan.rescues.iter().map(|(path, reason)| Omission {
-                path: full(path),
-                reason: reason.clone(),
-            }));
-        report
-            .left
-            .extend(self.plan.left.iter().map(|left| Omission {
-                path: full(&left.path),
-                reason: left.reason.clone(),
-            }));
+        report.rescued.extend(
+            self.plan
+                .rescues
+                .iter()
+                .map(|(path, reason)| Omission::new(full(path), reason.clone())),
+        );
+        report.left.extend(
+            self.plan
+                .left
+                .iter()
+                .map(|left| Omission::new(full(&left.path), left.reason.clone())),
+        );
         report.switched_to = report
             .switched_to
             .take()
@@ -325,10 +325,7 @@ impl Edit {
         else {
             let reason = "its checkpoint is not in that repository; fetch it there".to_owned();
             return {
-                leg.plan.left.push(Omission {
-                    path: link.path.clone(),
-                    reason,
-                });
+                leg.plan.left.push(Omission::new(link.path.clone(), reason));
                 Ok(())
             };
         };

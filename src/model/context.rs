@@ -1,86 +1,147 @@
 //! How full the agent's context window is, and where its session stands around a compaction.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::is_default;
+use super::extension::Unknown;
+use super::json::is_default;
 use super::text::one_line;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+const MAX_MODEL_LENGTH: usize = 200;
+
+// Where harnesses put each figure in their reports, as JSON pointers. The first that is present counts.
+const WINDOW_POINTERS: [&str; 4] = [
+    "/context_window/context_window_size",
+    "/context_window/window_tokens",
+    "/context_window_size",
+    "/context_window",
+];
+const USED_POINTERS: [&str; 3] = [
+    "/context_window/used_tokens",
+    "/context_window/input_tokens",
+    "/used_tokens",
+];
+const REQUEST_POINTERS: [&str; 2] = ["/context_window/current_usage", "/usage"];
+const PERCENTAGE_POINTERS: [&str; 2] = ["/context_window/used_percentage", "/used_percentage"];
+const MODEL_POINTERS: [&str; 3] = ["/model", "/model/id", "/model/display_name"];
+
+/// The counts that add up to the size of one request.
+const REQUEST_PARTS: [&str; 3] = [
+    "input_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+];
+
+/// Where the figures of a sample come from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SampleSource {
+    Hook,
+    NativeEvent,
+    Result,
+    Transcript,
+    Estimate,
+    /// A source of a later release, or empty if there is no sample.
+    #[serde(untagged)]
+    Other(String),
+}
+
+serde_plain::derive_display_from_serialize!(SampleSource);
+serde_plain::derive_fromstr_from_deserialize!(SampleSource);
+
+impl Default for SampleSource {
+    fn default() -> Self {
+        Self::Other(String::new())
+    }
+}
+
+/// How sure the figures of a sample are.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Confidence {
+    Exact,
+    Reported,
+    Estimated,
+    /// A level of a later release, or empty if there is no sample.
+    #[serde(untagged)]
+    Other(String),
+}
+
+serde_plain::derive_display_from_serialize!(Confidence);
+serde_plain::derive_fromstr_from_deserialize!(Confidence);
+
+impl Default for Confidence {
+    fn default() -> Self {
+        Self::Other(String::new())
+    }
+}
+
+/// One measurement of how full the context window is.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Sample {
+    /// The size of the context window.
     pub window_tokens: Option<u64>,
     pub used_tokens: Option<u64>,
+    /// From 0 to 100.
     pub used_percentage: Option<f64>,
     pub model: Option<String>,
-    pub source: String,
-    pub confidence: String,
+    pub source: SampleSource,
+    pub confidence: Confidence,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 impl Sample {
+    /// The sources that a user may give.
     pub const SOURCES: [&str; 5] = ["hook", "native_event", "result", "transcript", "estimate"];
+    /// The levels of confidence that a user may give.
     pub const CONFIDENCES: [&str; 3] = ["exact", "reported", "estimated"];
 
-    /// Picks the figures out of whatever a harness reports.
-    pub fn from_report(report: &Value, source: &str, confidence: &str) -> Self {
-        let number = |pointer: &str| {
-            report
-                .pointer(pointer)?
-                .as_f64()
-                .filter(|number| *number >= 0.0)
-        };
-        let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| number(pointer));
-        let request = |at: &str| {
-            let parts = [
-                "input_tokens",
-                "cache_read_input_tokens",
-                "cache_creation_input_tokens",
-            ];
-            parts
-                .iter()
-                .filter_map(|part| number(&format!("{at}/{part}")))
-                .reduce(|sum, part| sum + part)
-        };
-        let window = first(&[
-            "/context_window/context_window_size",
-            "/context_window/window_tokens",
-            "/context_window_size",
-            "/context_window",
-        ]);
-        let used = first(&[
-            "/context_window/used_tokens",
-            "/context_window/input_tokens",
-            "/used_tokens",
-        ])
-        .or_else(|| request("/context_window/current_usage"))
-        .or_else(|| request("/usage"));
-        let model = ["/model", "/model/id", "/model/display_name"]
+    /// Picks the figures out of whatever a harness reports. The model's name is kept whole, so that it can be
+    /// redacted before it is [shortened](Self::shortened).
+    pub fn from_report(report: &Value, source: SampleSource, confidence: Confidence) -> Self {
+        let window = first_number(report, &WINDOW_POINTERS).map(|tokens| tokens as u64);
+        let used = first_number(report, &USED_POINTERS).or_else(|| request_tokens(report));
+        let model = MODEL_POINTERS
             .iter()
-            .find_map(|at| report.pointer(at)?.as_str());
-        Self {
-            window_tokens: window
-                .map(|tokens| tokens as u64)
-                .filter(|tokens| *tokens > 0),
+            .find_map(|pointer| report.pointer(pointer)?.as_str());
+        let sample = Self {
+            window_tokens: window.filter(|tokens| *tokens > 0),
             used_tokens: used.map(|tokens| tokens as u64),
-            used_percentage: first(&["/context_window/used_percentage", "/used_percentage"]),
-            model: model.map(|model| one_line(model, 200)),
-            source: source.to_owned(),
-            confidence: confidence.to_owned(),
-        }
-        .with_percentage()
+            used_percentage: first_number(report, &PERCENTAGE_POINTERS),
+            model: model.map(str::to_owned),
+            source,
+            confidence,
+            unknown: Unknown::default(),
+        };
+        sample.with_percentage()
+    }
+
+    /// Puts the model's name on one short line. Redact first: a credential that has been cut is not recognised.
+    pub fn shortened(mut self) -> Self {
+        self.model = self.model.map(|model| one_line(&model, MAX_MODEL_LENGTH));
+        self
     }
 
     /// Computes the percentage if it was not reported, and holds it to 0-100.
     pub fn with_percentage(mut self) -> Self {
-        let window = self.window_tokens.filter(|window| *window > 0);
-        let computed = self
-            .used_tokens
-            .zip(window)
-            .map(|(used, window)| used as f64 * 100.0 / window as f64);
-        // Two decimals read back from JSON exactly, so that an identical sample compares as identical.
-        let rounded = |percent: f64| (percent.clamp(0.0, 100.0) * 100.0).round() / 100.0;
-        self.used_percentage = self.used_percentage.or(computed).map(rounded);
+        if let Some(percent) = self.used_percentage.or(self.computed_percentage()) {
+            // Two decimals read back from JSON exactly, so that an identical sample compares as identical.
+            let rounded = (percent.clamp(0.0, 100.0) * 100.0).round() / 100.0;
+            self.used_percentage = Some(rounded);
+        }
         self
+    }
+
+    fn computed_percentage(&self) -> Option<f64> {
+        let used = self.used_tokens?;
+        let window = self.window_tokens?;
+        if window == 0 {
+            return None;
+        }
+        Some(used as f64 * 100.0 / window as f64)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -88,28 +149,48 @@ impl Sample {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+fn non_negative(value: &Value) -> Option<f64> {
+    value.as_f64().filter(|number| *number >= 0.0)
+}
+
+fn first_number(report: &Value, pointers: &[&str]) -> Option<f64> {
+    pointers
+        .iter()
+        .find_map(|pointer| non_negative(report.pointer(pointer)?))
+}
+
+/// The size of the last request, if the report has its usage.
+fn request_tokens(report: &Value) -> Option<f64> {
+    REQUEST_POINTERS.iter().find_map(|pointer| {
+        let usage = report.pointer(pointer)?;
+        let counts = REQUEST_PARTS
+            .iter()
+            .filter_map(|part| non_negative(&usage[part]));
+        counts.reduce(|sum, count| sum + count)
+    })
+}
+
+/// Where a session stands around a compaction.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Phase {
-    Checkpointed,
-    Recovered,
-    Degraded,
+    /// No compaction is near.
     #[default]
-    #[serde(other)]
     Observing,
+    /// A checkpoint has been made ahead of a compaction.
+    Checkpointed,
+    /// The briefing has been delivered after a compaction.
+    Recovered,
+    /// A compaction had no checkpoint before it.
+    Degraded,
+    /// A phase of a later release.
+    #[serde(untagged)]
+    Other(String),
 }
 
-impl Phase {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Observing => "observing",
-            Self::Checkpointed => "checkpointed",
-            Self::Recovered => "recovered",
-            Self::Degraded => "degraded",
-        }
-    }
-}
+serde_plain::derive_display_from_serialize!(Phase);
 
+/// The session's progress through compactions.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Recovery {
@@ -128,4 +209,6 @@ pub struct Recovery {
     /// The agent has lost its context, and has not been briefed yet.
     #[serde(skip_serializing_if = "is_default")]
     pub briefing_due: bool,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }

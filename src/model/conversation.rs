@@ -1,9 +1,13 @@
 //! How a note describes a conversation. The records themselves are in chunks.
 
+use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
-use super::note::Unknown;
-use super::{BlobId, Uid, Usage, is_default};
+use super::encoding::Encoding;
+use super::extension::{Unknown, attachments_in};
+use super::id::{BlobId, Uid};
+use super::json::is_default;
+use super::usage::Usage;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -54,7 +58,12 @@ impl Conversation {
 
     /// Whether the two would be written out as the same file.
     pub fn same_content(&self, other: &Self) -> bool {
-        (self.chunk, self.records, &self.layout) == (other.chunk, other.records, &other.layout)
+        self.chunk == other.chunk && self.records == other.records && self.layout == other.layout
+    }
+
+    /// The blobs that a later release has attached to this segment. A rewrite must keep them reachable.
+    pub fn attachments(&self) -> Vec<ObjectId> {
+        attachments_in(&serde_json::to_value(self).unwrap_or_default())
     }
 }
 
@@ -82,19 +91,8 @@ pub struct Layout {
     /// A document has a space after each `:` and `,`.
     #[serde(skip_serializing_if = "is_default")]
     pub spaced: bool,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Encoding {
-    #[default]
-    #[serde(rename = "utf-8")]
-    Utf8,
-    #[serde(rename = "utf-8-bom")]
-    Utf8Bom,
-    #[serde(rename = "utf-16le")]
-    Utf16Le,
-    #[serde(rename = "utf-16be")]
-    Utf16Be,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// The text that the stored records were read from: its length, its lines and its digest.
@@ -103,6 +101,8 @@ pub struct Source {
     pub bytes: u64,
     pub lines: u64,
     pub digest: Uid,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// What the records of one segment add up to.
@@ -129,12 +129,16 @@ pub struct Stats {
     pub context_window: Option<u64>,
     #[serde(skip_serializing_if = "is_default")]
     pub memory: Memory,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolUse {
     pub name: String,
     pub target: Option<String>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 /// What a reader must remember to go on with the next record.
@@ -146,6 +150,8 @@ pub struct Memory {
     pub responses: Vec<Counted>,
     #[serde(skip_serializing_if = "is_default")]
     pub state: String,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -157,4 +163,6 @@ pub struct Counted {
     pub said: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub calls: usize,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }

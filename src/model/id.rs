@@ -3,13 +3,26 @@
 use std::fmt;
 
 use gix::ObjectId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// A random id, which survives the rewriting of a session. Always 32 hex digits, so it is safe in a path.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
 )]
 #[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
 pub struct Uid(pub u128);
 
 impl Uid {
@@ -47,8 +60,9 @@ impl From<Uid> for String {
 }
 
 /// A git object id as JSON holds it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
 pub struct BlobId(pub ObjectId);
 
 impl TryFrom<String> for BlobId {

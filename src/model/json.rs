@@ -6,6 +6,11 @@ use std::ops::Range;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// For `skip_serializing_if`.
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// The span of each string in valid JSON, quotes included.
 pub fn strings(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut at = 0;

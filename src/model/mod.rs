@@ -1,9 +1,13 @@
 //! Plain data with no I/O: names, checkpoints, notes, task state and usage.
 
 pub mod checkpoint;
+pub mod commit;
 pub mod context;
 pub mod conversation;
+pub mod encoding;
 pub mod error;
+pub mod extension;
+pub mod history;
 pub mod id;
 pub mod json;
 pub mod name;
@@ -13,19 +17,20 @@ pub mod path;
 pub mod selector;
 pub mod task;
 pub mod text;
+pub mod trailers;
 pub mod usage;
 mod version;
 
 pub use checkpoint::{Changes, Checkpoint, Head, Kind, Scope};
+pub use encoding::Encoding;
 pub use error::{Error, ErrorKind, bad_usage, refuse};
+pub use extension::Unknown;
+pub use history::History;
 pub use id::{BlobId, Uid};
+pub use json::is_default;
 pub use name::Name;
 pub use note::Note;
 pub use observer::Observer;
 pub use path::RepoPath;
 pub use usage::Usage;
 pub use version::{FORMAT_VERSION, check_version};
-
-pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}

@@ -1,23 +1,28 @@
 //! The JSON note beside each checkpoint.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
+use gix::ObjectId;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
+use super::checkpoint::Checkpoint;
 use super::context::{Recovery, Sample};
 use super::conversation::Conversation;
+use super::extension::{OWN, Unknown, attachments_in};
+use super::id::{BlobId, Uid};
+use super::json::is_default;
+use super::name::Name;
+use super::path::RepoPath;
 use super::task::Task;
-use super::{BlobId, Name, RepoPath, Uid, Usage, is_default};
+use super::usage::Usage;
 
 /// The name of the conversation that is not a subagent's.
 pub const MAIN: &str = "main";
 
 /// A note past this size is neither written nor read.
 pub const MAX_NOTE_SIZE: u64 = 32 << 20;
-
-/// Fields that a later release wrote.
-pub type Unknown = Map<String, Value>;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -79,6 +84,8 @@ impl Note {
 
     /// What the next checkpoint starts from: the session's state, without the facts of this step.
     pub fn carried_forward(&self) -> Self {
+        let mut unknown = self.unknown.clone();
+        unknown.remove(OWN);
         Self {
             model: self.model.clone(),
             system_prompt_hash: self.system_prompt_hash.clone(),
@@ -93,9 +100,31 @@ impl Note {
             parent: self.parent.clone(),
             dropped: self.dropped,
             conversations: self.conversations.clone(),
-            unknown: self.unknown.clone(),
+            unknown,
             ..Self::default()
         }
+    }
+
+    /// Drops the object `own` if it describes another checkpoint. Call it on every note that is read: the first
+    /// release copies that object into the next checkpoint, as it does all unknown fields.
+    pub fn drop_foreign_own(&mut self) {
+        let Some(own) = self.unknown.get(OWN) else {
+            return;
+        };
+        let owner = own["id"].as_str().and_then(Uid::parse);
+        if owner != Some(self.id) {
+            self.unknown.remove(OWN);
+        }
+    }
+
+    /// The blobs that a later release has attached to any part of the note. A rewrite must keep them reachable.
+    pub fn attachments(&self) -> Vec<ObjectId> {
+        let mut note = serde_json::to_value(self).unwrap_or_default();
+        // The task's state belongs to the user, who may call a field anything.
+        if let Some(state) = note.pointer_mut("/task/state") {
+            state.take();
+        }
+        attachments_in(&note)
     }
 
     /// Takes the conversation and the task from `source`. What the session has spent stays spent.
@@ -119,6 +148,8 @@ pub struct Spend {
     /// How much of each agent's own transcript `session` includes, so that a rewind does not count it twice.
     #[serde(skip_serializing_if = "is_default")]
     pub counted: BTreeMap<String, Usage>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 impl Spend {
@@ -130,28 +161,71 @@ impl Spend {
 }
 
 /// The checkpoint that a session was forked from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Parent {
     pub session: Name,
     pub number: u64,
     pub id: Uid,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 impl Parent {
-    pub fn of(checkpoint: &super::Checkpoint) -> Self {
+    pub fn of(checkpoint: &Checkpoint) -> Self {
         Self {
             session: checkpoint.session.clone(),
             number: checkpoint.number,
             id: checkpoint.uid,
+            unknown: Unknown::default(),
+        }
+    }
+
+    /// `<session>@<number>`
+    pub fn label(&self) -> String {
+        format!("{}@{}", self.session, self.number)
+    }
+}
+
+/// A path that was left out, and why.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Omission {
+    pub path: RepoPath,
+    pub reason: String,
+    #[serde(flatten)]
+    pub unknown: Unknown,
+}
+
+impl Omission {
+    pub fn new(path: RepoPath, reason: impl Into<String>) -> Self {
+        Self {
+            path,
+            reason: reason.into(),
+            unknown: Unknown::default(),
         }
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Omission {
-    pub path: RepoPath,
-    pub reason: String,
+/// By path, then by reason. Unknown fields do not count, so that a stored omission equals the same one from a scan.
+impl Ord for Omission {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let by_path = self.path.cmp(&other.path);
+        by_path.then_with(|| self.reason.cmp(&other.reason))
+    }
 }
+
+impl PartialOrd for Omission {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Omission {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Omission {}
 
 /// The usual form of a checkpoint's files, and a blob that lists the paths that differ from it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -166,6 +240,8 @@ pub struct Exact {
     pub crlf: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub exceptions: Option<BlobId>,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }
 
 impl Default for Exact {
@@ -176,6 +252,7 @@ impl Default for Exact {
             directory_mode: 0o755,
             crlf: false,
             exceptions: None,
+            unknown: Unknown::default(),
         }
     }
 }
@@ -204,4 +281,6 @@ pub struct Link {
     pub files: Uid,
     /// Whether those files differ from that repository's HEAD.
     pub uncommitted: bool,
+    #[serde(flatten)]
+    pub unknown: Unknown,
 }

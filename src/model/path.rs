@@ -1,15 +1,20 @@
 //! Paths inside the working tree.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use gix::bstr::{BStr, BString, ByteSlice};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Bytes relative to the root, with `/` between components. The root itself is empty.
 ///
 /// In JSON it is a plain string, unless it is not UTF-8 or starts with `"`: then it is quoted as git quotes paths.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(try_from = "String", into = "String")]
+#[schemars(with = "String")]
 pub struct RepoPath(Vec<u8>);
 
 impl RepoPath {
@@ -27,6 +32,16 @@ impl RepoPath {
 
     pub fn is_root(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// Whether it starts with `/`. No path inside the working tree does.
+    pub fn is_absolute(&self) -> bool {
+        self.0.starts_with(b"/")
+    }
+
+    /// The path for the operating system. Where paths are not bytes, invalid UTF-8 becomes U+FFFD.
+    pub fn to_path_buf(&self) -> PathBuf {
+        self.0.to_path_lossy().into_owned()
     }
 
     pub fn join(&self, name: &[u8]) -> Self {

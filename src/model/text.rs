@@ -24,12 +24,20 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
+/// The words of `text`, which white space or unsafe characters separate.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| c.is_whitespace() || is_unsafe(c))
+        .filter(|word| !word.is_empty())
+}
+
+/// All of `text` on one line, with no unsafe character.
+pub fn single_spaced(text: &str) -> String {
+    Vec::from_iter(words(text)).join(" ")
+}
+
 /// `text` on one line of at most `limit` characters, with no unsafe character.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let words = text
-        .split(|c: char| c.is_whitespace() || is_unsafe(c))
-        .filter(|word| !word.is_empty());
-    let line: String = words
+    let line: String = words(text)
         .flat_map(|word| [" ", word])
         .skip(1)
         .flat_map(str::chars)

@@ -2,6 +2,7 @@
 
 mod assignment;
 mod redact;
+mod redacted;
 mod rules;
 pub mod scan;
 
@@ -15,6 +16,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use crate::git::Repo;
 use crate::model::refuse;
 pub use redact::{Redactor, is_signed_reasoning};
+pub use redacted::{Redacted, RedactedJson, RedactedText};
 use rules::RULES;
 
 #[derive(Debug, PartialEq)]

@@ -1,14 +1,18 @@
 //! Replacing credentials in text and in JSON, leaving every other byte as it is.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::redacted::{Redacted, RedactedJson, RedactedText};
 use super::{Detector, assignment, rules};
 use crate::git::Repo;
-use crate::model::json;
+use crate::model::{Error, ErrorKind, json};
 
 /// Fields whose values a provider has signed or encrypted. One changed character would make it reject the session.
 const SEALED_FIELDS: [&str; 4] = [
@@ -36,7 +40,17 @@ impl Redactor {
         ))
     }
 
-    pub fn with(detector: Option<Detector>) -> Self {
+    /// The configured rules, even if `checkpoint.redact` is false. It is for text that leaves the repository.
+    pub fn always(repo: &Repo) -> Result<Self> {
+        Ok(Self::with(Some(Detector::configured(repo)?)))
+    }
+
+    /// The built-in rules alone. It reads no configuration, so it cannot fail.
+    pub fn built_in() -> Self {
+        Self::with(Some(Detector::new(Vec::new(), Vec::new())))
+    }
+
+    pub(super) fn with(detector: Option<Detector>) -> Self {
         Self {
             detector,
             count: Cell::new(0),
@@ -68,7 +82,7 @@ impl Redactor {
 
     /// The kind of a credential that a stretch of JSON holds, if it holds one.
     pub fn kind_in(&self, json: &[u8]) -> Option<&'static str> {
-        self.json(json).map(|_| self.last_kind.get())
+        self.changed_json(json).map(|_| self.last_kind.get())
     }
 
     fn marker(&self, kind: &'static str) -> String {
@@ -77,8 +91,28 @@ impl Redactor {
         format!("[REDACTED:{kind}]")
     }
 
-    pub fn text(&self, text: &str) -> String {
-        self.changed_text(text).unwrap_or_else(|| text.to_owned())
+    pub fn text(&self, text: &str) -> RedactedText {
+        Redacted::new(self.changed_text(text).unwrap_or_else(|| text.to_owned()))
+    }
+
+    /// One record of a conversation, which must be valid JSON.
+    pub fn record<'a>(&self, record: &'a [u8]) -> RedactedJson<'a> {
+        redacted_json(record, self.changed_record(record))
+    }
+
+    /// Any stretch of JSON that does not start or end inside a string.
+    pub fn json<'a>(&self, json: &'a [u8]) -> RedactedJson<'a> {
+        redacted_json(json, self.changed_json(json))
+    }
+
+    /// Every string of `value`, by way of its JSON.
+    pub fn value<T: Serialize + DeserializeOwned>(&self, value: &T) -> Result<Redacted<T>> {
+        let json = serde_json::to_vec(value)?;
+        let value = serde_json::from_slice(&self.json(&json)).map_err(|error| {
+            let message = format!("the value cannot be read back after redaction: {error}");
+            Error::new(ErrorKind::InvalidInput, message)
+        })?;
+        Ok(Redacted::new(value))
     }
 
     fn changed_text(&self, text: &str) -> Option<String> {
@@ -94,9 +128,9 @@ impl Redactor {
     }
 
     /// One record of a conversation, which must be valid JSON. `None` if it holds no credential.
-    pub fn record(&self, record: &[u8]) -> Option<Vec<u8>> {
+    fn changed_record(&self, record: &[u8]) -> Option<Vec<u8>> {
         let before = self.count();
-        let redacted = self.json(record)?;
+        let redacted = self.changed_json(record)?;
         let Ok(mut value) = json::parse::<Value>(record) else {
             return Some(redacted);
         };
@@ -106,11 +140,11 @@ impl Redactor {
             return Some(redacted);
         }
         let rest = value.to_string().into_bytes();
-        Some(self.json(&rest).unwrap_or(rest))
+        Some(self.changed_json(&rest).unwrap_or(rest))
     }
 
     /// Any stretch of JSON that does not start or end inside a string. `None` if it holds no credential.
-    pub fn json(&self, text: &[u8]) -> Option<Vec<u8>> {
+    fn changed_json(&self, text: &[u8]) -> Option<Vec<u8>> {
         self.strings_of(text, 0)
     }
 
@@ -179,7 +213,7 @@ impl Redactor {
     /// Signed reasoning cannot be edited, so a block of it that holds a credential goes whole.
     fn drop_sealed_blocks(&self, value: &mut Value) -> bool {
         let is_tainted = |block: &Value| {
-            is_signed_reasoning(block) && self.json(block.to_string().as_bytes()).is_some()
+            is_signed_reasoning(block) && self.changed_json(block.to_string().as_bytes()).is_some()
         };
         if is_tainted(value) {
             *value = serde_json::json!({"type": "dropped_reasoning"});
@@ -203,6 +237,13 @@ impl Redactor {
         children.into_iter().fold(dropped, |dropped, child| {
             self.drop_sealed_blocks(child) | dropped
         })
+    }
+}
+
+fn redacted_json(original: &[u8], changed: Option<Vec<u8>>) -> RedactedJson<'_> {
+    match changed {
+        Some(changed) => Redacted::new(Cow::Owned(changed)),
+        None => Redacted::new(Cow::Borrowed(original)),
     }
 }
 

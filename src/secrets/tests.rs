@@ -91,20 +91,25 @@ fn each_kind_is_found_and_replaced_once() {
     ];
     for (kind, before, secret) in cases {
         let redactor = redactor();
-        let clean = redactor.text(&format!("see {before}{secret} here"));
+        let clean = redactor
+            .text(&format!("see {before}{secret} here"))
+            .into_inner();
         assert_eq!(clean, format!("see {before}[REDACTED:{kind}] here"));
-        assert_eq!((redactor.text(&clean), redactor.count()), (clean, 1));
+        assert_eq!(
+            (redactor.text(&clean).into_inner(), redactor.count()),
+            (clean, 1)
+        );
     }
     for declaration in ["API_KEY: str = ", "const API_KEY: &'static str = "] {
         let line = |value: &str| format!("{declaration}\"{value}\"");
         assert_eq!(
-            redactor().text(&line(&filler(20))),
+            redactor().text(&line(&filler(20))).into_inner(),
             line("[REDACTED:assigned-secret]")
         );
     }
     let url = |password: &str| format!("postgres://app:{password}@db/main");
     assert_eq!(
-        redactor().text(&url(&filler(9))),
+        redactor().text(&url(&filler(9))).into_inner(),
         url("[REDACTED:url-password]")
     );
 }
@@ -123,7 +128,7 @@ fn ordinary_text_stays() {
         "if line == \"-----BEGIN RSA PRIVATE KEY-----\" { parse() }",
     ];
     for text in texts {
-        assert_eq!(redactor().text(text), text);
+        assert_eq!(redactor().text(text).into_inner(), text);
     }
 }
 
@@ -134,7 +139,7 @@ fn json_is_redacted_on_decoded_strings_and_otherwise_untouched() {
         r#"{{ "a": "\u0067{}", "n": 1.50, "a": "caf\u00e9" }}"#,
         &token[1..]
     );
-    let clean = redactor().record(record.as_bytes()).unwrap();
+    let clean = redactor().record(record.as_bytes()).to_vec();
     assert_eq!(
         clean,
         br#"{ "a": "[REDACTED:github-token]", "n": 1.50, "a": "caf\u00e9" }"#
@@ -143,7 +148,7 @@ fn json_is_redacted_on_decoded_strings_and_otherwise_untouched() {
     let arguments =
         json!({"content": format!("A=1\nDB_PASSWORD=\"{}\"\n", filler(9)), "api_key": filler(20)});
     let record = json!({"arguments": arguments.to_string(), "lines": key_lines()}).to_string();
-    let clean = String::from_utf8(redactor().record(record.as_bytes()).unwrap()).unwrap();
+    let clean = String::from_utf8(redactor().record(record.as_bytes()).to_vec()).unwrap();
     assert!(!clean.contains(&filler(9)), "{clean}");
     let inner: Value = serde_json::from_str(
         serde_json::from_str::<Value>(&clean).unwrap()["arguments"]
@@ -167,7 +172,7 @@ fn signed_reasoning_is_kept_or_dropped_whole() {
     let record =
         json!({"content": [thinking("fine"), thinking(&token), {"type": "text", "text": token}]});
     let clean: Value =
-        serde_json::from_slice(&redactor().record(record.to_string().as_bytes()).unwrap()).unwrap();
+        serde_json::from_slice(&redactor().record(record.to_string().as_bytes()).to_vec()).unwrap();
     assert_eq!(
         clean,
         json!({"content": [thinking("fine"), {"type": "text", "text": "[REDACTED:github-token]"}]})

@@ -10,7 +10,8 @@ use super::notes::{self, Notes};
 use super::{Address, SESSIONS};
 use crate::git::Repo;
 use crate::git::refs::RefValue;
-use crate::model::checkpoint::{encode_commit, now};
+use crate::model::checkpoint::now;
+use crate::model::commit::{self, encode_commit};
 use crate::model::{Checkpoint, Name, Note, error, refuse};
 use crate::platform::disk::Lock;
 
@@ -172,7 +173,8 @@ impl Log {
             .is_none_or(|tip| tip.head.commit != checkpoint.head.commit);
         checkpoint.commit = repo.stage(
             Kind::Commit,
-            checkpoint.encode(
+            commit::encode(
+                &checkpoint,
                 moved
                     && checkpoint
                         .head

@@ -12,6 +12,7 @@ use gix::object::Kind;
 
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
+use crate::model::commit;
 use crate::model::{Checkpoint, Name, Scope, refuse};
 pub use log::Log;
 pub use notes::{Notes, blobs_of};
@@ -98,7 +99,7 @@ impl Address {
         if kind != Kind::Commit || size > MAX_COMMIT_SIZE {
             return Ok(None);
         }
-        let found = Checkpoint::decode(commit, &repo.read(commit, Kind::Commit)?)?;
+        let found = commit::decode(commit, &repo.read(commit, Kind::Commit)?)?;
         Ok(found
             .filter(|found| found.session == self.name)
             .map(|found| Checkpoint {

@@ -5,6 +5,7 @@ use time::OffsetDateTime;
 
 use super::{Address, TRACKING};
 use crate::git::Repo;
+use crate::model::commit;
 use crate::model::selector::{Place, Selector};
 use crate::model::text::{listing, one_line};
 use crate::model::{Checkpoint, Name, bad_usage, refuse};
@@ -187,8 +188,7 @@ fn by_commit(repo: &Repo, hex: &str) -> Result<Vec<Checkpoint>> {
     };
     let mut found = Vec::new();
     for commit in commits {
-        let Some(wanted) =
-            Checkpoint::decode(commit, &repo.read(commit, gix::object::Kind::Commit)?)?
+        let Some(wanted) = commit::decode(commit, &repo.read(commit, gix::object::Kind::Commit)?)?
         else {
             continue;
         };

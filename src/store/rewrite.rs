@@ -11,6 +11,7 @@ use super::log::{Log, moved_meanwhile};
 use super::notes::{self, Notes};
 use crate::git::Repo;
 use crate::git::refs::RefValue;
+use crate::model::commit;
 use crate::model::{BlobId, Checkpoint, Note, Uid};
 
 /// How many of a checkpoint's changed paths its note names.
@@ -115,7 +116,7 @@ pub fn rewrite(
                 .head
                 .commit
                 .is_some_and(|base| bases.contains(&base));
-        checkpoint.commit = repo.stage(Kind::Commit, checkpoint.encode(with_base))?;
+        checkpoint.commit = repo.stage(Kind::Commit, commit::encode(&checkpoint, with_base))?;
         if let Some(mut note) = note {
             note.dropped = dropped_list.filter(|_| done + 1 == survivors.len());
             notes::blobs_of(repo, &note, &mut blobs)?;

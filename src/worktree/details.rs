@@ -169,6 +169,7 @@ impl Details {
         let mut details = Self {
             usual: Exact {
                 exceptions: None,
+                unknown: Default::default(),
                 ..exact.clone()
             },
             exceptions: BTreeMap::new(),
@@ -253,6 +254,7 @@ impl ModeCounts {
             directory_mode: commonest(2, fallback.directory_mode),
             crlf: self.forms[Form::Crlf as usize] > self.forms[Form::Raw as usize],
             exceptions: None,
+            unknown: Default::default(),
         }
     }
 }

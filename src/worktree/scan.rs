@@ -219,10 +219,9 @@ impl Scanner {
                 let path = || RepoPath::new(directory).join(&item.name);
                 match &item.what {
                     EntryState::Stored(entry, detail) => counts.add(1, entry.kind, *detail),
-                    EntryState::Omitted(reason) => omitted.push(Omission {
-                        path: path(),
-                        reason: reason.to_string(),
-                    }),
+                    EntryState::Omitted(reason) => {
+                        omitted.push(Omission::new(path(), reason.to_string()))
+                    }
                     EntryState::Nested(_) => nested.push(path()),
                     EntryState::Directory | EntryState::Ignored { .. } => {}
                 }

@@ -80,7 +80,8 @@ impl ContextUse {
         let status = match self.action {
             Action::Status => context::status(&workspace)?,
             Action::Record { source, confidence } => {
-                let sample = Sample::from_report(&read_report()?, &source, &confidence);
+                let sample =
+                    Sample::from_report(&read_report()?, source.parse()?, confidence.parse()?);
                 if sample.is_empty() {
                     cx.terminal
                         .notice("the report has no window size, token count or percentage, so nothing was recorded");
@@ -121,6 +122,7 @@ fn describe(out: &mut Out, status: &Status) -> Result<()> {
         model,
         source,
         confidence,
+        ..
     } = &status.sample;
     let tokens = match (used_tokens, window_tokens) {
         (Some(used), Some(window)) => Some(format!("{used} of {window} tokens")),
@@ -148,8 +150,7 @@ fn describe(out: &mut Out, status: &Status) -> Result<()> {
         .unwrap_or_default();
     out.line(format!(
         "Phase: {}{reason} (generation {})",
-        status.phase.as_str(),
-        status.generation
+        status.phase, status.generation
     ))?;
     status.checkpoint.iter().try_for_each(|checkpoint| {
         out.line(format!(

@@ -11,6 +11,7 @@ use crate::agents;
 use crate::agents::health;
 use crate::cli::{Context, input};
 use crate::engine::Workspace;
+use crate::model::encoding;
 use crate::model::observer::Silent;
 use crate::service::save::hook;
 
@@ -109,6 +110,5 @@ fn read_payload() -> Result<Value> {
         "there is no payload on standard input"
     );
     let json = input::bytes(Path::new("-"), "payload", MAX_PAYLOAD_SIZE)?;
-    crate::model::json::parse(json.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&json))
-        .context("the payload is not JSON")
+    crate::model::json::parse(&encoding::decode(&json)).context("the payload is not JSON")
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::{size, title};
+use crate::model::task::StepStatus;
 use crate::model::text::{count, one_line, printable};
 use crate::service::inspect::export::{Story, Turn};
 
@@ -57,18 +58,18 @@ pub fn markdown(story: &Story) -> String {
             page,
             "## Task\n\n{} ({})\n",
             line(&task.task),
-            line(&task.status)
+            line(&task.status.to_string())
         );
         for step in &task.progress {
-            let state = if matches!(step.status.as_str(), "completed" | "pending") {
+            let state = if matches!(step.status, StepStatus::Completed | StepStatus::Pending) {
                 String::new()
             } else {
-                format!(" ({})", line(&step.status))
+                format!(" ({})", line(&step.status.to_string()))
             };
             let _ = writeln!(
                 page,
                 "- [{}] {}{state}",
-                if step.status == "completed" { 'x' } else { ' ' },
+                if step.is_completed() { 'x' } else { ' ' },
                 line(&step.step)
             );
         }

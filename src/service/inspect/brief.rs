@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
+use crate::model::task::StepStatus;
 use crate::model::task::{Step, Task};
 use crate::model::text::{clip, count, one_line, printable};
 use crate::model::{Checkpoint, Note, RepoPath};
@@ -203,7 +204,7 @@ impl Page {
         if note.task.is_some() {
             let line = format!(
                 "\nTask ({}): {}",
-                one_line(&task.status, 20),
+                one_line(&task.status.to_string(), 20),
                 one_line(&task.task, usize::from(u16::MAX))
             );
             self.text.push_str(&(clip(&line, 1200).into_owned() + "\n"));
@@ -213,7 +214,7 @@ impl Page {
         } else {
             self.text.push_str("\nNo task has been written.\n");
         }
-        let steps = |status: &'static str| {
+        let steps = |status: StepStatus| {
             task.progress
                 .iter()
                 .filter(move |step| step.status == status)
@@ -223,8 +224,8 @@ impl Page {
                 format!("{}: {result}", step.step)
             })
         };
-        let open = steps("in_progress")
-            .chain(steps("pending"))
+        let open = steps(StepStatus::InProgress)
+            .chain(steps(StepStatus::Pending))
             .map(|step| format!("[{}] {}", step.status, with_result(step)));
         self.section("Open steps", ITEM_SIZE, open);
         self.section("Blocked by", ITEM_SIZE, task.blocked.clone());
@@ -233,13 +234,13 @@ impl Page {
         self.section(
             "Cancelled steps, not to be resumed",
             ITEM_SIZE,
-            steps("cancelled").map(with_result),
+            steps(StepStatus::Cancelled).map(with_result),
         );
         self.section("Continuation note", 2000, note.continuation.clone());
         self.section(
             "Last progress",
             ITEM_SIZE,
-            steps("completed").rev().take(3).map(with_result),
+            steps(StepStatus::Completed).rev().take(3).map(with_result),
         );
         let stats = note
             .conversation()

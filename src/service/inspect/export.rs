@@ -16,7 +16,7 @@ use crate::model::note::MAIN;
 use crate::model::task::Task;
 use crate::model::text::clip;
 use crate::model::{Changes, Checkpoint, Kind, Usage, json};
-use crate::secrets::{Detector, Redactor};
+use crate::secrets::Redactor;
 use crate::store;
 use crate::store::{Address, Notes};
 
@@ -57,10 +57,7 @@ pub struct Turn {
 }
 
 pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
-    let (repo, redactor) = (
-        &workspace.repo,
-        Redactor::with(Some(Detector::configured(&workspace.repo)?)),
-    );
+    let (repo, redactor) = (&workspace.repo, Redactor::always(&workspace.repo)?);
     let notes = Notes::open(repo, &Address::of(tip))?;
     let (newest, mut turns) = (
         notes.read(tip)?,
@@ -98,13 +95,13 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
                 2 * DIFF_SIZE,
             )?,
         };
-        let diff = redactor.text(&diff);
+        let diff = redactor.text(&diff).into_inner();
         checkpoint.changes = if diff.is_empty() && !cut {
             Changes::default()
         } else {
             repo.measure(&repo.diff_trees(before, checkpoint.tree)?)
         };
-        checkpoint.summary = redactor.text(&checkpoint.summary);
+        checkpoint.summary = redactor.text(&checkpoint.summary).into_inner();
         let stats = note
             .conversation()
             .map(|conversation| conversation.stats.clone())
@@ -141,7 +138,7 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
                 (
                     task.progress
                         .iter()
-                        .filter(|step| step.status == "completed")
+                        .filter(|step| step.is_completed())
                         .count(),
                     task.progress.len(),
                 )
@@ -161,7 +158,7 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
             .conversation()
             .map_or(0, |conversation| conversation.turns()),
         task: task
-            .map(|task| json::parse(&redactor.json(&task).unwrap_or(task)))
+            .map(|task| json::parse(&redactor.json(&task)))
             .transpose()?,
         model: newest.model,
         total_usage: newest.usage.session,
@@ -187,7 +184,9 @@ fn turns_by_checkpoint(
                 TEXT_SIZE
             };
             let text = clip(&redactor.text(&message.text), limit).into_owned();
-            let target = message.target.map(|target| redactor.text(&target));
+            let target = message
+                .target
+                .map(|target| redactor.text(&target).into_inner());
             messages.entry(position.turn).or_default().push(Message {
                 text,
                 target,

@@ -193,7 +193,7 @@ pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
         );
     }
     let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
-    let summary = step.redactor.text(summary.trim());
+    let summary = step.redactor.text(summary.trim()).into_inner();
     let (new, blobs, folded) =
         edit::compact(&workspace.repo, &old, &summary, step.note().task.as_ref())?;
     let (segment, note) = (new.segment, step.note());

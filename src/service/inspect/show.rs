@@ -8,8 +8,9 @@ use serde::Serialize;
 
 use crate::conversation::output;
 use crate::git::Repo;
+use crate::model::Encoding;
 use crate::model::context::Sample;
-use crate::model::conversation::{Conversation, Encoding};
+use crate::model::conversation::Conversation;
 use crate::model::note::{Link, Omission};
 use crate::model::task::Task;
 use crate::model::text::listing;

@@ -432,11 +432,11 @@ fn take_out(
     details.retain(|path| !paths.contains(path));
     note.exact = details.stage(repo)?;
     note.nested.retain(|link| !paths.contains(&link.path));
-    note.omitted
-        .extend(edits.into_iter().map(|(path, _)| Omission {
-            path,
-            reason: FORGOTTEN.to_owned(),
-        }));
+    note.omitted.extend(
+        edits
+            .into_iter()
+            .map(|(path, _)| Omission::new(path, FORGOTTEN.to_owned())),
+    );
     note.held
         .extend(paths.intersection(&edit.state.held).cloned());
     checkpoint.details = details_digest(

@@ -122,7 +122,10 @@ fn change(
 impl CheckpointBuilder {
     /// Takes a sample. False if it is the one that the session has already.
     pub fn observe(&mut self, mut sample: Sample) -> Result<bool> {
-        sample.model = sample.model.map(|model| self.redactor.text(&model));
+        sample.model = sample
+            .model
+            .map(|model| self.redactor.text(&model).into_inner());
+        let sample = sample.shortened();
         if sample.is_empty() || self.note().context.as_ref() == Some(&sample) {
             return Ok(false);
         }
@@ -205,6 +208,7 @@ impl CheckpointBuilder {
                         generation,
                         phase,
                         prepared: true,
+                        unknown: before.unknown.clone(),
                         ..Recovery::default()
                     },
                 )
@@ -229,7 +233,7 @@ impl CheckpointBuilder {
                 let phase = if before.prepared {
                     Phase::Recovered
                 } else {
-                    before.phase
+                    before.phase.clone()
                 };
                 (
                     Kind::RECOVERY,

@@ -101,7 +101,8 @@ pub fn create(workspace: &Workspace, options: Options) -> Result<Option<Created>
         .map(|prompt| conversation::prompt_hash(&prompt))
         .or(note.system_prompt_hash.take());
     if let Some(text) = options.note {
-        note.continuation = Some(redactor.text(&text)).filter(|text| !text.trim().is_empty());
+        note.continuation =
+            Some(redactor.text(&text).into_inner()).filter(|text| !text.trim().is_empty());
     }
     let tools: Vec<String> = options.tools.iter().map(line).collect();
     step.use_tools(tools);
@@ -165,7 +166,7 @@ impl CheckpointBuilder {
     }
 
     pub fn describe(&mut self, message: &str) {
-        let message = self.redactor.text(message);
+        let message = self.redactor.text(message).into_inner();
         self.draft.note.message =
             (one_line(&message, SUMMARY_LENGTH) != message.trim()).then(|| message.clone());
         self.draft.summary = Some(message);
@@ -173,7 +174,10 @@ impl CheckpointBuilder {
 
     /// Sets the summary without keeping the rest of a long text.
     pub fn summarise(&mut self, text: &str) {
-        self.draft.summary = Some(self.redactor.uncounted(|| self.redactor.text(text)));
+        self.draft.summary = Some(
+            self.redactor
+                .uncounted(|| self.redactor.text(text).into_inner()),
+        );
     }
 
     pub fn set_prompt(&mut self, prompt: &str) {
@@ -200,7 +204,7 @@ impl CheckpointBuilder {
     fn label(&mut self, label: Name) -> Result<()> {
         if self
             .redactor
-            .uncounted(|| self.redactor.text(label.as_str()))
+            .uncounted(|| self.redactor.text(label.as_str()).into_inner())
             != label.as_str()
         {
             bail!(

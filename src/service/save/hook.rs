@@ -16,7 +16,7 @@ use crate::agents::event::{Event, Moment, Transcript};
 use crate::conversation::Input;
 use crate::engine::Workspace;
 use crate::git::Repo;
-use crate::model::context::Sample;
+use crate::model::context::{Confidence, Sample, SampleSource};
 use crate::model::note::MAIN;
 use crate::model::text::{clip, listing};
 use crate::model::{Checkpoint, Kind, Name, Observer, Scope};
@@ -237,13 +237,13 @@ impl Hook {
             used_tokens: stats.context_tokens,
             used_percentage: None,
             model: note.model.clone(),
-            source: "transcript".to_owned(),
+            source: SampleSource::Transcript,
             confidence: if event.compacts_silently_at.is_some() {
-                "estimated"
+                Confidence::Estimated
             } else {
-                "reported"
-            }
-            .to_owned(),
+                Confidence::Reported
+            },
+            unknown: Default::default(),
         };
         step.observe(sample.with_percentage())
     }

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::create::CheckpointBuilder;
 use crate::engine::Workspace;
 use crate::model::checkpoint::{now, rfc3339};
-use crate::model::task::{MAX_TASK_SIZE, Task, TaskChange, too_large};
+use crate::model::task::{MAX_TASK_SIZE, Task, TaskChange, TaskStatus, too_large};
 use crate::model::{Checkpoint, Kind, refuse};
 use crate::store::Notes;
 
@@ -38,7 +38,7 @@ pub fn write(
     let mut step = CheckpointBuilder::begin(workspace, Kind::TASK)?;
     let time = rfc3339(now().truncate_to_second());
     let fresh = Task {
-        status: "in_progress".into(),
+        status: TaskStatus::InProgress,
         created: time.clone(),
         ..Task::default()
     };
@@ -64,12 +64,7 @@ pub fn write(
         bail!(too_large());
     }
     // Read back as it will be from the note, whose own nesting counts towards the limit too.
-    let wrapped = [
-        b"[[",
-        step.redactor.json(&json).unwrap_or(json).as_slice(),
-        b"]]",
-    ]
-    .concat();
+    let wrapped = [b"[[", &step.redactor.json(&json)[..], b"]]"].concat();
     let [[task]]: [[Task; 1]; 1] = serde_json::from_slice(&wrapped).map_err(|_| {
         refuse("the task document is nested too deeply")
             .hint("the stored task is unchanged; flatten 'state'")

@@ -7,9 +7,10 @@ use gix::object::Kind;
 
 use super::push::{ProjectCommit, Pushed};
 use crate::git::Repo;
+use crate::model::RepoPath;
+use crate::model::commit;
 use crate::model::id::short;
 use crate::model::text::one_line;
-use crate::model::{Checkpoint, RepoPath};
 use crate::secrets::scan::{Checker, Leak};
 
 const STAGE: &str = "Checking for credentials";
@@ -56,7 +57,7 @@ impl Pushed {
             let before = if is_notes {
                 Some(repo.commit_parents(commit)?)
             } else {
-                let checkpoint = Checkpoint::decode(commit, &repo.read(commit, Kind::Commit)?)?;
+                let checkpoint = commit::decode(commit, &repo.read(commit, Kind::Commit)?)?;
                 let own = checkpoint.filter(|found| found.session == self.sessions[at].session);
                 own.map(|own| Vec::from_iter(own.previous))
             };
@@ -89,7 +90,7 @@ impl Pushed {
                     let subject = one_line(message.lines().next().unwrap_or_default(), 100);
                     let found = checker.in_text(message.as_bytes());
                     session = sessions.get(id).copied();
-                    let checkpoint = Checkpoint::decode(*id, &data)?.zip(session);
+                    let checkpoint = commit::decode(*id, &data)?.zip(session);
                     base_tree = checkpoint
                         .as_ref()
                         .map(|(checkpoint, _)| repo.tree_or_empty(checkpoint.head.commit));

@@ -109,10 +109,10 @@ impl Work {
         let (mut skipped, mut failure) = (Vec::new(), None);
         let mut attempt = |path: &RepoPath, result: Result<()>| {
             if let Err(error) = result {
-                skipped.push(Omission {
-                    path: path.clone(),
-                    reason: text::one_line(&format!("{error:#}"), 300),
-                });
+                skipped.push(Omission::new(
+                    path.clone(),
+                    text::one_line(&format!("{error:#}"), 300),
+                ));
                 failure = failure
                     .take()
                     .or(Some(error).filter(|error| !last_try && io_kind(error).is_some()));

@@ -176,10 +176,7 @@ impl Planner<'_> {
     }
 
     fn leave(&mut self, path: RepoPath, reason: impl Into<String>) {
-        self.plan.left.push(Omission {
-            path,
-            reason: reason.into(),
-        });
+        self.plan.left.push(Omission::new(path, reason));
     }
 
     fn compare(&mut self) -> Result<()> {
