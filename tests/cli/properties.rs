@@ -10,9 +10,16 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 use crate::support::*;
 
-/// `PROPTEST_CASES` asks for more cases than the usual few.
+/// Plain `cargo test` runs one case in this many.
+const SAMPLE: u32 = 5;
+
+/// `PROPTEST_CASES` asks for another number of cases.
 fn check<S: Strategy>(cases: u32, strategy: S, test: impl Fn(S::Value)) {
-    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |more| more.parse().unwrap());
+    let cases = match std::env::var("PROPTEST_CASES") {
+        Ok(number) => number.parse().unwrap(),
+        Err(_) if is_full_run() => cases,
+        Err(_) => cases / SAMPLE,
+    };
     let config = Config {
         cases,
         rng_seed: RngSeed::Fixed(1),
