@@ -91,10 +91,8 @@ fn a_watcher_never_costs_correctness() {
         r#"["old/b.txt","src/b.txt"]"#
     );
     assert_eq!(changes("echo >.gitignore"), r#"[".gitignore","old/x.log"]"#);
-    let (stop, go_on) = (
-        format!("kill -STOP {}", watcher.0.id()),
-        format!("kill -CONT {}", watcher.0.id()),
-    );
+    let stop = format!("kill -STOP {}", watcher.0.id());
+    let go_on = format!("kill -CONT {}", watcher.0.id());
     assert_eq!(
         changes(&format!("{stop}; echo 3 >src/b.txt")),
         r#"["src/b.txt"]"#
@@ -109,4 +107,48 @@ fn a_watcher_never_costs_correctness() {
         changes(&format!("kill -9 {}; echo 4 >src/b.txt", watcher.0.id())),
         r#"["src/b.txt"]"#
     );
+}
+
+/// Changes the first byte of a file through a memory map. That moves the file's times, so a sweep finds it, but inotify
+/// reports nothing until the map is dropped.
+#[cfg(target_os = "linux")]
+fn write_through_a_map(p: &Project, path: &str) -> memmap2::MmapMut {
+    // The stat cache does not trust the times of a file that changed in the same tick as the scan.
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    p.ok("create");
+    p.ok("create");
+    let other_byte = p.read(path).as_bytes()[0] ^ 1;
+    let file = std::fs::File::options()
+        .read(true)
+        .write(true)
+        .open(p.dir.join(path))
+        .unwrap();
+    // SAFETY: nothing else writes to this file or truncates it.
+    let mut map = unsafe { memmap2::MmapMut::map_mut(&file) }.unwrap();
+    map[0] = other_byte;
+    map
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_command_asks_the_watcher_instead_of_sweeping_the_tree() {
+    let p = Project::new();
+    let finds_a_change = || p.json("create")["created"] == true;
+
+    let map = write_through_a_map(&p, "src/b.txt");
+    assert!(finds_a_change(), "a sweep should see the write");
+    drop(map);
+
+    let _watcher = p.watcher("watch --no-auto");
+    // A command sweeps if the watcher is slow to answer, as it may be on a busy machine.
+    for _ in 0..20 {
+        let map = write_through_a_map(&p, "src/b.txt");
+        let has_swept = finds_a_change();
+        drop(map);
+        if !has_swept {
+            eventually("the watcher reports the closed file", finds_a_change);
+            return;
+        }
+    }
+    panic!("every command swept the tree, although a watcher was running");
 }
