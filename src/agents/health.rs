@@ -32,7 +32,7 @@ pub struct Health {
 impl Health {
     /// The failure, if nothing has succeeded since.
     pub fn failing(&self) -> Option<&Outcome> {
-        let time = |outcome: &Outcome| crate::store::resolve::parse_time(&outcome.at).ok();
+        let time = |outcome: &Outcome| crate::git::date::parse(&outcome.at).ok();
         self.last_failure.as_ref().filter(|failure| {
             self.last_success
                 .as_ref()

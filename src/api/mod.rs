@@ -206,8 +206,8 @@ impl Checkpoints {
                 let _: () = patch.extend_from_slice(line);
                 Ok(())
             };
-            workspace
-                .repo
+            comparison
+                .objects
                 .patch(
                     comparison.trees,
                     PatchStyle::Appliable,

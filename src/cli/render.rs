@@ -7,7 +7,6 @@ use super::Exit;
 use super::output::{Out, Tone, paint};
 use crate::agents::native::Continuation;
 use crate::engine::travel::RestoreReport;
-use crate::git::Repo;
 use crate::git::patch::PatchStyle;
 use crate::git::pathspec::Pathspec;
 use crate::model::checkpoint::now;
@@ -202,7 +201,7 @@ pub fn continuation(out: &mut Out, continuation: Option<&Continuation>) -> Resul
 
 pub fn patch(
     out: &mut Out,
-    repo: &Repo,
+    repo: &crate::git::ObjectBuffer,
     trees: (gix::ObjectId, gix::ObjectId),
     style: PatchStyle,
     paths: &Pathspec,

@@ -7,6 +7,8 @@ use gix::object::Kind;
 use serde::{Deserialize, Serialize};
 
 use super::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::model::conversation::Conversation;
 use crate::model::{BlobId, FORMAT_VERSION, error};
@@ -181,7 +183,7 @@ impl<'a> Records<'a> {
 
 /// Adds records to the end of a chain.
 pub struct Appender<'a> {
-    repo: &'a Repo,
+    repo: &'a ObjectBuffer,
     pub last: Option<BlobId>,
     pub records: u64,
     open: Vec<u8>,
@@ -191,7 +193,7 @@ pub struct Appender<'a> {
 
 impl<'a> Appender<'a> {
     /// Goes on after the first `records` records of the chain that ends in `last`.
-    pub fn new(repo: &'a Repo, last: Option<BlobId>, records: u64) -> Self {
+    pub fn new(repo: &'a ObjectBuffer, last: Option<BlobId>, records: u64) -> Self {
         Self {
             repo,
             last,
@@ -241,7 +243,7 @@ pub fn chunk_ending_at(links: &[Link], records: u64) -> Option<BlobId> {
 }
 
 /// Stages the description of a segment that is closed, for its successor to name.
-pub fn close_segment(repo: &Repo, conversation: &Conversation) -> Result<ObjectId> {
+pub fn close_segment(repo: &ObjectBuffer, conversation: &Conversation) -> Result<ObjectId> {
     repo.stage(
         Kind::Blob,
         serde_json::to_vec(&Conversation {

@@ -11,6 +11,7 @@ use super::chunks::{self, Appender, Records};
 use super::readers::{self, Event, SUMMARY_MARKER};
 use super::tally::Tally;
 use super::turns::Turn;
+use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::model::conversation::{Conversation, Memory, Stats};
 use crate::model::task::Task;
@@ -62,7 +63,7 @@ pub struct Folded {
 
 /// Closes the segment, and starts one with the system prompt, `summary`, `task` and the turn in flight.
 pub fn compact(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     old: &Conversation,
     summary: &str,
     task: Option<&Task>,

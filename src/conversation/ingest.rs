@@ -11,7 +11,7 @@ use super::document::Document;
 use super::input::{Input, Lines, Record};
 use super::readers::{self, Reader};
 use super::tally::Tally;
-use crate::git::Repo;
+use crate::git::ObjectBuffer;
 use crate::model::conversation::{Conversation, Layout, Source, Stats};
 use crate::model::{BlobId, Uid, Usage, json, text};
 use crate::secrets::Redactor;
@@ -38,7 +38,7 @@ pub fn prompt_hash(prompt: &[u8]) -> String {
 
 /// `key` is a secret of this worktree. With another than last time, the whole conversation is compared once.
 pub fn ingest(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     input: &Input,
     previous: Option<&Conversation>,
     redactor: &Redactor,
@@ -76,7 +76,7 @@ pub fn ingest(
 }
 
 struct Job<'a> {
-    repo: &'a Repo,
+    repo: &'a ObjectBuffer,
     input: &'a Input,
     previous: Option<&'a Conversation>,
     redactor: &'a Redactor,

@@ -8,6 +8,7 @@ use gix::object::Kind;
 
 use super::MAX_CONVERSATION_SIZE;
 use super::chunks::Records;
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::model::Encoding;
 use crate::model::conversation::{Conversation, Layout};

@@ -114,7 +114,7 @@ impl Edit {
             nested,
         } = prepared;
         if switch.is_some() {
-            draft.note.index_before = self.repo.index_tree()?.map(BlobId);
+            draft.note.index_before = crate::git::index::write_tree(&self.repo)?.map(BlobId);
         }
         // Until a file has been moved aside, it must not be captured, whatever has become of its ignore rule.
         self.state
@@ -187,10 +187,9 @@ impl Edit {
         });
         self.state.save(&self.repo)?;
         if let Some(switch) = sequel.switch {
-            self.repo
-                .switch_head(&switch.head(), switch.index.map(|tree| tree.0))?;
+            crate::git::head::switch(&self.repo, &switch.head(), switch.index.map(|tree| tree.0))?;
             switch.delete.map_or(Ok(()), |(branch, commit)| {
-                self.repo.delete_branch(&branch, commit.0)
+                crate::git::head::delete_branch(&self.repo, &branch, commit.0)
             })?;
         }
         let present = self.capture_with(log, |request| request.only = Some(work.paths()))?;

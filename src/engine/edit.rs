@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use crate::git::ObjectBuffer;
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use super::Workspace;
-use crate::git::tree::Change;
-use crate::git::{Repo, Sink};
+use crate::git::Repo;
+use crate::git::diff::Change;
 use crate::model::checkpoint::now;
 use crate::model::note::{Link, Omission};
 use crate::model::text::{count, listing, one_line};
@@ -107,19 +107,23 @@ impl Draft {
 
 pub struct Edit {
     pub workspace: Workspace,
-    pub repo: Rc<Repo>,
+    pub repo: Rc<ObjectBuffer>,
     pub state: State,
     scanner: Option<Scanner>,
     /// `None` when only looking.
     lock: Option<Lock>,
-    _scratch: Option<TempDir>,
+    reads_content: bool,
 }
 
 impl Edit {
     pub fn begin(workspace: &Workspace) -> Result<Self> {
         let lock = Lock::acquire(&workspace.repo.state_dir().join("lock"))?;
-        let mut edit = Self::new(workspace, Sink::Repository, Some(lock), None)?;
-        edit.repo.clear_temporary_objects()?;
+        let mut edit = Self::new(
+            workspace,
+            ObjectBuffer::durable(workspace.repo.clone())?,
+            Some(lock),
+            true,
+        )?;
         if journal::is_open(&edit.repo) {
             edit.finish_interrupted()?;
         }
@@ -128,17 +132,21 @@ impl Edit {
 
     /// Changes nothing, and leaves no object.
     pub fn look(workspace: &Workspace) -> Result<Self> {
-        Self::new(workspace, Sink::Discard, None, None)
+        Self::new(
+            workspace,
+            ObjectBuffer::hashes_only(workspace.repo.clone()),
+            None,
+            false,
+        )
     }
 
     /// As `look`, but git can read the files that it finds.
     pub fn look_closely(workspace: &Workspace) -> Result<Self> {
-        let scratch = tempfile::tempdir().context("cannot make a temporary directory")?;
         Self::new(
             workspace,
-            Sink::Scratch(scratch.path().to_owned()),
+            ObjectBuffer::scratch(workspace.repo.clone()),
             None,
-            Some(scratch),
+            true,
         )
     }
 
@@ -152,19 +160,18 @@ impl Edit {
 
     fn new(
         workspace: &Workspace,
-        sink: Sink,
+        objects: ObjectBuffer,
         lock: Option<Lock>,
-        scratch: Option<TempDir>,
+        reads_content: bool,
     ) -> Result<Self> {
-        let repo = workspace.repo.clone();
-        repo.set_sink(sink);
+        let repo = Rc::new(objects);
         Ok(Self {
             workspace: workspace.clone(),
             state: State::load(&repo)?,
             repo,
             scanner: None,
             lock,
-            _scratch: scratch,
+            reads_content,
         })
     }
 
@@ -200,10 +207,10 @@ impl Edit {
             repo: Rc::new(self.repo.open_nested(path)?),
             requested: Some(session.to_string()),
         };
-        match self.repo.sink() {
-            Sink::Discard => Self::look(&workspace),
-            _ => Self::begin_unless(&workspace, self.is_dry_run()),
+        if !self.reads_content {
+            return Self::look(&workspace);
         }
+        Self::begin_unless(&workspace, self.is_dry_run())
     }
 
     pub fn capture(&mut self, log: &Log) -> Result<WorkingState> {
@@ -288,7 +295,7 @@ impl Edit {
         if self.is_dry_run() {
             return Ok(());
         }
-        self.repo.flush_objects()?;
+        self.repo.flush()?;
         self.scanner.iter_mut().for_each(Scanner::save);
         self.state.save(&self.repo)
     }
@@ -422,12 +429,6 @@ impl Edit {
             scope: draft.scope,
             unknown: Vec::new(),
         })
-    }
-}
-
-impl Drop for Edit {
-    fn drop(&mut self) {
-        self.repo.set_sink(Sink::Discard);
     }
 }
 

@@ -8,6 +8,7 @@ use gix::bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::edit::{Draft, Edit, WorkingState};
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::tree::Entry;
 use crate::model::note::{Link, Omission};
@@ -271,7 +272,7 @@ impl Edit {
             }
         }
         if let Some(operation) = (!plan.is_empty() || route.switch.is_some())
-            .then(|| repo.operation_in_progress())
+            .then(|| crate::git::head::operation_in_progress(&repo))
             .flatten()
             && (route.switch.is_some() || !route.force)
         {
@@ -396,7 +397,7 @@ fn holds_hooks(repo: &Repo, path: &RepoPath, becoming: Option<Entry>) -> bool {
 }
 
 fn check_index_is_saved(repo: &Repo) -> Result<()> {
-    match repo.only_in_index()? {
+    match crate::git::index::paths_only_in_index(repo)? {
         paths if paths.is_empty() => Ok(()),
         paths => bail!(
             refuse(format!(

@@ -7,8 +7,8 @@ use std::process::{Child, Command, Output, Stdio};
 
 use anyhow::{Result, bail};
 
-use super::Repo;
-use crate::model::refuse;
+use crate::model::{Error, ErrorKind};
+use crate::platform;
 
 /// The variables by which a git hook would point a child process at the wrong repository or index.
 pub const REPOSITORY_VARIABLES: [&str; 5] = [
@@ -19,46 +19,25 @@ pub const REPOSITORY_VARIABLES: [&str; 5] = [
     "GIT_PREFIX",
 ];
 
-pub(super) struct Git(pub Command);
-
-impl Repo {
-    /// The user's git, as they have configured it, at the root of this repository.
-    pub(super) fn git(&self) -> Git {
-        let mut git = Git::anywhere();
-        git.0
-            .arg("--git-dir")
-            .arg(&self.git_dir)
-            .current_dir(self.workdir.as_ref().unwrap_or(&self.git_dir));
-        if let Some(root) = &self.workdir {
-            git.0.arg("--work-tree").arg(root);
-        }
-        git
-    }
-
-    /// Git for our own bookkeeping: it runs no hook, takes objects as they are, and flushes what it writes.
-    pub(super) fn plumbing(&self) -> Git {
-        let settings = [
-            "core.hooksPath=/dev/null",
-            "core.fsmonitor=false",
-            "core.fsync=committed,reference",
-        ];
-        self.git()
-            .args(settings.iter().flat_map(|setting| ["-c", setting]))
-            .args(["--no-replace-objects"])
-    }
-}
+/// A git command that is being put together. Its output is captured unless it is sent elsewhere.
+pub(super) struct Git(Command);
 
 impl Git {
+    /// Git with no repository chosen for it.
     pub fn anywhere() -> Self {
         let mut command = Command::new("git");
         for variable in REPOSITORY_VARIABLES {
             command.env_remove(variable);
         }
-        command
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.stdin(Stdio::null());
+        command.stdout(Stdio::piped());
+        command.stderr(Stdio::piped());
         Self(command)
+    }
+
+    pub fn arg(mut self, arg: impl AsRef<OsStr>) -> Self {
+        self.0.arg(arg);
+        self
     }
 
     pub fn args<S: AsRef<OsStr>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
@@ -66,55 +45,87 @@ impl Git {
         self
     }
 
+    /// Adds `-c key=value`. It must come before the subcommand.
+    pub fn setting(self, setting: impl AsRef<OsStr>) -> Self {
+        self.arg("-c").arg(setting)
+    }
+
     pub fn env(mut self, key: &str, value: impl AsRef<OsStr>) -> Self {
         self.0.env(key, value);
         self
     }
 
-    pub fn spawn(&mut self) -> Result<Child> {
-        let started = self.0.spawn();
-        Ok(started.map_err(|error| {
-            refuse(format!("cannot run git: {error}")).hint("install git, and put it on PATH")
-        })?)
+    pub fn current_dir(mut self, directory: impl AsRef<Path>) -> Self {
+        self.0.current_dir(directory);
+        self
+    }
+
+    pub fn stdout(mut self, to: impl Into<Stdio>) -> Self {
+        self.0.stdout(to);
+        self
+    }
+
+    pub fn stderr(mut self, to: impl Into<Stdio>) -> Self {
+        self.0.stderr(to);
+        self
+    }
+
+    /// Keeps git running when the process group that started it is stopped.
+    pub fn detached(mut self) -> Self {
+        platform::detach(&mut self.0);
+        self
+    }
+
+    pub fn spawn(mut self) -> Result<Child> {
+        match self.0.spawn() {
+            Ok(child) => Ok(child),
+            Err(error) => bail!(
+                Error::new(ErrorKind::Io, format!("cannot run git: {error}"))
+                    .hint("install git, and put it on PATH")
+            ),
+        }
     }
 
     /// Runs git to its end, whatever its exit code.
-    pub fn finish(mut self, input: &[u8]) -> Result<Output> {
-        if !input.is_empty() {
-            self.0.stdin(Stdio::piped());
-        }
+    pub fn output(self) -> Result<Output> {
+        Ok(self.spawn()?.wait_with_output()?)
+    }
+
+    /// What git printed. If it fails, the error is what it said.
+    pub fn run(self) -> Result<Vec<u8>> {
+        stdout_if_successful(self.output()?)
+    }
+
+    /// As `run`, with `input` on git's standard input.
+    pub fn feed(mut self, input: &[u8]) -> Result<Vec<u8>> {
+        self.0.stdin(Stdio::piped());
         let mut child = self.spawn()?;
-        std::thread::scope(|scope| {
-            if let Some(mut stdin) = child.stdin.take() {
+        let stdin = child.stdin.take();
+        let output = std::thread::scope(|scope| {
+            if let Some(mut stdin) = stdin {
                 // If git stops reading, its exit code says why.
                 scope.spawn(move || stdin.write_all(input));
             }
-            Ok(child.wait_with_output()?)
-        })
+            child.wait_with_output()
+        })?;
+        stdout_if_successful(output)
     }
 
-    /// What git printed, or its complaint as an error.
-    pub fn feed(self, input: &[u8]) -> Result<Vec<u8>> {
-        succeeded(self.finish(input)?)
-    }
-
-    pub fn run(self) -> Result<Vec<u8>> {
-        self.feed(&[])
-    }
-
+    /// As `run`, as text without the last newline.
     pub fn text(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.run()?).trim_end().to_owned())
     }
 }
 
-pub(super) fn succeeded(output: Output) -> Result<Vec<u8>> {
+pub(super) fn stdout_if_successful(output: Output) -> Result<Vec<u8>> {
     if !output.status.success() {
-        bail!("{}", complaint(&output));
+        bail!("{}", error_text(&output));
     }
     Ok(output.stdout)
 }
 
-pub(super) fn complaint(output: &Output) -> String {
+/// What to tell the user about a git command that failed.
+pub(super) fn error_text(output: &Output) -> String {
     match String::from_utf8_lossy(&output.stderr).trim() {
         "" => format!("git ended with {}", output.status),
         text => format!("git: {text}"),
@@ -122,13 +133,15 @@ pub(super) fn complaint(output: &Output) -> String {
 }
 
 /// Why git refuses to work in `directory`, if it does.
-pub(super) fn complaint_about(directory: &Path) -> Option<String> {
-    let mut git = Command::new("git");
-    let output = git
+pub(super) fn why_git_refuses(directory: &Path) -> Option<String> {
+    let output = Command::new("git")
         .args(["rev-parse", "--git-dir"])
         .current_dir(directory)
         .env("LC_ALL", "C")
         .output()
         .ok()?;
-    (!output.status.success()).then(|| String::from_utf8_lossy(&output.stderr).into_owned())
+    if output.status.success() {
+        return None;
+    }
+    Some(String::from_utf8_lossy(&output.stderr).into_owned())
 }

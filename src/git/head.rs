@@ -1,189 +1,172 @@
-//! HEAD, the index and branches. Only `--branch` and its undo change any of them.
+//! HEAD and branches. Only `--branch` and its undo change either.
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::state::InProgress;
 
-use super::Repo;
-use super::refs::RefValue;
+use super::objects::Objects;
+use super::open::RefStorage;
+use super::repo::Repo;
+use super::{commit, refs};
 use crate::model::id::parse_object_id;
-use crate::model::{Head, RepoPath, bad_usage, refuse};
+use crate::model::{Error, ErrorKind, Head};
 
-impl Repo {
-    pub fn head(&self) -> Result<Head> {
-        let branch = |name: &str| name.strip_prefix("refs/heads/").unwrap_or(name).to_owned();
-        if self.reftable {
-            let ask = |args: &[&str]| self.plumbing().args(args).text().ok();
-            return Ok(Head {
-                commit: ask(&["rev-parse", "-q", "--verify", "HEAD"]).and_then(parse_object_id),
-                branch: ask(&["symbolic-ref", "-q", "HEAD"]).map(|name| branch(&name)),
-            });
-        }
-        let head = self.gix.head()?;
-        Ok(Head {
-            commit: head.id().map(|id| id.detach()),
-            branch: head
-                .referent_name()
-                .map(|name| branch(&name.as_bstr().to_str_lossy())),
+const BRANCHES: &str = "refs/heads/";
+const REFLOG_MESSAGE: &str = "checkpoint: switch";
+
+/// A git command that is waiting for the user to finish it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    Merge,
+    Rebase,
+    ApplyMailbox,
+    CherryPick,
+    Revert,
+}
+
+impl std::fmt::Display for Operation {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            Self::Merge => "merge",
+            Self::Rebase => "rebase",
+            Self::ApplyMailbox => "git am",
+            Self::CherryPick => "cherry-pick",
+            Self::Revert => "revert",
         })
     }
+}
 
-    /// The tree of a project commit; the empty tree if there is none, or it is not here.
-    pub fn tree_or_empty(&self, commit: Option<ObjectId>) -> ObjectId {
-        commit
-            .and_then(|commit| self.commit_tree(commit).ok())
-            .unwrap_or(self.empty_tree())
+pub fn read(repo: &Repo) -> Result<Head> {
+    if repo.ref_storage == RefStorage::Reftable {
+        let symbolic = repo.plumbing().args(["symbolic-ref", "-q", "HEAD"]);
+        return Ok(Head {
+            commit: resolve_through_git(repo, "HEAD"),
+            branch: symbolic.text().ok().as_deref().map(branch_name),
+        });
     }
+    let head = repo.gix.head()?;
+    let referent = head.referent_name();
+    Ok(Head {
+        commit: head.id().map(|id| id.detach()),
+        branch: referent.map(|name| branch_name(&name.as_bstr().to_str_lossy())),
+    })
+}
 
-    /// The name of the git command that is waiting for the user to finish it.
-    pub fn operation_in_progress(&self) -> Option<&'static str> {
-        let pseudo_ref = |name| {
-            self.plumbing()
-                .args(["rev-parse", "-q", "--verify", name])
-                .run()
-                .is_ok()
-        };
-        match self.gix.state() {
-            Some(InProgress::Merge) => Some("merge"),
-            Some(
-                InProgress::Rebase | InProgress::RebaseInteractive | InProgress::ApplyMailboxRebase,
-            ) => Some("rebase"),
-            Some(InProgress::ApplyMailbox) => Some("git am"),
-            Some(InProgress::CherryPick | InProgress::CherryPickSequence) => Some("cherry-pick"),
-            Some(InProgress::Revert | InProgress::RevertSequence) => Some("revert"),
-            _ if self.reftable && pseudo_ref("CHERRY_PICK_HEAD") => Some("cherry-pick"),
-            _ if self.reftable && pseudo_ref("REVERT_HEAD") => Some("revert"),
-            _ => None,
+fn branch_name(full_name: &str) -> String {
+    let name = full_name.strip_prefix(BRANCHES).unwrap_or(full_name);
+    name.to_owned()
+}
+
+fn branch_ref(branch: &str) -> String {
+    format!("{BRANCHES}{branch}")
+}
+
+fn resolve_through_git(repo: &Repo, name: &str) -> Option<ObjectId> {
+    let git = repo.plumbing().args(["rev-parse", "-q", "--verify", name]);
+    parse_object_id(git.text().ok()?)
+}
+
+pub fn operation_in_progress(repo: &Repo) -> Option<Operation> {
+    match repo.gix.state() {
+        Some(InProgress::Merge) => Some(Operation::Merge),
+        Some(
+            InProgress::Rebase | InProgress::RebaseInteractive | InProgress::ApplyMailboxRebase,
+        ) => Some(Operation::Rebase),
+        Some(InProgress::ApplyMailbox) => Some(Operation::ApplyMailbox),
+        Some(InProgress::CherryPick | InProgress::CherryPickSequence) => {
+            Some(Operation::CherryPick)
         }
+        Some(InProgress::Revert | InProgress::RevertSequence) => Some(Operation::Revert),
+        _ if repo.ref_storage == RefStorage::Reftable => operation_in_reftable(repo),
+        _ => None,
     }
+}
 
-    pub fn branch_tip(&self, branch: &str) -> Result<Option<ObjectId>> {
-        self.read_ref(&format!("refs/heads/{branch}"))
+/// A reftable holds the refs that mark these two, where gix looks for files.
+fn operation_in_reftable(repo: &Repo) -> Option<Operation> {
+    if resolve_through_git(repo, "CHERRY_PICK_HEAD").is_some() {
+        return Some(Operation::CherryPick);
     }
+    if resolve_through_git(repo, "REVERT_HEAD").is_some() {
+        return Some(Operation::Revert);
+    }
+    None
+}
 
-    pub fn check_new_branch(&self, branch: &str) -> Result<()> {
-        let full = format!("refs/heads/{branch}");
-        if branch.starts_with('-')
-            || branch == "HEAD"
-            || gix::validate::reference::name(full.as_str().into()).is_err()
-        {
+pub fn branch_tip(repo: &Repo, branch: &str) -> Result<Option<ObjectId>> {
+    refs::read(repo, &branch_ref(branch))
+}
+
+/// Refuses a name that git would not give to a new branch.
+pub fn check_new_branch(repo: &Repo, branch: &str) -> Result<()> {
+    let name = branch_ref(branch);
+    let is_valid_ref = gix::validate::reference::name(name.as_str().into()).is_ok();
+    if !is_valid_ref || branch.starts_with('-') || branch == "HEAD" {
+        let message = format!("'{branch}' is not a valid branch name");
+        bail!(Error::new(ErrorKind::Usage, message).hint("see 'git help check-ref-format'"));
+    }
+    for other in refs::below(repo, BRANCHES)?.into_keys() {
+        // One ref cannot be a directory of another.
+        let clashes = other == name
+            || other.starts_with(&format!("{name}/"))
+            || name.starts_with(&format!("{other}/"));
+        if clashes {
+            let message = format!("a branch named '{}' already exists", branch_name(&other));
             bail!(
-                bad_usage(format!("'{branch}' is not a valid branch name"))
-                    .hint("see 'git help check-ref-format'")
+                Error::new(ErrorKind::AlreadyExists, message)
+                    .hint("choose another name with --branch=NAME")
             );
         }
-        let clashes = |other: &String| {
-            *other == full
-                || other.starts_with(&format!("{full}/"))
-                || full.starts_with(&format!("{other}/"))
-        };
-        if let Some(other) = self.refs_below("refs/heads/")?.into_keys().find(clashes) {
-            bail!(
-                refuse(format!(
-                    "a branch named '{}' already exists",
-                    other.trim_start_matches("refs/heads/")
-                ))
-                .hint("choose another name with --branch=NAME")
-            );
-        }
-        Ok(())
+    }
+    Ok(())
+}
+
+/// Points HEAD and the index at `to`, creating its branch if need be, and leaves the files alone.
+///
+/// `index_tree` is what the index is to hold, if not the commit's own tree. Running it again changes nothing.
+pub fn switch(repo: &Repo, to: &Head, index_tree: Option<ObjectId>) -> Result<()> {
+    if let Some(branch) = &to.branch {
+        switch_to_branch(repo, branch, to.commit)?;
+    } else if let Some(commit) = to.commit {
+        repo.plumbing()
+            .args(["update-ref", "--no-deref", "-m", REFLOG_MESSAGE, "HEAD"])
+            .arg(commit.to_string())
+            .run()?;
+    } else {
+        bail!("there is no branch or commit to switch to");
     }
 
-    /// Paths whose staged content is neither in HEAD nor on disk, and which a switch of branch would lose.
-    pub fn only_in_index(&self) -> Result<Vec<RepoPath>> {
-        let args = [
-            "--no-optional-locks",
-            "status",
-            "--porcelain",
-            "-z",
-            "--no-renames",
-            "-uno",
-            "--ignore-submodules",
-        ];
-        let status = self.plumbing().args(args).run()?;
-        let at_risk = |entry: &&[u8]| matches!(entry, [staged, on_disk, b' ', ..] if !b" D".contains(staged) && *on_disk != b' ');
-        Ok(status
-            .split_str("\0")
-            .filter(at_risk)
-            .map(|entry| RepoPath::new(&entry[3..]))
-            .collect())
-    }
+    let tree = match index_tree {
+        Some(tree) if repo.contains(tree) => tree,
+        _ => commit::tree_or_empty(repo, read(repo)?.commit),
+    };
+    // Unlike read-tree, reset keeps what the index knows of sparse and unchanged files.
+    repo.plumbing()
+        .env("GIT_LITERAL_PATHSPECS", "0")
+        .args(["reset", "-q", "--no-refresh", &tree.to_string(), "--", ":/"])
+        .run()?;
+    Ok(())
+}
 
-    pub fn index_tree(&self) -> Result<Option<ObjectId>> {
-        Ok(parse_object_id(
-            self.plumbing().args(["write-tree"]).text()?,
-        ))
+fn switch_to_branch(repo: &Repo, branch: &str, start: Option<ObjectId>) -> Result<()> {
+    let name = branch_ref(branch);
+    if refs::read(repo, &name)?.is_none()
+        && let Some(start) = start
+    {
+        // The empty old value makes git check that the branch is still absent.
+        repo.plumbing()
+            .args(["update-ref", "-m", REFLOG_MESSAGE, &name])
+            .args([&start.to_string(), ""])
+            .run()?;
     }
+    repo.plumbing()
+        .args(["symbolic-ref", "-m", REFLOG_MESSAGE, "HEAD", &name])
+        .run()?;
+    Ok(())
+}
 
-    /// Points HEAD and the index at `to`, creating its branch if need be, and leaves the files alone. `index` is
-    /// what to stage, if not the commit's own tree. Running it again changes nothing.
-    pub fn switch_head(&self, to: &Head, index: Option<ObjectId>) -> Result<()> {
-        let reason = ["-m", "checkpoint: switch"];
-        match (&to.branch, to.commit) {
-            (Some(branch), commit) => {
-                let full = format!("refs/heads/{branch}");
-                if let (Some(commit), None) = (commit, self.read_ref(&full)?) {
-                    self.plumbing()
-                        .args(["update-ref"])
-                        .args(reason)
-                        .args([&full, &commit.to_string(), ""])
-                        .run()?;
-                }
-                self.plumbing()
-                    .args(["symbolic-ref"])
-                    .args(reason)
-                    .args(["HEAD", &full])
-                    .run()?;
-            }
-            (None, Some(commit)) => {
-                self.plumbing()
-                    .args(["update-ref", "--no-deref"])
-                    .args(reason)
-                    .args(["HEAD", &commit.to_string()])
-                    .run()?;
-            }
-            (None, None) => bail!("there is no branch or commit to switch to"),
-        }
-        let tree = index
-            .filter(|tree| self.has_object(*tree))
-            .unwrap_or(self.tree_or_empty(self.head()?.commit));
-        // Unlike read-tree, reset keeps what the index knows of sparse and unchanged files.
-        let git = self.plumbing().env("GIT_LITERAL_PATHSPECS", "0");
-        git.args(["reset", "-q", "--no-refresh", &tree.to_string(), "--", ":/"])
-            .run()
-            .map(drop)
-    }
-
-    /// Deletes a branch if it is still at `commit`.
-    pub fn delete_branch(&self, branch: &str, commit: ObjectId) -> Result<()> {
-        self.swap_through_git(&format!("refs/heads/{branch}"), RefValue::At(commit), None)
-            .map(drop)
-    }
-
-    /// Checks `tree` out in `directory`, through an index of its own there.
-    pub fn check_out_copy(
-        &self,
-        tree: ObjectId,
-        directory: &std::path::Path,
-        index: &std::path::Path,
-    ) -> Result<()> {
-        let settings = [
-            "core.sparseCheckout=false",
-            "core.splitIndex=false",
-            "index.sparse=false",
-            "submodule.recurse=false",
-        ];
-        let mut git = self
-            .plumbing()
-            .args(settings.iter().flat_map(|setting| ["-c", setting]));
-        git = git
-            .args(["--work-tree"])
-            .args([directory])
-            .env("GIT_INDEX_FILE", index);
-        git.0.current_dir(directory);
-        git.args(["read-tree", "--reset", "-u", &tree.to_string()])
-            .run()
-            .map(drop)
-    }
+/// Deletes a branch if it is still at `commit`.
+pub fn delete_branch(repo: &Repo, branch: &str, commit: ObjectId) -> Result<()> {
+    refs::delete_if_at(repo, &branch_ref(branch), commit)
 }

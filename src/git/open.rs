@@ -1,16 +1,15 @@
 //! Finding a repository, and refusing those that we could damage.
 
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use gix::bstr::{BString, ByteSlice};
+use gix::bstr::BString;
 
-use super::Repo;
-use crate::model::{Observer, RepoPath, refuse};
+use super::command::why_git_refuses;
+use crate::model::{Error, ErrorKind};
 use crate::platform;
 
-/// gix opens a repository whatever its extensions; git refuses those that it does not know, and so do we.
+/// gix opens a repository whatever its extensions. Git refuses those that it does not know, and so do we.
 const KNOWN_EXTENSIONS: [&str; 8] = [
     "noop",
     "noop-v1",
@@ -22,84 +21,51 @@ const KNOWN_EXTENSIONS: [&str; 8] = [
     "worktreeconfig",
 ];
 
-impl Repo {
-    /// The repository that git would use in `directory`, `GIT_DIR` and its kin included.
-    pub fn discover(directory: &Path, observer: Arc<dyn Observer>) -> Result<Self> {
-        let search = gix::discover::upwards::Options {
-            match_ceiling_dir_or_error: false,
-            ..Default::default()
-        };
-        let found = gix::discover_with_environment_overrides_opts(directory, search, options());
-        let mut gix = found.map_err(|error| explain(directory, &error))?;
-        // With only GIT_DIR set, as in the hooks of a linked worktree, git takes this directory as the root.
-        let set = |name| std::env::var_os(name).is_some();
-        let configured = gix.config_snapshot().string("core.worktree").is_some();
-        if set("GIT_DIR")
-            && !set("GIT_WORK_TREE")
-            && !configured
-            && !gix.is_bare()
-            && !is_inside(&gix, directory)
-        {
-            gix.set_workdir(directory.to_owned())?;
-        }
-        Self::new(gix, directory, observer)
-    }
-
-    /// The repository that holds `directory`, whatever the environment names.
-    pub fn open(directory: &Path, observer: Arc<dyn Observer>) -> Result<Self> {
-        let found = gix::discover_opts(directory, Default::default(), options());
-        Self::new(
-            found.map_err(|error| explain(directory, &error))?,
-            directory,
-            observer,
-        )
-    }
-
-    /// The repository whose working tree is `path` in ours.
-    pub fn open_nested(&self, path: &RepoPath) -> Result<Self> {
-        let root = self.on_disk(path)?;
-        let mut gix =
-            gix::open_opts(root.join(".git"), options()).map_err(|error| explain(&root, &error))?;
-        gix.set_workdir(root.clone())?;
-        Self::new(gix, &root, self.observer.clone())
-    }
-
-    fn new(
-        mut gix: gix::Repository,
-        directory: &Path,
-        observer: Arc<dyn Observer>,
-    ) -> Result<Self> {
-        let reftable = check_format(&gix)?;
-        // A replacement would make a checkpoint read as something other than what was saved.
-        gix.objects.ignore_replacements = true;
-        let real = |path: &Path| platform::real_path(&gix.current_dir().join(path));
-        let workdir: Option<PathBuf> = gix.workdir().map(real).transpose()?;
-        let directory = real(directory)?;
-        let inside = workdir
-            .as_ref()
-            .and_then(|root| directory.strip_prefix(root).ok());
-        Ok(Self {
-            git_dir: real(gix.git_dir())?,
-            common_dir: real(gix.common_dir())?,
-            prefix: RepoPath::new(inside.map(platform::to_bytes).unwrap_or_default()),
-            workdir,
-            gix,
-            observer,
-            reftable,
-            staged: Default::default(),
-            passing_view: Default::default(),
-            walked: Default::default(),
-            worktree_id: Default::default(),
-        })
-    }
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum RefStorage {
+    Files,
+    /// gix can neither read nor write it, so every use of a ref goes through git.
+    Reftable,
 }
 
-fn is_inside(gix: &gix::Repository, directory: &Path) -> bool {
-    let real = |path: &Path| platform::real_path(path).ok();
-    gix.workdir()
-        .and_then(real)
-        .zip(real(directory))
-        .is_some_and(|(root, directory)| directory.starts_with(root))
+/// The repository that git would use in `directory`.
+pub fn with_environment(directory: &Path) -> Result<gix::Repository> {
+    let search = gix::discover::upwards::Options {
+        match_ceiling_dir_or_error: false,
+        ..Default::default()
+    };
+    let mut gix = gix::discover_with_environment_overrides_opts(directory, search, options())
+        .map_err(|error| explain(directory, &error))?;
+
+    // With only GIT_DIR set, as in the hooks of a linked worktree, git takes this directory as the root.
+    let only_git_dir_is_set = std::env::var_os("GIT_DIR").is_some()
+        && std::env::var_os("GIT_WORK_TREE").is_none()
+        && gix.config_snapshot().string("core.worktree").is_none();
+    if only_git_dir_is_set && !gix.is_bare() && !is_in_workdir(&gix, directory) {
+        gix.set_workdir(directory.to_owned())?;
+    }
+    Ok(gix)
+}
+
+/// The repository that holds `directory`.
+pub fn containing(directory: &Path) -> Result<gix::Repository> {
+    let found = gix::discover_opts(directory, Default::default(), options());
+    Ok(found.map_err(|error| explain(directory, &error))?)
+}
+
+/// The repository whose working tree is `root`.
+pub fn rooted_at(root: &Path) -> Result<gix::Repository> {
+    let opened = gix::open_opts(root.join(".git"), options());
+    let mut gix = opened.map_err(|error| explain(root, &error))?;
+    gix.set_workdir(root.to_owned())?;
+    Ok(gix)
+}
+
+fn is_in_workdir(gix: &gix::Repository, directory: &Path) -> bool {
+    let Some(Ok(root)) = gix.workdir().map(platform::real_path) else {
+        return false;
+    };
+    platform::real_path(directory).is_ok_and(|directory| directory.starts_with(root))
 }
 
 fn options() -> gix::open::Options {
@@ -111,21 +77,23 @@ fn options() -> gix::open::Options {
 
 /// `git -c` reaches us as shell-quoted words, which gix does not read.
 fn split_parameters(text: &[u8]) -> Vec<BString> {
-    let (mut words, mut word, mut quoted) = (Vec::new(), Vec::new(), false);
-    let mut bytes = text.iter().chain(b" ").copied();
+    let mut words = Vec::new();
+    let mut word = Vec::new();
+    let mut in_quotes = false;
     let mut previous = b' ';
+    let mut bytes = text.iter().chain(b" ").copied();
     while let Some(byte) = bytes.next() {
         match byte {
-            b'\'' => quoted = !quoted,
-            b'\\' if !quoted => word.extend(bytes.next()),
-            b' ' if !quoted => {
+            b'\'' => in_quotes = !in_quotes,
+            b'\\' if !in_quotes => word.extend(bytes.next()),
+            b' ' if !in_quotes => {
                 // `'key'=` is a key with no value, which means true.
                 if previous == b'=' {
                     word.extend(b"true");
                 }
-                words.extend(
-                    Some(BString::from(std::mem::take(&mut word))).filter(|word| !word.is_empty()),
-                );
+                if !word.is_empty() {
+                    words.push(BString::from(std::mem::take(&mut word)));
+                }
             }
             _ => word.push(byte),
         }
@@ -134,68 +102,53 @@ fn split_parameters(text: &[u8]) -> Vec<BString> {
     words
 }
 
-/// Returns whether refs are in a reftable.
-fn check_format(gix: &gix::Repository) -> Result<bool> {
+/// Refuses a repository format that we do not know, and says how the refs are stored.
+pub fn check_format(gix: &gix::Repository) -> Result<RefStorage> {
     let config = gix.config_snapshot();
-    let unsupported = |what: String| {
-        refuse(format!(
-            "this repository uses {what}, which git-checkpoint cannot write safely"
-        ))
-        .hint("upgrade git-checkpoint; nothing was changed")
-    };
     match config.integer("core.repositoryFormatVersion").unwrap_or(0) {
-        0 => return Ok(false),
+        0 => return Ok(RefStorage::Files),
         1 => {}
-        version => bail!(unsupported(format!("format version {version}"))),
+        version => bail!(unsupported(&format!("format version {version}"))),
     }
-    for section in config
-        .plumbing()
-        .sections_by_name("extensions")
-        .into_iter()
-        .flatten()
-    {
-        for name in section
-            .body()
-            .value_names()
-            .map(|name| name.to_string().to_lowercase())
-        {
+
+    let sections = config.plumbing().sections_by_name("extensions");
+    for section in sections.into_iter().flatten() {
+        for name in section.body().value_names() {
+            let name = name.to_string().to_lowercase();
             if !KNOWN_EXTENSIONS.contains(&name.as_str()) {
-                bail!(unsupported(format!("the extension '{name}'")));
+                bail!(unsupported(&format!("the extension '{name}'")));
             }
         }
     }
-    match config
-        .string("extensions.refStorage")
-        .as_ref()
-        .map(|storage| storage.as_bytes())
-    {
-        None | Some(b"files") => Ok(false),
-        Some(b"reftable") => Ok(true),
-        Some(other) => bail!(unsupported(format!(
-            "the ref storage '{}'",
-            other.as_bstr()
-        ))),
+
+    let storage = config.string("extensions.refStorage");
+    match storage.map(|name| name.to_string()).as_deref() {
+        None | Some("files") => Ok(RefStorage::Files),
+        Some("reftable") => Ok(RefStorage::Reftable),
+        Some(other) => bail!(unsupported(&format!("the ref storage '{other}'"))),
     }
 }
 
+fn unsupported(feature: &str) -> Error {
+    let message =
+        format!("this repository uses {feature}, which git-checkpoint cannot write safely");
+    Error::new(ErrorKind::Unsupported, message).hint("upgrade git-checkpoint; nothing was changed")
+}
+
 /// Git's own account of why it cannot work here is the one that users know.
-fn explain(directory: &Path, error: &gix::Error) -> anyhow::Error {
-    let complaint = super::command::complaint_about(directory);
-    match complaint
-        .as_deref()
-        .map(|text| text.trim().trim_start_matches("fatal: "))
-    {
-        Some(text) if text.starts_with("not a git repository") => refuse(text)
-            .hint("run this inside a repository, or make one with 'git init'")
-            .into(),
-        Some(text) => refuse(text).into(),
-        None => refuse(format!(
-            "cannot open the repository at '{}': {error}",
-            directory.display()
-        ))
-        .hint("check that git is installed, and that 'git status' works there")
-        .into(),
+fn explain(directory: &Path, error: &gix::Error) -> Error {
+    let Some(said) = why_git_refuses(directory) else {
+        let directory = directory.display();
+        let message = format!("cannot open the repository at '{directory}': {error}");
+        return Error::new(ErrorKind::NoRepository, message)
+            .hint("check that git is installed, and that 'git status' works there");
+    };
+    let message = said.trim().trim_start_matches("fatal: ");
+    let error = Error::new(ErrorKind::NoRepository, message);
+    if message.starts_with("not a git repository") {
+        return error.hint("run this inside a repository, or make one with 'git init'");
     }
+    error
 }
 
 #[cfg(test)]

@@ -1,19 +1,21 @@
-//! Pathspecs, as git reads them.
+//! Pathspecs and paths, as git reads them from a command line.
 
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::fmt::Display;
+use std::path::{Component, Path};
 
 use anyhow::{Result, bail};
 use gix::pathspec::Search;
 
-use super::Repo;
-use crate::model::{RepoPath, bad_usage};
+use super::repo::Repo;
+use crate::model::{Error, ErrorKind, RepoPath};
 use crate::platform;
 
 pub struct Pathspec {
     /// `None` matches everything.
     search: Option<RefCell<Search>>,
+    /// The patterns as they were typed.
     pub given: Vec<OsString>,
 }
 
@@ -25,20 +27,45 @@ impl Pathspec {
         }
     }
 
+    /// No pattern at all matches everything.
+    pub fn parse(repo: &Repo, given: &[OsString]) -> Result<Self> {
+        if given.is_empty() {
+            return Ok(Self::everything());
+        }
+        let defaults = repo.gix.pathspec_defaults()?;
+        let prefix = platform::to_path(repo.prefix.as_bytes());
+        let mut patterns = Vec::new();
+        for spec in given {
+            let pattern = gix::pathspec::parse(&platform::to_bytes(spec), defaults)
+                .map_err(|error| invalid(spec, error))?;
+            if !pattern.attributes.is_empty() {
+                bail!(invalid(spec, "the 'attr' magic is not supported"));
+            }
+            // Each is tried alone, so that the error can name it.
+            Search::from_specs([pattern.clone()], Some(&prefix), repo.root())
+                .map_err(|error| invalid(spec, error))?;
+            patterns.push(pattern);
+        }
+        let search = Search::from_specs(patterns, Some(&prefix), repo.root())?;
+        Ok(Self {
+            search: Some(RefCell::new(search)),
+            given: given.to_vec(),
+        })
+    }
+
     pub fn is_everything(&self) -> bool {
         self.search.is_none()
     }
 
     pub fn matches(&self, path: &RepoPath) -> bool {
-        self.search.as_ref().is_none_or(|search| {
-            let mut search = search.borrow_mut();
-            let found = search.pattern_matching_relative_path(
-                path.as_bstr(),
-                Some(false),
-                &mut |_, _, _, _| false,
-            );
-            found.is_some_and(|found| !found.is_excluded())
-        })
+        let Some(search) = &self.search else {
+            return true;
+        };
+        let is_directory = Some(false);
+        search
+            .borrow_mut()
+            .pattern_matching_relative_path(path.as_bstr(), is_directory, &mut |_, _, _, _| false)
+            .is_some_and(|found| !found.is_excluded())
     }
 
     pub fn as_text(&self) -> Vec<String> {
@@ -49,71 +76,39 @@ impl Pathspec {
     }
 }
 
-impl Repo {
-    pub fn pathspec(&self, given: &[OsString]) -> Result<Pathspec> {
-        if given.is_empty() {
-            return Ok(Pathspec::everything());
-        }
-        let invalid = |spec: &OsStr, why: String| {
-            bad_usage(format!("invalid pathspec '{}': {why}", spec.display()))
-                .hint("give a path inside the repository; 'git help glossary' explains pathspecs")
-        };
-        let defaults = self.gix.pathspec_defaults()?;
-        let (prefix, root) = (
-            platform::to_path(self.prefix.as_bytes()),
-            self.workdir.as_ref().unwrap_or(&self.git_dir),
-        );
-        let mut patterns = Vec::new();
-        for spec in given {
-            let pattern = gix::pathspec::parse(&platform::to_bytes(spec), defaults);
-            let pattern = pattern.map_err(|error| invalid(spec, error.to_string()))?;
-            if !pattern.attributes.is_empty() {
-                bail!(invalid(spec, "the 'attr' magic is not supported".into()));
-            }
-            Search::from_specs([pattern.clone()], Some(&prefix), root)
-                .map_err(|error| invalid(spec, error.to_string()))?;
-            patterns.push(pattern);
-        }
-        let search = Search::from_specs(patterns, Some(&prefix), root)?;
-        Ok(Pathspec {
-            search: Some(RefCell::new(search)),
-            given: given.to_vec(),
-        })
-    }
+fn invalid(spec: &OsStr, reason: impl Display) -> Error {
+    let message = format!("invalid pathspec '{}': {reason}", spec.display());
+    Error::new(ErrorKind::Usage, message)
+        .hint("give a path inside the repository; 'git help glossary' explains pathspecs")
+}
 
-    /// A path that the user typed, from the root of the working tree. `None` if it is outside.
-    pub fn locate(&self, typed: &Path) -> Option<RepoPath> {
-        let root = self.workdir.as_ref().unwrap_or(&self.git_dir);
-        let mut full = root.join(platform::to_path(self.prefix.as_bytes()));
-        for part in typed.components() {
-            match part {
-                std::path::Component::ParentDir => drop(full.pop()),
-                std::path::Component::CurDir => {}
-                part => full.push(part),
+/// A path that the user typed, from the root of the working tree. `None` if it is outside.
+pub fn locate(repo: &Repo, typed: &Path) -> Option<RepoPath> {
+    let root = repo.root();
+    let mut full = root.join(platform::to_path(repo.prefix.as_bytes()));
+    for component in typed.components() {
+        match component {
+            Component::CurDir => {}
+            Component::ParentDir => {
+                full.pop();
             }
+            component => full.push(component),
         }
-        let real = || {
-            Some(
-                platform::real_path(full.parent()?)
-                    .ok()?
-                    .join(full.file_name()?),
-            )
-        };
-        let full = if full.starts_with(root) {
-            full.clone()
-        } else {
-            real()?
-        };
-        full.strip_prefix(root)
-            .ok()
-            .map(|inside| RepoPath::new(platform::to_bytes(inside)))
     }
+    if !full.starts_with(root) {
+        // It may lead into the working tree through a symbolic link.
+        let directory = platform::real_path(full.parent()?).ok()?;
+        full = directory.join(full.file_name()?);
+    }
+    let inside = full.strip_prefix(root).ok()?;
+    Some(RepoPath::new(platform::to_bytes(inside)))
+}
 
-    pub fn locate_inside(&self, typed: &Path) -> Result<RepoPath> {
-        self.locate(typed).ok_or_else(|| {
-            bad_usage(format!("'{}' is outside the repository", typed.display()))
-                .hint("give a path inside it")
-                .into()
-        })
-    }
+/// As `locate`, but a path outside the working tree is an error.
+pub fn locate_inside(repo: &Repo, typed: &Path) -> Result<RepoPath> {
+    let Some(path) = locate(repo, typed) else {
+        let message = format!("'{}' is outside the repository", typed.display());
+        bail!(Error::new(ErrorKind::Usage, message).hint("give a path inside it"));
+    };
+    Ok(path)
 }

@@ -35,17 +35,18 @@ fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>
 }
 
 /// Makes a new file, lets `fill` write it, and returns it still open. A failure leaves no file.
-pub fn create_with<T>(
+pub fn create_with(
     path: &Path,
     permissions: u16,
-    fill: impl FnOnce(&mut File) -> Result<T>,
-) -> Result<(File, T)> {
+    fill: impl FnOnce(&mut File) -> Result<()>,
+) -> Result<File> {
     let mut file = change("create", &[path], || os::create_new(path, permissions))?;
     let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
     if filled.is_err() {
         let _ = fs::remove_file(path);
     }
-    filled.map(|result| (file, result))
+    filled?;
+    Ok(file)
 }
 
 pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<File> {
@@ -53,7 +54,7 @@ pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<File> {
         file.write_all(content)
             .with_context(|| format!("cannot write '{}'", path.display()))
     };
-    create_with(path, permissions, fill).map(|(file, ())| file)
+    create_with(path, permissions, fill)
 }
 
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
@@ -134,7 +135,8 @@ pub fn relocate(from: &Path, to: &Path) -> Result<()> {
         symlink(&os::to_bytes(fs::read_link(from)?), &copy)?;
     } else {
         create_with(&copy, PRIVATE, |file| {
-            Ok(io::copy(&mut os::open_plain(from)?, file)?)
+            io::copy(&mut os::open_plain(from)?, file)?;
+            Ok(())
         })?;
         flush(&copy)?;
         set_permissions(&copy, stat.permissions)?;

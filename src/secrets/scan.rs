@@ -8,6 +8,7 @@ use gix::bstr::ByteSlice;
 use serde::Serialize;
 
 use super::{Detector, Redactor};
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::model::RepoPath;
 

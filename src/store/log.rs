@@ -8,6 +8,8 @@ use gix::object::Kind;
 
 use super::notes::{self, Notes};
 use super::{Address, SESSIONS};
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::refs::RefValue;
 use crate::model::checkpoint::now;
@@ -32,7 +34,7 @@ impl Log {
         log._lock = Some(Lock::acquire(&log.lock_path)?);
         [log.address.notes_ref(), log.address.session_ref()]
             .iter()
-            .try_for_each(|name| repo.clear_stale_lock(name, &log.claim(name)))?;
+            .try_for_each(|name| log.claim(name).clear_stale_lock(repo))?;
         Ok(log)
     }
 
@@ -62,13 +64,18 @@ impl Log {
         }
     }
 
-    fn claim(&self, name: &str) -> PathBuf {
-        self.lock_path
+    fn claim(&self, name: &str) -> crate::git::refs::Claim {
+        let path = self
+            .lock_path
             .with_added_extension(if name.starts_with(SESSIONS) {
                 "session+"
             } else {
                 "notes+"
-            })
+            });
+        crate::git::refs::Claim {
+            ref_name: name.to_owned(),
+            path,
+        }
     }
 
     pub fn reload(&mut self, repo: &Repo) -> Result<()> {
@@ -126,13 +133,13 @@ impl Log {
     }
 
     pub fn swap(&self, repo: &Repo, name: &str, expected: RefValue, new: ObjectId) -> Result<bool> {
-        repo.swap_ref(name, expected, new, &self.claim(name))
+        self.claim(name).swap(repo, expected, new)
     }
 
     /// Adds `notes` to the notes ref, for the checkpoint `tip`. With `afresh`, nothing else stays, not even history.
     pub(super) fn publish_notes(
         &self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         notes: &[(ObjectId, ObjectId)],
         tip: &Checkpoint,
         afresh: bool,
@@ -149,9 +156,15 @@ impl Log {
             );
             let commit = encode_commit(notes::attach(repo, base, notes)?, parent, now(), &message);
             let commit = repo.stage(Kind::Commit, commit)?;
-            repo.flush_objects_and_claims(&[
-                (self.claim(&name), commit),
-                (self.claim(&self.address.session_ref()), tip.commit),
+            repo.flush_for(&[
+                crate::git::PlannedMove {
+                    claim: &self.claim(&name),
+                    new: commit,
+                },
+                crate::git::PlannedMove {
+                    claim: &self.claim(&self.address.session_ref()),
+                    new: tip.commit,
+                },
             ])?;
             if self.swap(repo, &name, RefValue::of(old), commit)? {
                 return Ok(());
@@ -162,7 +175,7 @@ impl Log {
     /// Makes `checkpoint` the newest. False if a program that does not use the lock has moved the session.
     pub fn append(
         &mut self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         mut checkpoint: Checkpoint,
         note: &Note,
         blobs: &[ObjectId],
@@ -229,14 +242,17 @@ impl Log {
 
     /// The notes commit that was written for `tip`, found among all the objects.
     pub fn lost_notes(repo: &Repo, tip: &Checkpoint) -> Result<Option<ObjectId>> {
-        repo.commit_ending_with(&format!("\nCheckpoint-Commit: {}\n", tip.commit))
+        crate::git::commit::newest_ending_with(
+            repo,
+            &format!("\nCheckpoint-Commit: {}\n", tip.commit),
+        )
     }
 
     /// Removes both refs, the session's first: notes without checkpoints are harmless.
     pub fn delete(&self, repo: &Repo) -> Result<()> {
         for name in [self.address.session_ref(), self.address.notes_ref()] {
-            repo.force_ref(&name, None)?;
-            repo.drop_reflog(&name)?;
+            crate::git::refs::delete(repo, &name)?;
+            crate::git::refs::drop_reflog(repo, &name)?;
         }
         Ok(())
     }

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::object::Kind;
 
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
 use crate::model::commit;
@@ -84,7 +85,7 @@ impl Address {
     pub fn drop_copy(&self, repo: &Repo) -> Result<()> {
         [self.session_ref(), self.notes_ref()]
             .iter()
-            .try_for_each(|name| repo.force_ref(name, None))
+            .try_for_each(|name| crate::git::refs::delete(repo, name))
     }
 
     /// The session's newest checkpoint. `None` if there is no such ref, or it is another tool's.
@@ -95,7 +96,7 @@ impl Address {
 
     /// `None` if the object is not a checkpoint of this session.
     pub fn load(&self, repo: &Repo, commit: ObjectId) -> Result<Option<Checkpoint>> {
-        let (kind, size) = repo.header(commit)?;
+        let gix::objs::Header { kind, size } = repo.header(commit)?;
         if kind != Kind::Commit || size > MAX_COMMIT_SIZE {
             return Ok(None);
         }

@@ -7,6 +7,8 @@ use gix::object::Kind;
 
 use super::Address;
 use crate::conversation::chunks;
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::tree::{Entries, Entry};
 use crate::model::note::MAX_NOTE_SIZE;
@@ -99,7 +101,11 @@ impl<'a> Notes<'a> {
 const DOCTOR: &str = "'git checkpoint doctor' shows what is affected";
 
 /// `tree` with each blob attached to its object.
-pub fn attach(repo: &Repo, tree: ObjectId, notes: &[(ObjectId, ObjectId)]) -> Result<ObjectId> {
+pub fn attach(
+    repo: &ObjectBuffer,
+    tree: ObjectId,
+    notes: &[(ObjectId, ObjectId)],
+) -> Result<ObjectId> {
     let mut edits = Vec::new();
     for (object, blob) in notes {
         let hex = object.to_string();
@@ -113,7 +119,7 @@ pub fn attach(repo: &Repo, tree: ObjectId, notes: &[(ObjectId, ObjectId)]) -> Re
     repo.edit_tree(tree, &edits)
 }
 
-pub fn stage_note(repo: &Repo, note: &Note) -> Result<ObjectId> {
+pub fn stage_note(repo: &ObjectBuffer, note: &Note) -> Result<ObjectId> {
     let mut json = serde_json::to_vec(note)?;
     if json.len() as u64 >= MAX_NOTE_SIZE {
         bail!(

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use time::OffsetDateTime;
 
 use super::{Address, TRACKING};
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::model::commit;
 use crate::model::selector::{Place, Selector};
@@ -90,7 +91,7 @@ fn at_place(repo: &Repo, tip: Checkpoint, place: Place) -> Result<Checkpoint> {
     match place {
         Place::Newest => Ok(tip),
         Place::Time(when) => {
-            let time = parse_time(when)?;
+            let time = crate::git::date::parse(when)?;
             let too_early = || {
                 refuse(format!(
                     "{session} has no checkpoint as old as '{}'",
@@ -182,7 +183,7 @@ fn by_label(
 
 fn by_commit(repo: &Repo, hex: &str) -> Result<Vec<Checkpoint>> {
     let commits = if hex.len() >= 7 {
-        repo.commits_with_prefix(hex)
+        crate::git::commit::with_prefix(repo, hex)
     } else {
         Vec::new()
     };
@@ -219,45 +220,4 @@ fn only_one(text: &str, candidates: Vec<Checkpoint>) -> Result<Option<Checkpoint
         );
     }
     Ok(distinct.pop())
-}
-
-/// A date as git takes them, or an age such as `90m`, `12h`, `30d`, `2w` or `3 days`.
-pub fn parse_time(text: &str) -> Result<OffsetDateTime> {
-    let now = crate::model::checkpoint::now();
-    if let Ok(exact) = OffsetDateTime::parse(text, &time::format_description::well_known::Rfc3339) {
-        return Ok(exact);
-    }
-    let age = text
-        .trim()
-        .trim_end_matches("ago")
-        .trim_end_matches([' ', '.']);
-    let (count, unit) = age.split_at(age.find(|c: char| !c.is_ascii_digit()).unwrap_or(age.len()));
-    let unit = unit.trim_start_matches([' ', '.']);
-    let units = [
-        ("seconds", 1),
-        ("minutes", 60),
-        ("hours", 3600),
-        ("days", 86_400),
-        ("weeks", 604_800),
-    ];
-    let seconds = units
-        .iter()
-        .find(|(name, _)| !unit.is_empty() && name.starts_with(unit))
-        .map(|(_, seconds)| *seconds);
-    let ago = count
-        .parse::<i64>()
-        .ok()
-        .zip(seconds)
-        .and_then(|(count, seconds)| count.checked_mul(seconds));
-    let parsed = match ago {
-        Some(seconds) => now.checked_sub(time::Duration::seconds(seconds)),
-        None if text == "now" => Some(now),
-        None => crate::git::parse_date(text)
-            .and_then(|seconds| OffsetDateTime::from_unix_timestamp(seconds).ok()),
-    };
-    parsed.ok_or_else(|| {
-        bad_usage(format!("'{}' is not a time", one_line(text, 60)))
-            .hint("write it like '10 minutes ago', '30d' or '2026-01-31'")
-            .into()
-    })
 }

@@ -9,6 +9,8 @@ use gix::object::Kind;
 
 use super::log::{Log, moved_meanwhile};
 use super::notes::{self, Notes};
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::refs::RefValue;
 use crate::model::commit;
@@ -34,7 +36,7 @@ pub fn dropped(repo: &Repo, note: &Note) -> Result<BTreeSet<Uid>> {
 
 /// Replaces the session by `survivors`, which are some of `all`, both oldest first.
 pub fn rewrite(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     log: &mut Log,
     all: &[Checkpoint],
     survivors: &[&Checkpoint],
@@ -143,6 +145,6 @@ pub fn rewrite(
     log.publish_notes(repo, &attached, &tip, true)?;
     [log.address.session_ref(), log.address.notes_ref()]
         .iter()
-        .try_for_each(|name| repo.drop_reflog(name))?;
+        .try_for_each(|name| crate::git::refs::drop_reflog(repo, name))?;
     log.reload(repo)
 }

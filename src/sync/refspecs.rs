@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::git::config::ConfigFile;
+use crate::git::ConfigFile;
 use crate::git::{Repo, transport};
 use crate::model::text::{listing, one_line};
 use crate::model::{bad_usage, refuse};
@@ -52,8 +52,12 @@ pub fn choose_remote(repo: &Repo, given: Option<&str>) -> Result<String> {
 
 /// Our refspecs in the repository's own configuration, by key.
 fn configured(repo: &Repo) -> Result<Vec<(String, String)>> {
-    let mut found =
-        ConfigFile::At(&repo.common_dir.join("config")).matching(r"^remote\..*\.fetch$")?;
+    let mut found = repo
+        .config_file()
+        .matching(r"^remote\..*\.fetch$")?
+        .into_iter()
+        .map(|entry| (entry.key, entry.value))
+        .collect::<Vec<_>>();
     found.retain(|(_, refspec)| is_ours(refspec));
     Ok(found)
 }
@@ -64,7 +68,7 @@ pub fn enable_remote(repo: &Repo, remote: &str) -> Result<bool> {
         repo.common_dir.join("config"),
         format!("remote.{remote}.fetch"),
     );
-    let (file, wanted, mut changed) = (ConfigFile::At(&file), refspecs(remote), false);
+    let (file, wanted, mut changed) = (ConfigFile::At(file), refspecs(remote), false);
     for (_, stale) in configured(repo)?
         .iter()
         .filter(|(other, refspec)| *other == key && !wanted.contains(refspec))
@@ -98,7 +102,7 @@ pub fn disable_remotes(repo: &Repo, only: Option<&str>) -> Result<Vec<String>> {
             .and_then(|rest| rest.strip_suffix(".fetch"))
             .unwrap_or_default();
         if only.is_none_or(|only| only == name) {
-            ConfigFile::At(&repo.common_dir.join("config")).remove(&key, &refspec)?;
+            repo.config_file().remove(&key, &refspec)?;
             remotes.push(name.to_owned());
         }
     }
@@ -126,7 +130,7 @@ pub fn enable_clones(pattern: &str) -> Result<(PathBuf, bool)> {
         .join(INCLUDE_NAME);
     disk::make_directories(path.parent().unwrap_or(&path))?;
     for refspec in refspecs("origin") {
-        ConfigFile::At(&path).add("remote.origin.fetch", &refspec)?;
+        ConfigFile::At(path.clone()).add("remote.origin.fetch", &refspec)?;
     }
     let added = ConfigFile::Global.add(&clones_key(pattern), &path.to_string_lossy())?;
     Ok((path, added))
@@ -134,7 +138,11 @@ pub fn enable_clones(pattern: &str) -> Result<(PathBuf, bool)> {
 
 /// Reverses `enable_clones` for one pattern, or all, and returns the keys removed.
 pub fn disable_clones(pattern: Option<&str>) -> Result<Vec<String>> {
-    let mut ours = ConfigFile::Global.matching(r"^includeif\.hasconfig:remote\..*\.path$")?;
+    let mut ours = ConfigFile::Global
+        .matching(r"^includeif\.hasconfig:remote\..*\.path$")?
+        .into_iter()
+        .map(|entry| (entry.key, entry.value))
+        .collect::<Vec<_>>();
     ours.retain(|(_, path)| path.ends_with(INCLUDE_NAME));
     let (going, staying): (Vec<_>, Vec<_>) = ours.into_iter().partition(|(key, _)| {
         pattern.is_none_or(|pattern| {

@@ -14,7 +14,9 @@ use super::listing::{Lister, Pending, unreadable};
 use super::record::{EntryState, UNKNOWN};
 use super::rules::Conversion;
 use crate::git::LARGE_BLOB;
-use crate::git::tree::{Entry, EntryKind, is_binary};
+use crate::git::Objects;
+use crate::git::diff::is_binary;
+use crate::git::tree::{Entry, EntryKind};
 use crate::model::{RepoPath, text};
 use crate::platform::{self, FileKind, parallel};
 
@@ -79,7 +81,10 @@ impl<'a> Lister<'a> {
         // Git may have converted the file as it stored it, which a change of size gives away.
         Ok(match self.repo.header(id) {
             Ok(_) if matches!(conversion, Conversion::Filter(_)) => Some((id, Form::Filtered)),
-            Ok((Kind::Blob, size)) if size == file.stat.size => Some((id, Form::Raw)),
+            Ok(gix::objs::Header {
+                kind: Kind::Blob,
+                size,
+            }) if size == file.stat.size => Some((id, Form::Raw)),
             _ => None,
         })
     }
@@ -109,7 +114,7 @@ impl<'a> Lister<'a> {
                     )?;
                 }
                 Ok((id, data)) => {
-                    self.repo.stage_hashed(id, Kind::Blob, data)?;
+                    self.repo.add_hashed(id, Kind::Blob, data)?;
                     self.settle(file, id, Form::Raw)?;
                 }
             }
@@ -149,7 +154,7 @@ impl<'a> Lister<'a> {
         let opened = platform::open_plain(&self.repo.on_disk(&file.path)?);
         match opened.and_then(|opened| Ok((platform::fstat(&opened)?.size, opened))) {
             Err(error) => self.fail(file, &error),
-            Ok((size, mut opened)) => match self.repo.store_stream(&mut opened, size)? {
+            Ok((size, mut opened)) => match self.repo.add_file(&mut opened, size)? {
                 Some(id) => self.settle(file, id, Form::Raw)?,
                 None => self.omit(
                     file,
@@ -162,9 +167,13 @@ impl<'a> Lister<'a> {
 
     fn store_filtered(&mut self, files: &[&Pending], forced: Option<&str>) -> Result<()> {
         match (
-            self.repo.clean(
+            crate::git::filter::clean(
+                self.repo,
                 &files.iter().map(|file| &file.path).collect::<Vec<_>>(),
-                forced,
+                &crate::git::filter::FilterChoice {
+                    driver: forced.map(str::to_owned),
+                    attributes_from: None,
+                },
             ),
             files,
         ) {

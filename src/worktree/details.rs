@@ -6,6 +6,8 @@ use std::fmt::Write;
 use anyhow::{Context, Result};
 use gix::object::Kind;
 
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::tree::EntryKind;
 use crate::model::note::Exact;
@@ -156,7 +158,7 @@ impl Details {
     }
 
     /// Stages the list of exceptions, and returns what the note keeps.
-    pub fn stage(&self, repo: &Repo) -> Result<Exact> {
+    pub fn stage(&self, repo: &ObjectBuffer) -> Result<Exact> {
         let list =
             (!self.exceptions.is_empty()).then(|| repo.stage(Kind::Blob, self.list().into_bytes()));
         Ok(Exact {

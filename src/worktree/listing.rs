@@ -13,7 +13,7 @@ use super::record::{EntryState, Item, Record, Summary, UNKNOWN, is_rule_file};
 use super::rules::{Conversion, Rules};
 use super::scan::Request;
 use super::tracked::Tracked;
-use crate::git::Repo;
+use crate::git::ObjectBuffer;
 use crate::git::tree::{EntryKind, MAX_DEPTH};
 use crate::model::{RepoPath, text};
 use crate::platform::{self, Directory, FileKind, Stat};
@@ -43,7 +43,7 @@ pub struct Pending {
 }
 
 pub struct Lister<'a> {
-    pub repo: &'a Repo,
+    pub repo: &'a ObjectBuffer,
     pub cache: &'a Cache,
     pub request: &'a Request,
     pub limits: &'a Limits,

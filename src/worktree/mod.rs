@@ -20,7 +20,7 @@ use std::path::Path;
 use anyhow::Result;
 use gix::ObjectId;
 
-use crate::git::Repo;
+use crate::git::ObjectBuffer;
 use crate::git::tree::Entry;
 use crate::model::RepoPath;
 use crate::model::note::Omission;
@@ -39,7 +39,7 @@ impl Files {
     /// The files and directories of this tree to which `other` gives another mode or form.
     pub fn differing_details(
         &self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         other: &Details,
     ) -> Result<Vec<(RepoPath, Entry)>> {
         let named: Vec<&RepoPath> = self
@@ -74,7 +74,7 @@ impl Files {
 
 /// Those of `paths` that git ignores, and does not track.
 pub fn ignored_among<'a>(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     paths: impl IntoIterator<Item = &'a RepoPath>,
 ) -> Result<Vec<&'a RepoPath>> {
     let (mut rules, tracked, mut ignored) = (

@@ -8,7 +8,7 @@ use gix::bstr::ByteSlice;
 use gix::validate::path::component::{Mode, Options};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::git::Repo;
+use crate::git::ObjectBuffer;
 use crate::git::tree::Entry;
 use crate::model::{RepoPath, refuse};
 
@@ -42,7 +42,7 @@ pub struct Naming {
 }
 
 impl Naming {
-    pub fn of(repo: &Repo) -> Result<Self> {
+    pub fn of(repo: &ObjectBuffer) -> Result<Self> {
         Ok(Self {
             folds_case: repo.config_flag("core.ignoreCase", false)?,
             normalises: repo.config_flag("core.precomposeUnicode", false)?
@@ -101,7 +101,7 @@ impl Naming {
     /// Refuses if one of `written` would land on another, or on a file of the tree `present` that `stays`.
     pub fn check_distinct(
         &self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         written: &[&RepoPath],
         present: ObjectId,
         stays: impl Fn(&RepoPath) -> bool,

@@ -9,6 +9,7 @@ use gix::attrs::search::Outcome;
 use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::{attributes, ignore};
 
+use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::model::{BlobId, RepoPath};
 
@@ -142,7 +143,7 @@ impl<'a> Rules<'a> {
 
     /// The rule files of one `name` that `tree` has for `paths`.
     pub fn in_tree<'p>(
-        repo: &'a Repo,
+        repo: &'a ObjectBuffer,
         tree: ObjectId,
         name: &[u8],
         paths: impl IntoIterator<Item = &'p RepoPath>,

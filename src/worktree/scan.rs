@@ -13,6 +13,7 @@ use super::record::{EntryState, Record, UNKNOWN};
 use super::rules::{self, Rules};
 use super::tracked::Tracked;
 use super::{Files, Snapshot, sweep, watch};
+use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::git::tree::{Entry, EntryKind};
 use crate::model::note::Omission;
@@ -75,7 +76,7 @@ impl Scanner {
         Cache::empty(repo).discard()
     }
 
-    pub fn scan(&mut self, repo: &Repo, mut request: Request) -> Result<Snapshot> {
+    pub fn scan(&mut self, repo: &ObjectBuffer, mut request: Request) -> Result<Snapshot> {
         request.filesystem = (
             repo.config_flag("core.fileMode", true)?,
             repo.config_flag("core.symlinks", true)?,
@@ -137,7 +138,7 @@ impl Scanner {
 
     fn header_now(
         &self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         request: &Request,
         limits: &Limits,
         tracked: &Tracked,
@@ -169,7 +170,7 @@ impl Scanner {
 
     fn find_dirty(
         &self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         root: &Directory,
         request: &Request,
         index_changed: bool,
@@ -205,7 +206,7 @@ impl Scanner {
         dirty
     }
 
-    fn summarise(&self, repo: &Repo, held: &BTreeSet<RepoPath>) -> Result<Snapshot> {
+    fn summarise(&self, repo: &ObjectBuffer, held: &BTreeSet<RepoPath>) -> Result<Snapshot> {
         let (mut counts, mut omitted, mut nested) = (ModeCounts::new(), Vec::new(), Vec::new());
         for (directory, record) in self.0.records() {
             if let Some(detail) = directory_detail(directory, record) {
@@ -253,7 +254,7 @@ impl Scanner {
             .collect();
         let tree = match self.0.get(b"").and_then(|root| root.summary().tree) {
             Some(tree) => tree,
-            None => repo.stage_tree::<&[u8]>([])?,
+            None => crate::git::tree::write::<&[u8]>(repo, &[])?,
         };
         Ok(Snapshot {
             files: Files {
@@ -314,7 +315,7 @@ fn directory_detail(path: &[u8], record: Record) -> Option<Detail> {
 
 /// The new records, deepest first so that each directory's tree is known before its parent's is built.
 fn build_trees(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     cache: &Cache,
     mut listed: BTreeMap<RepoPath, Listed>,
 ) -> Result<BTreeMap<RepoPath, Vec<u8>>> {
@@ -351,7 +352,13 @@ fn build_trees(
         let old = cache.get(path.as_bytes());
         summary.follows_index |= items.is_empty();
         summary.tree = (!entries.is_empty())
-            .then(|| repo.stage_tree_unless(old.and_then(|old| old.summary().tree), entries))
+            .then(|| {
+                crate::git::tree::write_unless_same(
+                    repo,
+                    &entries,
+                    old.and_then(|old| old.summary().tree),
+                )
+            })
             .transpose()?;
         let remains = |name: &[u8]| {
             items

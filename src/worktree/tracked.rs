@@ -8,20 +8,20 @@ use gix::bstr::ByteSlice;
 use gix::index::entry::{Flags, Mode};
 
 use super::record::is_rule_file;
-use crate::git::Repo;
+use crate::git::ObjectBuffer;
 use crate::git::tree::{Entry, EntryKind};
 use crate::model::{BlobId, RepoPath};
 use crate::platform::{self, Stat};
 
 pub struct Tracked<'a> {
-    repo: &'a Repo,
+    repo: &'a ObjectBuffer,
     index: OnceCell<gix::index::File>,
     /// A tree of the paths outside the sparse checkout, which a sparse index does not list one by one.
     pub sparse: Option<ObjectId>,
 }
 
 impl<'a> Tracked<'a> {
-    pub fn new(repo: &'a Repo) -> Self {
+    pub fn new(repo: &'a ObjectBuffer) -> Self {
         Self {
             repo,
             index: OnceCell::new(),

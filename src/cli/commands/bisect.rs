@@ -82,7 +82,7 @@ impl Bisect {
             );
             render::patch(
                 out,
-                &workspace.repo,
+                &crate::git::ObjectBuffer::scratch(workspace.repo.clone()),
                 (before, bad.tree),
                 PatchStyle::Stat,
                 &Pathspec::everything(),

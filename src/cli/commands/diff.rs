@@ -53,13 +53,18 @@ impl Diff {
         let mut out = cx.paged(repo);
         let style = match (self.stat, self.name_status) {
             (true, _) => PatchStyle::Stat,
-            (_, true) => PatchStyle::NameStatus { nul: self.nul },
+            (_, true) if self.nul => PatchStyle::NameStatusNul,
+            (_, true) => PatchStyle::NameStatus,
             _ if out.is_terminal && !cx.global.json => PatchStyle::Readable,
             _ => PatchStyle::Appliable,
         };
         if cx.global.json {
             let patch = (style == PatchStyle::Appliable)
-                .then(|| repo.patch_text(comparison.trees, style, &paths, usize::MAX))
+                .then(|| {
+                    comparison
+                        .objects
+                        .patch_text(comparison.trees, style, &paths, usize::MAX)
+                })
                 .transpose()?;
             out.json(&serde_json::json!({
                 "from": comparison.from.as_ref().map(Checkpoint::id),
@@ -68,7 +73,13 @@ impl Diff {
                 "patch": patch.map(|(text, _)| text),
             }))?;
         } else {
-            render::patch(&mut out, repo, comparison.trees, style, &paths)?;
+            render::patch(
+                &mut out,
+                &comparison.objects,
+                comparison.trees,
+                style,
+                &paths,
+            )?;
         }
         out.finish()
     }

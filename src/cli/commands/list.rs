@@ -4,12 +4,12 @@ use anyhow::Result;
 
 use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, render};
+use crate::git::date::parse as parse_time;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::list;
 use crate::service::inspect::list::Listed;
 use crate::service::inspect::sessions;
 use crate::service::inspect::sessions::Session;
-use crate::store::resolve::parse_time;
 
 const NONE_YET: &str = "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
 

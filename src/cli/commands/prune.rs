@@ -4,10 +4,10 @@ use anyhow::Result;
 
 use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, completion, render};
+use crate::git::date::parse as parse_time;
 use crate::model::text::{count, listing, size};
 use crate::service::maintain::prune;
 use crate::service::maintain::prune::{Removal, Rule};
-use crate::store::resolve::parse_time;
 
 const FREE_SPACE: &str = "To free the space now: git gc --prune=now";
 

@@ -184,8 +184,9 @@ fn pick(workspace: &Workspace, paths: &Pathspec) -> Result<Checkpoint> {
         .unwrap_or(0);
     let describe = |row: &list::Listed| {
         let checkpoint = &row.checkpoint;
-        let files = diff::changed_files(workspace, (present.trees.1, checkpoint.tree), paths)
-            .unwrap_or_default();
+        let files =
+            diff::changed_files(&present.objects, (present.trees.1, checkpoint.tree), paths)
+                .unwrap_or_default();
         let effect = match files.len() {
             0 => "changes no file".to_owned(),
             changed => format!(

@@ -4,9 +4,9 @@ use serde::Serialize;
 use crate::agents::health::{self, Health, Outcome};
 use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, render};
+use crate::git::date::parse as parse_time;
 use crate::model::text::{count, size};
 use crate::service::inspect::status;
-use crate::store::resolve::parse_time;
 
 /// Past this, `status` says how to free space.
 const LARGE: u64 = 1 << 30;
@@ -119,7 +119,7 @@ fn describe(out: &mut Out, Report { status, hooks }: &Report, has_files: bool) -
     let unsaved = status.unsaved.iter().map(|file| {
         format!(
             "{} {}",
-            render::action(&file.status.to_string()),
+            render::action(&serde_plain::to_string(&file.status).unwrap_or_default()),
             out.path(&file.path)
         )
     });

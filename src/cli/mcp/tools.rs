@@ -187,7 +187,7 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
                 repo.pathspec(&paths)?,
                 diff::compare(workspace, id.as_deref(), other.as_deref(), given.worktree)?,
             );
-            let (patch, cut) = repo.patch_text(
+            let (patch, cut) = comparison.objects.patch_text(
                 comparison.trees,
                 PatchStyle::Readable,
                 &paths,

@@ -12,8 +12,10 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
-use crate::git::Repo;
-use crate::git::tree::{Entry, diff_lines, is_binary};
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
+use crate::git::diff::{is_binary, lines as diff_lines};
+use crate::git::tree::Entry;
 use crate::model::{Checkpoint, Kind, RepoPath, Uid, bad_usage, refuse};
 use crate::store;
 use crate::store::Notes;
@@ -61,13 +63,14 @@ pub fn blame(
         workspace.resolve(at)?,
     );
     // Its objects must outlive the blame.
-    let mut edit = Edit::look(&workspace.in_session(&tip.session))?;
+    let mut edit = Edit::look_closely(&workspace.in_session(&tip.session))?;
     let on_disk = at.is_none() && tip.remote.is_none() && repo.has_workdir();
     let tree = if on_disk {
         edit.capture(&edit.session()?)?.files.tree
     } else {
         tip.tree
     };
+    let repo = &*edit.repo;
     let Some(entry) = repo.entry_at(tree, &path)?.filter(Entry::has_blob) else {
         let place = if on_disk {
             "the working tree, apart from what is ignored or omitted".to_owned()
@@ -161,13 +164,13 @@ fn parse_range(range: Option<&str>, lines: usize) -> Result<(usize, usize)> {
         })
 }
 
-fn content_of(repo: &Repo, blob: Option<ObjectId>) -> Result<Vec<u8>> {
+fn content_of(repo: &ObjectBuffer, blob: Option<ObjectId>) -> Result<Vec<u8>> {
     blob.map_or(Ok(Vec::new()), |blob| {
         repo.read_at_most(blob, ObjectKind::Blob, MAX_FILE_SIZE)
     })
 }
 
-fn blob_at(repo: &Repo, tree: ObjectId, path: &RepoPath) -> Result<Option<ObjectId>> {
+fn blob_at(repo: &ObjectBuffer, tree: ObjectId, path: &RepoPath) -> Result<Option<ObjectId>> {
     Ok(repo
         .entry_at(tree, path)?
         .filter(Entry::has_blob)
@@ -176,7 +179,7 @@ fn blob_at(repo: &Repo, tree: ObjectId, path: &RepoPath) -> Result<Option<Object
 
 /// What `path` of `later` was called in `earlier`: a file that went as it came, and has most of its lines.
 fn earlier_name(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     path: &RepoPath,
     later: ObjectId,
     earlier: ObjectId,
@@ -203,7 +206,12 @@ fn earlier_name(
         .map_or_else(|| path.clone(), |(_, name)| name))
 }
 
-fn version_at(repo: &Repo, tip: &Checkpoint, mut path: RepoPath, hops: usize) -> Result<Version> {
+fn version_at(
+    repo: &ObjectBuffer,
+    tip: &Checkpoint,
+    mut path: RepoPath,
+    hops: usize,
+) -> Result<Version> {
     let mut changes = Vec::new();
     let (mut later, mut blob) = (Some(tip.clone()), blob_at(repo, tip.tree, &path)?);
     while let Some(checkpoint) = later {
@@ -261,7 +269,11 @@ fn version_at(repo: &Repo, tip: &Checkpoint, mut path: RepoPath, hops: usize) ->
 }
 
 /// The checkpoint of another session that this one took its files from.
-fn source_of(repo: &Repo, checkpoint: &Checkpoint, hops: usize) -> Result<Option<Checkpoint>> {
+fn source_of(
+    repo: &ObjectBuffer,
+    checkpoint: &Checkpoint,
+    hops: usize,
+) -> Result<Option<Checkpoint>> {
     let uid = if checkpoint.kind == Kind::FORK {
         Notes::of(repo, checkpoint)?.parent.map(|parent| parent.id)
     } else {
@@ -281,7 +293,7 @@ fn source_of(repo: &Repo, checkpoint: &Checkpoint, hops: usize) -> Result<Option
 
 /// Each line takes its origin from the first of `sources` that has it, and else is `new`.
 fn derive<'a>(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     blob: Option<ObjectId>,
     sources: impl IntoIterator<Item = &'a Version>,
     new: Origin,

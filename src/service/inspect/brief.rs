@@ -46,7 +46,7 @@ pub struct Drift {
 pub fn brief(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing> {
     let (repo, note) = (&workspace.repo, Notes::of(&workspace.repo, checkpoint)?);
     let touched = changed_paths(
-        workspace,
+        repo,
         repo.tree_or_empty(checkpoint.head.commit),
         checkpoint.tree,
     )?;
@@ -87,13 +87,11 @@ pub fn brief(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing>
 }
 
 fn changed_paths(
-    workspace: &Workspace,
+    objects: &dyn crate::git::Objects,
     old: ObjectId,
     new: ObjectId,
 ) -> Result<BTreeSet<RepoPath>> {
-    Ok(workspace
-        .repo
-        .diff_trees(old, new)?
+    Ok(crate::git::diff::trees(objects, old, new)?
         .into_iter()
         .map(|change| change.path)
         .collect())
@@ -108,11 +106,11 @@ fn drift(
     let present = edit.capture(&edit.session()?)?;
     let (then, now) = (&checkpoint.head, &present.head);
     let dirty_now = changed_paths(
-        workspace,
+        &*edit.repo,
         workspace.repo.tree_or_empty(now.commit),
         present.files.tree,
     )?;
-    let mut changed = changed_paths(workspace, checkpoint.tree, present.files.tree)?;
+    let mut changed = changed_paths(&*edit.repo, checkpoint.tree, present.files.tree)?;
     let nested_then = Notes::of(&workspace.repo, checkpoint)?.nested;
     let in_nested = present.links.iter().filter(|link| {
         let differs = |old: &crate::model::note::Link| {

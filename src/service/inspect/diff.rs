@@ -18,13 +18,13 @@ pub struct Comparison {
     pub from: Option<Checkpoint>,
     /// `None` is the working tree.
     pub to: Option<Checkpoint>,
-    _scratch: Option<Edit>,
+    pub objects: std::rc::Rc<crate::git::ObjectBuffer>,
 }
 
 #[derive(Serialize)]
 pub struct ChangedFile {
     pub path: RepoPath,
-    pub status: char,
+    pub status: crate::git::diff::FileStatus,
 }
 
 /// One checkpoint's own change, or the way from it to `second` or to the working tree.
@@ -38,13 +38,13 @@ pub fn compare(
     if worktree {
         let mut edit = Edit::look_closely(&workspace.in_session(&first.session))?;
         let present = edit.capture(&edit.session()?)?;
-        repo.flush_objects()?;
+
         mention_nested(workspace, Some(&first), &present.links);
         return Ok(Comparison {
             trees: (first.tree, present.files.tree),
             from: Some(first),
             to: None,
-            _scratch: Some(edit),
+            objects: edit.repo,
         });
     }
     let (from, to) = match second {
@@ -65,7 +65,7 @@ pub fn compare(
         trees: (old, to.tree),
         from,
         to: Some(to),
-        _scratch: None,
+        objects: crate::git::ObjectBuffer::scratch(repo.clone()).into(),
     })
 }
 
@@ -88,18 +88,17 @@ fn mention_nested(workspace: &Workspace, from: Option<&Checkpoint>, after: &[Lin
 }
 
 impl Comparison {
-    pub fn files(&self, workspace: &Workspace, paths: &Pathspec) -> Result<Vec<ChangedFile>> {
-        changed_files(workspace, self.trees, paths)
+    pub fn files(&self, _workspace: &Workspace, paths: &Pathspec) -> Result<Vec<ChangedFile>> {
+        changed_files(&self.objects, self.trees, paths)
     }
 }
 
 pub fn changed_files(
-    workspace: &Workspace,
+    objects: &crate::git::ObjectBuffer,
     (old, new): (ObjectId, ObjectId),
     paths: &Pathspec,
 ) -> Result<Vec<ChangedFile>> {
-    let changes = workspace
-        .repo
+    let changes = objects
         .diff_trees(old, new)?
         .into_iter()
         .filter(|change| paths.matches(&change.path));

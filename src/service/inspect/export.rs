@@ -88,7 +88,7 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
         // More than is kept, so that the cut cannot leave half a credential for the rules to miss.
         let (diff, cut) = match before == checkpoint.tree {
             true => Default::default(),
-            false => repo.patch_text(
+            false => crate::git::ObjectBuffer::scratch(repo.clone()).patch_text(
                 (before, checkpoint.tree),
                 PatchStyle::Readable,
                 &Pathspec::everything(),

@@ -194,8 +194,12 @@ pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
     }
     let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
     let summary = step.redactor.text(summary.trim()).into_inner();
-    let (new, blobs, folded) =
-        edit::compact(&workspace.repo, &old, &summary, step.note().task.as_ref())?;
+    let (new, blobs, folded) = edit::compact(
+        &step.edit.repo.clone(),
+        &old,
+        &summary,
+        step.note().task.as_ref(),
+    )?;
     let (segment, note) = (new.segment, step.note());
     note.conversations.insert(MAIN.to_owned(), new);
     note.usage.segment = Usage::default();

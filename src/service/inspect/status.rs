@@ -46,14 +46,11 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
         let mut edit = Edit::look(workspace)?;
         let log = edit.session()?;
         let present = edit.capture(&log)?;
+        let repo = &*edit.repo;
         let saved = tip
             .as_ref()
             .map_or_else(|| repo.tree_or_empty(present.head.commit), |tip| tip.tree);
-        unsaved = changed_files(
-            workspace,
-            (saved, present.files.tree),
-            &Pathspec::everything(),
-        )?;
+        unsaved = changed_files(repo, (saved, present.files.tree), &Pathspec::everything())?;
         if tip
             .as_ref()
             .is_some_and(|tip| tip.details != present.details && tip.worktree == repo.worktree_id())
@@ -77,11 +74,10 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
                 repo.entry_at(saved, path)
                     .is_ok_and(|entry| entry.is_some())
             });
-            unsaved.extend(
-                others
-                    .into_iter()
-                    .map(|path| ChangedFile { path, status: 'M' }),
-            );
+            unsaved.extend(others.into_iter().map(|path| ChangedFile {
+                path,
+                status: crate::git::diff::FileStatus::Modified,
+            }));
             unsaved.sort_by(|a, b| a.path.cmp(&b.path));
             unsaved.dedup_by(|a, b| a.path == b.path);
         }
@@ -131,5 +127,5 @@ fn disk_usage(repo: &Repo) -> Result<u64> {
             if is_ours { &mut ours } else { &mut others }.push(id);
         }
     }
-    repo.disk_usage(&ours, &others)
+    crate::git::rev_list::disk_usage(repo, &ours, &others)
 }

@@ -9,8 +9,9 @@ use crate::conversation::chunks::Records;
 use crate::conversation::output;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
+use crate::git::ConfigFile;
+use crate::git::Objects;
 use crate::git::Repo;
-use crate::git::config::ConfigFile;
 use crate::git::refs::RefValue;
 use crate::model::{Checkpoint, Name};
 use crate::store;
@@ -286,7 +287,7 @@ fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
         .into_iter()
         .filter(|(_, value)| *value == RefValue::Broken)
     {
-        repo.force_ref(&name, None)?;
+        crate::git::refs::delete(repo, &name)?;
     }
     let sessions = store::read_tips(repo, store::SESSIONS)?
         .into_iter()
@@ -298,7 +299,7 @@ fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
         .into_iter()
         .filter(|(_, _, specific)| *specific)
     {
-        ConfigFile::At(&repo.common_dir.join("config")).remove(&key, &value)?;
+        repo.config_file().remove(&key, &value)?;
     }
     if repo.has_workdir()
         && diagnosis
@@ -337,7 +338,7 @@ fn mend_session(repo: &Repo, name: &Name) -> Result<()> {
             match &found {
                 Some(tip) => drop(log.swap(repo, &session_ref, value, tip.commit)?),
                 // An empty ref holds nothing, and breaks git's own commands.
-                None if value == RefValue::Broken => repo.force_ref(&session_ref, None)?,
+                None if value == RefValue::Broken => crate::git::refs::delete(repo, &session_ref)?,
                 None => {}
             }
             found
@@ -357,7 +358,7 @@ fn mend_session(repo: &Repo, name: &Name) -> Result<()> {
         .flatten()
     {
         Some(notes) => log.swap(repo, &notes_ref, value, notes).map(drop),
-        None if value == RefValue::Broken => repo.force_ref(&notes_ref, None),
+        None if value == RefValue::Broken => crate::git::refs::delete(repo, &notes_ref),
         None => Ok(()),
     }
 }

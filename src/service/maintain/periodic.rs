@@ -45,7 +45,7 @@ fn prune_as_configured(workspace: &Workspace, new: &Checkpoint) -> Result<bool> 
         return Ok(false);
     }
     let age = |age: String| {
-        resolve::parse_time(&age)
+        crate::git::date::parse(&age)
             .map_err(|_| repo.bad_value("checkpoint.maxAge", "an age such as 30d"))
     };
     let rule = prune::Rule {
@@ -77,7 +77,7 @@ fn maintain(workspace: &Workspace, new: &Checkpoint) -> Result<()> {
         disk::touch(&stamp)?;
     }
     if due {
-        workspace.repo.start_maintenance()
+        crate::git::maintenance::start(&workspace.repo)
     } else {
         Ok(())
     }

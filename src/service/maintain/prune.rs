@@ -9,6 +9,7 @@ use time::OffsetDateTime;
 
 use crate::engine::Workspace;
 use crate::engine::edit::{Edit, details_digest};
+use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::git::transport::RefPush;
 use crate::model::note::Omission;
@@ -145,7 +146,7 @@ pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Re
             .collect();
         if !dry_run {
             rewrite(
-                repo,
+                &edit.repo,
                 &mut log,
                 &all,
                 &survivors,
@@ -244,7 +245,14 @@ pub fn delete(workspace: &Workspace, what: &str, dry_run: bool) -> Result<Remova
     let all = history_of(repo, &log)?;
     let survivors: Vec<&Checkpoint> = all.iter().filter(|other| other.uid != target.uid).collect();
     if !dry_run {
-        rewrite(repo, &mut log, &all, &survivors, false, &mut |_, _| Ok(()))?;
+        rewrite(
+            &edit.repo,
+            &mut log,
+            &all,
+            &survivors,
+            false,
+            &mut |_, _| Ok(()),
+        )?;
     }
     Removal::new(repo, &address, vec![target.id()], survivors.len())
 }
@@ -371,10 +379,10 @@ pub fn forget(
             );
             edit.save_state()?;
             let mut amend = |checkpoint: &mut Checkpoint, note: Option<&mut Note>| {
-                take_out(repo, checkpoint, note, &matched, &edit)
+                take_out(&edit.repo, checkpoint, note, &matched, &edit)
             };
             rewrite(
-                repo,
+                &edit.repo,
                 &mut log,
                 &history,
                 &Vec::from_iter(&history),
@@ -412,7 +420,7 @@ pub fn forget(
 }
 
 fn take_out(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     checkpoint: &mut Checkpoint,
     note: Option<&mut Note>,
     paths: &BTreeSet<RepoPath>,

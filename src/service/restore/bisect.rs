@@ -90,7 +90,7 @@ pub fn bisect(workspace: &Workspace, options: &Options, test: Test) -> Result<Bi
     let (copy, index) = (scratch.path().join("tree"), scratch.path().join("index"));
     search(workspace, &states, &mut |checkpoint| {
         std::fs::create_dir_all(&copy)?;
-        repo.check_out_copy(checkpoint.tree, &copy, &index)?;
+        crate::git::index::check_out_copy(repo, checkpoint.tree, &copy, &index)?;
         let directory = copy.join(platform::to_path(repo.prefix.as_bytes()));
         std::fs::create_dir_all(&directory)?;
         test(checkpoint, &directory)

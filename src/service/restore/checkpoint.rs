@@ -187,7 +187,7 @@ pub fn new_branch(repo: &Repo, target: &Checkpoint, name: &str) -> Result<Switch
     } else {
         name.to_owned()
     };
-    repo.check_new_branch(&name)?;
+    crate::git::head::check_new_branch(repo, &name)?;
     match target.head.commit {
         Some(base) if !repo.has_object(base) => bail!(
             refuse(format!(

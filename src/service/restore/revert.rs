@@ -10,6 +10,7 @@ use serde::Serialize;
 use crate::engine::Workspace;
 use crate::engine::edit::{Draft, Edit};
 use crate::engine::travel::{Destination, RestoreOptions, RestoreReport};
+use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::model::text::listing;
@@ -55,15 +56,18 @@ pub fn revert(workspace: &Workspace, options: &Options) -> Result<Reverted> {
     // A fetched session is only the source; the revert is recorded here.
     let is_local = workspace.tip().is_ok_and(|tip| tip.is_some())
         || !options.ids.is_empty() && workspace.requested_name().is_ok();
-    let mut edit = Edit::begin(&Workspace {
-        requested: workspace.requested.clone().filter(|_| is_local),
-        ..workspace.clone()
-    })?;
+    let mut edit = Edit::begin_unless(
+        &Workspace {
+            requested: workspace.requested.clone().filter(|_| is_local),
+            ..workspace.clone()
+        },
+        options.dry_run,
+    )?;
     let mut log = edit.session()?;
     let present = edit.capture(&log)?;
     let (mut destination, mut conflicts) = (Destination::staying(&present), BTreeSet::new());
     for span in join(steps).iter().rev() {
-        conflicts.extend(take_out(repo, &mut destination, span, &paths)?);
+        conflicts.extend(take_out(&edit.repo, &mut destination, span, &paths)?);
     }
     let mut report = Reverted {
         reverted,
@@ -222,7 +226,7 @@ fn join(steps: Vec<Span>) -> Vec<Span> {
 
 /// Merges the reverse of `span` into `destination`, and returns the conflicts.
 fn take_out(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     destination: &mut Destination,
     span: &Span,
     paths: &Pathspec,
@@ -306,12 +310,13 @@ fn take_out(
             .map(|change| (change.path, change.old))
             .collect::<Vec<_>>(),
     )?;
-    let (merged, conflicts) = repo.merge(
-        after.tree,
-        ours.tree,
+    let sides = crate::git::merge::Sides {
+        base: after.tree,
+        ours: ours.tree,
         theirs,
-        &format!("before {}", span.after.id()),
-    )?;
-    ours.tree = merged;
-    Ok(conflicts)
+        their_label: format!("before {}", span.after.id()),
+    };
+    let merged = crate::git::merge::trees(repo, &sides)?;
+    ours.tree = merged.tree;
+    Ok(merged.conflicts.into_iter().collect())
 }

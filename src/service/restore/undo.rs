@@ -281,7 +281,7 @@ fn switch_back(
         .head
         .branch
         .as_deref()
-        .map(|branch| repo.branch_tip(branch))
+        .map(|branch| crate::git::head::branch_tip(repo, branch))
         .transpose()?
         .flatten();
     let made = present

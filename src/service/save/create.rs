@@ -323,7 +323,7 @@ impl CheckpointBuilder {
     pub fn restored_since(
         &mut self,
         earlier: &Checkpoint,
-    ) -> Result<Vec<crate::git::tree::Change>> {
+    ) -> Result<Vec<crate::git::diff::Change>> {
         if i128::from(self.edit.state.restored_at) * 1000 <= earlier.time.unix_timestamp_nanos() {
             return Ok(Vec::new());
         }

@@ -32,13 +32,16 @@ pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<()> {
     // An empty tracking ref would make git refuse, and the fetch is about to replace it.
     for (name, value) in repo.refs_below(&format!("{}{remote}/", store::TRACKING))? {
         if value == crate::git::refs::RefValue::Broken {
-            repo.force_ref(&name, None)?;
+            crate::git::refs::delete(repo, &name)?;
         }
     }
     if sessions.is_empty() {
-        return repo.fetch(remote, &refspecs::refspecs(remote));
+        return crate::git::transport::fetch(repo, remote, &refspecs::refspecs(remote));
     }
-    let (theirs, mut refspecs) = (repo.remote_refs(remote)?, Vec::new());
+    let (theirs, mut refspecs) = (
+        crate::git::transport::remote_refs(repo, remote)?,
+        Vec::new(),
+    );
     for name in sessions {
         let (here, there) = (Address::local(name), Address::at(remote, name));
         if !theirs.contains_key(&here.session_ref()) {
@@ -55,7 +58,7 @@ pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<()> {
         );
         refspecs.push(format!("+{}:{}", here.session_ref(), there.session_ref()));
     }
-    repo.fetch(remote, &refspecs)
+    crate::git::transport::fetch(repo, remote, &refspecs)
 }
 
 pub fn fetch(workspace: &Workspace, remote: Option<&str>, sessions: &[String]) -> Result<Fetched> {

@@ -6,9 +6,10 @@ use gix::hashtable::{HashMap, HashSet};
 use gix::object::Kind;
 
 use super::push::{ProjectCommit, Pushed};
+use crate::git::Objects;
 use crate::git::Repo;
-use crate::model::RepoPath;
 use crate::model::commit;
+use crate::git::rev_list::ListedObject;
 use crate::model::id::short;
 use crate::model::text::one_line;
 use crate::secrets::scan::{Checker, Leak};
@@ -32,8 +33,11 @@ impl Pushed {
         known: &[ObjectId],
     ) -> Result<()> {
         for (tips, is_notes) in [(&sending.notes, true), (&sending.snapshots, false)] {
-            let objects =
-                repo.objects_beyond(&Vec::from_iter(tips.iter().map(|(_, tip)| *tip)), known)?;
+            let objects = crate::git::rev_list::objects_beyond(
+                repo,
+                &Vec::from_iter(tips.iter().map(|(_, tip)| *tip)),
+                known,
+            )?;
             let sessions = self.sessions_of_commits(repo, tips, &objects, is_notes)?;
             self.inspect_objects(repo, checker, &objects, &sessions, is_notes)?;
         }
@@ -45,10 +49,10 @@ impl Pushed {
         &self,
         repo: &Repo,
         tips: &[(usize, ObjectId)],
-        objects: &[(ObjectId, RepoPath)],
+        objects: &[ListedObject],
         is_notes: bool,
     ) -> Result<HashMap<ObjectId, usize>> {
-        let outgoing: HashSet = objects.iter().map(|(id, _)| *id).collect();
+        let outgoing: HashSet = objects.iter().map(|object| object.id).collect();
         let (mut sessions, mut pending) = (HashMap::default(), tips.to_vec());
         while let Some((at, commit)) = pending.pop() {
             if !outgoing.contains(&commit) || sessions.contains_key(&commit) {
@@ -72,14 +76,15 @@ impl Pushed {
         &mut self,
         repo: &Repo,
         checker: &Checker,
-        objects: &[(ObjectId, RepoPath)],
+        objects: &[ListedObject],
         sessions: &HashMap<ObjectId, usize>,
         is_notes: bool,
     ) -> Result<()> {
         let (mut owner, mut session, mut base_tree) = (String::new(), None, None);
-        for (done, (id, path)) in objects.iter().enumerate() {
+        for (done, ListedObject { id, path }) in objects.iter().enumerate() {
             repo.observer.progress(STAGE, done, objects.len());
-            let (place, found) = match repo.header(*id)? {
+            let header = repo.header(*id)?;
+            let (place, found) = match (header.kind, header.size) {
                 (Kind::Commit, _) => {
                     let data = repo.read(*id, Kind::Commit)?;
                     let text = String::from_utf8_lossy(&data);

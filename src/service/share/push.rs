@@ -84,7 +84,7 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
             })
             .collect::<Result<_>>()?,
     };
-    let theirs = repo.remote_refs(&remote)?;
+    let theirs = crate::git::transport::remote_refs(repo, &remote)?;
     let mut report = Pushed {
         remote: remote.clone(),
         dry_run: options.dry_run,
@@ -135,7 +135,10 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
             ] {
                 let lease = theirs.get(&name).copied();
                 let needed = lease != Some(new) && (state != "up_to_date" || lease.is_none());
-                tracking.extend((needed || lease == Some(new)).then_some((copy, new)));
+                tracking.extend(
+                    (needed || lease == Some(new))
+                        .then_some(crate::git::refs::RefUpdate { name: copy, new }),
+                );
                 if needed {
                     known.extend(lease.filter(|old| repo.has_object(*old)));
                     let tips = if name.starts_with(store::NOTES) {
@@ -160,16 +163,19 @@ pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
             .sessions
             .iter()
             .flat_map(|outgoing| &outgoing.untracked_files);
-        report.ignored_files = worktree::ignored_among(repo, untracked)?
-            .into_iter()
-            .cloned()
-            .collect();
+        report.ignored_files = worktree::ignored_among(
+            &crate::git::ObjectBuffer::hashes_only(repo.clone()),
+            untracked,
+        )?
+        .into_iter()
+        .cloned()
+        .collect();
     }
     report.refusal = report.objection(options);
     if report.refusal.is_none() && !options.dry_run {
         send(repo, &remote, &updates)?;
         report.pushed = !updates.is_empty();
-        repo.force_refs(&format!("{}{remote}/", store::TRACKING), &tracking)?;
+        crate::git::refs::force_all(repo, &format!("{}{remote}/", store::TRACKING), &tracking)?;
     }
     Ok(report)
 }
@@ -188,7 +194,7 @@ fn known_to(
         RefValue::At(id) => Some(*id),
         _ => None,
     };
-    let is_here = repo.presence_test();
+    let is_here = crate::git::presence_test(repo);
     Ok(theirs
         .iter()
         .filter_map(|(name, id)| {
@@ -402,11 +408,14 @@ pub fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
     if updates.is_empty() {
         return Ok(());
     }
-    let PushResult::Rejected(refs, said) = repo.push(remote, updates)? else {
+    let PushResult::Rejected(crate::git::transport::Rejection { refs, stderr: said }) =
+        crate::git::transport::push(repo, remote, updates)?
+    else {
         return Ok(());
     };
-    let mentions =
-        |words: &str| refs.iter().any(|(_, reason)| reason.contains(words)) || said.contains(words);
+    let mentions = |words: &str| {
+        refs.iter().any(|rejected| rejected.reason.contains(words)) || said.contains(words)
+    };
     let hint = if mentions("shallow update") {
         "this clone is shallow, and the remote lacks its history: run 'git fetch --unshallow', or 'git checkpoint prune --drop-bases'"
     } else if mentions("stale info")
@@ -423,7 +432,7 @@ pub fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
         .map(|line| one_line(line, 300));
     let lines = refs
         .iter()
-        .map(|(name, reason)| format!("{name}: {reason}"))
+        .map(|rejected| format!("{}: {}", rejected.name, rejected.reason))
         .chain(remarks);
     bail!(
         refuse(format!(

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use crate::git::Repo;
-use crate::git::tree::{Change, Entry, EntryKind};
+use crate::git::ObjectBuffer;
+use crate::git::diff::Change;
+use crate::git::tree::{Entry, EntryKind};
 use crate::model::note::Omission;
 use crate::model::{RepoPath, Uid, refuse};
 use crate::platform;
@@ -74,7 +75,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(
-        repo: &Repo,
+        repo: &ObjectBuffer,
         scanner: &Scanner,
         present: &Files,
         target: &Files,
@@ -131,7 +132,7 @@ impl Plan {
 }
 
 pub struct Planner<'a> {
-    pub repo: &'a Repo,
+    pub repo: &'a ObjectBuffer,
     pub root: Directory,
     pub naming: Naming,
     pub present: &'a Files,

@@ -12,8 +12,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::journal::{Operation, Work};
 use super::plan::{Action, Plan, Step};
+use crate::git::ObjectBuffer;
+use crate::git::Objects;
 use crate::git::tree::{Entry, EntryKind};
-use crate::git::{Repo, Sink};
 use crate::model::{RepoPath, Uid, refuse};
 use crate::platform;
 use crate::platform::{FileKind, disk};
@@ -73,20 +74,20 @@ pub fn digest_of(path: &Path) -> Result<Option<Uid>> {
     }
 }
 
-fn write_blob(repo: &Repo, id: ObjectId, form: Form, out: &mut dyn Write) -> Result<()> {
+fn write_blob(repo: &ObjectBuffer, id: ObjectId, form: Form, out: &mut dyn Write) -> Result<()> {
     if form != Form::Crlf {
         return repo.copy_blob(id, out);
     }
     repo.copy_blob(id, &mut WithCrlf(out))
 }
 
-fn is_real_link(repo: &Repo, entry: Entry) -> Result<bool> {
+fn is_real_link(repo: &ObjectBuffer, entry: Entry) -> Result<bool> {
     Ok(entry.kind == EntryKind::Link && repo.config_flag("core.symlinks", true)?)
 }
 
 /// The digest of what restoring `entry` would put on disk.
 fn digest_of_blob(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     path: &RepoPath,
     entry: Entry,
     form: Form,
@@ -97,29 +98,37 @@ fn digest_of_blob(
             return write_blob(repo, entry.id, form, out);
         }
         let mut smudged = tempfile::tempfile()?;
-        repo.smudge(path, entry.id, filter, None, smudged.try_clone()?)?;
+        crate::git::filter::smudge(
+            repo,
+            path,
+            entry.id,
+            &crate::git::filter::FilterChoice {
+                driver: filter.map(str::to_owned),
+                attributes_from: None,
+            },
+            smudged.try_clone()?,
+        )?;
         io::Seek::rewind(&mut smudged)?;
         copy_from(smudged, out)
     })
 }
 
 /// Whether the file at `path` is exactly what `entry` would restore.
-pub fn holds(repo: &Repo, path: &RepoPath, entry: Entry, form: Form) -> Result<bool> {
+pub fn holds(repo: &ObjectBuffer, path: &RepoPath, entry: Entry, form: Form) -> Result<bool> {
     let on_disk = digest_of(&repo.on_disk(path)?).ok().flatten();
     Ok(on_disk.is_some() && on_disk == digest_of_blob(repo, path, entry, form, None).ok())
 }
 
 impl Plan {
     /// Reads back what the present snapshot has for each file that is to go, and rescues those that it does not match.
-    pub fn rescue_unsaved(&mut self, repo: &Repo, scanner: &Scanner) -> Result<()> {
+    pub fn rescue_unsaved(&mut self, repo: &ObjectBuffer, scanner: &Scanner) -> Result<()> {
         let mut rules = Rules::on_disk(repo, scanner.rule_files());
-        repo.flush_objects()?;
+        repo.flush()?;
         let (total, partial) = (self.steps.len(), repo.is_partial());
         for (done, (path, step)) in self.steps.iter_mut().enumerate() {
             repo.observer.progress("Checking files", done, total);
             if let Action::Write(entry, _) = step.action
                 && !partial
-                && !repo.has_scratch_object(entry.id)
             {
                 repo.header(entry.id)
                     .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
@@ -139,7 +148,7 @@ impl Plan {
                 None
             };
             // A dry run keeps its new blobs where only git can read them.
-            let checkable = detail.form == Form::Filtered || repo.sink() == Sink::Repository;
+            let checkable = detail.form == Form::Filtered || repo.is_durable();
             if checkable
                 && step.present.is_some()
                 && step.present
@@ -160,7 +169,7 @@ impl Plan {
     /// Writes every new file into the state directory, so that applying the plan only has to rename.
     pub fn stage(
         &self,
-        repo: &Repo,
+        repo: &ObjectBuffer,
         scanner: &Scanner,
         target: &Files,
         rescue_to: PathBuf,
@@ -240,7 +249,7 @@ impl Plan {
         })
     }
 
-    fn check_writable(&self, repo: &Repo) -> Result<()> {
+    fn check_writable(&self, repo: &ObjectBuffer) -> Result<()> {
         let changed = self
             .steps
             .iter()
@@ -277,7 +286,7 @@ impl Plan {
 }
 
 fn write_file(
-    repo: &Repo,
+    repo: &ObjectBuffer,
     path: &RepoPath,
     (entry, detail): (Entry, Detail),
     (filter, attributes): (Option<&str>, Option<ObjectId>),
@@ -294,7 +303,16 @@ fn write_file(
         return disk::symlink(&repo.read_at_most(entry.id, Kind::Blob, 4096)?, file);
     }
     disk::create_with(file, disk::PRIVATE, |out| match detail.form {
-        Form::Filtered => repo.smudge(path, entry.id, filter, attributes, out.try_clone()?),
+        Form::Filtered => crate::git::filter::smudge(
+            repo,
+            path,
+            entry.id,
+            &crate::git::filter::FilterChoice {
+                driver: filter.map(str::to_owned),
+                attributes_from: attributes,
+            },
+            out.try_clone()?,
+        ),
         form => write_blob(repo, entry.id, form, out),
     })?;
     disk::set_permissions(

@@ -75,7 +75,8 @@ pub fn replace_outside(
     let content = keep.join("content");
     if let Some(stat) = existing {
         disk::create_with(&content, disk::PRIVATE, |file| {
-            Ok(std::io::copy(&mut platform::open_plain(path)?, file)?)
+            std::io::copy(&mut platform::open_plain(path)?, file)?;
+            Ok(())
         })?;
         disk::flush_all(&[&content, &keep, &root(repo)])?;
         disk::set_permissions(&content, stat.permissions)?;

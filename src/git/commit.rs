@@ -1,0 +1,72 @@
+//! Reading commits, and finding those that no ref leads to.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use gix::ObjectId;
+use gix::object::Kind;
+use gix::objs::CommitRefIter;
+
+use super::objects::Objects;
+use super::repo::Repo;
+
+pub fn tree(repo: &Repo, commit: ObjectId) -> Result<ObjectId> {
+    let data = repo.read(commit, Kind::Commit)?;
+    Ok(CommitRefIter::from_bytes(&data, repo.hash()).tree_id()?)
+}
+
+/// The tree of a project commit; the empty tree if there is no commit, or it is not in this repository.
+pub fn tree_or_empty(repo: &Repo, commit: Option<ObjectId>) -> ObjectId {
+    commit
+        .and_then(|commit| tree(repo, commit).ok())
+        .unwrap_or(repo.empty_tree())
+}
+
+pub fn parents(repo: &Repo, commit: ObjectId) -> Result<Vec<ObjectId>> {
+    let data = repo.read(commit, Kind::Commit)?;
+    let parents = CommitRefIter::from_bytes(&data, repo.hash()).parent_ids();
+    Ok(parents.collect())
+}
+
+pub fn message(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
+    let data = repo.read(commit, Kind::Commit)?;
+    let message = CommitRefIter::from_bytes(&data, repo.hash()).message()?;
+    Ok(message.to_vec())
+}
+
+/// The commits whose ids start with `hex`.
+pub fn with_prefix(repo: &Repo, hex: &str) -> Vec<ObjectId> {
+    let Ok(prefix) = gix::hash::Prefix::from_hex(hex) else {
+        return Vec::new();
+    };
+    if hex.len() > repo.hash().len_in_hex() {
+        return Vec::new();
+    }
+    let mut candidates = HashSet::new();
+    // A pack that cannot be read has no candidates.
+    let _ = repo
+        .gix
+        .objects
+        .lookup_prefix(prefix, Some(&mut candidates));
+    let commits = candidates.into_iter().filter(|id| is_commit(repo, *id));
+    commits.collect()
+}
+
+/// The newest commit whose message ends with `ending`, whether or not anything refers to it. It reads them all.
+pub fn newest_ending_with(repo: &Repo, ending: &str) -> Result<Option<ObjectId>> {
+    let objects = repo.gix.objects.iter()?.flatten();
+    let matching = objects
+        .filter(|id| is_commit(repo, *id))
+        .filter(|id| message(repo, *id).is_ok_and(|text| text.ends_with(ending.as_bytes())));
+    Ok(matching.max_by_key(|id| committed_at(repo, *id)))
+}
+
+fn is_commit(repo: &Repo, id: ObjectId) -> bool {
+    repo.header(id)
+        .is_ok_and(|header| header.kind == Kind::Commit)
+}
+
+fn committed_at(repo: &Repo, id: ObjectId) -> Option<i64> {
+    let commit = repo.gix.find_commit(id).ok()?;
+    Some(commit.time().ok()?.seconds)
+}

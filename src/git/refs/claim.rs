@@ -1,0 +1,161 @@
+//! Moving one of our own refs durably, in a way that a crash cannot leave locked for good.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use gix::ObjectId;
+use gix::object::Kind;
+use gix::objs::CommitRefIter;
+
+use super::read::{RefValue, read_loose, value};
+use super::update::{LOCK_TIMEOUT, swap_through_git};
+use crate::git::objects::Objects;
+use crate::git::open::RefStorage;
+use crate::git::permissions;
+use crate::git::repo::Repo;
+use crate::model::error::io_kind;
+use crate::model::{Error, ErrorKind};
+use crate::platform::{self, disk};
+
+/// The name under which all our commits are made.
+const OUR_COMMITTER: &str = "git-checkpoint";
+const RETRY_INTERVAL: Duration = Duration::from_millis(5);
+
+/// A file of ours that holds a ref's next value.
+///
+/// Git locks a ref by making `<ref>.lock`. Ours is a hard link to the claim, which is how a lock that we left
+/// behind is told from another program's. Only the holder of the session's lock may use a claim.
+pub struct Claim {
+    pub ref_name: String,
+    pub path: PathBuf,
+}
+
+impl Claim {
+    /// Writes the claim. The caller must flush it.
+    pub(in crate::git) fn write(&self, repo: &Repo, new: ObjectId) -> Result<File> {
+        if self.path.exists() {
+            disk::remove(&self.path)?;
+        }
+        let file = disk::create(&self.path, disk::ORDINARY, format!("{new}\n").as_bytes())?;
+        permissions::share(repo, &self.path)?;
+        Ok(file)
+    }
+
+    /// Moves the ref from `expected` to `new`. Returns false if someone else has moved it.
+    pub fn swap(&self, repo: &Repo, expected: RefValue, new: ObjectId) -> Result<bool> {
+        if repo.ref_storage == RefStorage::Reftable {
+            return swap_through_git(repo, &self.ref_name, expected, Some(new));
+        }
+        // It has usually been written and flushed together with the objects.
+        if read_loose(&self.path)? != RefValue::At(new) {
+            self.write(repo, new)?;
+            disk::flush(&self.path)?;
+        }
+
+        let mut new_paths = self.take_lock(repo, new)?;
+        let swapped = self.commit_lock(repo, expected);
+        if !matches!(swapped, Ok(true)) {
+            disk::remove(&self.lock_path(repo))?;
+            return swapped;
+        }
+        new_paths.push(repo.common_dir.join(&self.ref_name));
+        disk::flush_parents(new_paths)?;
+        // The ref has moved, and a claim that stays behind does no harm.
+        let _ = disk::remove(&self.path);
+        Ok(true)
+    }
+
+    /// Removes the ref's lock if a process of ours left it behind.
+    pub fn clear_stale_lock(&self, repo: &Repo) -> Result<()> {
+        let lock = self.lock_path(repo);
+        if self.path.symlink_metadata().is_err() {
+            if is_abandoned(repo, &lock) {
+                disk::remove(&lock)?;
+            }
+            return Ok(());
+        }
+        if platform::same_file(&self.path, &lock) || self.was_copied_to(&lock) {
+            disk::remove(&lock)?;
+        }
+        disk::remove(&self.path)
+    }
+
+    fn lock_path(&self, repo: &Repo) -> PathBuf {
+        repo.common_dir.join(format!("{}.lock", self.ref_name))
+    }
+
+    /// Where there are no hard links, the lock is a copy of the claim.
+    fn was_copied_to(&self, lock: &Path) -> bool {
+        let Ok(claimed @ RefValue::At(_)) = read_loose(&self.path) else {
+            return false;
+        };
+        read_loose(lock).is_ok_and(|locked| locked == claimed)
+    }
+
+    /// Waits for the ref's lock, and returns the directories that were made for it.
+    fn take_lock(&self, repo: &Repo, new: ObjectId) -> Result<Vec<PathBuf>> {
+        let lock = self.lock_path(repo);
+        let started = Instant::now();
+        loop {
+            match permissions::with_parent_directory(repo, &lock, || self.link_to(&lock, new)) {
+                Err(error) if io_kind(&error) == Some(io::ErrorKind::AlreadyExists) => {}
+                other => return other,
+            }
+            if started.elapsed() > LOCK_TIMEOUT {
+                if !is_abandoned(repo, &lock) {
+                    let message = format!("another program holds '{}'", lock.display());
+                    bail!(Error::new(ErrorKind::Busy, message).hint(
+                        "wait for it to finish; if no git process is running, remove that file"
+                    ));
+                }
+                disk::remove(&lock)?;
+            }
+            std::thread::sleep(RETRY_INTERVAL);
+        }
+    }
+
+    fn link_to(&self, lock: &Path, new: ObjectId) -> Result<()> {
+        let Err(error) = disk::hard_link(&self.path, lock) else {
+            return Ok(());
+        };
+        let has_no_hard_links = matches!(
+            io_kind(&error),
+            Some(io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied)
+        );
+        if !has_no_hard_links {
+            return Err(error);
+        }
+        disk::create(lock, disk::ORDINARY, format!("{new}\n").as_bytes())?;
+        disk::flush(lock)
+    }
+
+    /// Renames the lock to the ref, if the ref still holds `expected`.
+    fn commit_lock(&self, repo: &Repo, expected: RefValue) -> Result<bool> {
+        if value(repo, &self.ref_name)? != expected {
+            return Ok(false);
+        }
+        disk::rename(&self.lock_path(repo), &repo.common_dir.join(&self.ref_name))?;
+        Ok(true)
+    }
+}
+
+/// If the claim was deleted with the state directory, a lock of ours is known by its age and by the commit in it.
+fn is_abandoned(repo: &Repo, lock: &Path) -> bool {
+    let Ok(RefValue::At(commit)) = read_loose(lock) else {
+        return false;
+    };
+    let Ok(modified) = lock.metadata().and_then(|metadata| metadata.modified()) else {
+        return false;
+    };
+    if !modified.elapsed().is_ok_and(|age| age > LOCK_TIMEOUT) {
+        return false;
+    }
+    let Ok(data) = repo.read(commit, Kind::Commit) else {
+        return false;
+    };
+    let committer = CommitRefIter::from_bytes(&data, repo.hash()).committer();
+    committer.is_ok_and(|committer| committer.name == OUR_COMMITTER)
+}

@@ -1,0 +1,12 @@
+//! Reading refs, and moving them durably by compare-and-swap.
+//!
+//! gix does not flush a ref, and in a reftable repository it writes files that git ignores. So loose refs are
+//! written here, and a reftable is left to `git`.
+
+mod claim;
+mod read;
+mod update;
+
+pub use claim::Claim;
+pub use read::{RefValue, below, broken, read, value};
+pub use update::{RefUpdate, delete, delete_if_at, drop_reflog, force_all};

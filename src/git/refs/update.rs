@@ -1,0 +1,118 @@
+//! Changing refs through git, which also handles their packed copies and their reflogs.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use gix::ObjectId;
+
+use super::read::{RefValue, below, value};
+use crate::git::open::RefStorage;
+use crate::git::repo::Repo;
+use crate::platform::disk;
+
+/// How long another program may hold the lock of one of our refs, as `git pack-refs` briefly does.
+pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+/// A reftable has one lock for all refs, so the queue for it is longer.
+const REFTABLE_TIMEOUT: Duration = Duration::from_secs(15);
+
+pub struct RefUpdate {
+    pub name: String,
+    pub new: ObjectId,
+}
+
+/// Deletes a ref, whatever it holds.
+pub fn delete(repo: &Repo, name: &str) -> Result<()> {
+    force(repo, name, None)
+}
+
+/// Deletes a ref unless someone has moved it from `expected`.
+pub fn delete_if_at(repo: &Repo, name: &str, expected: ObjectId) -> Result<()> {
+    swap_through_git(repo, name, RefValue::At(expected), None)?;
+    Ok(())
+}
+
+/// Sets refs, all below `prefix`, whatever they hold. It is for refs that only record what a remote has.
+pub fn force_all(repo: &Repo, prefix: &str, updates: &[RefUpdate]) -> Result<()> {
+    let current = below(repo, prefix)?;
+    let needed: Vec<&RefUpdate> = updates
+        .iter()
+        .filter(|update| current.get(&update.name) != Some(&RefValue::At(update.new)))
+        .collect();
+    let commands: String = needed
+        .iter()
+        .map(|update| format!("update {} {}\n", update.name, update.new))
+        .collect();
+    if needed.is_empty() || run_update_ref(repo, &commands).is_ok() {
+        return Ok(());
+    }
+    // One broken ref fails the whole batch.
+    for update in needed {
+        force(repo, &update.name, Some(update.new))?;
+    }
+    Ok(())
+}
+
+/// We write no reflog, but plain git may have, and it would keep dropped checkpoints alive.
+pub fn drop_reflog(repo: &Repo, name: &str) -> Result<()> {
+    if repo.ref_storage == RefStorage::Files {
+        return disk::remove(&repo.common_dir.join("logs").join(name));
+    }
+    // Git fails if there is no reflog, which is the usual case.
+    let expire = ["reflog", "expire", "--expire=all", name];
+    repo.plumbing().args(expire).output()?;
+    Ok(())
+}
+
+fn force(repo: &Repo, name: &str, new: Option<ObjectId>) -> Result<()> {
+    loop {
+        let current = value(repo, name)?;
+        if current == RefValue::of(new) || swap_through_git(repo, name, current, new)? {
+            return Ok(());
+        }
+    }
+}
+
+/// Sets a ref, or deletes it if there is no `new`. Returns false if it does not hold `expected`.
+pub(super) fn swap_through_git(
+    repo: &Repo,
+    name: &str,
+    expected: RefValue,
+    new: Option<ObjectId>,
+) -> Result<bool> {
+    let null = repo.hash().null();
+    let old = match expected {
+        RefValue::At(id) => id,
+        RefValue::Absent => null,
+        RefValue::Broken => {
+            // Git refuses to touch a broken ref.
+            disk::remove(&repo.common_dir.join(name))?;
+            return swap_through_git(repo, name, value(repo, name)?, new);
+        }
+    };
+    let command = format!("update {name} {} {old}\n", new.unwrap_or(null));
+    let started = Instant::now();
+    loop {
+        let Err(error) = run_update_ref(repo, &command) else {
+            return Ok(true);
+        };
+        if value(repo, name)? != expected {
+            return Ok(false);
+        }
+        // Older versions of git do not wait for the lock of a reftable.
+        if repo.ref_storage == RefStorage::Files || started.elapsed() >= REFTABLE_TIMEOUT {
+            return Err(error.context(format!("cannot update {name}")));
+        }
+    }
+}
+
+fn run_update_ref(repo: &Repo, commands: &str) -> Result<()> {
+    let timeout = LOCK_TIMEOUT.as_millis();
+    repo.plumbing()
+        .setting(format!("core.filesRefLockTimeout={timeout}"))
+        .setting(format!("core.packedRefsTimeout={timeout}"))
+        .setting(format!("reftable.lockTimeout={timeout}"))
+        .setting("core.logAllRefUpdates=false")
+        .args(["update-ref", "--stdin"])
+        .feed(commands.as_bytes())?;
+    Ok(())
+}

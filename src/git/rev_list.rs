@@ -1,0 +1,56 @@
+//! Listing the objects that some commits reach and others do not.
+
+use anyhow::Result;
+use gix::ObjectId;
+use gix::bstr::ByteSlice;
+
+use super::repo::Repo;
+use crate::model::RepoPath;
+use crate::model::id::parse_object_id;
+
+pub struct ListedObject {
+    pub id: ObjectId,
+    /// Where the commit that brings it in has it. It is empty for a commit or a root tree.
+    pub path: RepoPath,
+}
+
+/// What `tips` reach and `known` do not, oldest commit first, each followed by the objects that it brings in.
+pub fn objects_beyond(
+    repo: &Repo,
+    tips: &[ObjectId],
+    known: &[ObjectId],
+) -> Result<Vec<ListedObject>> {
+    let mut options = vec!["--in-commit-order", "--reverse", "--topo-order"];
+    if repo.is_partial() {
+        options.push("--missing=allow-promisor");
+    }
+    let mut objects = Vec::new();
+    for line in run(repo, &options, tips, known)?.lines() {
+        let (id, path) = line.split_once_str(" ").unwrap_or((line, b""));
+        if let Some(id) = parse_object_id(id) {
+            let path = RepoPath::new(path);
+            objects.push(ListedObject { id, path });
+        }
+    }
+    Ok(objects)
+}
+
+/// The bytes on disk of what `tips` reach and `known` do not.
+pub fn disk_usage(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Result<u64> {
+    let printed = run(repo, &["--disk-usage", "--missing=allow-any"], tips, known)?;
+    Ok(printed.trim().to_str_lossy().parse().unwrap_or(0))
+}
+
+fn run(repo: &Repo, options: &[&str], tips: &[ObjectId], known: &[ObjectId]) -> Result<Vec<u8>> {
+    if tips.is_empty() {
+        return Ok(Vec::new());
+    }
+    let included = tips.iter().map(|id| format!("{id}\n"));
+    let excluded = known.iter().map(|id| format!("^{id}\n"));
+    let revisions: String = included.chain(excluded).collect();
+    repo.plumbing()
+        .args(["rev-list", "--objects"])
+        .args(options)
+        .arg("--stdin")
+        .feed(revisions.as_bytes())
+}

@@ -1,0 +1,130 @@
+//! Every file that git-checkpoint keeps in the git directory, other than objects and refs.
+//!
+//! Other releases may be running in the same repository, and must agree on these names.
+
+use std::path::{Path, PathBuf};
+
+use crate::model::{Name, Uid};
+
+#[derive(Clone, Copy)]
+pub struct StatePaths<'a> {
+    pub(super) git_dir: &'a Path,
+    pub(super) common_dir: &'a Path,
+}
+
+impl StatePaths<'_> {
+    /// This worktree's state directory. Deleting it loses no checkpoint.
+    pub fn directory(self) -> PathBuf {
+        self.git_dir.join("checkpoint")
+    }
+
+    /// Held by the one process that may change this worktree.
+    pub fn worktree_lock(self) -> PathBuf {
+        self.directory().join("lock")
+    }
+
+    /// The current session, and the held paths.
+    pub fn worktree_state(self) -> PathBuf {
+        self.directory().join("state.json")
+    }
+
+    pub fn stat_cache(self) -> PathBuf {
+        self.directory().join("stat-cache")
+    }
+
+    /// Objects wait here until they have been flushed.
+    pub fn new_objects(self) -> PathBuf {
+        self.directory().join("new-objects")
+    }
+
+    /// It exists for as long as a restore is unfinished.
+    pub fn journal(self) -> PathBuf {
+        self.directory().join("journal.json")
+    }
+
+    /// The files that a restore is about to move into the working tree.
+    pub fn prepared_files(self) -> PathBuf {
+        self.directory().join("staged")
+    }
+
+    /// The conversation that a restore is about to move into place.
+    pub fn prepared_conversation(self) -> PathBuf {
+        self.directory().join("conversation-out")
+    }
+
+    /// The context sample that waits for the session's next checkpoint.
+    pub fn context_sample(self, session: &Name) -> PathBuf {
+        let file = format!("s-{session}.json");
+        self.directory().join("context").join(file)
+    }
+
+    /// The directory of the watcher's socket and lock.
+    pub fn watcher(self) -> PathBuf {
+        self.directory().join("watcher")
+    }
+
+    /// The directory in which the watcher makes files to learn that it has seen every earlier event.
+    pub fn watcher_cookies(self) -> PathBuf {
+        self.directory().join("cookies")
+    }
+
+    /// The directory of the files that bind agents' sessions to ours.
+    pub fn bindings(self) -> PathBuf {
+        self.directory().join("agents")
+    }
+
+    pub fn binding(self, agent: &str, native_session_id: &str) -> PathBuf {
+        // The id is the agent's own text, so only its digest is safe in a path.
+        let digest = xxhash_rust::xxh3::xxh3_128(native_session_id.as_bytes());
+        self.bindings().join(format!("{agent}-{digest:032x}"))
+    }
+
+    pub fn hook_log(self) -> PathBuf {
+        self.directory().join("hooks.log")
+    }
+
+    pub fn last_hook_success(self, agent: &str) -> PathBuf {
+        self.directory().join(format!("hook-{agent}.ok"))
+    }
+
+    pub fn last_hook_failure(self, agent: &str) -> PathBuf {
+        self.directory().join(format!("hook-{agent}.failed"))
+    }
+
+    /// Held by the one process, in any worktree, that may change the session.
+    pub fn session_lock(self, session: &Name) -> PathBuf {
+        // In lower case, so that two names that differ only by case cannot both be made at once.
+        let file = format!("s-{}", session.as_str().to_lowercase());
+        self.common_dir.join("checkpoint/sessions").join(file)
+    }
+
+    /// The file that becomes the session's ref. See `refs::Claim`.
+    pub fn session_claim(self, session: &Name) -> PathBuf {
+        self.session_lock(session).with_added_extension("session+")
+    }
+
+    /// The file that becomes the session's notes ref.
+    pub fn notes_claim(self, session: &Name) -> PathBuf {
+        self.session_lock(session).with_added_extension("notes+")
+    }
+
+    /// Its modification time is when git's maintenance was last started.
+    pub fn maintenance_stamp(self) -> PathBuf {
+        self.common_dir.join("checkpoint/maintained")
+    }
+
+    /// The files that restores have moved aside. They are the only copy, so they are not in the state directory.
+    pub fn rescued(self) -> PathBuf {
+        self.common_dir.join("checkpoint-rescued")
+    }
+
+    /// The files that one restore moved out of the working tree.
+    pub fn rescued_by(self, restore: Uid) -> PathBuf {
+        self.rescued().join(restore.to_string())
+    }
+
+    /// The file outside the working tree that one restore replaced.
+    pub fn rescued_outside_by(self, restore: Uid) -> PathBuf {
+        self.rescued_by(restore).with_extension("outside")
+    }
+}
