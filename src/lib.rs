@@ -28,6 +28,7 @@ mod model;
 mod platform;
 mod secrets;
 mod service;
+mod settings;
 mod store;
 mod sync;
 mod worktree;

@@ -1,0 +1,170 @@
+//! Every `checkpoint.*` key of git's configuration, with its type, its default and its help.
+
+use anyhow::Result;
+use regex::bytes::Regex;
+use time::OffsetDateTime;
+
+use crate::git::{Config, Repo, date};
+use crate::model::{Error, ErrorKind};
+
+/// A key, and how its value is read.
+pub struct Setting<T> {
+    pub help: Help,
+    read: fn(&Config, &str) -> Result<T>,
+}
+
+/// What the manual says about a key.
+#[derive(Clone, Copy)]
+pub struct Help {
+    pub key: &'static str,
+    /// It ends with the default in brackets, if there is one.
+    pub text: &'static str,
+}
+
+impl<T> Setting<T> {
+    /// The configured value, or the default. A bad value is an error that names the key.
+    pub fn get(&self, repo: &Repo) -> Result<T> {
+        (self.read)(&repo.config(), self.help.key)
+    }
+}
+
+const fn setting<T>(
+    key: &'static str,
+    text: &'static str,
+    read: fn(&Config, &str) -> Result<T>,
+) -> Setting<T> {
+    Setting {
+        help: Help { key, text },
+        read,
+    }
+}
+
+pub const ENABLED: Setting<bool> = setting(
+    "checkpoint.enabled",
+    "false makes create, hooks, run and watch save nothing",
+    |config, key| config.flag(key, true),
+);
+
+pub const MAX_FILE_SIZE: Setting<u64> = setting(
+    "checkpoint.maxFileSize",
+    "larger untracked files are omitted (10m)",
+    |config, key| Ok(config.number(key)?.unwrap_or(10 << 20)),
+);
+
+pub const MAX_NEW_SIZE: Setting<u64> = setting(
+    "checkpoint.maxNewSize",
+    "new untracked content in one checkpoint (500m)",
+    |config, key| Ok(config.number(key)?.unwrap_or(500 << 20)),
+);
+
+pub const MAX_NEW_FILES: Setting<u64> = setting(
+    "checkpoint.maxNewFiles",
+    "new untracked files in one checkpoint (50000)",
+    |config, key| Ok(config.number(key)?.unwrap_or(50_000)),
+);
+
+pub const KEEP_NEW: Setting<bool> = setting(
+    "checkpoint.keepNew",
+    "restore leaves files made since the target (false)",
+    |config, key| config.flag(key, false),
+);
+
+pub const WINDOWS_NAMES: Setting<bool> = setting(
+    "checkpoint.windowsNames",
+    "refuse to write names that Windows cannot hold",
+    |config, key| config.flag(key, false),
+);
+
+pub const REMOTE: Setting<Option<String>> = setting(
+    "checkpoint.remote",
+    "where push and fetch go",
+    |config, key| Ok(config.text(key)),
+);
+
+pub const REDACT: Setting<bool> = setting(
+    "checkpoint.redact",
+    "redact credentials from stored text (true)",
+    |config, key| config.flag(key, true),
+);
+
+pub const SECRET_PATTERNS: Setting<Vec<Regex>> = setting(
+    "checkpoint.secretPattern",
+    "a regular expression for one more credential",
+    read_patterns,
+);
+
+pub const SECRET_ALLOW: Setting<Vec<Regex>> = setting(
+    "checkpoint.secretAllow",
+    "a regular expression for values that are harmless",
+    read_patterns,
+);
+
+pub const PRESSURE: Setting<f64> = setting(
+    "checkpoint.pressure",
+    "context use that makes a checkpoint, in percent (80)",
+    |config, key| Ok(read_percentage(config, key)?.unwrap_or(80.0)),
+);
+
+pub const KEEP: Setting<Option<u64>> = setting(
+    "checkpoint.keep",
+    "prune to this many checkpoints a session (unset)",
+    |config, key| config.number(key),
+);
+
+/// Its value is the time that lies that far back from now.
+pub const MAX_AGE: Setting<Option<OffsetDateTime>> = setting(
+    "checkpoint.maxAge",
+    "prune checkpoints older than this, as 30d (unset)",
+    read_age,
+);
+
+/// Every key, in the order of the manual.
+pub const ALL: [Help; 13] = [
+    ENABLED.help,
+    MAX_FILE_SIZE.help,
+    MAX_NEW_SIZE.help,
+    MAX_NEW_FILES.help,
+    KEEP_NEW.help,
+    WINDOWS_NAMES.help,
+    REMOTE.help,
+    REDACT.help,
+    SECRET_PATTERNS.help,
+    SECRET_ALLOW.help,
+    PRESSURE.help,
+    KEEP.help,
+    MAX_AGE.help,
+];
+
+fn read_patterns(config: &Config, key: &str) -> Result<Vec<Regex>> {
+    let mut patterns = Vec::new();
+    for pattern in config.list(key) {
+        let compiled = Regex::new(&pattern).map_err(|error| {
+            let message = format!("a value of {key} is not a regular expression: {error}");
+            Error::new(ErrorKind::Config, message).hint(format!(
+                "'git config --show-origin --get-all {key}' shows where it is set"
+            ))
+        })?;
+        patterns.push(compiled);
+    }
+    Ok(patterns)
+}
+
+fn read_percentage(config: &Config, key: &str) -> Result<Option<f64>> {
+    let Some(text) = config.text(key) else {
+        return Ok(None);
+    };
+    match text.trim_end_matches('%').parse() {
+        Ok(percentage @ 0.0..=100.0) => Ok(Some(percentage)),
+        _ => Err(config.bad_value(key, "a percentage from 0 to 100").into()),
+    }
+}
+
+fn read_age(config: &Config, key: &str) -> Result<Option<OffsetDateTime>> {
+    let Some(text) = config.text(key) else {
+        return Ok(None);
+    };
+    match date::parse(&text) {
+        Ok(time) => Ok(Some(time)),
+        Err(_) => Err(config.bad_value(key, "an age such as 30d").into()),
+    }
+}
