@@ -2,6 +2,9 @@
 
 pub mod inspect;
 pub mod maintain;
+mod repository;
 pub mod restore;
 pub mod save;
 pub mod share;
+
+pub use repository::Repository;

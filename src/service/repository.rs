@@ -1,0 +1,52 @@
+//! The handle that every command takes. A front end cannot see what is inside it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::engine::Workspace;
+use crate::git::Repo;
+use crate::model::Observer;
+
+/// An open repository, and the session that the caller has asked for. It holds no lock.
+pub struct Repository {
+    pub(super) workspace: Workspace,
+}
+
+impl Repository {
+    /// The repository that git would use in `directory`, following `GIT_DIR` and the like.
+    ///
+    /// `session` is as the user gave it, and may name a fetched session. A restore that was interrupted is finished.
+    pub fn discover(
+        directory: &Path,
+        session: Option<String>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Self> {
+        Ok(Self::new(Repo::discover(directory, observer)?, session))
+    }
+
+    /// As `discover`, but whatever repository the environment names.
+    pub fn open(
+        directory: &Path,
+        session: Option<String>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Self> {
+        Ok(Self::new(Repo::open(directory, observer)?, session))
+    }
+
+    pub(super) fn new(repo: Repo, session: Option<String>) -> Self {
+        Self {
+            workspace: Workspace::open(repo, session),
+        }
+    }
+
+    pub(super) fn repo(&self) -> &Repo {
+        &self.workspace.repo
+    }
+
+    /// For the front ends' commands that do not take a `Repository` yet.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+}
