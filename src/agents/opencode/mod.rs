@@ -37,7 +37,7 @@ impl Agent for Opencode {
     fn settings(&self, root: &Path) -> Vec<SettingsFile> {
         let plugin = SettingsFile {
             path: ".opencode/plugins/git-checkpoint.js",
-            content: Content::Whole(include_str!("opencode_plugin.js")),
+            content: Content::Whole(include_str!("plugin.js")),
         };
         let config = if root.join("opencode.jsonc").exists() && !root.join("opencode.json").exists()
         {
