@@ -2,33 +2,57 @@
 
 use std::cell::{Cell, RefCell};
 
+use gix::ObjectId;
 use serde_json::json;
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
-use crate::rig::*;
+use crate::measure::{Figure, Race, milliseconds, once, repeated};
+use crate::program::{PROGRAMS, Program, for_each_program, has_baseline};
+use crate::rig::{Repo, output, text};
 
 /// One turn in Claude Code's format, of about `bytes`.
 fn turn(number: u64, bytes: usize) -> String {
-    let record = |role: &str, content| json!({"type": role, "uuid": format!("{role}{number}"), "parentUuid": null, "sessionId": "bench", "turnOrigin": "human", "message": {"id": format!("m{number}"), "role": role, "content": content, "usage": {"input_tokens": 1000, "output_tokens": 50}}});
-    format!(
-        "{}\n{}\n",
-        record("user", json!(format!("prompt {number}"))),
-        record(
-            "assistant",
-            json!([{"type": "text", "text": text(number, bytes * 93 / 100)}])
-        )
-    )
+    let record = |role: &str, content| {
+        json!({
+            "type": role,
+            "uuid": format!("{role}{number}"),
+            "parentUuid": null,
+            "sessionId": "bench",
+            "turnOrigin": "human",
+            "message": {
+                "id": format!("m{number}"),
+                "role": role,
+                "content": content,
+                "usage": {"input_tokens": 1000, "output_tokens": 50},
+            },
+        })
+    };
+    let prompt = record("user", json!(format!("prompt {number}")));
+    let blocks = json!([{"type": "text", "text": text(number, bytes * 93 / 100)}]);
+    let answer = record("assistant", blocks);
+    format!("{prompt}\n{answer}\n")
 }
 
-/// A session that gains a turn of 20 KB and an edit at each step.
+/// The command that makes a session's checkpoints.
+#[derive(Clone, Copy)]
+pub enum Saver {
+    Create,
+    Hook,
+}
+
+/// A session that gains a turn and an edit at each step.
 pub struct Session {
     pub repo: Repo,
     steps: Cell<u64>,
 }
 
 impl Session {
-    pub fn new() -> Self {
-        let repo = Repo::new();
-        (0..100).for_each(|number| repo.write(format!("src/{number}.rs"), text(number, 2000)));
+    pub fn new(program: &Program) -> Self {
+        let repo = Repo::new(program);
+        for number in 0..100 {
+            repo.write(format!("src/{number}.rs"), text(number, 2000));
+        }
         repo.git("add -A");
         repo.git("commit -qm first");
         Self {
@@ -37,189 +61,218 @@ impl Session {
         }
     }
 
-    pub fn step(&self, bytes: usize, as_hook: bool) -> f64 {
-        let (repo, number) = (&self.repo, self.steps.replace(self.steps.get() + 1));
+    /// Takes `steps` steps, each with a turn of about `bytes`.
+    pub fn grow(&self, steps: usize, bytes: usize) {
+        for _ in 0..steps {
+            self.step(bytes, Saver::Create);
+        }
+    }
+
+    /// Returns the milliseconds that the checkpoint took.
+    fn step(&self, bytes: usize, saver: Saver) -> f64 {
+        let repo = &self.repo;
+        let number = self.steps.get();
+        self.steps.set(number + 1);
         repo.append("../transcript", &turn(number, bytes));
         repo.write("src/0.rs", text(number + 1000, 2000));
-        let payload = json!({"session_id": "bench", "hook_event_name": "PostToolUse", "tool_name": "Write", "transcript_path": repo.dir.join("../transcript")});
-        let (line, input) = if as_hook {
-            ("hook claude-code", payload.to_string())
-        } else {
-            ("create --conversation ../transcript", String::new())
-        };
-        milliseconds(|| {
-            output(
-                repo.command(BINARY, line)
-                    .args(["--session", "s"].iter().filter(|_| !as_hook))
-                    .env("GIT_CHECKPOINT_SESSION", "s"),
-                &input,
-            )
-        })
+        match saver {
+            Saver::Create => repo.time("create --conversation ../transcript --session s"),
+            Saver::Hook => {
+                let payload = json!({
+                    "session_id": "bench",
+                    "hook_event_name": "PostToolUse",
+                    "tool_name": "Write",
+                    "transcript_path": repo.dir.join("../transcript"),
+                });
+                let mut command = repo.checkpoint_command("hook claude-code");
+                command.env("GIT_CHECKPOINT_SESSION", "s");
+                milliseconds(|| output(&mut command, &payload.to_string()))
+            }
+        }
     }
 }
 
 pub fn long_session() {
-    let long = Session::new();
-    (0..2000).for_each(|_| _ = long.step(20_000, false));
-    for (name, as_hook) in [("create", false), ("hook", true)] {
-        let short = Session::new();
-        let (early, late) = (
-            || short.step(20_000, as_hook),
-            || long.step(20_000, as_hook),
-        );
-        race(
-            &format!("{name}, with a transcript"),
-            98,
-            &[
-                ("the first hundred", &early),
-                ("after 2000, and 40 MB", &late),
-            ],
-        );
+    const TURN_BYTES: usize = 20_000;
+    let long = for_each_program(|program| {
+        let session = Session::new(program);
+        session.grow(2000, TURN_BYTES);
+        session
+    });
+    for (name, saver) in [("create", Saver::Create), ("hook", Saver::Hook)] {
+        let short = for_each_program(Session::new);
+        let step = move |session: &Session| session.step(TURN_BYTES, saver);
+        Race::new(&format!("{name}, with a transcript"))
+            .ours("the first hundred", &short, step)
+            .ours("after 2000, and 40 MB", &long, step)
+            .run(98);
     }
-    assert!(long.repo.ours("show").contains("s@2200"));
-    one_document();
+    // A hook exits with 0 even if it fails, which would be quick.
+    for session in &long {
+        assert!(session.repo.checkpoint("show").contains("s@2200"));
+    }
+
+    let short = for_each_program(|program| MessageList::new(program, 50));
+    let long = for_each_program(|program| MessageList::new(program, 2000));
+    Race::new("create, with one JSON document")
+        .ours("of 1 MB", &short, MessageList::step)
+        .ours("of 40 MB", &long, MessageList::step)
+        .run(20);
 }
 
 /// A list of messages, which its owner writes afresh each time and so may have changed anywhere.
-fn one_document() {
-    let message =
-        |number: u64| json!({"role": "user", "content": text(number, 18_600)}).to_string();
-    let growing = |count: u64| {
-        (
-            Repo::new(),
-            RefCell::new(Vec::from_iter((0..count).map(message))),
-        )
-    };
-    let step = |(repo, messages): &(Repo, RefCell<Vec<String>>)| {
-        let mut messages = messages.borrow_mut();
+struct MessageList {
+    repo: Repo,
+    messages: RefCell<Vec<String>>,
+}
+
+impl MessageList {
+    fn new(program: &Program, count: u64) -> Self {
+        Self {
+            repo: Repo::new(program),
+            messages: RefCell::new((0..count).map(Self::message).collect()),
+        }
+    }
+
+    fn message(number: u64) -> String {
+        json!({"role": "user", "content": text(number, 18_600)}).to_string()
+    }
+
+    /// Adds a message, and returns the milliseconds that the checkpoint took.
+    fn step(&self) -> f64 {
+        let mut messages = self.messages.borrow_mut();
         let number = messages.len() as u64;
-        messages.push(message(number));
-        repo.write("../chat", format!("[{}]", messages.join(",")));
-        output(&mut repo.command("sync", ""), "");
-        milliseconds(|| repo.ours("create --conversation ../chat"))
-    };
-    let (short, long) = (growing(50), growing(2000));
-    race(
-        "create, with one JSON document",
-        20,
-        &[("of 1 MB", &|| step(&short)), ("of 40 MB", &|| step(&long))],
-    );
+        messages.push(Self::message(number));
+        self.repo
+            .write("../chat", format!("[{}]", messages.join(",")));
+        self.repo.run("sync", "");
+        self.repo.time("create --conversation ../chat")
+    }
 }
 
 pub fn storage() {
-    let session = Session::new();
-    let stored = || {
-        session
-            .repo
-            .git("cat-file --batch-all-objects --batch-check=%(objectsize)")
-            .lines()
-            .map(|size| size.parse::<f64>().unwrap())
-            .sum::<f64>()
-    };
-    let before = stored();
-    (0..500).for_each(|_| _ = session.step(40_000, false));
-    let size = session
-        .repo
-        .dir
-        .join("../transcript")
-        .metadata()
-        .unwrap()
-        .len() as f64;
-    println!(
-        "  {:.1} MB over 500 checkpoints: all new objects, uncompressed, are {:.2}x that",
-        size / 1e6,
-        (stored() - before) / size
-    );
+    once("a transcript over 500 checkpoints", &PROGRAMS, |program| {
+        let session = Session::new(program);
+        let before = bytes_in_objects(&session.repo);
+        session.grow(500, 40_000);
+        let stored = bytes_in_objects(&session.repo) - before;
+        let size = session.repo.size_of("../transcript");
+        vec![
+            Figure::new("the transcript", size / 1e6, "MB"),
+            Figure::new("all new objects, uncompressed", stored / size, "times that"),
+        ]
+    });
+}
+
+fn bytes_in_objects(repo: &Repo) -> f64 {
+    let sizes = repo.git("cat-file --batch-all-objects --batch-check=%(objectsize)");
+    sizes.lines().map(|size| size.parse::<f64>().unwrap()).sum()
 }
 
 pub fn memory() {
-    let repo = Repo::new();
-    for session in 0..5 {
-        repo.write("../transcript", "");
-        (0..5000).for_each(|number| {
-            repo.append("../transcript", &turn(session * 5000 + number, 40_000))
-        });
-        let mut peak = 0.0;
-        let time = milliseconds(|| {
-            peak = repo.peak_memory(&format!(
+    let turns = if has_baseline() { 1000 } else { 5000 };
+    let title = format!("transcripts of {turns} turns of 40 KB");
+    repeated(&title, &PROGRAMS, |program| {
+        let repo = Repo::new(program);
+        let mut figures = Vec::new();
+        for session in 0..5 {
+            repo.write("../transcript", "");
+            for number in 0..turns {
+                repo.append("../transcript", &turn(session * turns + number, 40_000));
+            }
+            let store = repo.cost(&format!(
                 "create --session s{session} --conversation ../transcript"
-            ))
-        });
-        if session == 0 {
-            let size = repo.dir.join("../transcript").metadata().unwrap().len() / 1_000_000;
-            println!(
-                "  a transcript of {size} MB: stored in {time:.0} ms and {peak:.0} MB, printed in {:.0} MB",
-                repo.peak_memory("show --conversation")
-            );
+            ));
+            if session == 0 {
+                let print = repo.cost("show --conversation");
+                figures.push(Figure::new(
+                    "the size of one",
+                    repo.size_of("../transcript") / 1e6,
+                    "MB",
+                ));
+                figures.push(Figure::time("storing one", store.milliseconds));
+                figures.push(Figure::memory("storing one", store.megabytes));
+                figures.push(Figure::memory("printing one", print.megabytes));
+            }
         }
-    }
-    for packed in ["loose", "packed"] {
-        let mut peak = 0.0;
-        let time = milliseconds(|| peak = repo.peak_memory("search value_abc"));
-        println!("  search through five of them, {packed}: {time:.0} ms and {peak:.0} MB");
-        repo.git("repack -adq --window=0");
+        let mut search = |name: &str| {
+            let cost = repo.cost("search value_abc");
+            figures.push(Figure::time(name, cost.milliseconds));
+            figures.push(Figure::memory(name, cost.megabytes));
+        };
+        search("search through five, loose");
+        repo.pack();
+        search("search through five, packed");
+        figures
+    });
+}
+
+pub fn list() {
+    let stream: String = (0..1000).map(session_to_import).collect();
+    let repos = for_each_program(|program| {
+        let repo = Repo::new(program);
+        output(&mut repo.command("git", "fast-import --quiet"), &stream);
+        assert_eq!(repo.checkpoint("list -n 200000").lines().count(), 100_000);
+        repo
+    });
+    for state in ["loose", "packed"] {
+        Race::new(&format!(
+            "100000 checkpoints in 1000 sessions, {state} refs"
+        ))
+        .peer("git for-each-ref", || {
+            milliseconds(|| repos[0].git("for-each-ref --sort=-committerdate refs/checkpoints"))
+        })
+        .ours("list", &repos, |repo| repo.time("list"))
+        .run(25);
+        for repo in &repos {
+            repo.git("pack-refs --all");
+        }
     }
 }
 
-/// The sessions are written by `git fast-import`, to the stored format, since making each for real would take minutes.
-pub fn list() {
-    let repo = Repo::new();
-    let (mut stream, tree) = (
-        String::new(),
-        gix::ObjectId::empty_tree(gix::hash::Kind::Sha1),
-    );
-    for session in 0..1000u64 {
-        let mut previous: Option<gix::ObjectId> = None;
-        for number in 1..=100 {
-            let seconds = 1_700_000_000 + session * 50 + number;
-            let time = time::OffsetDateTime::from_unix_timestamp(seconds as i64)
-                .unwrap()
-                .format(&time::format_description::well_known::Rfc3339)
-                .unwrap();
-            let ids = format!(
-                "Id: {:032x}\nSession-Id: {session:032x}\nWorktree: {0:032x}\nDetails: {0:032x}",
-                session * 1000 + number
-            );
-            let link = previous
-                .map(|previous| format!("Previous: {previous}\n"))
-                .unwrap_or_default();
-            let trailers = format!(
-                "Version: 1\nSession: s{session}\nNumber: {number}\nKind: manual\nTime: {time}\nChanges: 1 +1 -1\n{link}Epoch: 0\n{ids}"
-            );
-            let message = format!(
-                "Step {number}\n\n{}",
-                trailers
-                    .lines()
-                    .map(|line| format!("Checkpoint-{line}\n"))
-                    .collect::<String>()
-            );
-            let people = format!(
-                "author B <b@example.com> {seconds} +0000\ncommitter B <b@example.com> {seconds} +0000\n"
-            );
-            stream.push_str(&format!(
-                "commit refs/checkpoints/s{session}\n{people}data {}\n{message}\n",
-                message.len()
-            ));
-            let parent = previous
-                .map(|previous| format!("parent {previous}\n"))
-                .unwrap_or_default();
-            let object = format!("tree {tree}\n{parent}{people}\n{message}");
-            previous =
-                gix::objs::compute_hash(tree.kind(), gix::object::Kind::Commit, object.as_bytes())
-                    .ok();
-        }
-    }
-    output(&mut repo.command("git", "fast-import --quiet"), &stream);
-    assert_eq!(repo.ours("list -n 200000").lines().count(), 100_000);
-    for state in ["loose", "packed"] {
-        let ours = || milliseconds(|| repo.ours("list"));
-        let theirs =
-            || milliseconds(|| repo.git("for-each-ref --sort=-committerdate refs/checkpoints"));
-        race(
-            &format!("100000 checkpoints in 1000 sessions, {state} refs"),
-            25,
-            &[("git for-each-ref", &theirs), ("list", &ours)],
+/// A hundred checkpoints for `git fast-import`, in the stored format. Making each for real would take minutes.
+fn session_to_import(session: u64) -> String {
+    let tree = ObjectId::empty_tree(gix::hash::Kind::Sha1);
+    let mut stream = String::new();
+    let mut previous: Option<ObjectId> = None;
+    for number in 1..=100 {
+        let seconds = 1_700_000_000 + session * 50 + number;
+        let message = commit_message(session, number, seconds, previous);
+        let people = format!(
+            "author B <b@example.com> {seconds} +0000\ncommitter B <b@example.com> {seconds} +0000\n"
         );
-        repo.git("pack-refs --all");
+        stream.push_str(&format!(
+            "commit refs/checkpoints/s{session}\n{people}data {}\n{message}\n",
+            message.len()
+        ));
+        // The next message names this commit, so its id is worked out here.
+        let mut object = format!("tree {tree}\n");
+        if let Some(previous) = previous {
+            object.push_str(&format!("parent {previous}\n"));
+        }
+        object.push_str(&format!("{people}\n{message}"));
+        let id = gix::objs::compute_hash(tree.kind(), gix::object::Kind::Commit, object.as_bytes());
+        previous = Some(id.unwrap());
     }
+    stream
+}
+
+fn commit_message(session: u64, number: u64, seconds: u64, previous: Option<ObjectId>) -> String {
+    let time = OffsetDateTime::from_unix_timestamp(seconds as i64).unwrap();
+    let time = time.format(&Rfc3339).unwrap();
+    let id = format!("{:032x}", session * 1000 + number);
+    let mut trailers = format!(
+        "Version: 1\nSession: s{session}\nNumber: {number}\nKind: manual\nTime: {time}\nChanges: 1 +1 -1\n"
+    );
+    if let Some(previous) = previous {
+        trailers.push_str(&format!("Previous: {previous}\n"));
+    }
+    trailers.push_str(&format!(
+        "Epoch: 0\nId: {id}\nSession-Id: {session:032x}\nWorktree: {id}\nDetails: {id}"
+    ));
+    let mut message = format!("Step {number}\n\n");
+    for trailer in trailers.lines() {
+        message.push_str(&format!("Checkpoint-{trailer}\n"));
+    }
+    message
 }

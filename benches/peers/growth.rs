@@ -1,113 +1,152 @@
 //! Each input at a large size and at ten times that, to show any cost that grows faster than the job.
-
-use std::cell::RefCell;
+//!
+//! Against a baseline, only the smaller size is run.
 
 use serde_json::json;
 
 use crate::conversations::Session;
-use crate::rig::*;
+use crate::measure::{Figure, repeated};
+use crate::program::{PROGRAMS, Program, has_baseline};
+use crate::rig::{Repo, text};
 
 /// Ten times the input may take this many times as long before it is pointed out: sorting and caches add a little.
 const TOLERATED: f64 = 15.0;
 
-#[derive(Default)]
-struct Times(RefCell<Vec<(String, f64)>>);
+/// The times of one program in one run of a scenario.
+struct Times<'a> {
+    program: &'a Program,
+    figures: Vec<Figure>,
+}
 
-impl Times {
+impl Times<'_> {
     /// Times each of the command `lines` once. `when` says what has happened before them.
-    fn of(&self, repo: &Repo, when: &str, lines: &[&str]) {
+    fn of(&mut self, repo: &Repo, when: &str, lines: &[&str]) {
         for line in lines {
-            self.0
-                .borrow_mut()
-                .push((format!("{when}: {line}"), milliseconds(|| repo.ours(line))));
+            let name = format!("{when}: {line}");
+            self.figures.push(Figure::time(&name, repo.time(line)));
         }
     }
 }
 
-type Scenario = fn(usize, &Times);
+struct Scenario {
+    name: &'static str,
+    /// The smaller size.
+    count: usize,
+    steps: fn(usize, &mut Times),
+}
 
-pub fn all(only: Option<&str>) {
-    let scenarios: [(&str, usize, Scenario); 13] = [
-        ("changed-files", 2000, |count, times| {
-            edits(
-                count,
-                times,
-                |n| format!("d{}/e{}/f{n}", n / 400, n / 20),
-                "",
-            )
-        }),
-        ("files-in-one-directory", 2000, |count, times| {
-            edits(count, times, |n| format!("d0/f{n}"), "")
-        }),
-        ("directories-in-one", 1000, |count, times| {
-            edits(count, times, |n| format!("d0/e{n}/f"), "")
-        }),
-        ("files-with-case-ignored", 1000, |count, times| {
-            edits(count, times, |n| format!("d0/f{n}"), "ignoreCase")
-        }),
-        ("sparse-directories", 1000, sparse),
-        ("ignored-files-and-rules", 1000, ignored),
-        ("megabytes-in-a-file", 20, large_file),
-        ("nested-repositories", 10, nested),
-        ("checkpoints", 200, checkpoints),
-        ("undos-in-a-row", 30, undos),
-        ("sessions", 100, sessions),
-        ("tags", 10_000, tags),
-        ("messages", 2000, messages),
-    ];
-    for (name, count, scenario) in scenarios
-        .into_iter()
-        .filter(|(name, ..)| only.is_none_or(|only| only == *name))
-    {
-        println!("  {name}: {count} and {}", count * 10);
-        let [small, large] = [count, count * 10].map(|count| {
-            let times = Times::default();
-            scenario(count, &times);
-            times.0.into_inner()
-        });
-        for ((what, small), (_, large)) in small.iter().zip(large) {
-            let flag = if large / small > TOLERATED {
+impl Scenario {
+    const fn new(name: &'static str, count: usize, steps: fn(usize, &mut Times)) -> Self {
+        Self { name, count, steps }
+    }
+
+    fn run(&self, program: &Program, count: usize) -> Vec<Figure> {
+        let mut times = Times {
+            program,
+            figures: Vec::new(),
+        };
+        (self.steps)(count, &mut times);
+        times.figures
+    }
+
+    fn compare_sizes(&self) {
+        println!("  {}: {} and {}", self.name, self.count, self.count * 10);
+        let ours = &PROGRAMS[0];
+        let small_run = self.run(ours, self.count);
+        let large_run = self.run(ours, self.count * 10);
+        for (small, large) in small_run.iter().zip(large_run) {
+            let growth = large.value / small.value;
+            let flag = if growth > TOLERATED {
                 "  grows faster than its input"
             } else {
                 ""
             };
             println!(
-                "    {what:62}{small:8.0} ms{large:8.0} ms{:6.1}x{flag}",
-                large / small
+                "    {:62}{:8.0} ms{:8.0} ms{growth:6.1}x{flag}",
+                small.name, small.value, large.value
             );
         }
     }
 }
 
-fn committed(paths: impl Iterator<Item = String>) -> Repo {
-    let repo = Repo::new();
-    paths
-        .zip(0..)
-        .for_each(|(path, seed)| repo.write(path, text(seed, 200)));
+const SCENARIOS: [Scenario; 13] = [
+    Scenario::new("changed-files", 2000, changed_files),
+    Scenario::new("files-in-one-directory", 2000, files_in_one_directory),
+    Scenario::new("directories-in-one", 1000, directories_in_one),
+    Scenario::new("files-with-case-ignored", 1000, files_with_case_ignored),
+    Scenario::new("sparse-directories", 1000, sparse),
+    Scenario::new("ignored-files-and-rules", 1000, ignored),
+    Scenario::new("megabytes-in-a-file", 20, large_file),
+    Scenario::new("nested-repositories", 10, nested),
+    Scenario::new("checkpoints", 200, checkpoints),
+    Scenario::new("undos-in-a-row", 30, undos),
+    Scenario::new("sessions", 100, sessions),
+    Scenario::new("tags", 10_000, tags),
+    Scenario::new("messages", 2000, messages),
+];
+
+pub fn all(only: Option<&str>) {
+    for scenario in SCENARIOS {
+        if only.is_some_and(|name| name != scenario.name) {
+            continue;
+        }
+        if has_baseline() {
+            let title = format!("{}: {}", scenario.name, scenario.count);
+            repeated(&title, &PROGRAMS, |program| {
+                scenario.run(program, scenario.count)
+            });
+        } else {
+            scenario.compare_sizes();
+        }
+    }
+}
+
+fn committed(program: &Program, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Repo {
+    let repo = Repo::new(program);
+    for (path, seed) in paths.into_iter().zip(0..) {
+        repo.write(path.as_ref(), text(seed, 200));
+    }
     repo.commit_all();
     repo
 }
 
 fn with_remote(repo: &Repo) {
-    for line in [
-        "init -q --bare ../remote",
-        "remote add origin ../remote",
-        "push -q origin main",
-    ] {
-        repo.git(line);
-    }
+    repo.add_remote();
+    repo.git("push -q origin main");
 }
 
-fn edits(count: usize, times: &Times, path: fn(usize) -> String, core_setting: &str) {
-    let repo = &committed((0..count).map(path));
+fn changed_files(count: usize, times: &mut Times) {
+    let paths: Vec<String> = (0..count)
+        .map(|n| format!("d{}/e{}/f{n}", n / 400, n / 20))
+        .collect();
+    edits(&committed(times.program, &paths), &paths, times);
+}
+
+fn files_in_one_directory(count: usize, times: &mut Times) {
+    let paths: Vec<String> = (0..count).map(|n| format!("d0/f{n}")).collect();
+    edits(&committed(times.program, &paths), &paths, times);
+}
+
+fn directories_in_one(count: usize, times: &mut Times) {
+    let paths: Vec<String> = (0..count).map(|n| format!("d0/e{n}/f")).collect();
+    edits(&committed(times.program, &paths), &paths, times);
+}
+
+fn files_with_case_ignored(count: usize, times: &mut Times) {
+    let paths: Vec<String> = (0..count).map(|n| format!("d0/f{n}")).collect();
+    let repo = committed(times.program, &paths);
+    repo.git("config core.ignoreCase true");
+    edits(&repo, &paths, times);
+}
+
+fn edits(repo: &Repo, paths: &[String], times: &mut Times) {
     with_remote(repo);
-    if !core_setting.is_empty() {
-        repo.git(&format!("config core.{core_setting} true"));
-    }
     times.of(repo, "no cache", &["create"]);
-    repo.append(&path(0), "one more line\n");
+    repo.append(&paths[0], "one more line\n");
     times.of(repo, "one edited", &["create"]);
-    (0..count).for_each(|number| repo.write(path(number), text((count + number) as u64, 200)));
+    for (number, path) in paths.iter().enumerate() {
+        repo.write(path, text((paths.len() + number) as u64, 200));
+    }
     times.of(
         repo,
         "all edited",
@@ -122,11 +161,11 @@ fn edits(count: usize, times: &Times, path: fn(usize) -> String, core_setting: &
             "push",
         ],
     );
-    output(&mut repo.command("chmod", "-R go-r d0"), "");
+    repo.run("chmod", "-R go-r d0");
     times.of(repo, "modes changed", &["status", "create", "undo"]);
-    (0..count).for_each(|n| {
-        std::fs::rename(repo.dir.join(path(n)), repo.dir.join(path(n) + ".new")).unwrap()
-    });
+    for path in paths {
+        std::fs::rename(repo.dir.join(path), repo.dir.join(format!("{path}.new"))).unwrap();
+    }
     times.of(repo, "all renamed", &["create", "restore 1"]);
     std::fs::remove_dir_all(repo.dir.join("d0")).unwrap();
     repo.write("d0", "a file where a directory was");
@@ -142,8 +181,9 @@ fn edits(count: usize, times: &Times, path: fn(usize) -> String, core_setting: &
     times.of(repo, "afterwards", &["doctor", "forget d0"]);
 }
 
-fn sparse(count: usize, times: &Times) {
+fn sparse(count: usize, times: &mut Times) {
     let repo = &committed(
+        times.program,
         (0..count).flat_map(|number| ["in", "out"].map(|name| format!("d{number}/{name}"))),
     );
     repo.git("sparse-checkout set --no-cone in");
@@ -155,11 +195,13 @@ fn sparse(count: usize, times: &Times) {
     times.of(repo, "a new index", &["create --allow-empty"]);
 }
 
-fn ignored(count: usize, times: &Times) {
-    let repo = &committed(["kept".to_owned()].into_iter());
-    repo.ours("create");
+fn ignored(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["kept"]);
+    repo.checkpoint("create");
     repo.write(".gitignore", "*.log\n");
-    (0..count).for_each(|number| repo.write(format!("logs/{number}.log"), "ignored"));
+    for number in 0..count {
+        repo.write(format!("logs/{number}.log"), "ignored");
+    }
     times.of(repo, "ignored by one rule", &["create", "restore 1"]);
     times.of(
         repo,
@@ -173,15 +215,19 @@ fn ignored(count: usize, times: &Times) {
             .collect::<String>(),
     );
     std::fs::remove_dir_all(repo.dir.join("logs")).unwrap();
-    (0..100).for_each(|number| repo.write(format!("src/{number}.rs"), text(number, 200)));
+    for number in 0..100 {
+        repo.write(format!("src/{number}.rs"), text(number, 200));
+    }
     times.of(repo, "as many rules", &["create"]);
 }
 
-fn large_file(megabytes: usize, times: &Times) {
-    let repo = &committed(["large".to_owned()].into_iter());
+fn large_file(megabytes: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["large"]);
     with_remote(repo);
-    repo.ours("create");
-    (0..megabytes as u64).for_each(|part| repo.append("large", &text(part, 1_000_000)));
+    repo.checkpoint("create");
+    for part in 0..megabytes as u64 {
+        repo.append("large", &text(part, 1_000_000));
+    }
     times.of(
         repo,
         "written",
@@ -190,8 +236,8 @@ fn large_file(megabytes: usize, times: &Times) {
     times.of(repo, "unchanged", &["create --allow-empty"]);
 }
 
-fn nested(count: usize, times: &Times) {
-    let repo = &committed(["kept".to_owned()].into_iter());
+fn nested(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["kept"]);
     for number in 0..count {
         repo.git(&format!("clone -q . inner{number}"));
     }
@@ -200,9 +246,9 @@ fn nested(count: usize, times: &Times) {
     times.of(repo, "one edited", &["status", "create", "undo"]);
 }
 
-fn checkpoints(count: usize, times: &Times) {
-    let session = Session::new();
-    (0..count).for_each(|_| _ = session.step(5000, false));
+fn checkpoints(count: usize, times: &mut Times) {
+    let session = Session::new(times.program);
+    session.grow(count, 5000);
     let repo = &session.repo;
     with_remote(repo);
     let reading = [
@@ -242,22 +288,24 @@ fn checkpoints(count: usize, times: &Times) {
     );
 }
 
-fn undos(count: usize, times: &Times) {
-    let repo = &Repo::new();
+fn undos(count: usize, times: &mut Times) {
+    let repo = &Repo::new(times.program);
     for number in 0..count + 2 {
         repo.write("file", number.to_string());
-        repo.ours("create");
+        repo.checkpoint("create");
     }
-    (0..count).for_each(|_| _ = repo.ours("undo"));
+    for _ in 0..count {
+        repo.checkpoint("undo");
+    }
     times.of(repo, "after them", &["list", "status", "undo", "redo"]);
 }
 
-fn sessions(count: usize, times: &Times) {
-    let repo = &committed(["file".to_owned()].into_iter());
+fn sessions(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["file"]);
     with_remote(repo);
     for number in 0..count {
         repo.write("file", number.to_string());
-        repo.ours(&format!("create --session s{number}"));
+        repo.checkpoint(&format!("create --session s{number}"));
     }
     repo.write("file", "last");
     times.of(
@@ -288,9 +336,9 @@ fn sessions(count: usize, times: &Times) {
     times.of(repo, "elsewhere", &["clone ../remote ../clone"]);
 }
 
-fn tags(count: usize, times: &Times) {
-    let repo = &committed(["file".to_owned()].into_iter());
-    repo.ours("create");
+fn tags(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["file"]);
+    repo.checkpoint("create");
     repo.git("pack-refs --all");
     let head = repo.git("rev-parse HEAD");
     repo.append(
@@ -308,8 +356,8 @@ fn tags(count: usize, times: &Times) {
 }
 
 /// One JSON document, as a program that keeps its messages in a list saves them, with a credential in each.
-fn messages(count: usize, times: &Times) {
-    let repo = &committed(["file".to_owned()].into_iter());
+fn messages(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["file"]);
     let message = |number: usize| {
         let content = format!(
             "{}DB_PASSWORD={}",

@@ -2,11 +2,30 @@
 //!
 //! `cargo bench` runs all but `million`, which takes long; `cargo bench -- create list` runs those parts, and
 //! `growth:tags` one scenario of `growth`. It needs GNU time, and uses `jj` if that is on PATH.
+//!
+//! If `GIT_CHECKPOINT_BASELINE` is the absolute path of another build, that build takes the place of the peers. Each
+//! row then has both figures and the ratio ours/baseline, and the run ends with the rows past 1.10. What is otherwise
+//! measured once on a very large input is measured three times on a smaller one, and the best figure counts.
 
 mod conversations;
 mod growth;
+mod measure;
+mod program;
 mod rig;
 mod trees;
+
+const PARTS: [(&str, fn()); 10] = [
+    ("create", trees::create),
+    ("real", trees::real_tree),
+    ("large-file", trees::large_file),
+    ("push", trees::push),
+    ("list", conversations::list),
+    ("session", conversations::long_session),
+    ("storage", conversations::storage),
+    ("memory", conversations::memory),
+    ("growth", || growth::all(None)),
+    ("million", trees::million),
+];
 
 fn main() {
     let arguments: Vec<String> = std::env::args()
@@ -16,30 +35,22 @@ fn main() {
     if let [mode, list] = &arguments[..]
         && mode == trees::STAT_FLOOR
     {
-        return trees::stat_all(list);
+        trees::stat_all(list);
+        return;
     }
-    let parts: [(&str, fn()); 10] = [
-        ("create", trees::create),
-        ("real", trees::real_tree),
-        ("large-file", trees::large_file),
-        ("push", trees::push),
-        ("list", conversations::list),
-        ("session", conversations::long_session),
-        ("storage", conversations::storage),
-        ("memory", conversations::memory),
-        ("growth", || growth::all(None)),
-        ("million", trees::million),
-    ];
-    for (name, part) in parts {
-        if (arguments.is_empty() && name != "million")
-            || arguments.iter().any(|wanted| wanted == name)
-        {
+    for (name, part) in PARTS {
+        let is_named = arguments.iter().any(|wanted| wanted == name);
+        if is_named || (arguments.is_empty() && name != "million") {
             println!("\n{name}");
             part();
         }
     }
-    arguments
-        .iter()
-        .filter_map(|word| word.strip_prefix("growth:"))
-        .for_each(|name| growth::all(Some(name)));
+    for argument in &arguments {
+        if let Some(scenario) = argument.strip_prefix("growth:") {
+            growth::all(Some(scenario));
+        }
+    }
+    if program::has_baseline() {
+        measure::print_regressions();
+    }
 }

@@ -1,22 +1,34 @@
-//! Scratch repositories, and timing whole processes in turn.
+//! Scratch repositories, and running whole processes in them.
 
+use std::ffi::OsStr;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
 
-pub const BINARY: &str = env!("CARGO_BIN_EXE_git-checkpoint");
+use crate::measure::milliseconds;
+use crate::program::Program;
 
+/// A repository that only one build of git-checkpoint works in.
 pub struct Repo {
     pub dir: PathBuf,
+    binary: PathBuf,
     home: tempfile::TempDir,
 }
 
+/// What one run of a command took.
+pub struct Cost {
+    pub milliseconds: f64,
+    /// The peak of its resident memory.
+    pub megabytes: f64,
+}
+
 impl Repo {
-    pub fn new() -> Self {
+    pub fn new(program: &Program) -> Self {
         let home = tempfile::tempdir().unwrap();
         let repo = Self {
             dir: home.path().join("repo"),
+            binary: program.0.clone(),
             home,
         };
         repo.write(
@@ -29,39 +41,72 @@ impl Repo {
 
     pub fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) {
         let path = self.dir.join(path);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(path, content).unwrap();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
     }
 
     pub fn append(&self, path: &str, content: &str) {
-        std::fs::File::options()
+        let path = self.dir.join(path);
+        let mut file = File::options()
             .create(true)
             .append(true)
-            .open(self.dir.join(path))
-            .unwrap()
-            .write_all(content.as_bytes())
+            .open(path)
             .unwrap();
+        file.write_all(content.as_bytes()).unwrap();
     }
 
-    pub fn command(&self, program: &str, line: &str) -> Command {
+    pub fn size_of(&self, path: &str) -> f64 {
+        self.dir.join(path).metadata().unwrap().len() as f64
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>, line: &str) -> Command {
         let mut command = Command::new(program);
         command
             .args(line.split_whitespace())
             .current_dir(&self.dir)
             .env_clear()
-            .env("PATH", std::env::var("PATH").unwrap());
-        command
+            .env("PATH", std::env::var("PATH").unwrap())
             .env("HOME", self.home.path())
             .env("GIT_CONFIG_NOSYSTEM", "1");
         command
     }
 
-    pub fn git(&self, line: &str) -> String {
-        output(&mut self.command("git", line), "")
+    pub fn run(&self, program: impl AsRef<OsStr>, line: &str) -> String {
+        output(&mut self.command(program, line), "")
     }
 
-    pub fn ours(&self, line: &str) -> String {
-        output(&mut self.command(BINARY, line), "")
+    pub fn git(&self, line: &str) -> String {
+        self.run("git", line)
+    }
+
+    pub fn checkpoint_command(&self, line: &str) -> Command {
+        self.command(&self.binary, line)
+    }
+
+    pub fn checkpoint(&self, line: &str) -> String {
+        self.run(&self.binary, line)
+    }
+
+    /// Runs git-checkpoint, and returns the milliseconds.
+    pub fn time(&self, line: &str) -> f64 {
+        milliseconds(|| self.checkpoint(line))
+    }
+
+    /// Runs git-checkpoint under GNU time.
+    pub fn cost(&self, line: &str) -> Cost {
+        let mut command = self.command("time", "-f %M -o ../peak");
+        command
+            .arg(&self.binary)
+            .args(line.split_whitespace())
+            .stdout(Stdio::null());
+        let milliseconds =
+            milliseconds(|| assert!(command.status().expect("GNU time is needed").success()));
+        let peak = fs::read_to_string(self.dir.join("../peak")).unwrap();
+        let kibibytes: f64 = peak.trim().parse().unwrap();
+        Cost {
+            milliseconds,
+            megabytes: kibibytes * 1024.0 / 1e6,
+        }
     }
 
     /// Adds every file without making loose objects.
@@ -73,37 +118,27 @@ impl Repo {
     pub fn commit_all(&self) {
         self.add_all();
         self.git("commit -qm first");
+        self.pack();
+    }
+
+    pub fn pack(&self) {
         self.git("repack -adq --window=0");
     }
 
-    /// Our peak memory in MB.
-    pub fn peak_memory(&self, line: &str) -> f64 {
-        let status = self
-            .command("time", "-f %M -o ../peak")
-            .arg(BINARY)
-            .args(line.split_whitespace())
-            .stdout(Stdio::null())
-            .status();
-        assert!(status.expect("GNU time is needed").success());
-        std::fs::read_to_string(self.dir.join("../peak"))
-            .unwrap()
-            .trim()
-            .parse::<f64>()
-            .unwrap()
-            * 1024.0
-            / 1e6
+    /// Makes an empty bare repository the remote `origin`.
+    pub fn add_remote(&self) {
+        self.git("init -q --bare ../remote");
+        self.git("remote add origin ../remote");
     }
 
     /// The usual way to snapshot with git alone.
     pub fn recipe(&self) {
         let index = self.dir.join(".git/copy");
-        std::fs::copy(self.dir.join(".git/index"), &index).unwrap();
+        fs::copy(self.dir.join(".git/index"), &index).unwrap();
         let git = |line: &str| output(self.command("git", line).env("GIT_INDEX_FILE", &index), "");
         git("add -A");
-        let commit = git(&format!(
-            "commit-tree -p HEAD -m snapshot {}",
-            git("write-tree")
-        ));
+        let tree = git("write-tree");
+        let commit = git(&format!("commit-tree -p HEAD -m snapshot {tree}"));
         git(&format!("update-ref refs/recipe {commit}"));
     }
 }
@@ -115,12 +150,9 @@ pub fn output(command: &mut Command, input: &str) -> String {
         .stderr(Stdio::piped())
         .spawn()
         .unwrap();
-    child
-        .stdin
-        .take()
-        .unwrap()
-        .write_all(input.as_bytes())
-        .unwrap();
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(input.as_bytes()).unwrap();
+    drop(stdin);
     let output = child.wait_with_output().unwrap();
     assert!(
         output.status.success(),
@@ -130,48 +162,10 @@ pub fn output(command: &mut Command, input: &str) -> String {
     String::from_utf8_lossy(&output.stdout).trim().to_owned()
 }
 
-pub fn milliseconds<T>(work: impl FnOnce() -> T) -> f64 {
-    let started = Instant::now();
-    work();
-    started.elapsed().as_secs_f64() * 1000.0
-}
-
-pub fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    let mut values = Vec::from_iter(values);
-    values.sort_by(f64::total_cmp);
-    values[values.len() / 2]
-}
-
-/// Something to time. It prepares its own run, and returns the milliseconds that count.
-pub type Contender<'a> = (&'a str, &'a dyn Fn() -> f64);
-
-/// Runs each once a round, in an order that rotates, and prints how each compares with the first: the median of
-/// the rounds' own ratios, so that a slow spell of the machine falls on both sides.
-pub fn race(title: &str, rounds: usize, contenders: &[Contender]) {
-    let mut times = vec![Vec::new(); contenders.len()];
-    for round in 0..rounds + 2 {
-        for at in (0..contenders.len()).map(|at| (at + round) % contenders.len()) {
-            let time = contenders[at].1();
-            times[at].extend((round >= 2).then_some(time));
-        }
-    }
-    println!("  {title}");
-    for ((name, _), own) in contenders.iter().zip(&times) {
-        let ratio = median(
-            own.iter()
-                .zip(&times[0])
-                .map(|(theirs, ours)| theirs / ours),
-        );
-        println!(
-            "    {name:28}{:9.1} ms {ratio:7.2}x",
-            median(own.iter().copied())
-        );
-    }
-}
-
 /// About `bytes` of text that looks like code, the same for the same `seed`.
 pub fn text(seed: u64, bytes: usize) -> String {
-    let (mut state, mut text) = (seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1, String::new());
+    let mut state = seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) | 1;
+    let mut text = String::new();
     while text.len() < bytes {
         state = state
             .wrapping_mul(6_364_136_223_846_793_005)
