@@ -4,8 +4,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::support::*;
 
-const WRITERS: usize = 64;
-
 /// Runs `work` while `disturb` runs again and again.
 fn beside<T>(disturbances: &[&(dyn Fn() + Sync)], work: impl FnOnce() -> T) -> T {
     let done = AtomicBool::new(false);
@@ -23,54 +21,59 @@ fn beside<T>(disturbances: &[&(dyn Fn() + Sync)], work: impl FnOnce() -> T) -> T
     })
 }
 
-#[test]
-fn every_one_of_64_writers_is_listed_once_with_its_own_conversation() {
-    for (sessions, worktrees) in [(1, 1), (WRITERS, 1), (2, 4)] {
-        let p = Project::new();
-        let mut places = vec![p.clone()];
-        for at in 1..worktrees {
-            p.git(&format!("worktree add -q ../w{at}"));
-            places.push(p.at(&format!("w{at}")));
+/// Makes a checkpoint whose conversation names the writer, and returns its id.
+fn save_as_writer(place: &Project, writer: usize) -> String {
+    let made = place
+        .write(format!("f{writer}"), "x")
+        .save(chat(&[&format!("writer {writer}")]));
+    made["id"].as_str().unwrap().to_owned()
+}
+
+/// Starts a writer in each of `places` at once, and returns the ids of their checkpoints.
+fn save_at_once(places: &[Project]) -> Vec<String> {
+    std::thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for (writer, place) in places.iter().enumerate() {
+            threads.push(scope.spawn(move || save_as_writer(place, writer)));
         }
-        let git = |line: &'static str| || drop(p.try_git(line));
-        let made: Vec<String> = beside(
-            &[
-                &git("gc -q"),
-                &git("commit -q --allow-empty -m c"),
-                &git("pack-refs --all"),
-            ],
-            || {
-                std::thread::scope(|scope| {
-                    let write = |at: usize| {
-                        let place = places[at / sessions % worktrees]
-                            .session(&format!("s{}", at % sessions));
-                        scope.spawn(move || {
-                            place
-                                .write(format!("f{at}"), "x")
-                                .save(chat(&[&format!("writer {at}")]))["id"]
-                                .as_str()
-                                .unwrap()
-                                .to_owned()
-                        })
-                    };
-                    (0..WRITERS)
-                        .map(write)
-                        .collect::<Vec<_>>()
-                        .into_iter()
-                        .map(|writer| writer.join().unwrap())
-                        .collect()
-                })
-            },
-        );
-        let mut listed = p.ids("list -n 100");
-        for (at, id) in made.iter().enumerate() {
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .collect()
+    })
+}
+
+#[test]
+fn every_one_of_many_writers_is_listed_once_with_its_own_conversation() {
+    let writers = quick_or_full(16, 64);
+    for (session_count, worktree_count) in [(1, 1), (writers, 1), (2, 4)] {
+        let p = Project::new();
+        let mut worktrees = vec![p.clone()];
+        for number in 1..worktree_count {
+            p.git(&format!("worktree add -q ../w{number}"));
+            worktrees.push(p.at(&format!("w{number}")));
+        }
+        let mut places = Vec::new();
+        for writer in 0..writers {
+            let worktree = &worktrees[writer / session_count % worktree_count];
+            places.push(worktree.session(&format!("s{}", writer % session_count)));
+        }
+
+        let gc = || drop(p.try_git("gc -q"));
+        let commit = || drop(p.try_git("commit -q --allow-empty -m c"));
+        let pack_refs = || drop(p.try_git("pack-refs --all"));
+        let mut made = beside(&[&gc, &commit, &pack_refs], || save_at_once(&places));
+
+        for (writer, id) in made.iter().enumerate() {
             assert_eq!(
                 p.ok(&format!("show {id} --conversation")),
-                chat(&[&format!("writer {at}")])
+                chat(&[&format!("writer {writer}")])
             );
-            listed.swap_remove(listed.iter().position(|other| other == id).unwrap());
         }
-        assert!(listed.is_empty(), "{listed:?}");
+        let mut listed = p.ids("list -n 100");
+        listed.sort();
+        made.sort();
+        assert_eq!(listed, made);
         p.fsck();
     }
 }
