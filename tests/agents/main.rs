@@ -29,10 +29,8 @@ impl Agent {
 
     /// Returns the requests that the model was sent.
     fn run(&self, p: &Project, prompt: &str, arguments: &[&str]) -> Vec<String> {
-        let (log, installed) = (
-            p.home.join("requests.jsonl"),
-            std::env::var("AGENTS_DIR").expect("run this through .ci/agents"),
-        );
+        let log = p.home.join("requests.jsonl");
+        let installed = std::env::var("AGENTS_DIR").expect("run this through .ci/agents");
         let node = Path::new(p.sh("command -v node").trim())
             .parent()
             .unwrap()

@@ -193,10 +193,8 @@ fn every_selector_is_accepted() {
     let p = Project::new();
     let first = p.json("create --label start");
     p.write("a.txt", "2").ok("create");
-    let (commit, time) = (
-        first["commit"].as_str().unwrap(),
-        first["created_at"].as_str().unwrap(),
-    );
+    let commit = first["commit"].as_str().unwrap();
+    let time = first["created_at"].as_str().unwrap();
     for id in [
         "1",
         "s@1",

@@ -51,7 +51,8 @@ fn every_sample_gives_its_turns_and_tokens_and_comes_back_whole() {
     ];
     let p = Project::new();
     for (at, (sample, turns, usage)) in samples.into_iter().enumerate() {
-        let (p, text) = (p.session(&format!("s{at}")), fixture_text(sample));
+        let p = p.session(&format!("s{at}"));
+        let text = fixture_text(sample);
         let made = p.save(&text);
         assert_eq!(
             (&made["total_usage"], &made["redacted"]),
@@ -73,10 +74,8 @@ fn every_sample_gives_its_turns_and_tokens_and_comes_back_whole() {
 #[test]
 fn a_transcript_stored_line_by_line_adds_up_to_the_same() {
     for sample in ["claude-code", "codex", "gemini-cli"] {
-        let (p, text) = (
-            Project::new(),
-            fixture_text(&format!("agents/{sample}/transcript.jsonl")),
-        );
+        let p = Project::new();
+        let text = fixture_text(&format!("agents/{sample}/transcript.jsonl"));
         let whole = p.session("whole").save(&text);
         // Each cut falls in the middle of a line, as when the agent is still writing it.
         for (end, _) in text
@@ -98,7 +97,8 @@ fn a_transcript_stored_line_by_line_adds_up_to_the_same() {
 
 #[test]
 fn input_as_people_save_it_gives_the_same_result() {
-    let (p, clean) = (Project::new(), chat(&["café", "two"]));
+    let p = Project::new();
+    let clean = chat(&["café", "two"]);
     let wide = |bytes: fn(u16) -> [u8; 2]| {
         format!("\u{feff}{clean}")
             .encode_utf16()
@@ -183,7 +183,8 @@ fn malformed_and_oversize_input_is_refused_by_file_and_line() {
 
 #[test]
 fn only_new_records_are_stored() {
-    let (p, mut prompts) = (Project::new(), Vec::new());
+    let p = Project::new();
+    let mut prompts = Vec::new();
     for turn in 0..20 {
         prompts.push(format!("turn {turn} {}", "words ".repeat(3000)));
         p.save(chat(
@@ -229,7 +230,8 @@ fn a_document_stored_as_it_grows_or_changes_is_the_same_as_one_stored_at_once() 
         .iter()
         .enumerate()
         {
-            let (made, whole) = (p.save(text), p.session(&format!("whole{at}")).save(text));
+            let made = p.save(text);
+            let whole = p.session(&format!("whole{at}")).save(text);
             assert_eq!(&p.ok("show --conversation"), text);
             assert_eq!(
                 made["conversations"]["main"]["records"],
@@ -243,7 +245,8 @@ fn a_document_stored_as_it_grows_or_changes_is_the_same_as_one_stored_at_once() 
 
 #[test]
 fn what_a_document_has_gained_is_checked_without_reading_back_what_is_stored() {
-    let (p, token) = (Project::new(), fake_token());
+    let p = Project::new();
+    let token = fake_token();
     let document = |rest: &str| format!("[\n{{\"role\":\"user\",\n\"content\":\"one\"}}{rest}]");
     p.save(document(""));
     for (rest, line) in [(",\n\n5", "line 5"), (",\n{,}", "line 4"), (".5", "line 3")] {
@@ -280,9 +283,8 @@ fn a_note_has_no_digest_against_which_to_guess_what_was_redacted() {
         chat(&["one"]),
         json!([{"role": "user", "content": "one"}]).to_string(),
     ] {
-        let (p, digest) = (Project::new(), |p: &Project| {
-            p.note("s")["conversations"]["main"]["source"]["digest"].clone()
-        });
+        let p = Project::new();
+        let digest = |p: &Project| p.note("s")["conversations"]["main"]["source"]["digest"].clone();
         p.save(&text);
         let first = digest(&p);
         p.remove(".git/checkpoint").write("a.txt", "2").save(&text);
@@ -297,10 +299,8 @@ fn a_note_has_no_digest_against_which_to_guess_what_was_redacted() {
 #[test]
 fn rewind_crosses_a_compaction_and_spends_nothing_back() {
     for (sample, lines) in [("claude-code", 44), ("codex", 27), ("gemini-cli", 13)] {
-        let (p, text) = (
-            Project::new(),
-            fixture_text(&format!("agents/{sample}/transcript.jsonl")),
-        );
+        let p = Project::new();
+        let text = fixture_text(&format!("agents/{sample}/transcript.jsonl"));
         let total = p.save(&text)["total_usage"].clone();
         assert_eq!(
             column(&p.json("history"), "compacted"),
@@ -448,7 +448,8 @@ fn damage_is_an_error_never_a_shorter_conversation() {
 
 #[test]
 fn credentials_enter_no_object() {
-    let (p, token) = (Project::new(), fake_token());
+    let p = Project::new();
+    let token = fake_token();
     let escaped = token.replace('a', "\\u0061");
     let signed = json!({"role": "assistant", "content": [{"type": "thinking", "thinking": token, "signature": "c2ln"}, {"type": "text", "text": "said"}]});
     let made = p.save(format!(
@@ -475,7 +476,8 @@ fn credentials_enter_no_object() {
 
 #[test]
 fn users_can_add_patterns_and_allowances_or_switch_redaction_off() {
-    let (p, token) = (Project::new(), fake_token());
+    let p = Project::new();
+    let token = fake_token();
     p.sh(&format!(
         "git config checkpoint.secretPattern 'ACME-[0-9]+'; git config checkpoint.secretAllow '^{}'",
         &token[..8]

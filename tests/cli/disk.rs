@@ -4,7 +4,8 @@ use crate::support::*;
 
 /// Five checkpoints, of which the second is labelled.
 fn five() -> Project {
-    let (p, prompts) = (Project::new(), ["1", "2", "3", "4", "5"]);
+    let p = Project::new();
+    let prompts = ["1", "2", "3", "4", "5"];
     for number in 1..=5 {
         let label = if number == 2 { "--label kept" } else { "" };
         p.write("work", format!("version {number}"))

@@ -192,11 +192,9 @@ fn the_briefing_follows_a_compaction_and_a_resume() {
 #[test]
 fn two_agents_in_one_worktree_stay_apart() {
     let p = Project::new();
-    let (claude, codex, mut twin) = (
-        Agent::new(&p, "claude-code"),
-        Agent::new(&p, "codex"),
-        Agent::new(&p, "codex"),
-    );
+    let claude = Agent::new(&p, "claude-code");
+    let codex = Agent::new(&p, "codex");
+    let mut twin = Agent::new(&p, "codex");
     twin.id = format!("{}ffff", &twin.id[..32]);
     claude.turn(1, &["by-claude"]);
     codex.turn(1, &["by-codex"]);
@@ -247,11 +245,10 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
         agent.send(agent.events[2], json!({}));
         agent.p.ok("push");
         let other = agent.p.clone_as("other");
-        let (resumed, again) = (other.json("resume"), other.json("resume"));
-        let (id, path) = (
-            resumed["native_session_id"].as_str().unwrap(),
-            resumed["transcript"].as_str().unwrap(),
-        );
+        let resumed = other.json("resume");
+        let again = other.json("resume");
+        let id = resumed["native_session_id"].as_str().unwrap();
+        let path = resumed["transcript"].as_str().unwrap();
         assert!(
             resumed["command"].as_str().unwrap().ends_with(id)
                 && path.starts_with(other.home.to_str().unwrap())
@@ -299,11 +296,9 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
 #[test]
 fn another_agent_takes_over_through_the_briefing_and_a_fork_inherits_the_task() {
     let p = Project::new();
-    let (claude, codex, mut fork) = (
-        Agent::new(&p, "claude-code"),
-        Agent::new(&p, "codex"),
-        Agent::new(&p, "claude-code"),
-    );
+    let claude = Agent::new(&p, "claude-code");
+    let codex = Agent::new(&p, "codex");
+    let mut fork = Agent::new(&p, "claude-code");
     claude.turn(1, &["one"]);
     claude.p.ok("task write --task inherited");
     let resumed = claude.p.json("resume --agent codex");

@@ -44,15 +44,11 @@ fn plant(p: &Project, change: impl Fn(String) -> String, note: &str) {
 fn a_hostile_tree_writes_nothing() {
     let p = Project::new();
     p.ok("create");
-    let (note, good) = (
-        p.note("s").to_string(),
-        p.git("rev-parse refs/checkpoints/s^{tree}"),
-    );
+    let note = p.note("s").to_string();
+    let good = p.git("rev-parse refs/checkpoints/s^{tree}");
     let blob = p.git_with("hash-object -w --stdin", "planted");
-    let (link, inner) = (
-        p.git_with("hash-object -w --stdin", ".."),
-        tree(&p, &[("100644", "planted", &blob)]),
-    );
+    let link = p.git_with("hash-object -w --stdin", "..");
+    let inner = tree(&p, &[("100644", "planted", &blob)]);
     let mut trees: Vec<String> = [
         "..",
         ".",

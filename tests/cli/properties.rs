@@ -128,7 +128,9 @@ struct Model {
 impl Model {
     fn save(&mut self, files: Files) -> bool {
         let is_new = self.behind.last() != Some(&files);
-        self.behind.extend(is_new.then_some(files));
+        if is_new {
+            self.behind.push(files);
+        }
         is_new
     }
 }
@@ -155,20 +157,20 @@ fn follows_the_model(watched: bool) {
             p.git(&format!("config core.autocrlf {autocrlf}"));
             p.ok("create");
             let _watcher = watched.then(|| p.watcher("watch --no-auto"));
-            let (mut model, mut saved) = (
-                Model {
-                    behind: vec![p.files()],
-                    ahead: Vec::new(),
-                },
-                vec![("s@1".to_owned(), p.files())],
-            );
+            let mut model = Model {
+                behind: vec![p.files()],
+                ahead: Vec::new(),
+            };
+            let mut saved = vec![("s@1".to_owned(), p.files())];
             for action in actions.iter().filter(|action| !edit(&p, action)) {
                 let now = p.files();
                 match action {
                     Action::Create => {
                         let made = p.json("create");
                         assert_eq!(made["created"], model.save(now.clone()));
-                        model.ahead.retain(|_| made["created"] == false);
+                        if made["created"] == true {
+                            model.ahead.clear();
+                        }
                         saved.push((made["id"].as_str().unwrap().to_owned(), now));
                         continue;
                     }
@@ -289,11 +291,9 @@ fn with_versions(versions: &[String]) -> Project {
 #[test]
 fn revert_agrees_with_git_merge_file() {
     check(25, (versions(), any::<Index>()), |(versions, index)| {
-        let (p, at, newest) = (
-            with_versions(&versions),
-            1 + index.index(versions.len() - 1),
-            versions.last().unwrap(),
-        );
+        let p = with_versions(&versions);
+        let at = 1 + index.index(versions.len() - 1);
+        let newest = versions.last().unwrap();
         let oracle = p
             .write("../base", &versions[at])
             .write("../theirs", &versions[at - 1])

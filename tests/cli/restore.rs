@@ -8,10 +8,8 @@ use crate::support::*;
 fn the_main_job() {
     for file in ["chat.json", "../chat.json", "ignored/chat.json"] {
         let p = Project::new();
-        let (first, second) = (
-            fixture_text("conversations/wrapped.json"),
-            fixture_text("conversations/blocks-open-turn.json"),
-        );
+        let first = fixture_text("conversations/wrapped.json");
+        let second = fixture_text("conversations/blocks-open-turn.json");
         p.write(".gitignore", "ignored/\n")
             .write(file, &first)
             .ok(&format!(
@@ -130,7 +128,8 @@ fn branch_switches_to_the_base_and_undo_switches_back() {
         .commit()
         .write("staged", "s")
         .git("add staged");
-    let (after, status) = (p.files(), p.git("status --porcelain --branch"));
+    let after = p.files();
+    let status = p.git("status --porcelain --branch");
     has(&p.refused("restore 1 --branch=main"), "already exists");
     p.ok("restore 1 --branch=try");
     for _ in 0..2 {

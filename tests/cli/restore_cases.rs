@@ -409,11 +409,9 @@ fn from_a_hook_during_a_partial_commit() {
 fn a_linked_worktree_has_its_own_session() {
     let p = Project::new().session("");
     p.git("worktree add -q ../linked");
-    let (linked, main_session, before) = (
-        p.at("linked"),
-        p.json("create")["session"].clone(),
-        p.files(),
-    );
+    let linked = p.at("linked");
+    let main_session = p.json("create")["session"].clone();
+    let before = p.files();
     linked.round_trip(|linked| _ = linked.write("a.txt", "linked"));
     assert_ne!(linked.json("status")["session"], main_session);
     assert_eq!(
@@ -429,7 +427,8 @@ fn during_a_merge_or_a_rebase_restore_needs_force() {
         p.ok("create");
         p.sh("git switch -qc side; echo side >a.txt; git commit -qam side; git switch -q main; echo main >a.txt; git commit -qam main");
         assert_eq!(p.try_git(&format!("{operation} side")).code, 1);
-        let (conflicted, state) = (p.files(), p.git_state());
+        let conflicted = p.files();
+        let state = p.git_state();
         p.ok("create");
         has(&p.git("show refs/checkpoints/s:a.txt"), "<<<<<<<");
         has(

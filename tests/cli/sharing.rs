@@ -67,7 +67,8 @@ fn hand_off_over_file() {
 #[test]
 fn hand_off_over_git_daemon() {
     let p = Project::new();
-    let (remote, root) = (p.add_remote(), p.root.clone());
+    let remote = p.add_remote();
+    let root = p.root.clone();
     let template = remote.command("git");
     let environment: Vec<_> = template
         .get_envs()
@@ -468,7 +469,8 @@ fn plain_fetch_carries_checkpoints_and_prunes_no_local_session() {
 #[test]
 fn plain_clone_carries_checkpoints_once_enabled_for_its_url() {
     let (p, _) = shared();
-    let (url, global) = (p.git("remote get-url origin"), p.read("../home/.gitconfig"));
+    let url = p.git("remote get-url origin");
+    let global = p.read("../home/.gitconfig");
     for _ in 0..2 {
         has(
             &p.ok(&format!("enable --clones {url}")),

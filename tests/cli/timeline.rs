@@ -215,7 +215,8 @@ fn bisect_in_place_puts_the_tree_back_also_on_an_interrupt() {
 
 #[test]
 fn export_escapes_all_stored_text_and_redacts_diffs() {
-    let (p, token) = (Project::new(), fake_token());
+    let p = Project::new();
+    let token = fake_token();
     let evil = "<script>alert(1)</script> [x](javascript:alert(2)) ![y](https://example.com/pixel) ``` [ok](https://example.com/)";
     p.write("<img src=x>", format!("{evil}\n{token}\n"))
         .save(chat(&[evil]));
