@@ -26,8 +26,9 @@ pub struct Conversation {
     pub root: Option<String>,
     /// The version of the rules that the records were redacted with; 0 if they were not.
     pub redaction: u32,
-    /// The last chunk, of whose chain the first `records` records count.
+    /// The last of a chain of chunks.
     pub chunk: Option<BlobId>,
+    /// How many records, from the start of the chain, are part of the conversation.
     pub records: u64,
     pub layout: Layout,
     pub segment: u64,
@@ -40,7 +41,7 @@ pub struct Conversation {
     #[serde(skip_serializing_if = "is_default")]
     pub tool_calls_before: u64,
     pub stats: Stats,
-    /// Recognises the file that the records came from, so that only its new records are parsed.
+    /// Identifies the file that the records came from, so that only its new records are parsed.
     #[serde(skip_serializing_if = "is_default")]
     pub source: Option<Source>,
     #[serde(flatten)]
@@ -71,7 +72,7 @@ impl Conversation {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Layout {
-    /// One JSON document; otherwise JSON Lines.
+    /// It was one JSON document, not JSON Lines.
     #[serde(skip_serializing_if = "is_default")]
     pub document: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -133,6 +134,7 @@ pub struct Stats {
     pub unknown: Unknown,
 }
 
+/// A call of a tool, and the file or command that it was given.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ToolUse {
     pub name: String,
@@ -154,6 +156,7 @@ pub struct Memory {
     pub unknown: Unknown,
 }
 
+/// What has been counted of one response.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Counted {

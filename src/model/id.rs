@@ -6,7 +6,7 @@ use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// A random id, which survives the rewriting of a session. Always 32 hex digits, so it is safe in a path.
+/// A random id that survives the rewriting of a session, or a digest. Always 32 hex digits, so it is safe in a path.
 #[derive(
     Clone,
     Copy,
@@ -31,11 +31,10 @@ impl Uid {
     }
 
     pub fn parse(text: &str) -> Option<Self> {
-        let well_formed = text.len() == 32 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
-        u128::from_str_radix(text, 16)
-            .ok()
-            .filter(|_| well_formed)
-            .map(Self)
+        if text.len() != 32 || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return None;
+        }
+        u128::from_str_radix(text, 16).ok().map(Self)
     }
 }
 
@@ -83,6 +82,7 @@ pub fn parse_object_id(hex: impl AsRef<[u8]>) -> Option<ObjectId> {
     ObjectId::from_hex(hex.as_ref()).ok()
 }
 
+/// The abbreviation that messages show.
 pub fn short(id: ObjectId) -> String {
     id.to_hex_with_len(7).to_string()
 }

@@ -6,6 +6,12 @@ use std::ops::Range;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+/// The length of `\uXXXX`.
+const UNICODE_ESCAPE_LENGTH: usize = 6;
+
+/// Deeper values are indented no further, so that hostile nesting cannot make the output huge.
+const MAX_INDENT_DEPTH: usize = 128;
+
 /// For `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -13,82 +19,121 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// The span of each string in valid JSON, quotes included.
 pub fn strings(json: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let mut at = 0;
+    let mut position = 0;
     std::iter::from_fn(move || {
-        let start = at + memchr::memchr(b'"', json.get(at..)?)?;
-        at = start + 1;
-        loop {
-            at += memchr::memchr2(b'"', b'\\', json.get(at..)?)? + 1;
-            if json[at - 1] == b'"' {
-                return Some(start..at);
-            }
-            at += 1;
-        }
+        let span = next_string(json, position)?;
+        position = span.end;
+        Some(span)
     })
+}
+
+fn next_string(json: &[u8], from: usize) -> Option<Range<usize>> {
+    let start = from + memchr::memchr(b'"', json.get(from..)?)?;
+    let mut position = start + 1;
+    loop {
+        position += memchr::memchr2(b'"', b'\\', json.get(position..)?)?;
+        if json[position] == b'"' {
+            return Some(start..position + 1);
+        }
+        // Skip the backslash and the character that it escapes.
+        position += 2;
+    }
 }
 
 /// Parses JSON, reading a lone surrogate escape, which JavaScript writes when it cuts a string, as U+FFFD.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
-    serde_json::from_slice(json).or_else(|error| match without_lone_surrogates(json) {
-        Cow::Owned(mended) => serde_json::from_slice(&mended),
+    let error = match serde_json::from_slice(json) {
+        Ok(value) => return Ok(value),
+        Err(error) => error,
+    };
+    match without_lone_surrogates(json) {
+        Cow::Owned(repaired) => serde_json::from_slice(&repaired),
         Cow::Borrowed(_) => Err(error),
-    })
+    }
 }
 
 fn without_lone_surrogates(json: &[u8]) -> Cow<'_, [u8]> {
-    let unit = |at: usize| {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
-    };
-    let (mut mended, mut at) = (Cow::Borrowed(json), 0);
-    while let Some(found) = json.get(at..).and_then(|rest| memchr::memchr(b'\\', rest)) {
-        at += found;
-        at += match (unit(at), unit(at + 6)) {
-            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => 12,
-            (Some(0xd800..=0xdfff), _) => {
-                mended.to_mut()[at + 2..at + 6].copy_from_slice(b"fffd");
-                6
+    let mut repaired = Cow::Borrowed(json);
+    let mut position = 0;
+    while let Some(rest) = json.get(position..)
+        && let Some(distance) = memchr::memchr(b'\\', rest)
+    {
+        position += distance;
+        let next_escape = position + UNICODE_ESCAPE_LENGTH;
+        match (
+            code_unit_at(json, position),
+            code_unit_at(json, next_escape),
+        ) {
+            // A high surrogate and a low one make a valid pair.
+            (Some(0xd800..=0xdbff), Some(0xdc00..=0xdfff)) => {
+                position = next_escape + UNICODE_ESCAPE_LENGTH;
             }
-            _ => 2,
-        };
+            (Some(0xd800..=0xdfff), _) => {
+                repaired.to_mut()[position..next_escape].copy_from_slice(br"\ufffd");
+                position = next_escape;
+            }
+            // Any other escape is skipped with its letter, which may be a second backslash.
+            _ => position += 2,
+        }
     }
-    mended
+    repaired
 }
 
-/// Calls `each` with every string whole, and with every other byte that is not white space.
-fn tokens<'a>(json: &'a [u8], mut each: impl FnMut(&'a [u8])) {
-    let mut at = 0;
-    for span in strings(json).chain(std::iter::once(json.len()..json.len())) {
-        json[at..span.start]
-            .chunks(1)
-            .filter(|byte| !byte[0].is_ascii_whitespace())
-            .for_each(&mut each);
-        at = span.end;
-        if !span.is_empty() {
-            each(&json[span]);
+/// The value of the `\uXXXX` escape at `position`, if there is one.
+fn code_unit_at(json: &[u8], position: usize) -> Option<u16> {
+    let escape = json.get(position..position + UNICODE_ESCAPE_LENGTH)?;
+    let digits = str::from_utf8(escape.strip_prefix(br"\u")?).ok()?;
+    u16::from_str_radix(digits, 16).ok()
+}
+
+/// Calls `visit` with every string whole, and with every other byte that is not white space.
+fn for_each_token<'a>(json: &'a [u8], mut visit: impl FnMut(&'a [u8])) {
+    let mut position = 0;
+    for string in strings(json) {
+        for_each_visible_byte(&json[position..string.start], &mut visit);
+        position = string.end;
+        visit(&json[string]);
+    }
+    for_each_visible_byte(&json[position..], &mut visit);
+}
+
+fn for_each_visible_byte<'a>(bytes: &'a [u8], visit: &mut impl FnMut(&'a [u8])) {
+    for byte in bytes {
+        if !byte.is_ascii_whitespace() {
+            visit(std::slice::from_ref(byte));
         }
     }
 }
 
 pub fn minify(json: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(json.len());
-    tokens(json, |token| out.extend_from_slice(token));
+    for_each_token(json, |token| out.extend_from_slice(token));
     out
 }
 
 /// Lays minified JSON out again. `lead` is the line break and margin of the value, and is empty for a single line.
+/// `indent` is one level of indentation. If `spaced`, a space follows each `:` and `,` within a line.
 pub fn lay_out(json: &[u8], lead: &str, indent: &str, spaced: bool) -> Vec<u8> {
-    let (mut out, mut depth, mut previous) =
-        (Vec::with_capacity(json.len() * 2), 0usize, b"".as_slice());
-    tokens(json, |token| {
-        let (opened, closes) = (
-            matches!(previous, b"{" | b"["),
-            matches!(token, b"}" | b"]"),
-        );
-        depth = (depth + usize::from(opened)).saturating_sub(usize::from(closes));
-        if !lead.is_empty() && !indent.is_empty() && (opened != closes || previous == b",") {
+    let is_multiline = !lead.is_empty() && !indent.is_empty();
+    let mut out = Vec::with_capacity(json.len() * 2);
+    let mut depth: usize = 0;
+    let mut previous: &[u8] = b"";
+    for_each_token(json, |token| {
+        let follows_opening = matches!(previous, b"{" | b"[");
+        let is_closing = matches!(token, b"}" | b"]");
+        if follows_opening {
+            depth += 1;
+        }
+        if is_closing {
+            depth = depth.saturating_sub(1);
+        }
+        // An empty object or array, where both hold, stays on one line.
+        let starts_line = follows_opening != is_closing || previous == b",";
+        if is_multiline && starts_line {
             out.extend_from_slice(lead.as_bytes());
-            (0..depth.min(128)).for_each(|_| out.extend_from_slice(indent.as_bytes()));
+            for _ in 0..depth.min(MAX_INDENT_DEPTH) {
+                out.extend_from_slice(indent.as_bytes());
+            }
         } else if spaced && matches!(previous, b":" | b",") {
             out.push(b' ');
         }
@@ -100,15 +145,15 @@ pub fn lay_out(json: &[u8], lead: &str, indent: &str, spaced: bool) -> Vec<u8> {
 
 /// A count, which other programs may have written as `1000.0` or `"1000"`.
 pub fn whole_number(value: &Value) -> Option<u64> {
-    let loosely = || {
-        value
-            .as_f64()
-            .or_else(|| value.as_str()?.trim().parse().ok())
-            .filter(|number| *number >= 0.0 && number.fract() == 0.0)
+    if let Some(number) = value.as_u64() {
+        return Some(number);
+    }
+    let number: f64 = match value {
+        Value::String(text) => text.trim().parse().ok()?,
+        _ => value.as_f64()?,
     };
-    value
-        .as_u64()
-        .or_else(|| loosely().map(|number| number as u64))
+    let is_whole = number >= 0.0 && number.fract() == 0.0;
+    is_whole.then_some(number as u64)
 }
 
 /// The items of an array; nothing for any other value.

@@ -16,6 +16,8 @@ pub mod observer;
 pub mod path;
 pub mod selector;
 pub mod task;
+#[cfg(test)]
+mod tests;
 pub mod text;
 pub mod trailers;
 pub mod usage;

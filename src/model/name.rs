@@ -5,8 +5,15 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::error::{Refusal, bad_usage};
+use super::error::{Error, ErrorKind};
+use super::text::one_line;
 
+const MAX_LENGTH: usize = 64;
+
+/// How much of a text goes into a name that resembles it. This leaves room for a prefix and a suffix.
+const MAX_RESEMBLING_LENGTH: usize = 48;
+
+/// The name of a session, or a label. It is valid in a ref, and cannot be mistaken for a checkpoint number.
 #[derive(
     Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -16,18 +23,16 @@ pub struct Name(String);
 
 impl Name {
     /// `role` is what the name is for, as an error should call it.
-    pub fn parse(text: &str, role: &str) -> Result<Self, Refusal> {
-        match flaw(text) {
-            None => Ok(Self(text.to_owned())),
-            Some(flaw) => Err(bad_usage(format!(
-                "'{}' is not a valid {role}: {flaw}",
-                super::text::one_line(text, 80)
-            ))
-            .hint("use up to 64 letters, digits, '.', '_' and '-', such as 'fix-login'")),
-        }
+    pub fn parse(text: &str, role: &str) -> Result<Self, Error> {
+        let Some(flaw) = flaw(text) else {
+            return Ok(Self(text.to_owned()));
+        };
+        let message = format!("'{}' is not a valid {role}: {flaw}", one_line(text, 80));
+        Err(Error::new(ErrorKind::Usage, message)
+            .hint("use up to 64 letters, digits, '.', '_' and '-', such as 'fix-login'"))
     }
 
-    pub fn session(text: &str) -> Result<Self, Refusal> {
+    pub fn session(text: &str) -> Result<Self, Error> {
         Self::parse(text, "session name")
     }
 
@@ -35,15 +40,14 @@ impl Name {
     pub fn resembling(text: &str) -> Self {
         let plain: String = text
             .chars()
-            .take(48)
+            .take(MAX_RESEMBLING_LENGTH)
             .map(|c| if c.is_ascii_alphanumeric() { c } else { '-' })
             .collect();
         let plain = plain.trim_matches('-');
-        Self(if flaw(plain).is_none() {
-            plain.to_owned()
-        } else {
-            format!("session-{plain}")
-        })
+        if flaw(plain).is_some() {
+            return Self(format!("session-{plain}"));
+        }
+        Self(plain.to_owned())
     }
 
     pub fn as_str(&self) -> &str {
@@ -55,24 +59,26 @@ impl Name {
     }
 }
 
+/// Why `text` is not a valid name, if it is not.
 fn flaw(text: &str) -> Option<&'static str> {
-    let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-    Some(if !text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
-        "it must start with a letter or a digit"
-    } else if text.len() > 64 {
-        "it is longer than 64 characters"
-    } else if !text.bytes().all(allowed) {
-        "it has a character that is not allowed"
-    } else if text.contains("..") || text.ends_with('.') || text.ends_with(".lock") {
-        "git does not allow it in a ref"
-    } else if text == "last"
-        || text.starts_with("cp_")
-        || text.bytes().all(|byte| byte.is_ascii_digit())
-    {
-        "it would be read as a checkpoint number or id"
-    } else {
-        return None;
-    })
+    if !text.starts_with(|c: char| c.is_ascii_alphanumeric()) {
+        return Some("it must start with a letter or a digit");
+    }
+    if text.len() > MAX_LENGTH {
+        return Some("it is longer than 64 characters");
+    }
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+    if !text.bytes().all(is_allowed) {
+        return Some("it has a character that is not allowed");
+    }
+    if text.contains("..") || text.ends_with('.') || text.ends_with(".lock") {
+        return Some("git does not allow it in a ref");
+    }
+    let is_number = text.bytes().all(|byte| byte.is_ascii_digit());
+    if is_number || text == "last" || text.starts_with("cp_") {
+        return Some("it would be read as a checkpoint number or id");
+    }
+    None
 }
 
 impl fmt::Display for Name {
@@ -82,9 +88,9 @@ impl fmt::Display for Name {
 }
 
 impl TryFrom<String> for Name {
-    type Error = Refusal;
+    type Error = Error;
 
-    fn try_from(text: String) -> Result<Self, Refusal> {
+    fn try_from(text: String) -> Result<Self, Error> {
         Self::parse(&text, "name")
     }
 }

@@ -28,6 +28,7 @@ pub const MAX_NOTE_SIZE: u64 = 32 << 20;
 #[serde(default)]
 pub struct Note {
     pub version: u32,
+    /// The id of the checkpoint that the note belongs to.
     pub id: Uid,
     /// The whole message, if the commit's subject could not hold it.
     #[serde(skip_serializing_if = "is_default")]
@@ -40,7 +41,7 @@ pub struct Note {
     #[serde(skip_serializing_if = "is_default")]
     pub system_prompt_hash: Option<String>,
     pub tools_used: Vec<String>,
-    /// The first of them only, when there are many: the trees have them all.
+    /// If many files changed, only the first are listed. The trees have them all.
     pub files_changed: Vec<RepoPath>,
     pub usage: Spend,
     #[serde(skip_serializing_if = "is_default")]
@@ -49,10 +50,12 @@ pub struct Note {
     pub context: Option<Sample>,
     #[serde(skip_serializing_if = "is_default")]
     pub recovery: Recovery,
+    /// What the agent wants to be told when it resumes.
     #[serde(skip_serializing_if = "is_default")]
     pub continuation: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub parent: Option<Parent>,
+    /// Paths that could not be saved.
     pub omitted: Vec<Omission>,
     #[serde(skip_serializing_if = "is_default")]
     pub held: Vec<RepoPath>,
@@ -139,6 +142,7 @@ impl Note {
     }
 }
 
+/// The tokens spent on this checkpoint's step, on the conversation's current segment, and on the whole session.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spend {
@@ -257,6 +261,7 @@ impl Default for Exact {
     }
 }
 
+/// Permission bits as JSON holds them: `"644"`.
 mod octal {
     use serde::{Deserialize, Deserializer, Serializer, de::Error};
 
@@ -265,9 +270,9 @@ mod octal {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u16, D::Error> {
-        u16::from_str_radix(&String::deserialize(deserializer)?, 8)
-            .map(|mode| mode & 0o777)
-            .map_err(Error::custom)
+        let digits = String::deserialize(deserializer)?;
+        let mode = u16::from_str_radix(&digits, 8).map_err(Error::custom)?;
+        Ok(mode & 0o777)
     }
 }
 

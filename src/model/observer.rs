@@ -11,6 +11,7 @@ pub trait Observer: Send + Sync {
     fn uninterruptible(&self, _active: bool) {}
 }
 
+/// An observer that ignores everything.
 pub struct Silent;
 
 impl Observer for Silent {}

@@ -1,11 +1,14 @@
 //! Paths inside the working tree.
 
+use std::borrow::Borrow;
 use std::fmt;
 use std::path::PathBuf;
 
 use gix::bstr::{BStr, BString, ByteSlice};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use super::text::is_unsafe;
 
 /// Bytes relative to the root, with `/` between components. The root itself is empty.
 ///
@@ -70,7 +73,7 @@ impl RepoPath {
         memchr::memchr_iter(b'/', &self.0).map(|slash| &self.0[..slash])
     }
 
-    /// The directories above this path, with the root last.
+    /// The directories above this path, outermost first, and then the root.
     pub fn ancestors_and_root(&self) -> impl Iterator<Item = &[u8]> {
         self.ancestors().chain([&b""[..]])
     }
@@ -82,37 +85,32 @@ impl RepoPath {
 
     /// Whether this is `other` or lies below it.
     pub fn is_within(&self, other: &Self) -> bool {
-        other.is_root()
-            || self
-                .0
-                .strip_prefix(other.as_bytes())
-                .is_some_and(|rest| matches!(rest, [] | [b'/', ..]))
+        if other.is_root() {
+            return true;
+        }
+        let rest = self.0.strip_prefix(other.as_bytes());
+        matches!(rest, Some([] | [b'/', ..]))
     }
 
     /// This path as someone in `directory` would type it.
     pub fn relative_to(&self, directory: &Self) -> Self {
-        let mut ours = self.0.split_str("/").peekable();
-        let mut theirs = directory
-            .0
-            .split_str("/")
-            .filter(|part| !part.is_empty())
-            .peekable();
-        while theirs.peek().is_some() && theirs.peek() == ours.peek() {
-            ours.next();
-            theirs.next();
+        let target: Vec<&[u8]> = self.0.split_str("/").collect();
+        let mut origin: Vec<&[u8]> = directory.0.split_str("/").collect();
+        origin.retain(|component| !component.is_empty());
+        let shared = std::iter::zip(&target, &origin)
+            .take_while(|(left, right)| left == right)
+            .count();
+        let mut components = vec![b"..".as_slice(); origin.len() - shared];
+        components.extend(&target[shared..]);
+        if components.is_empty() {
+            return Self::new(".");
         }
-        let parts: Vec<&[u8]> = theirs.map(|_| b"..".as_slice()).chain(ours).collect();
-        if parts.is_empty() {
-            Self::new(".")
-        } else {
-            Self(parts.join(&b'/'))
-        }
+        Self(components.join(&b'/'))
     }
 
     /// As git shows a path; `quote_non_ascii` is `core.quotePath`.
     pub fn quoted(&self, quote_non_ascii: bool) -> String {
-        let harmless =
-            |c: char| !super::text::is_unsafe(c) && !matches!(c, '"' | '\\' | '\t' | '\n');
+        let harmless = |c: char| !is_unsafe(c) && !matches!(c, '"' | '\\' | '\t' | '\n');
         match self.0.to_str() {
             Ok(text) if !quote_non_ascii && text.chars().all(harmless) => text.to_owned(),
             _ => gix::quote::ansi_c::quote(self.as_bstr()).to_string(),
@@ -120,7 +118,7 @@ impl RepoPath {
     }
 }
 
-impl std::borrow::Borrow<[u8]> for RepoPath {
+impl Borrow<[u8]> for RepoPath {
     fn borrow(&self) -> &[u8] {
         &self.0
     }
@@ -176,19 +174,15 @@ mod tests {
 
     #[test]
     fn relative_paths_climb_out_of_the_directory() {
-        let from = |path: &str, directory: &str| {
-            RepoPath::new(path)
-                .relative_to(&RepoPath::new(directory))
-                .to_string()
-        };
-        assert_eq!(
-            [
-                from("a/b/c", "a"),
-                from("x", "a/b"),
-                from("a", ""),
-                from("a", "a")
-            ],
-            ["b/c", "../../x", "a", "."]
-        );
+        let cases = [
+            ("a/b/c", "a", "b/c"),
+            ("x", "a/b", "../../x"),
+            ("a", "", "a"),
+            ("a", "a", "."),
+        ];
+        for (path, directory, expected) in cases {
+            let relative = RepoPath::new(path).relative_to(&RepoPath::new(directory));
+            assert_eq!(relative.to_string(), expected);
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! The ways to write a checkpoint.
 
+/// A checkpoint as the user wrote it, before it is looked up.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Selector<'a> {
     /// A place in a session; no session means the current one. The session may be `<remote>/<session>`.
@@ -19,39 +20,50 @@ pub enum Place<'a> {
     Time(&'a str),
 }
 
+const NEWEST: &str = "last";
+
 impl<'a> Selector<'a> {
     pub fn parse(text: &'a str) -> Self {
-        if let Some((session, when)) = text
-            .strip_suffix('}')
-            .and_then(|rest| rest.split_once("@{"))
+        // `<session>@{<time>}`
+        if let Some(rest) = text.strip_suffix('}')
+            && let Some((session, time)) = rest.split_once("@{")
         {
-            return Self::In {
-                session: Some(session).filter(|name| !name.is_empty()),
-                place: Place::Time(when),
-            };
+            return Self::in_session(session, Place::Time(time));
         }
-        let numbered = text
-            .rsplit_once('@')
-            .or_else(|| text.strip_prefix("cp_")?.rsplit_once('_'));
-        let (session, number) = numbered.unwrap_or(("", text));
-        let session = Some(session).filter(|name| !name.is_empty());
-        let digits = number.strip_prefix('-').unwrap_or(number);
-        if number == "last" {
-            Self::In {
-                session,
-                place: Place::Newest,
-            }
-        } else if numbered.is_some()
-            || (!digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+        // `<session>@<number>`
+        if let Some((session, number)) = text.rsplit_once('@') {
+            return Self::numbered(session, number);
+        }
+        // `cp_<session>_<number>`
+        if let Some(rest) = text.strip_prefix("cp_")
+            && let Some((session, number)) = rest.rsplit_once('_')
         {
-            Self::In {
-                session,
-                place: Place::Number(number),
-            }
+            return Self::numbered(session, number);
+        }
+        if text == NEWEST || is_integer(text) {
+            return Self::numbered("", text);
+        }
+        Self::Word(text)
+    }
+
+    fn numbered(session: &'a str, number: &'a str) -> Self {
+        if number == NEWEST {
+            Self::in_session(session, Place::Newest)
         } else {
-            Self::Word(text)
+            Self::in_session(session, Place::Number(number))
         }
     }
+
+    /// An empty `session` is the current one.
+    fn in_session(session: &'a str, place: Place<'a>) -> Self {
+        let session = (!session.is_empty()).then_some(session);
+        Self::In { session, place }
+    }
+}
+
+fn is_integer(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 #[cfg(test)]
@@ -60,21 +72,17 @@ mod tests {
 
     #[test]
     fn each_spelling_is_told_apart() {
-        let at = |session, place| Selector::In { session, place };
-        assert_eq!(Selector::parse("last"), at(None, Place::Newest));
-        assert_eq!(Selector::parse("-3"), at(None, Place::Number("-3")));
-        assert_eq!(
-            Selector::parse("origin/fix@2"),
-            at(Some("origin/fix"), Place::Number("2"))
-        );
-        assert_eq!(
-            Selector::parse("cp_my_fix_007"),
-            at(Some("my_fix"), Place::Number("007"))
-        );
-        assert_eq!(
-            Selector::parse("@{1 hour ago}"),
-            at(None, Place::Time("1 hour ago"))
-        );
+        let cases = [
+            ("last", None, Place::Newest),
+            ("fix@last", Some("fix"), Place::Newest),
+            ("-3", None, Place::Number("-3")),
+            ("origin/fix@2", Some("origin/fix"), Place::Number("2")),
+            ("cp_my_fix_007", Some("my_fix"), Place::Number("007")),
+            ("@{1 hour ago}", None, Place::Time("1 hour ago")),
+        ];
+        for (text, session, place) in cases {
+            assert_eq!(Selector::parse(text), Selector::In { session, place });
+        }
         assert_eq!(Selector::parse("abc1234"), Selector::Word("abc1234"));
     }
 }

@@ -1,6 +1,9 @@
 //! Keeping other people's text short and harmless.
 
 use std::borrow::Cow;
+use std::fmt::Display;
+
+const ELLIPSIS: char = '…';
 
 /// Characters that a terminal would obey: controls other than newline and tab, and direction overrides.
 pub fn is_unsafe(c: char) -> bool {
@@ -13,12 +16,14 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.chars().any(is_unsafe) {
         return Cow::Borrowed(text);
     }
-    let mut shown = String::with_capacity(text.len() + 8);
+    let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
-        match c {
-            c if !is_unsafe(c) => shown.push(c),
-            c if c.is_ascii() => shown.push_str(&format!("\\x{:02x}", c as u32)),
-            c => shown.extend(c.escape_unicode()),
+        if !is_unsafe(c) {
+            shown.push(c);
+        } else if c.is_ascii() {
+            shown.push_str(&format!("\\x{:02x}", u32::from(c)));
+        } else {
+            shown.extend(c.escape_unicode());
         }
     }
     Cow::Owned(shown)
@@ -37,19 +42,15 @@ pub fn single_spaced(text: &str) -> String {
 
 /// `text` on one line of at most `limit` characters, with no unsafe character.
 pub fn one_line(text: &str, limit: usize) -> String {
-    let line: String = words(text)
-        .flat_map(|word| [" ", word])
-        .skip(1)
-        .flat_map(str::chars)
-        .take(limit + 1)
-        .collect();
-    if line.chars().count() <= limit {
-        return line;
+    // The text may be huge, so only as much of it is read as is needed.
+    let spaced_words = words(text).flat_map(|word| [" ", word]).skip(1);
+    let mut characters = spaced_words.flat_map(str::chars);
+    let mut line: String = characters.by_ref().take(limit).collect();
+    if characters.next().is_some() {
+        line.pop();
+        line.push(ELLIPSIS);
     }
-    line.chars()
-        .take(limit.saturating_sub(1))
-        .chain(['…'])
-        .collect()
+    line
 }
 
 /// The start of `text`, in at most `limit` bytes.
@@ -57,51 +58,48 @@ pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return Cow::Borrowed(text);
     }
-    Cow::Owned(format!(
-        "{}…",
-        &text[..text.floor_char_boundary(limit.saturating_sub('…'.len_utf8()))]
-    ))
+    let room = limit.saturating_sub(ELLIPSIS.len_utf8());
+    let start = &text[..text.floor_char_boundary(room)];
+    Cow::Owned(format!("{start}{ELLIPSIS}"))
 }
 
 /// `1 file`, `2 files`.
-pub fn count<N: std::fmt::Display>(number: N, noun: &str) -> String {
+pub fn count<N: Display>(number: N, noun: &str) -> String {
     let number = number.to_string();
-    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
+    let plural = if number == "1" { "" } else { "s" };
+    format!("{number} {noun}{plural}")
 }
 
+/// `512 bytes`, `1.5 KiB`, `32 MiB`.
 pub fn size(bytes: u64) -> String {
-    match [("GiB", 30), ("MiB", 20), ("KiB", 10)]
-        .into_iter()
-        .find(|(_, shift)| bytes >> shift > 0)
-    {
-        Some((unit, shift)) => {
-            format!("{:.1} {unit}", bytes as f64 / (1u64 << shift) as f64).replace(".0 ", " ")
+    for (unit, unit_size) in [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)] {
+        if bytes >= unit_size {
+            let amount = format!("{:.1}", bytes as f64 / unit_size as f64);
+            let amount = amount.strip_suffix(".0").unwrap_or(&amount);
+            return format!("{amount} {unit}");
         }
-        None => count(bytes, "byte"),
     }
+    count(bytes, "byte")
 }
 
 /// The first `limit` items, and how many more there are.
-pub fn listing<T: std::fmt::Display>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
+pub fn listing<T: Display>(items: impl IntoIterator<Item = T>, limit: usize) -> String {
     let mut items = items.into_iter();
-    let shown: Vec<String> = items
-        .by_ref()
-        .take(limit)
-        .map(|item| item.to_string())
-        .collect();
+    let mut shown = Vec::new();
+    for item in items.by_ref().take(limit) {
+        shown.push(item.to_string());
+    }
+    let shown = shown.join(", ");
     match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
+        0 => shown,
+        more => format!("{shown} and {more} more"),
     }
 }
 
 /// `word` as it can be pasted into a shell.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    if !word.is_empty()
-        && word
-            .chars()
-            .all(|c| c.is_alphanumeric() || "@%+=:,./_-".contains(c))
-    {
+    let needs_no_quotes = |c: char| c.is_alphanumeric() || "@%+=:,./_-".contains(c);
+    if !word.is_empty() && word.chars().all(needs_no_quotes) {
         return Cow::Borrowed(word);
     }
     Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))

@@ -1,6 +1,7 @@
 //! Token counts.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,9 +13,13 @@ use serde::{Deserialize, Serialize};
 pub struct Usage(pub BTreeMap<String, u64>);
 
 impl Usage {
+    /// Adds up the counts of each name, and leaves out zeros.
     pub fn of<K: Into<String>>(counts: impl IntoIterator<Item = (K, u64)>) -> Self {
         let mut usage = Self::default();
-        for (key, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
+        for (key, count) in counts {
+            if count == 0 {
+                continue;
+            }
             let total = usage.0.entry(key.into()).or_default();
             *total = total.saturating_add(count);
         }
@@ -30,21 +35,14 @@ impl Usage {
     }
 
     pub fn plus(&self, other: &Self) -> Self {
-        Self::of(
-            self.0
-                .iter()
-                .chain(&other.0)
-                .map(|(key, count)| (key, *count)),
-        )
+        let both = self.0.iter().chain(&other.0);
+        Self::of(both.map(|(key, count)| (key, *count)))
     }
 
     /// What `self` has beyond `earlier`.
     pub fn beyond(&self, earlier: &Self) -> Self {
-        Self::of(
-            self.0
-                .iter()
-                .map(|(key, count)| (key, count.saturating_sub(earlier.get(key)))),
-        )
+        let counts = self.0.iter();
+        Self::of(counts.map(|(key, count)| (key, count.saturating_sub(earlier.get(key)))))
     }
 
     /// The tokens that a request filled the context window with.
@@ -55,8 +53,8 @@ impl Usage {
     }
 }
 
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Usage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let parts: Vec<String> = self
             .0
             .iter()
