@@ -5,6 +5,10 @@ use std::ops::Range;
 use gix::bstr::ByteSlice;
 use regex::bytes::Captures;
 
+use super::placeholder::{has_digit, has_letters_and_digits, is_placeholder};
+
+pub const KIND: &str = "assigned-secret";
+
 /// The name, the operator with any type before it, and the value in double quotes, single quotes or none.
 pub const PATTERN: &str = concat!(
     r#"(\w*(?i:password|passwd|secret|_token|_key|apikey|authtoken|_pass|_pwd))"#,
@@ -12,22 +16,32 @@ pub const PATTERN: &str = concat!(
     r#"(?:\\?"([^"\\\n]+)\\?"|'([^'\\\n]+)'|([^\s"'`\\]+))"#
 );
 
-/// Words in a name that say that its value is secret, whatever the value looks like.
-const SECRET_WORDS: [&str; 10] = [
+// The groups of `PATTERN`.
+const NAME: usize = 1;
+const OPERATOR: usize = 2;
+const DOUBLE_QUOTED: usize = 3;
+const SINGLE_QUOTED: usize = 4;
+const UNQUOTED: usize = 5;
+
+/// How far after a name its operator is looked for.
+const OPERATOR_DISTANCE: usize = 32;
+
+/// Endings of names whose values may be secret.
+const SECRET_ENDINGS: [&str; 7] = [
     "password",
     "passwd",
     "secret",
-    "api_key",
+    "_token",
+    "_key",
     "apikey",
-    "access_",
-    "auth",
-    "private_key",
-    "refresh_token",
-    "api_token",
+    "authtoken",
 ];
 
+/// Endings that count only in an environment variable. In code they are as likely a compiler's pass or a directory.
+const ABBREVIATED_ENDINGS: [&str; 2] = ["_pass", "_pwd"];
+
 /// Endings of names whose values are not secret.
-const HARMLESS_NAMES: [&str; 14] = [
+const HARMLESS_ENDINGS: [&str; 14] = [
     "public_key",
     "pub_key",
     "publishable_key",
@@ -44,150 +58,138 @@ const HARMLESS_NAMES: [&str; 14] = [
     "page_token",
 ];
 
-/// Values that stand for a secret.
-const STAND_INS: [&str; 20] = [
-    "true",
-    "false",
-    "null",
-    "none",
-    "nil",
-    "undefined",
-    "string",
+/// Words in a name that make a secret likely, so that less is asked of the value.
+const SECRET_WORDS: [&str; 10] = [
     "password",
     "passwd",
-    "pass",
-    "pwd",
     "secret",
-    "token",
-    "changeme",
-    "test",
-    "dummy",
-    "value",
-    "required",
-    "optional",
-    "bar",
+    "api_key",
+    "apikey",
+    "access_",
+    "auth",
+    "private_key",
+    "refresh_token",
+    "api_token",
 ];
 
+/// What is being assigned to. The earlier in this list, the more readily its value counts as a credential.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    /// `API_KEY=value`
+    EnvironmentVariable,
+    /// `API_KEY = value` or `API_KEY: value`
+    Constant,
+    /// `api_key = value`
+    Variable,
+}
+
+impl Target {
+    fn of(name: &[u8], operator: &[u8]) -> Self {
+        if name.iter().any(u8::is_ascii_lowercase) {
+            Self::Variable
+        } else if operator == b"=" {
+            Self::EnvironmentVariable
+        } else {
+            Self::Constant
+        }
+    }
+}
+
+/// Whether an operator follows the keyword.
 pub fn promising(text: &[u8], keyword: Range<usize>) -> bool {
     let operator = text[keyword.end..]
         .iter()
-        .take(32)
+        .take(OPERATOR_DISTANCE)
         .find(|byte| !b"\\\"' ".contains(byte));
     matches!(operator, Some(b'=' | b':'))
 }
 
-pub fn locate(text: &[u8], found: &Captures) -> Option<Range<usize>> {
-    let (name, operator) = (found.get(1)?, found.get(2)?.as_bytes());
+/// The value of a matched assignment, if it is a credential.
+pub fn locate(text: &[u8], captures: &Captures) -> Option<Range<usize>> {
+    let name_match = captures.get(NAME)?;
+    let mut name = name_match.as_bytes();
     // After an escaped newline, the `n` is not part of the name.
-    let name = &name.as_bytes()[usize::from(text[..name.start()].ends_with(b"\\"))..];
-    let (value, quoted) = found
-        .get(3)
-        .or(found.get(4))
-        .map(|value| (value, true))
-        .or(found.get(5).map(|value| (value, false)))?;
-    let mut bytes = value.as_bytes();
-    if !quoted {
-        bytes = bytes.trim_end_with(|c| ",;)}.".contains(c));
+    if text[..name_match.start()].ends_with(b"\\") {
+        name = &name[1..];
     }
-    let in_environment = operator == b"=" && !name.iter().any(u8::is_ascii_lowercase);
-    // Without quotes, only an environment file, or YAML that sets such a variable, has literals; the rest is code.
-    let literal =
-        quoted || ((operator == b"=" || operator == b": ") && !is_code(bytes, in_environment));
-    (literal && is_secret(name, bytes, in_environment))
-        .then(|| value.start()..value.start() + bytes.len())
+    let operator = captures.get(OPERATOR)?.as_bytes();
+    let target = Target::of(name, operator);
+    let value = match captures.get(DOUBLE_QUOTED).or(captures.get(SINGLE_QUOTED)) {
+        Some(quoted) => quoted.range(),
+        None => unquoted_literal(captures, operator, target)?,
+    };
+    is_secret(name, &text[value.clone()], target).then_some(value)
 }
 
-/// Whether the literal `value` of something called `name` is a credential.
-pub fn is_secret(name: &[u8], value: &[u8], in_environment: bool) -> bool {
-    let lower = name.to_ascii_lowercase();
-    let endings = [
-        "password",
-        "passwd",
-        "secret",
-        "_token",
-        "_key",
-        "apikey",
-        "authtoken",
-    ];
-    // In code these two are as likely a compiler's pass or a directory.
-    let abbreviated = in_environment
-        && (lower.ends_with(b"_pass") || lower.ends_with(b"_pwd"))
-        && !value.starts_with(b"/");
-    if !(abbreviated || endings.iter().any(|ending| lower.ends_with_str(ending)))
-        || HARMLESS_NAMES
-            .iter()
-            .any(|harmless| lower.ends_with_str(harmless))
-        || is_placeholder(value)
-    {
+/// Without quotes, only an environment file, or YAML that sets such a variable, has literals. The rest is code.
+fn unquoted_literal(captures: &Captures, operator: &[u8], target: Target) -> Option<Range<usize>> {
+    if operator != b"=" && operator != b": " {
+        return None;
+    }
+    let unquoted = captures.get(UNQUOTED)?;
+    let value = unquoted.as_bytes().trim_end_with(|c| ",;)}.".contains(c));
+    if is_code(value, target) {
+        return None;
+    }
+    Some(unquoted.start()..unquoted.start() + value.len())
+}
+
+/// Whether the string `value` of the JSON field `name` is a credential.
+pub fn is_secret_field(name: &[u8], value: &[u8]) -> bool {
+    is_secret(name, value, Target::of(name, b":"))
+}
+
+fn is_secret(name: &[u8], value: &[u8], target: Target) -> bool {
+    let name = name.to_ascii_lowercase();
+    if !may_hold_secret(&name, value, target) || is_placeholder(value) {
         return false;
     }
-    let says_secret = SECRET_WORDS.iter().any(|word| lower.contains_str(word));
-    let capitals = !name.iter().any(u8::is_ascii_lowercase);
-    let one_word = !value.iter().any(u8::is_ascii_whitespace);
-    let mixed = one_word
-        && value.iter().any(u8::is_ascii_digit)
-        && value.iter().any(u8::is_ascii_alphabetic);
-    match (in_environment, capitals, says_secret) {
-        (true, _, true) => value.len() >= 4,
-        (true, _, false) => value.len() >= 6 && one_word && !value.iter().all(u8::is_ascii_digit),
-        (false, true, true) => {
-            value.len() >= 6
-                && one_word
-                && (mixed || !lower.contains_str(value.to_ascii_lowercase()))
+    let says_secret = SECRET_WORDS.iter().any(|word| name.contains_str(word));
+    let is_one_word = !value.iter().any(u8::is_ascii_whitespace);
+    let looks_generated = is_one_word && has_letters_and_digits(value);
+    match target {
+        Target::EnvironmentVariable if says_secret => value.len() >= 4,
+        Target::EnvironmentVariable => {
+            let is_number = value.iter().all(u8::is_ascii_digit);
+            value.len() >= 6 && is_one_word && !is_number
         }
-        (false, true, false) => mixed && value.len() >= 16,
-        (false, false, true) => mixed && value.len() >= 7,
-        (false, false, false) => false,
+        Target::Constant if says_secret => {
+            // As in `ACCESS_TOKEN = "access_token"`.
+            let repeats_name = name.contains_str(value.to_ascii_lowercase());
+            value.len() >= 6 && is_one_word && (looks_generated || !repeats_name)
+        }
+        Target::Constant => looks_generated && value.len() >= 16,
+        Target::Variable => says_secret && looks_generated && value.len() >= 7,
     }
 }
 
-pub fn is_url_password(value: &[u8]) -> bool {
-    let escaped =
-        matches!(value, [b'%', a, b, ..] if a.is_ascii_hexdigit() && b.is_ascii_hexdigit());
-    escaped || !is_placeholder(value)
-}
-
-pub fn is_placeholder(value: &[u8]) -> bool {
-    let lower = value.to_ascii_lowercase();
-    let is_constant = value.contains(&b'_')
-        && value
-            .iter()
-            .all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
-    matches!(
-        value,
-        [] | [b'$' | b'<' | b'{' | b'[' | b'(' | b'%' | b'=' | b'~', ..] | [b'.', b'/' | b'.', ..]
-    ) || is_constant
-        || is_path(value)
-        || lower.iter().all(|byte| b"x*._-#".contains(byte))
-        || STAND_INS.iter().any(|word| lower == word.as_bytes())
-        || ["your", "my_", "my-", "example", "insert", "replace"]
-            .iter()
-            .any(|start| lower.starts_with_str(start) && !value.iter().any(u8::is_ascii_digit))
-        || ["${", "{{", "...", "…", "xxxxxx", "redacted", "placeholder"]
-            .iter()
-            .any(|part| lower.contains_str(part))
-}
-
-/// Base64 can start with a slash too, but is not all in lower case.
-fn is_path(value: &[u8]) -> bool {
-    value.starts_with(b"/") && (value.contains(&b'.') || !value.iter().any(u8::is_ascii_uppercase))
-}
-
-/// A call, an index, a type or a variable.
-fn is_code(value: &[u8], in_environment: bool) -> bool {
-    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.:&!".contains(byte);
-    let (name, rest) = value.split_at(value.iter().take_while(|byte| in_name(byte)).count());
-    let has_digit = name.iter().any(u8::is_ascii_digit);
-    let is_member = name.contains_str("::") || (name.contains(&b'.') && !has_digit);
-    if in_environment {
-        return !has_digit
-            && (matches!(rest, [b'(' | b'[' | b'<', ..]) || (is_member && rest.is_empty()));
+/// `name` is in lower case.
+fn may_hold_secret(name: &[u8], value: &[u8], target: Target) -> bool {
+    if ends_with_any(name, &SECRET_ENDINGS) {
+        return !ends_with_any(name, &HARMLESS_ENDINGS);
     }
-    let digits = name.iter().filter(|byte| byte.is_ascii_digit()).count();
-    is_member
-        || matches!(rest, [b'(' | b'[' | b'<', ..])
-        || name.starts_with(b"&")
-        || name.contains(&b'.')
-        || digits == 0
-        || name.contains(&b'_')
+    target == Target::EnvironmentVariable
+        && ends_with_any(name, &ABBREVIATED_ENDINGS)
+        && !value.starts_with(b"/")
+}
+
+fn ends_with_any(name: &[u8], endings: &[&str]) -> bool {
+    endings.iter().any(|ending| name.ends_with_str(ending))
+}
+
+/// Whether an unquoted value is a call, an index, a type or a variable.
+fn is_code(value: &[u8], target: Target) -> bool {
+    let fits_identifier = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_.:&!".contains(byte);
+    let length = value.iter().take_while(fits_identifier).count();
+    let (identifier, rest) = value.split_at(length);
+    let has_arguments = matches!(rest, [b'(' | b'[' | b'<', ..]);
+    let is_member = identifier.contains_str("::") || identifier.contains(&b'.');
+    if target == Target::EnvironmentVariable {
+        return !has_digit(identifier) && (has_arguments || (is_member && rest.is_empty()));
+    }
+    has_arguments
+        || is_member
+        || identifier.starts_with(b"&")
+        || identifier.contains(&b'_')
+        || !has_digit(identifier)
 }

@@ -2,55 +2,58 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
+use std::ops::Range;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 use serde::Serialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
+use super::detector::Detector;
 use super::redacted::{Redacted, RedactedJson, RedactedText};
-use super::{Detector, assignment, rules};
+use super::{assignment, private_key, rules, sealed};
 use crate::git::Repo;
 use crate::model::{Error, ErrorKind, json};
 
-/// Fields whose values a provider has signed or encrypted. One changed character would make it reject the session.
-const SEALED_FIELDS: [&str; 4] = [
-    "signature",
-    "encrypted_content",
-    "thoughtSignature",
-    "reasoningEncryptedContent",
-];
-
 /// How deep JSON inside JSON strings is followed.
-const MAX_QUOTING: u8 = 3;
+const MAX_QUOTING_DEPTH: u8 = 3;
+
+/// A longer string of base64 is taken for a file.
+const MAX_BASE64_CREDENTIAL: usize = 2048;
+
+/// One group of base64 characters, which is too little of a private key to be worth hiding.
+const BASE64_GROUP: usize = 4;
 
 pub struct Redactor {
     /// `None` if the user has switched redaction off.
     detector: Option<Detector>,
     count: Cell<usize>,
+    /// The kind of the credential that was redacted last.
     last_kind: Cell<&'static str>,
 }
 
 impl Redactor {
+    /// The configured rules, or none if `checkpoint.redact` is false.
     pub fn configured(repo: &Repo) -> Result<Self> {
-        let enabled = repo.config_flag("checkpoint.redact", true)?;
-        Ok(Self::with(
-            enabled.then(|| Detector::configured(repo)).transpose()?,
-        ))
+        if repo.config_flag("checkpoint.redact", true)? {
+            Self::always(repo)
+        } else {
+            Ok(Self::new(None))
+        }
     }
 
     /// The configured rules, even if `checkpoint.redact` is false. It is for text that leaves the repository.
     pub fn always(repo: &Repo) -> Result<Self> {
-        Ok(Self::with(Some(Detector::configured(repo)?)))
+        Ok(Self::new(Some(Detector::configured(repo)?)))
     }
 
     /// The built-in rules alone. It reads no configuration, so it cannot fail.
     pub fn built_in() -> Self {
-        Self::with(Some(Detector::new(Vec::new(), Vec::new())))
+        Self::new(Some(Detector::built_in()))
     }
 
-    pub(super) fn with(detector: Option<Detector>) -> Self {
+    fn new(detector: Option<Detector>) -> Self {
         Self {
             detector,
             count: Cell::new(0),
@@ -60,10 +63,9 @@ impl Redactor {
 
     /// The version of the rules, or 0 if nothing is redacted.
     pub fn version(&self) -> u32 {
-        if self.detector.is_some() {
-            rules::VERSION
-        } else {
-            0
+        match self.detector {
+            Some(_) => rules::VERSION,
+            None => 0,
         }
     }
 
@@ -74,35 +76,55 @@ impl Redactor {
 
     /// Runs `work` without counting what it redacts.
     pub fn uncounted<T>(&self, work: impl FnOnce() -> T) -> T {
-        let before = self.count();
+        let count_before = self.count();
         let result = work();
-        self.count.set(before);
+        self.count.set(count_before);
         result
     }
 
     /// The kind of a credential that a stretch of JSON holds, if it holds one.
     pub fn kind_in(&self, json: &[u8]) -> Option<&'static str> {
-        self.changed_json(json).map(|_| self.last_kind.get())
-    }
-
-    fn marker(&self, kind: &'static str) -> String {
-        self.last_kind.set(kind);
-        self.count.set(self.count() + 1);
-        format!("[REDACTED:{kind}]")
+        if self.json(json).was_changed() {
+            Some(self.last_kind.get())
+        } else {
+            None
+        }
     }
 
     pub fn text(&self, text: &str) -> RedactedText {
-        Redacted::new(self.changed_text(text).unwrap_or_else(|| text.to_owned()))
-    }
-
-    /// One record of a conversation, which must be valid JSON.
-    pub fn record<'a>(&self, record: &'a [u8]) -> RedactedJson<'a> {
-        redacted_json(record, self.changed_record(record))
+        let clean = self.replace_in_text(text);
+        Redacted::new(clean.unwrap_or_else(|| text.to_owned()))
     }
 
     /// Any stretch of JSON that does not start or end inside a string.
     pub fn json<'a>(&self, json: &'a [u8]) -> RedactedJson<'a> {
-        redacted_json(json, self.changed_json(json))
+        match self.replace_in_json(json, 0) {
+            Some(clean) => Redacted::new(Cow::Owned(clean)),
+            None => Redacted::new(Cow::Borrowed(json)),
+        }
+    }
+
+    /// One record of a conversation, which must be valid JSON. Signed reasoning that holds a credential is dropped.
+    pub fn record<'a>(&self, record: &'a [u8]) -> RedactedJson<'a> {
+        let count_before = self.count();
+        let redacted = self.json(record);
+        if !redacted.was_changed() {
+            return redacted;
+        }
+        let Ok(mut value) = json::parse::<Value>(record) else {
+            return redacted;
+        };
+        // Start again from the original record, so that no credential is counted twice.
+        let count_after = self.count.replace(count_before);
+        let holds_credential =
+            |block: &Value| self.json(block.to_string().as_bytes()).was_changed();
+        if !sealed::drop_tainted_reasoning(&mut value, &holds_credential) {
+            self.count.set(count_after);
+            return redacted;
+        }
+        let rest = value.to_string().into_bytes();
+        let clean = self.replace_in_json(&rest, 0).unwrap_or(rest);
+        Redacted::new(Cow::Owned(clean))
     }
 
     /// Every string of `value`, by way of its JSON.
@@ -115,161 +137,130 @@ impl Redactor {
         Ok(Redacted::new(value))
     }
 
-    fn changed_text(&self, text: &str) -> Option<String> {
-        let findings = Some(self.detector.as_ref()?.find(text.as_bytes()))
-            .filter(|findings| !findings.is_empty())?;
-        let (mut clean, mut at) = (String::new(), 0);
+    /// Counts a credential, and returns the text that replaces it.
+    fn marker(&self, kind: &'static str) -> String {
+        self.last_kind.set(kind);
+        self.count.set(self.count() + 1);
+        format!("[REDACTED:{kind}]")
+    }
+
+    /// `None` if `text` holds no credential.
+    fn replace_in_text(&self, text: &str) -> Option<String> {
+        let findings = self.detector.as_ref()?.find(text.as_bytes());
+        if findings.is_empty() {
+            return None;
+        }
+        let mut clean = String::new();
+        let mut copied = 0;
         for finding in findings {
-            clean.push_str(&text[at..text.floor_char_boundary(finding.range.start).max(at)]);
+            // A user's pattern matches bytes, so it may start or end inside a character.
+            let start = text.floor_char_boundary(finding.range.start).max(copied);
+            clean.push_str(&text[copied..start]);
             clean.push_str(&self.marker(finding.kind));
-            at = text.ceil_char_boundary(finding.range.end);
+            copied = text.ceil_char_boundary(finding.range.end);
         }
-        Some(clean + &text[at..])
+        clean.push_str(&text[copied..]);
+        Some(clean)
     }
 
-    /// One record of a conversation, which must be valid JSON. `None` if it holds no credential.
-    fn changed_record(&self, record: &[u8]) -> Option<Vec<u8>> {
-        let before = self.count();
-        let redacted = self.changed_json(record)?;
-        let Ok(mut value) = json::parse::<Value>(record) else {
-            return Some(redacted);
-        };
-        let counted = self.count.replace(before);
-        if !self.drop_sealed_blocks(&mut value) {
-            self.count.set(counted);
-            return Some(redacted);
-        }
-        let rest = value.to_string().into_bytes();
-        Some(self.changed_json(&rest).unwrap_or(rest))
-    }
-
-    /// Any stretch of JSON that does not start or end inside a string. `None` if it holds no credential.
-    fn changed_json(&self, text: &[u8]) -> Option<Vec<u8>> {
-        self.strings_of(text, 0)
-    }
-
-    fn strings_of(&self, text: &[u8], quoting: u8) -> Option<Vec<u8>> {
+    /// `None` if `json` holds no credential. `depth` is the number of JSON strings that it was quoted in.
+    fn replace_in_json(&self, json: &[u8], depth: u8) -> Option<Vec<u8>> {
         let detector = self.detector.as_ref()?;
-        let (mut clean, mut copied) = (Vec::new(), 0);
-        let (mut previous, mut in_key_file) = (0..0, false);
-        for span in json::strings(text) {
-            let is_value = !previous.is_empty() && text[previous.end..span.start].trim() == b":";
-            let field = if is_value {
-                &text[previous.start + 1..previous.end - 1]
-            } else {
-                b""
-            };
-            previous = span.clone();
-            let raw = &text[span.start + 1..span.end - 1];
-            if SEALED_FIELDS
-                .iter()
-                .any(|sealed| field == sealed.as_bytes() && !raw.contains(&b' '))
-                || is_attachment(raw)
-            {
+        let mut clean = Vec::new();
+        let mut copied = 0;
+        // Some agents record an edit as an array of lines, so a private key can span many strings.
+        let mut in_private_key = false;
+        for string in strings_with_fields(json) {
+            let escaped = without_quotes(string.quoted);
+            if sealed::is_seal(string.field, escaped) || is_encoded_file(escaped) {
                 continue;
             }
-            let decoded = match raw.contains(&b'\\') {
-                true => json::parse::<String>(&text[span.clone()])
-                    .map_or_else(|_| raw.to_str_lossy(), Into::into),
-                false => raw.to_str_lossy(),
-            };
-            // Some agents record an edit as an array of lines, so a private key can span many strings.
-            in_key_file &= decoded
-                .trim_start_matches(['-', ' '])
-                .as_bytes()
-                .iter()
-                .all(rules::is_base64);
-            let replacement = if in_key_file && decoded.len() > 4 {
-                Some(self.marker("private-key"))
+            let text = unescape(string.quoted);
+            in_private_key = in_private_key && private_key::is_body_line(&text);
+            let replacement = if in_private_key && text.len() > BASE64_GROUP {
+                Some(self.marker(private_key::KIND))
+            } else if let Some(clean_text) = self.replace_in_string(&text, depth) {
+                Some(clean_text)
+            } else if assignment::is_secret_field(string.field, text.as_bytes())
+                && !detector.is_allowed(text.as_bytes())
+            {
+                Some(self.marker(assignment::KIND))
             } else {
-                self.string(&decoded, quoting).or_else(|| {
-                    let secret = assignment::is_secret(field, decoded.as_bytes(), false);
-                    (secret && !detector.is_allowed(decoded.as_bytes()))
-                        .then(|| self.marker("assigned-secret"))
-                })
+                None
             };
-            in_key_file |= decoded.ends_with("PRIVATE KEY-----")
-                && decoded.len() < 64
-                && decoded.contains("BEGIN");
+            in_private_key = in_private_key || private_key::is_header_line(&text);
             if let Some(replacement) = replacement {
-                clean.extend_from_slice(&text[copied..span.start]);
+                clean.extend_from_slice(&json[copied..string.span.start]);
                 clean.extend_from_slice(Value::String(replacement).to_string().as_bytes());
-                copied = span.end;
+                copied = string.span.end;
             }
         }
-        (copied > 0).then(|| [&clean, &text[copied..]].concat())
+        if clean.is_empty() {
+            return None;
+        }
+        clean.extend_from_slice(&json[copied..]);
+        Some(clean)
     }
 
-    fn string(&self, decoded: &str, quoting: u8) -> Option<String> {
-        let is_json = || serde_json::from_str::<serde::de::IgnoredAny>(decoded).is_ok();
-        if quoting < MAX_QUOTING && decoded.starts_with(['{', '[']) && is_json() {
-            return self
-                .strings_of(decoded.as_bytes(), quoting + 1)
-                .map(|clean| clean.to_str_lossy().into_owned());
+    /// The text of a JSON string. It may be JSON again, as the arguments of a tool call often are.
+    fn replace_in_string(&self, text: &str, depth: u8) -> Option<String> {
+        if depth < MAX_QUOTING_DEPTH && is_json_container(text) {
+            let clean = self.replace_in_json(text.as_bytes(), depth + 1)?;
+            return Some(clean.to_str_lossy().into_owned());
         }
-        self.changed_text(decoded)
-    }
-
-    /// Signed reasoning cannot be edited, so a block of it that holds a credential goes whole.
-    fn drop_sealed_blocks(&self, value: &mut Value) -> bool {
-        let is_tainted = |block: &Value| {
-            is_signed_reasoning(block) && self.changed_json(block.to_string().as_bytes()).is_some()
-        };
-        if is_tainted(value) {
-            *value = serde_json::json!({"type": "dropped_reasoning"});
-            return true;
-        }
-        let mut dropped = false;
-        if let Value::Array(blocks) = value {
-            let before = blocks.len();
-            blocks.retain(|block| !is_tainted(block));
-            dropped = blocks.len() < before;
-            if dropped && blocks.is_empty() {
-                // Providers reject a message with no content.
-                blocks.push(serde_json::json!({"type": "text", "text": "[REDACTED:reasoning]"}));
-            }
-        }
-        let children: Vec<&mut Value> = match value {
-            Value::Array(items) => items.iter_mut().collect(),
-            Value::Object(fields) => fields.values_mut().collect(),
-            _ => Vec::new(),
-        };
-        children.into_iter().fold(dropped, |dropped, child| {
-            self.drop_sealed_blocks(child) | dropped
-        })
+        self.replace_in_text(text)
     }
 }
 
-fn redacted_json(original: &[u8], changed: Option<Vec<u8>>) -> RedactedJson<'_> {
-    match changed {
-        Some(changed) => Redacted::new(Cow::Owned(changed)),
-        None => Redacted::new(Cow::Borrowed(original)),
-    }
+/// A string in JSON text. It may be a key or a value.
+struct JsonString<'a> {
+    span: Range<usize>,
+    /// The bytes of `span`, with their quotes and escapes.
+    quoted: &'a [u8],
+    /// The key that it is the value of. Empty if it is not the value of a field.
+    field: &'a [u8],
 }
 
-pub fn is_signed_reasoning(block: &Value) -> bool {
-    let reasoning = matches!(
-        block["type"].as_str(),
-        Some("thinking" | "reasoning" | "redacted_thinking")
-    );
-    let sealed = |holder: &Value| {
-        SEALED_FIELDS
-            .iter()
-            .any(|field| holder[field].as_str().is_some_and(|seal| !seal.is_empty()))
-    };
-    let in_metadata = || {
-        block["metadata"]
-            .as_object()
-            .is_some_and(|providers| providers.values().any(sealed))
-    };
-    (reasoning || block["thought"] == true) && (sealed(block) || in_metadata())
+fn strings_with_fields(json: &[u8]) -> impl Iterator<Item = JsonString<'_>> {
+    let mut previous: Option<Range<usize>> = None;
+    json::strings(json).map(move |span| {
+        let field = match previous.replace(span.clone()) {
+            Some(key) if json[key.end..span.start].trim() == b":" => without_quotes(&json[key]),
+            _ => b"",
+        };
+        JsonString {
+            quoted: &json[span.clone()],
+            span,
+            field,
+        }
+    })
+}
+
+fn without_quotes(quoted: &[u8]) -> &[u8] {
+    &quoted[1..quoted.len() - 1]
+}
+
+/// The text of a JSON string, or its bytes as they stand if its escapes are invalid.
+fn unescape(quoted: &[u8]) -> Cow<'_, str> {
+    if quoted.contains(&b'\\')
+        && let Ok(text) = json::parse::<String>(quoted)
+    {
+        return Cow::Owned(text);
+    }
+    without_quotes(quoted).to_str_lossy()
+}
+
+fn is_json_container(text: &str) -> bool {
+    text.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
 }
 
 /// An image or other file in base64, which matches a short pattern by chance often enough to be damaged.
-fn is_attachment(raw: &[u8]) -> bool {
-    let body = raw
-        .strip_prefix(b"data:")
-        .and_then(|rest| Some(rest.split_once_str(";base64,")?.1))
-        .unwrap_or(raw);
-    body.len() > 2048 && body.iter().all(rules::is_base64)
+fn is_encoded_file(text: &[u8]) -> bool {
+    let mut body = text;
+    if let Some(url) = text.strip_prefix(b"data:")
+        && let Some((_media_type, data)) = url.split_once_str(";base64,")
+    {
+        body = data;
+    }
+    body.len() > MAX_BASE64_CREDENTIAL && body.iter().all(private_key::is_base64)
 }

@@ -3,17 +3,21 @@
 
 use std::ops::Range;
 
-use gix::bstr::ByteSlice;
-use regex::bytes::Captures;
+use regex::bytes::{Captures, Regex, RegexBuilder};
 
-use super::assignment;
+use super::placeholder::{has_letters_and_digits, is_masked, is_placeholder};
+use super::{assignment, private_key};
 
 /// Raised whenever a rule is added or changed. Notes record it.
 pub const VERSION: u32 = 1;
 
+/// The shortest bearer token that is recognised without other evidence.
+const LONG_TOKEN_LENGTH: usize = 16;
+
 pub struct Rule {
+    /// The name that the marker shows.
     pub kind: &'static str,
-    /// One of these is in every match, in some case.
+    /// One of these is in every match, in upper or lower case.
     pub keywords: &'static [&'static str],
     /// A quick look around a keyword, to spare compiling the pattern.
     pub promising: fn(&[u8], Range<usize>) -> bool,
@@ -22,6 +26,13 @@ pub struct Rule {
     pub locate: fn(&[u8], &Captures) -> Option<Range<usize>>,
 }
 
+impl Rule {
+    pub fn compile(&self) -> Result<Regex, regex::Error> {
+        RegexBuilder::new(self.pattern).unicode(false).build()
+    }
+}
+
+/// The rule for a token that a fixed prefix identifies.
 const fn token(
     kind: &'static str,
     keywords: &'static [&'static str],
@@ -36,6 +47,7 @@ const fn token(
     }
 }
 
+/// Where two rules match the same text, the earlier one names its kind.
 pub const RULES: &[Rule] = &[
     token(
         "github-token",
@@ -112,11 +124,11 @@ pub const RULES: &[Rule] = &[
     ),
     token("jwt", &["eyJ"], r"eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,}"),
     Rule {
-        kind: "private-key",
+        kind: private_key::KIND,
         keywords: &["PRIVATE KEY"],
         promising: |_, _| true,
-        pattern: r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----",
-        locate: private_key,
+        pattern: private_key::HEADER_PATTERN,
+        locate: private_key::locate,
     },
     Rule {
         kind: "authorization",
@@ -128,22 +140,12 @@ pub const RULES: &[Rule] = &[
     Rule {
         kind: "url-password",
         keywords: &["://"],
-        promising: |text, keyword| {
-            text[keyword.end..]
-                .iter()
-                .take_while(|byte| !b"/ \n".contains(byte))
-                .any(|byte| *byte == b'@')
-        },
+        promising: has_user_info,
         pattern: r#"\w://[^\s:/?#"'`<>\\]*:([^\s/?#"'`<>\\]+)@[\w\[]"#,
-        locate: |_, found| {
-            found
-                .get(1)
-                .filter(|value| assignment::is_url_password(value.as_bytes()))
-                .map(|value| value.range())
-        },
+        locate: url_password,
     },
     Rule {
-        kind: "assigned-secret",
+        kind: assignment::KIND,
         keywords: &[
             "password",
             "passwd",
@@ -161,79 +163,70 @@ pub const RULES: &[Rule] = &[
     },
 ];
 
-/// An escape such as `\n` also ends a word: tool arguments are often quoted twice.
-fn starts_word(text: &[u8], at: usize) -> bool {
-    match text[..at] {
-        [] | [.., b'\\', b'n' | b't' | b'r'] | [.., b'%', b'2' | b'3', _] => true,
-        [.., b'[' | b';', b'0'..=b'9', b'm']
-        | [.., b'[' | b';', b'0'..=b'9', b'0'..=b'9', b'm'] => true,
+fn starts_word(text: &[u8], offset: usize) -> bool {
+    match text[..offset] {
+        [] => true,
+        // An escape such as `\n` ends a word: tool arguments are often quoted twice.
+        [.., b'\\', b'n' | b't' | b'r'] => true,
+        // So does punctuation that is escaped in a URL, such as `%20` or `%3D`.
+        [.., b'%', b'2' | b'3', _] => true,
+        // And so does a terminal's colour code, such as `ESC[0m` or `ESC[1;32m`.
+        [.., b'[' | b';', b'0'..=b'9', b'm'] => true,
+        [.., b'[' | b';', b'0'..=b'9', b'0'..=b'9', b'm'] => true,
         [.., before] => !before.is_ascii_alphanumeric(),
     }
 }
 
-fn whole_token(text: &[u8], found: &Captures) -> Option<Range<usize>> {
-    let token = found.get_match();
-    (starts_word(text, token.start()) && !is_masked(token.as_bytes())).then(|| token.range())
+fn whole_token(text: &[u8], captures: &Captures) -> Option<Range<usize>> {
+    let token = captures.get_match();
+    if !starts_word(text, token.start()) || is_masked(token.as_bytes()) {
+        return None;
+    }
+    Some(token.range())
 }
 
-fn first_group(_: &[u8], found: &Captures) -> Option<Range<usize>> {
-    found
-        .get(1)
-        .filter(|secret| !is_masked(secret.as_bytes()))
-        .map(|secret| secret.range())
-}
-
-/// Documentation writes tokens as `ghp_xxxxxxxx…`.
-fn is_masked(token: &[u8]) -> bool {
-    token.len() >= 16
-        && token
-            .iter()
-            .rev()
-            .take(16)
-            .all(|byte| byte.eq_ignore_ascii_case(&b'x'))
+fn first_group(_text: &[u8], captures: &Captures) -> Option<Range<usize>> {
+    let secret = captures.get(1)?;
+    if is_masked(secret.as_bytes()) {
+        return None;
+    }
+    Some(secret.range())
 }
 
 /// "Bearer" is also an English word, so without the header's name the token must look like one.
-fn authorization(_: &[u8], found: &Captures) -> Option<Range<usize>> {
-    let token = found.get(2)?;
-    let (bytes, in_header) = (token.as_bytes(), found.get(1).is_some());
-    let mixed = bytes.iter().any(u8::is_ascii_digit) && bytes.iter().any(u8::is_ascii_alphabetic);
-    let plausible = if in_header {
-        mixed || bytes.len() >= 16
+fn authorization(_text: &[u8], captures: &Captures) -> Option<Range<usize>> {
+    let has_header_name = captures.get(1).is_some();
+    let token = captures.get(2)?;
+    let looks_generated = has_letters_and_digits(token.as_bytes());
+    let is_long = token.len() >= LONG_TOKEN_LENGTH;
+    let is_plausible = if has_header_name {
+        looks_generated || is_long
     } else {
-        mixed && bytes.len() >= 16
+        looks_generated && is_long
     };
-    (plausible && !assignment::is_placeholder(bytes)).then(|| token.range())
-}
-
-pub fn is_base64(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/=".contains(byte)
-}
-
-/// From the header to the footer, or to the end of the encoded lines if the key is cut off. Lines may have a margin,
-/// such as line numbers. A header with no encoded text after it is only code that handles keys.
-fn private_key(text: &[u8], found: &Captures) -> Option<Range<usize>> {
-    const MAX_GAP: usize = 200;
-    let header = found.get_match().range();
-    let window = &text[header.end..text.len().min(header.end + (32 << 10))];
-    let footer = window
-        .find("-----END")
-        .filter(|footer| !window[..*footer].contains_str("-----BEGIN"));
-    let (mut at, mut end) = (0, None);
-    for run in window[..footer.unwrap_or(window.len())].split(|byte| !is_base64(byte)) {
-        if at > end.unwrap_or(0) + MAX_GAP {
-            return end.map(|end| header.start..header.end + end);
-        }
-        at += run.len() + 1;
-        if run.len() >= 32 {
-            end = Some(at - 1);
-        }
+    if !is_plausible || is_placeholder(token.as_bytes()) {
+        return None;
     }
-    let closed = |footer: usize| {
-        window[footer + 5..]
-            .find("-----")
-            .filter(|rest| *rest < 64)
-            .map(|rest| footer + rest + 10)
+    Some(token.range())
+}
+
+/// Whether an `@` comes between the `://` of a URL and its path.
+fn has_user_info(text: &[u8], separator: Range<usize>) -> bool {
+    text[separator.end..]
+        .iter()
+        .take_while(|byte| !b"/ \n".contains(byte))
+        .any(|byte| *byte == b'@')
+}
+
+fn url_password(_text: &[u8], captures: &Captures) -> Option<Range<usize>> {
+    let password = captures.get(1)?;
+    // Elsewhere a leading `%` marks a placeholder, but in a URL it may escape the first character.
+    let starts_with_escape = match password.as_bytes() {
+        [b'%', high, low, ..] => high.is_ascii_hexdigit() && low.is_ascii_hexdigit(),
+        _ => false,
     };
-    end.map(|end| header.start..header.end + footer.and_then(closed).unwrap_or(end))
+    if !starts_with_escape && is_placeholder(password.as_bytes()) {
+        return None;
+    }
+    Some(password.range())
 }

@@ -1,18 +1,20 @@
+//! What is recognised as a credential, and what redaction leaves of it.
+
 use serde_json::{Value, json};
 
-use super::*;
+use super::detector::Detector;
+use super::redact::Redactor;
+use super::rules::RULES;
+use super::scan::{Hit, Scanner};
 
 /// Credentials are built here, so that no file of the project holds one.
 fn filler(length: usize) -> String {
-    "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7"
-        .chars()
-        .cycle()
-        .take(length)
-        .collect()
+    let alphabet = "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7";
+    alphabet.chars().cycle().take(length).collect()
 }
 
-fn redactor() -> Redactor {
-    Redactor::with(Some(Detector::new(Vec::new(), Vec::new())))
+fn github_token() -> String {
+    format!("ghp_{}", filler(36))
 }
 
 fn key_lines() -> Vec<String> {
@@ -26,14 +28,26 @@ fn key_lines() -> Vec<String> {
     ]
 }
 
+fn redact_text(text: &str) -> String {
+    Redactor::built_in().text(text).into_inner()
+}
+
+fn redact_record(record: &str) -> String {
+    let clean = Redactor::built_in().record(record.as_bytes());
+    String::from_utf8(clean.to_vec()).unwrap()
+}
+
+fn scan(bytes: &[u8]) -> Vec<Hit> {
+    let detector = Detector::built_in();
+    let mut scanner = Scanner::new(&detector);
+    scanner.add(bytes);
+    scanner.finish()
+}
+
 #[test]
 fn every_pattern_compiles() {
-    assert!(RULES.len() <= 64);
     for rule in RULES {
-        RegexBuilder::new(rule.pattern)
-            .unicode(false)
-            .build()
-            .unwrap();
+        rule.compile().unwrap();
     }
 }
 
@@ -90,26 +104,22 @@ fn each_kind_is_found_and_replaced_once() {
         ("github-token", r"first\n", format!("ghs_{}", filler(36))),
     ];
     for (kind, before, secret) in cases {
-        let redactor = redactor();
-        let clean = redactor
-            .text(&format!("see {before}{secret} here"))
-            .into_inner();
-        assert_eq!(clean, format!("see {before}[REDACTED:{kind}] here"));
-        assert_eq!(
-            (redactor.text(&clean).into_inner(), redactor.count()),
-            (clean, 1)
-        );
+        let redactor = Redactor::built_in();
+        let clean = redactor.text(&format!("see {before}{secret} here"));
+        assert_eq!(*clean, format!("see {before}[REDACTED:{kind}] here"));
+        assert_eq!(redactor.text(&clean), clean);
+        assert_eq!(redactor.count(), 1);
     }
     for declaration in ["API_KEY: str = ", "const API_KEY: &'static str = "] {
         let line = |value: &str| format!("{declaration}\"{value}\"");
         assert_eq!(
-            redactor().text(&line(&filler(20))).into_inner(),
+            redact_text(&line(&filler(20))),
             line("[REDACTED:assigned-secret]")
         );
     }
     let url = |password: &str| format!("postgres://app:{password}@db/main");
     assert_eq!(
-        redactor().text(&url(&filler(9))).into_inner(),
+        redact_text(&url(&filler(9))),
         url("[REDACTED:url-password]")
     );
 }
@@ -128,53 +138,83 @@ fn ordinary_text_stays() {
         "if line == \"-----BEGIN RSA PRIVATE KEY-----\" { parse() }",
     ];
     for text in texts {
-        assert_eq!(redactor().text(text).into_inner(), text);
+        assert_eq!(redact_text(text), text);
     }
 }
 
 #[test]
 fn json_is_redacted_on_decoded_strings_and_otherwise_untouched() {
-    let token = format!("ghp_{}", filler(36));
-    let record = format!(
-        r#"{{ "a": "\u0067{}", "n": 1.50, "a": "caf\u00e9" }}"#,
-        &token[1..]
-    );
-    let clean = redactor().record(record.as_bytes()).to_vec();
+    let record = |value: &str| format!(r#"{{ "a": "{value}", "n": 1.50, "a": "caf\u00e9" }}"#);
+    let escaped = github_token().replacen('g', r"\u0067", 1);
     assert_eq!(
-        clean,
-        br#"{ "a": "[REDACTED:github-token]", "n": 1.50, "a": "caf\u00e9" }"#
+        redact_record(&record(&escaped)),
+        record("[REDACTED:github-token]")
     );
 
-    let arguments =
-        json!({"content": format!("A=1\nDB_PASSWORD=\"{}\"\n", filler(9)), "api_key": filler(20)});
-    let record = json!({"arguments": arguments.to_string(), "lines": key_lines()}).to_string();
-    let clean = String::from_utf8(redactor().record(record.as_bytes()).to_vec()).unwrap();
+    let redactor = Redactor::built_in();
+    assert!(redactor.json(record(&escaped).as_bytes()).was_changed());
+    assert!(!redactor.json(record("plain").as_bytes()).was_changed());
+}
+
+#[test]
+fn quoted_json_and_keys_split_into_lines_are_redacted() {
+    let content = |password: &str| format!("A=1\nDB_PASSWORD=\"{password}\"\n");
+    let arguments = json!({"content": content(&filler(9)), "api_key": filler(20)});
+    let record = json!({"arguments": arguments.to_string(), "lines": key_lines()});
+    let clean = redact_record(&record.to_string());
     assert!(!clean.contains(&filler(9)), "{clean}");
-    let inner: Value = serde_json::from_str(
-        serde_json::from_str::<Value>(&clean).unwrap()["arguments"]
-            .as_str()
-            .unwrap(),
-    )
-    .unwrap();
-    assert_eq!(
-        inner["content"],
-        "A=1\nDB_PASSWORD=\"[REDACTED:assigned-secret]\"\n"
-    );
+
+    let clean: Value = serde_json::from_str(&clean).unwrap();
+    let arguments: Value = serde_json::from_str(clean["arguments"].as_str().unwrap()).unwrap();
+    assert_eq!(arguments["content"], content("[REDACTED:assigned-secret]"));
 }
 
 #[test]
 fn signed_reasoning_is_kept_or_dropped_whole() {
-    let (token, seal) = (
-        format!("ghp_{}", filler(36)),
-        format!("x/AIza{}", filler(35)),
-    );
+    let token = github_token();
+    let seal = format!("x/AIza{}", filler(35));
     let thinking = |text: &str| json!({"type": "thinking", "thinking": text, "signature": seal});
-    let record =
-        json!({"content": [thinking("fine"), thinking(&token), {"type": "text", "text": token}]});
-    let clean: Value =
-        serde_json::from_slice(&redactor().record(record.to_string().as_bytes()).to_vec()).unwrap();
-    assert_eq!(
-        clean,
-        json!({"content": [thinking("fine"), {"type": "text", "text": "[REDACTED:github-token]"}]})
-    );
+    let plain = |text: &str| json!({"type": "text", "text": text});
+    let record = json!({"content": [thinking("fine"), thinking(&token), plain(&token)]});
+    let expected = json!({"content": [thinking("fine"), plain("[REDACTED:github-token]")]});
+    assert_eq!(redact_record(&record.to_string()), expected.to_string());
+}
+
+#[test]
+fn every_string_of_a_value_is_redacted() {
+    let value = vec!["plain".to_owned(), github_token()];
+    let clean = Redactor::built_in().value(&value).unwrap();
+    assert_eq!(*clean, ["plain", "[REDACTED:github-token]"]);
+}
+
+#[test]
+fn the_scan_reads_utf_16_and_utf_32_anywhere() {
+    let characters: [fn(u8) -> Vec<u8>; 4] = [
+        |byte| vec![byte, 0],
+        |byte| vec![0, byte],
+        |byte| vec![byte, 0, 0, 0],
+        |byte| vec![0, 0, 0, byte],
+    ];
+    let ascii_lines = "plain text\n".repeat(100);
+    let openings: [(&[u8], &str, u64); 4] = [
+        (b"", "", 1),
+        (b"\xff\xfe", "", 1),
+        (b"", "one\ntwo\n", 3),
+        (ascii_lines.as_bytes(), "appended\n", 102),
+    ];
+    for character in characters {
+        for (opening, wide_opening, line) in openings {
+            let text = format!("{wide_opening}{}", github_token());
+            let mut bytes = opening.to_vec();
+            bytes.extend(text.bytes().flat_map(character));
+            bytes.extend(b"\xff\xff\xff");
+            assert_eq!(scan(&bytes), [(line, "github-token")]);
+        }
+    }
+}
+
+#[test]
+fn the_scan_does_not_join_words_that_a_nul_separates() {
+    let text = github_token().replace('_', "_\0");
+    assert_eq!(scan(text.as_bytes()), []);
 }

@@ -12,7 +12,7 @@ use crate::git::rev_list::ListedObject;
 use crate::model::commit;
 use crate::model::id::short;
 use crate::model::text::one_line;
-use crate::secrets::scan::{Checker, Leak};
+use crate::secrets::scan::{Checker, Leak, Place};
 
 const STAGE: &str = "Checking for credentials";
 
@@ -116,14 +116,14 @@ impl Pushed {
                             subject,
                         });
                     }
-                    ("message", found)
+                    (Place::Message, found)
                 }
                 (Kind::Blob, size) if is_notes => {
                     session
                         .into_iter()
                         .for_each(|at| self.sessions[at].conversation_bytes += size);
                     (
-                        "conversation",
+                        Place::Conversation,
                         checker.in_records(&repo.read(*id, Kind::Blob)?),
                     )
                 }
@@ -135,9 +135,9 @@ impl Pushed {
                     }
                     (
                         if base_tree.is_some() {
-                            "file"
+                            Place::File
                         } else {
-                            "commit"
+                            Place::Commit
                         },
                         checker.in_blob(repo, *id)?,
                     )
@@ -145,7 +145,7 @@ impl Pushed {
                 _ => continue,
             };
             self.scanned_objects += 1;
-            let path = matches!(place, "file" | "commit").then_some(path);
+            let path = place.has_path().then_some(path);
             let leak = |(line, kind)| Leak {
                 checkpoint: owner.clone(),
                 place,

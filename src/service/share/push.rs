@@ -15,7 +15,7 @@ use crate::git::transport::{PushResult, RefPush};
 use crate::model::error::Refusal;
 use crate::model::text::{count, listing, one_line, shell_word};
 use crate::model::{Checkpoint, Name, RepoPath, refuse};
-use crate::secrets::scan::{Checker, Leak};
+use crate::secrets::scan::{Checker, Leak, Place};
 use crate::service::inspect::sessions::Divergence;
 use crate::store;
 use crate::store::{Address, Notes};
@@ -355,7 +355,7 @@ impl Pushed {
             let files: BTreeSet<&RepoPath> = self
                 .secrets
                 .iter()
-                .filter(|leak| leak.place == "file")
+                .filter(|leak| leak.place == Place::File)
                 .filter_map(|leak| leak.path.as_ref())
                 .chain(&self.ignored_files)
                 .collect();
@@ -365,7 +365,7 @@ impl Pushed {
                     forget_command(files)
                 ));
             }
-            if self.secrets.iter().any(|leak| leak.place != "file") {
+            if self.secrets.iter().any(|leak| leak.place != Place::File) {
                 refusal = refusal.hint("'git checkpoint prune --drop-bases' cuts project commits loose, and 'delete ID' drops a checkpoint");
             }
             refusal = refusal
