@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::helpers;
+use super::pool;
 
 /// How many threads to use for work that waits for the disk, however few cores there are.
 pub const WAITERS: usize = 8;
@@ -53,7 +53,7 @@ pub fn map_with<T: Sync, S, R: Send>(
                 .push((from, results));
         }
     };
-    helpers::share(threads - 1, &worker);
+    pool::share(threads - 1, &worker);
     let mut runs = runs.into_inner().unwrap_or_else(PoisonError::into_inner);
     runs.sort_unstable_by_key(|(from, _)| *from);
     runs.into_iter().flat_map(|(_, results)| results).collect()

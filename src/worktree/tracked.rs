@@ -7,7 +7,7 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::index::entry::{Flags, Mode};
 
-use super::record::is_rule_file;
+use super::scan::record::is_rule_file;
 use crate::git::ObjectBuffer;
 use crate::git::tree::{Entry, EntryKind};
 use crate::model::{BlobId, RepoPath};

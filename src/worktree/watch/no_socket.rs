@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Answer, Shared, Token};
 use crate::git::Repo;
-use crate::worktree::cache::Cache;
+use crate::worktree::scan::cache::Cache;
 
 pub fn ask(_repo: &Repo, _since: Option<Token>, _cache: &Cache) -> Option<Answer> {
     None

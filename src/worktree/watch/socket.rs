@@ -15,7 +15,7 @@ use super::{Answer, Shared, Token};
 use crate::git::Repo;
 use crate::model::Uid;
 use crate::platform::disk::{self, Lock};
-use crate::worktree::cache::Cache;
+use crate::worktree::scan::cache::Cache;
 
 /// A scan does not wait longer for an answer than it would take to do without one.
 const PATIENCE: Duration = Duration::from_millis(150);

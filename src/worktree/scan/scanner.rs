@@ -7,18 +7,19 @@ use gix::ObjectId;
 
 use super::budget::Limits;
 use super::cache::{Cache, Header};
-use super::details::{Detail, Details, ModeCounts};
 use super::listing::{HELD, Invalidation, Listed, Lister};
 use super::record::{EntryState, Record, UNKNOWN};
-use super::rules::{self, Rules};
-use super::tracked::Tracked;
-use super::{Files, Snapshot, sweep, watch};
+use super::sweep;
 use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::git::tree::{Entry, EntryKind};
 use crate::model::note::Omission;
 use crate::model::{BlobId, RepoPath};
 use crate::platform::{self, Directory};
+use crate::worktree::details::{Detail, Details, ModeCounts};
+use crate::worktree::rules::{self, Rules};
+use crate::worktree::tracked::Tracked;
+use crate::worktree::{Files, Snapshot, watch};
 
 #[derive(Default)]
 pub struct Request {
@@ -268,7 +269,7 @@ impl Scanner {
     }
 
     /// The outermost paths that the last scan found ignored.
-    pub(super) fn ignored(&self) -> Vec<RepoPath> {
+    pub(in crate::worktree) fn ignored(&self) -> Vec<RepoPath> {
         let ignored_in = |(directory, record): (&[u8], Record)| -> Vec<RepoPath> {
             let items = record
                 .items()
@@ -280,7 +281,7 @@ impl Scanner {
         self.0.records().flat_map(ignored_in).collect()
     }
 
-    pub(super) fn rule_files(&self) -> &[(RepoPath, BlobId)] {
+    pub(in crate::worktree) fn rule_files(&self) -> &[(RepoPath, BlobId)] {
         &self.0.header.rule_files
     }
 }

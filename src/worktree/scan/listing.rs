@@ -7,16 +7,16 @@ use anyhow::{Context, Result};
 
 use super::budget::Limits;
 use super::cache::Cache;
-use super::details::{Detail, Form};
-use super::names;
 use super::record::{EntryState, Item, Record, Summary, UNKNOWN, is_rule_file};
-use super::rules::{Conversion, Rules};
-use super::scan::Request;
-use super::tracked::Tracked;
+use super::scanner::Request;
 use crate::git::ObjectBuffer;
 use crate::git::tree::{EntryKind, MAX_DEPTH};
 use crate::model::{RepoPath, text};
 use crate::platform::{self, Directory, FileKind, Stat};
+use crate::worktree::details::{Detail, Form};
+use crate::worktree::names;
+use crate::worktree::rules::{Conversion, Rules};
+use crate::worktree::tracked::Tracked;
 
 pub const HELD: &str =
     "held: it was ignored before a restore, or forgotten; 'create --include' captures it";

@@ -9,16 +9,16 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
-use super::details::{Detail, Form};
 use super::listing::{Lister, Pending, unreadable};
 use super::record::{EntryState, UNKNOWN};
-use super::rules::Conversion;
 use crate::git::LARGE_BLOB;
 use crate::git::Objects;
 use crate::git::diff::is_binary;
 use crate::git::tree::{Entry, EntryKind};
 use crate::model::{RepoPath, text};
 use crate::platform::{self, FileKind, parallel};
+use crate::worktree::details::{Detail, Form};
+use crate::worktree::rules::Conversion;
 
 /// How much is read into memory before it is handed on.
 const BATCH_BYTES: u64 = 8 << 20;

@@ -105,7 +105,7 @@ mod tests {
 
     use super::*;
     use crate::platform;
-    use crate::worktree::record::{EntryState, Item, Summary};
+    use crate::worktree::scan::record::{EntryState, Item, Summary};
 
     fn record_of(directory: &Path, files: usize) -> Vec<u8> {
         let signature = |path: &Path| platform::lstat(path).unwrap().signature();

@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::record::Record;
-use super::watch::Token;
 use crate::git::Repo;
 use crate::model::{BlobId, RepoPath};
 use crate::platform::{self, Contents, disk};
+use crate::worktree::watch::Token;
 
 /// Seeds the checksums, so that a cache in any other layout reads as empty.
 const LAYOUT: u64 = 2;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use gix::ObjectId;
 
-use super::details::{Detail, Form};
 use crate::git::tree::{Entry, EntryKind};
+use crate::worktree::details::{Detail, Form};
 
 /// A signature that matches no file, so that it is looked at again.
 pub const UNKNOWN: u64 = 0;
