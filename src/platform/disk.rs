@@ -90,6 +90,16 @@ pub enum Durability {
     Unflushed,
 }
 
+/// Replaces `path` in one step, through a temporary file beside it. Safe without a lock.
+pub fn replace(
+    path: &Path,
+    permissions: u16,
+    content: &[u8],
+    durability: Durability,
+) -> Result<()> {
+    replace_via(&sibling(path), path, permissions, content, durability)
+}
+
 /// Replaces `path` in one step, by writing `temporary` and renaming it.
 pub fn replace_via(
     temporary: &Path,
