@@ -4,12 +4,12 @@ use std::cell::OnceCell;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use anyhow::{Result, bail};
+use anyhow::Result;
 use regex::bytes::Regex;
 
 use super::rules::RULES;
 use crate::git::Repo;
-use crate::model::{Error, ErrorKind};
+use crate::settings;
 
 /// The kind of whatever a user's pattern matches.
 const CUSTOM_KIND: &str = "custom";
@@ -32,8 +32,8 @@ pub struct Detector {
 
 impl Detector {
     pub fn configured(repo: &Repo) -> Result<Self> {
-        let custom = configured_patterns(repo, "checkpoint.secretPattern")?;
-        let allowed = configured_patterns(repo, "checkpoint.secretAllow")?;
+        let custom = settings::SECRET_PATTERNS.get(repo)?;
+        let allowed = settings::SECRET_ALLOW.get(repo)?;
         Ok(Self::new(custom, allowed))
     }
 
@@ -158,20 +158,4 @@ fn merge_overlapping(mut findings: Vec<Finding>) -> Vec<Finding> {
         }
     }
     merged
-}
-
-fn configured_patterns(repo: &Repo, key: &str) -> Result<Vec<Regex>> {
-    let mut patterns = Vec::new();
-    for pattern in repo.config_list(key) {
-        match Regex::new(&pattern) {
-            Ok(regex) => patterns.push(regex),
-            Err(error) => {
-                let message = format!("a value of {key} is not a regular expression: {error}");
-                let hint =
-                    format!("'git config --show-origin --get-all {key}' shows where it is set");
-                bail!(Error::new(ErrorKind::Config, message).hint(hint));
-            }
-        }
-    }
-    Ok(patterns)
 }

@@ -15,6 +15,7 @@ use super::redacted::{Redacted, RedactedJson, RedactedText};
 use super::{assignment, private_key, rules, sealed};
 use crate::git::Repo;
 use crate::model::{Error, ErrorKind, json};
+use crate::settings;
 
 /// How deep JSON inside JSON strings is followed.
 const MAX_QUOTING_DEPTH: u8 = 3;
@@ -36,7 +37,7 @@ pub struct Redactor {
 impl Redactor {
     /// The configured rules, or none if `checkpoint.redact` is false.
     pub fn configured(repo: &Repo) -> Result<Self> {
-        if repo.config_flag("checkpoint.redact", true)? {
+        if settings::REDACT.get(repo)? {
             Self::always(repo)
         } else {
             Ok(Self::new(None))
