@@ -1,114 +1,93 @@
-//! What became of each agent's hooks. They never fail aloud, so this is where a dead one is seen.
+//! How each agent's hooks last ended. A hook never reports a failure to its agent, so this is the only trace of one.
 
-use std::path::PathBuf;
+use std::fs;
+use std::path::Path;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use time::OffsetDateTime;
 
-use super::{AGENTS, Agent, install};
-use crate::git::Repo;
+use super::Agent;
+use crate::git::{Repo, date};
 use crate::model::checkpoint::{now, rfc3339};
 use crate::model::text::one_line;
 use crate::platform::disk;
 
-/// The log starts again past this size; the one before is kept.
-const LOG_SIZE: u64 = 64 << 10;
+/// Past this many bytes the log is rotated. One older log is kept.
+const MAX_LOG_SIZE: u64 = 64 << 10;
+const MAX_ERROR_LENGTH: usize = 600;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Outcome {
+/// One run of a hook.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HookRun {
+    /// When it ended, in RFC 3339.
     pub at: String,
+    /// The agent's name for the event.
     pub event: String,
+    /// Why it failed, if it did.
     pub error: Option<String>,
 }
 
-#[derive(Serialize)]
-pub struct Health {
-    pub agent: &'static str,
-    pub installed: bool,
-    pub last_success: Option<Outcome>,
-    pub last_failure: Option<Outcome>,
-}
-
-impl Health {
-    /// The failure, if nothing has succeeded since.
-    pub fn failing(&self) -> Option<&Outcome> {
-        let time = |outcome: &Outcome| crate::git::date::parse(&outcome.at).ok();
-        self.last_failure.as_ref().filter(|failure| {
-            self.last_success
-                .as_ref()
-                .is_none_or(|success| time(success) < time(failure))
-        })
+impl HookRun {
+    /// `None` if the record is damaged.
+    pub fn time(&self) -> Option<OffsetDateTime> {
+        date::parse(&self.at).ok()
     }
 }
 
-pub fn log_path(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("hooks.log")
+pub fn last_success(repo: &Repo, agent: &dyn Agent) -> Option<HookRun> {
+    read_run(&repo.paths().last_hook_success(agent.name()))
 }
 
-fn outcome_path(repo: &Repo, agent: &dyn Agent, failed: bool) -> PathBuf {
-    repo.state_dir().join(format!(
-        "hook-{}.{}",
-        agent.name(),
-        if failed { "failed" } else { "ok" }
-    ))
+pub fn last_failure(repo: &Repo, agent: &dyn Agent) -> Option<HookRun> {
+    read_run(&repo.paths().last_hook_failure(agent.name()))
 }
 
+fn read_run(path: &Path) -> Option<HookRun> {
+    let json = fs::read(path).ok()?;
+    serde_json::from_slice(&json).ok()
+}
+
+/// Records that a hook has ended. `agent` is `None` if the hook was called with an unknown name.
 pub fn record(
     repo: &Repo,
     agent: Option<&dyn Agent>,
     event: &str,
     error: Option<String>,
 ) -> Result<()> {
-    let outcome = Outcome {
+    let run = HookRun {
         at: rfc3339(now()),
         event: event.to_owned(),
-        error: error.map(|error| one_line(&error, 600)),
+        error: error.map(|error| one_line(&error, MAX_ERROR_LENGTH)),
     };
-    disk::make_directories(&repo.state_dir())?;
-    if let Some(error) = &outcome.error {
-        let log = log_path(repo);
-        if log.metadata().is_ok_and(|log| log.len() > LOG_SIZE) {
-            disk::rename(&log, &log.with_extension("log.old"))?;
-        }
-        disk::append(
-            &log,
-            format!(
-                "{} {} {event}: {error}\n",
-                outcome.at,
-                agent.map_or("unknown", Agent::name)
-            )
-            .as_bytes(),
-        )?;
+    let paths = repo.paths();
+    disk::make_directories(&paths.directory())?;
+    if let Some(error) = &run.error {
+        let name = agent.map_or("unknown", Agent::name);
+        let line = format!("{} {name} {event}: {error}\n", run.at);
+        append_to_log(&paths.hook_log(), &line)?;
     }
-    let Some(path) = agent.map(|agent| outcome_path(repo, agent, outcome.error.is_some())) else {
+    let Some(agent) = agent else {
         return Ok(());
+    };
+    let path = if run.error.is_some() {
+        paths.last_hook_failure(agent.name())
+    } else {
+        paths.last_hook_success(agent.name())
     };
     disk::replace_via(
         &disk::sibling(&path),
         &path,
         disk::ORDINARY,
-        &serde_json::to_vec(&outcome)?,
+        &serde_json::to_vec(&run)?,
         disk::Durability::Unflushed,
     )
 }
 
-/// The agents whose hooks are installed here, or have run.
-pub fn report(repo: &Repo) -> Vec<Health> {
-    let health = |agent: &'static dyn Agent| {
-        let read = |failed| {
-            serde_json::from_slice(&std::fs::read(outcome_path(repo, agent, failed)).ok()?).ok()
-        };
-        let installed = install::is_installed(repo, agent).unwrap_or(false);
-        Health {
-            agent: agent.name(),
-            installed,
-            last_success: read(false),
-            last_failure: read(true),
-        }
-    };
-    AGENTS
-        .into_iter()
-        .map(health)
-        .filter(|one| one.installed || one.last_success.is_some() || one.last_failure.is_some())
-        .collect()
+fn append_to_log(log: &Path, line: &str) -> Result<()> {
+    if log.metadata().is_ok_and(|file| file.len() > MAX_LOG_SIZE) {
+        disk::rename(log, &log.with_extension("log.old"))?;
+    }
+    disk::append(log, line.as_bytes())
 }

@@ -6,9 +6,8 @@ use anyhow::{Context, Result, bail};
 use gix::bstr::ByteSlice;
 use serde::Serialize;
 
-use super::settings::{Content, SettingsFile};
+use super::settings::{Content, SettingsFile, mentions_us};
 use super::{AGENTS, Agent};
-use crate::engine::travel::mentions_us;
 use crate::git::Repo;
 use crate::model::refuse;
 use crate::model::text::one_line;
@@ -29,7 +28,8 @@ pub struct Installed {
 /// The agents that are on this machine.
 pub fn found() -> Vec<&'static dyn Agent> {
     AGENTS
-        .into_iter()
+        .iter()
+        .copied()
         .filter(|agent| {
             platform::is_installed(agent.program())
                 || agent.home().is_some_and(|home| home.is_dir())
@@ -81,7 +81,7 @@ fn plan(root: &Path, file: &SettingsFile, install: bool) -> Result<Rewrite> {
 }
 
 /// Whether any of the agent's hooks was ever put there.
-pub fn is_mentioned(repo: &Repo, agent: &dyn Agent) -> bool {
+pub fn has_any_hook(repo: &Repo, agent: &dyn Agent) -> bool {
     repo.workdir().is_ok_and(|root| {
         agent
             .settings(root)
@@ -94,11 +94,11 @@ fn holds_ours(root: &Path, file: &SettingsFile) -> bool {
     let text = Some(root.join(file.path))
         .filter(|path| path.is_file())
         .and_then(|path| std::fs::read(path).ok());
-    text.is_some_and(mentions_us)
+    text.is_some_and(|text| mentions_us(&text))
 }
 
 /// Whether the agent's hooks are all there. An error means that its settings cannot be read.
-pub fn is_installed(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
+pub fn has_all_hooks(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
     let root = repo.workdir()?;
     let hooks = agent
         .settings(root)

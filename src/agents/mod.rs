@@ -20,6 +20,7 @@ pub use binding::session_of_caller;
 use event::Event;
 use native::Copy;
 use settings::SettingsFile;
+pub use settings::mentions_us;
 
 pub trait Agent: Send + Sync {
     /// As `--agent` takes it, and as notes store it.
@@ -32,6 +33,9 @@ pub trait Agent: Send + Sync {
     fn home(&self) -> Option<PathBuf>;
 
     fn settings(&self, root: &Path) -> Vec<SettingsFile>;
+
+    /// Every path that `settings` may return.
+    fn settings_paths(&self) -> &'static [&'static str];
 
     /// What it asks before it runs the hooks.
     fn trust_step(&self) -> Option<&'static str>;
@@ -52,7 +56,7 @@ pub trait Agent: Send + Sync {
     }
 }
 
-pub static AGENTS: [&dyn Agent; 4] = [
+pub static AGENTS: &[&dyn Agent] = &[
     &claude_code::ClaudeCode,
     &codex::Codex,
     &gemini_cli::GeminiCli,
@@ -61,8 +65,15 @@ pub static AGENTS: [&dyn Agent; 4] = [
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
     AGENTS
-        .into_iter()
+        .iter()
+        .copied()
         .find(|agent| agent.name() == name || agent.program() == name)
+}
+
+/// Every path, from the root of the working tree, at which `enable` may put hooks or a server.
+pub fn settings_paths() -> Vec<&'static str> {
+    let paths = AGENTS.iter().flat_map(|agent| agent.settings_paths());
+    paths.copied().collect()
 }
 
 /// The directory that `variable` names, or else `usual` in the home directory.

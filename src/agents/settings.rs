@@ -1,6 +1,7 @@
 //! Putting our entries into an agent's settings file and taking them out, with all else left as it is written.
 
 use anyhow::{Context, Result, anyhow};
+use gix::bstr::ByteSlice;
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstNode, CstObject, CstRootNode};
 use serde_json::{Value, json};
@@ -52,6 +53,11 @@ impl SettingsFile {
     pub fn server(path: &'static str, server: (&'static str, Value)) -> Self {
         Self::hooks(path, "", Vec::new(), Some(server))
     }
+}
+
+/// Whether an agent's settings file has an entry that `enable` put there.
+pub fn mentions_us(settings: &[u8]) -> bool {
+    settings.contains_str("git-checkpoint") || settings.contains_str("git checkpoint hook")
 }
 
 pub fn usual_server() -> (&'static str, Value) {

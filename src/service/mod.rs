@@ -5,6 +5,7 @@ pub mod maintain;
 mod repository;
 pub mod restore;
 pub mod save;
+pub mod setup;
 pub mod share;
 
 pub use repository::Repository;

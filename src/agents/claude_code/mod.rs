@@ -54,6 +54,10 @@ impl Agent for ClaudeCode {
         ]
     }
 
+    fn settings_paths(&self) -> &'static [&'static str] {
+        &[".claude/settings.local.json", ".mcp.json"]
+    }
+
     fn trust_step(&self) -> Option<&'static str> {
         Some(
             "it asks you to trust this folder, and to approve the MCP server 'git-checkpoint' and then each of its tools",

@@ -55,6 +55,10 @@ impl Agent for Codex {
         ]
     }
 
+    fn settings_paths(&self) -> &'static [&'static str] {
+        &[".codex/hooks.json", ".codex/config.toml"]
+    }
+
     fn trust_step(&self) -> Option<&'static str> {
         Some(
             "it asks you to trust this folder, then to review the hooks; until you have, 'codex exec' skips them silently",

@@ -54,6 +54,10 @@ impl Agent for GeminiCli {
         )]
     }
 
+    fn settings_paths(&self) -> &'static [&'static str] {
+        &[".gemini/settings.json"]
+    }
+
     fn trust_step(&self) -> Option<&'static str> {
         Some(
             "it asks you to trust this folder, and lists the hooks; start it here, since it ignores them in a subdirectory",

@@ -57,6 +57,14 @@ impl Agent for Opencode {
         ]
     }
 
+    fn settings_paths(&self) -> &'static [&'static str] {
+        &[
+            ".opencode/plugins/git-checkpoint.js",
+            "opencode.json",
+            "opencode.jsonc",
+        ]
+    }
+
     fn trust_step(&self) -> Option<&'static str> {
         None
     }

@@ -1,13 +1,12 @@
 use anyhow::Result;
 
-use crate::agents::{AGENTS, health, install};
 use crate::cli::output::{Tone, paint};
 use crate::cli::{Context, Exit};
 use crate::git::Repo;
 use crate::model::text::count;
-use crate::platform;
 use crate::service::maintain::doctor;
 use crate::service::maintain::doctor::Finding;
+use crate::service::setup::hooks;
 
 /// Check that every checkpoint is whole
 ///
@@ -72,50 +71,9 @@ impl Doctor {
     }
 }
 
-fn hook_findings(repo: &Repo) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for hooks in health::report(repo) {
-        let agent = hooks.agent;
-        if let Some(failure) = hooks.failing() {
-            let problem = format!(
-                "the last hook of {agent} failed: {}",
-                failure.error.as_deref().unwrap_or_default()
-            );
-            findings.push(Finding {
-                fault: hooks.installed,
-                ..Finding::fault(
-                    "hooks",
-                    problem,
-                    format!("see {}", health::log_path(repo).display()),
-                )
-            });
-        }
-        if hooks.installed && !platform::is_installed("git-checkpoint") {
-            findings.push(Finding::fault(
-                "hooks",
-                format!("the hooks of {agent} cannot find git-checkpoint"),
-                "put it on PATH",
-            ));
-        }
-    }
-    for agent in AGENTS
-        .into_iter()
-        .filter(|agent| install::is_mentioned(repo, *agent))
-    {
-        let hint = format!("run 'git checkpoint enable --agent {}'", agent.name());
-        match install::is_installed(repo, agent) {
-            Ok(true) => {}
-            Ok(false) => findings.push(Finding::fault(
-                "hooks",
-                format!("some hooks of {} are missing", agent.name()),
-                hint,
-            )),
-            Err(error) => findings.push(Finding::fault(
-                "hooks",
-                format!("{error:#}"),
-                "mend that file",
-            )),
-        }
-    }
-    findings
+fn hook_findings(repo: &Repo) -> impl Iterator<Item = Finding> {
+    hooks::problems(repo).into_iter().map(|problem| Finding {
+        fault: problem.fault,
+        ..Finding::fault("hooks", problem.problem, problem.hint)
+    })
 }

@@ -9,8 +9,13 @@ use crate::model::{Observer, refuse};
 use crate::platform;
 use crate::sync::refspecs;
 
+/// Accepts the name of an agent.
+pub fn agent_name_parser() -> PossibleValuesParser {
+    PossibleValuesParser::new(crate::service::setup::agents::names())
+}
+
 pub fn agent_parser() -> impl TypedValueParser<Value = &'static dyn Agent> {
-    PossibleValuesParser::new(AGENTS.map(Agent::name))
+    PossibleValuesParser::new(crate::service::setup::agents::names())
         .try_map(|name| agents::named(&name).ok_or("no such agent"))
 }
 
@@ -86,7 +91,7 @@ impl Enable {
                     refuse("no supported agent was found on this machine")
                         .hint(format!(
                             "name one with --agent: {}",
-                            AGENTS.map(Agent::name).join(", ")
+                            crate::service::setup::agents::names().join(", ")
                         ))
                         .hint("for any other program, use 'git checkpoint run -- COMMAND'")
                 );
@@ -167,11 +172,8 @@ impl Disable {
         if everything || !self.agents.is_empty() || self.remote.is_some() {
             let repo = cx.repo()?;
             if !self.agents.is_empty() || (everything && repo.has_workdir()) {
-                report.agents = install::set(
-                    &repo,
-                    if everything { &AGENTS } else { &self.agents },
-                    false,
-                )?;
+                report.agents =
+                    install::set(&repo, if everything { AGENTS } else { &self.agents }, false)?;
                 report.agents.retain(|agent| !agent.changed.is_empty());
             }
             if everything || self.remote.is_some() {

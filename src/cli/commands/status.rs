@@ -1,12 +1,12 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::agents::health::{self, Health, Outcome};
 use crate::cli::output::{Out, Tone, paint};
 use crate::cli::{Context, render};
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, size};
 use crate::service::inspect::status;
+use crate::service::setup::hooks::{self, HookHealth as Health, HookRun as Outcome};
 
 /// Past this, `status` says how to free space.
 const LARGE: u64 = 1 << 30;
@@ -32,7 +32,7 @@ impl Status {
         let workspace = cx.workspace()?;
         let report = Report {
             status: status::status(&workspace)?,
-            hooks: health::report(&workspace.repo),
+            hooks: hooks::health(&workspace.repo),
         };
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             describe(out, report, workspace.repo.has_workdir())
@@ -48,7 +48,7 @@ impl Status {
         if report.hooks.iter().any(|hooks| hooks.failing().is_some()) {
             cx.terminal.hint(&format!(
                 "the hooks' failures are in {}",
-                health::log_path(&workspace.repo).display()
+                workspace.repo.paths().hook_log().display()
             ));
         }
         Ok(())
