@@ -4,7 +4,7 @@ use anyhow::Result;
 use time::OffsetDateTime;
 
 use super::Exit;
-use super::output::{Out, Tone, paint};
+use super::output::{Line, Out, Tone, paint, spans};
 use crate::agents::native::Continuation;
 use crate::engine::travel::RestoreReport;
 use crate::git::patch::PatchStyle;
@@ -18,7 +18,7 @@ use crate::service::inspect::sessions::AtRemote;
 /// Past this, a list of paths ends with a count; `--json` has them all.
 const MOST_PATHS: usize = 50;
 
-pub fn id(checkpoint: &Checkpoint) -> String {
+pub fn id(checkpoint: &Checkpoint) -> Line {
     paint(Tone::Id, checkpoint.id())
 }
 
@@ -39,22 +39,32 @@ pub fn age(time: OffsetDateTime) -> String {
     })
 }
 
-pub fn changes(changes: &Changes) -> String {
-    let lines = |number: Option<u64>, tone, sign| {
-        number
-            .filter(|lines| *lines > 0)
-            .map(|lines| paint(tone, format!("{sign}{lines}")))
-    };
-    let parts = [
-        Some(count(changes.files, "file")),
-        lines(changes.insertions, Tone::Added, '+'),
-        lines(changes.deletions, Tone::Removed, '-'),
-    ];
+/// As in `3 files +10 -2`. It is empty if no file changed.
+pub fn changes(changes: &Changes) -> Line {
     if changes.files == 0 {
-        String::new()
-    } else {
-        parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        return Line::default();
     }
+    let mut line = Line::from(count(changes.files, "file"));
+    if let Some(insertions @ 1..) = changes.insertions {
+        line.push(" ");
+        line.push(paint(Tone::Added, format!("+{insertions}")));
+    }
+    if let Some(deletions @ 1..) = changes.deletions {
+        line.push(" ");
+        line.push(paint(Tone::Removed, format!("-{deletions}")));
+    }
+    line
+}
+
+/// The first `limit` items, and how many more there are.
+pub fn listing(items: impl IntoIterator<Item = Line>, limit: usize) -> Line {
+    let mut items = items.into_iter();
+    let mut line = Line::join(items.by_ref().take(limit), ", ");
+    let more = items.count();
+    if more > 0 {
+        line.push(format!(" and {more} more"));
+    }
+    line
 }
 
 pub fn standing(at: &AtRemote) -> String {
@@ -71,38 +81,33 @@ pub fn standing(at: &AtRemote) -> String {
 }
 
 /// Indented lines under a heading; nothing if there are none.
-pub fn section(out: &mut Out, heading: &str, lines: Vec<String>) -> Result<()> {
-    if !lines.is_empty() && !heading.is_empty() {
+pub fn section(out: &mut Out, heading: impl Into<Line>, lines: Vec<impl Into<Line>>) -> Result<()> {
+    let heading = heading.into();
+    let total = lines.len();
+    if total > 0 && !heading.is_empty() {
         out.line(heading)?;
     }
-    lines
-        .iter()
-        .take(MOST_PATHS)
-        .try_for_each(|line| out.line(format!("  {line}")))?;
-    match lines.len().saturating_sub(MOST_PATHS) {
-        0 => Ok(()),
-        more => out.line(format!("  and {more} more; --json lists them all")),
+    for line in lines.into_iter().take(MOST_PATHS) {
+        out.line(spans!["  ", line])?;
     }
+    if total > MOST_PATHS {
+        let more = total - MOST_PATHS;
+        out.line(format!("  and {more} more; --json lists them all"))?;
+    }
+    Ok(())
 }
 
-pub fn reasons(out: &mut Out, heading: &str, paths: &[Omission]) -> Result<()> {
-    section(
-        out,
-        heading,
-        paths
-            .iter()
-            .map(|one| {
-                format!(
-                    "{} {}",
-                    out.path(&one.path),
-                    paint(Tone::Faint, format!("({})", one.reason))
-                )
-            })
-            .collect(),
-    )
+/// A section of paths, each with the reason why it is listed.
+pub fn reasons(out: &mut Out, heading: impl Into<Line>, omissions: &[Omission]) -> Result<()> {
+    let mut lines = Vec::new();
+    for omission in omissions {
+        let reason = paint(Tone::Faint, format!("({})", omission.reason));
+        lines.push(spans![out.path(&omission.path), " ", reason]);
+    }
+    section(out, heading, lines)
 }
 
-pub fn action(action: &str) -> String {
+pub fn action(action: &str) -> Line {
     let tone = match action {
         "added" | "A" => Tone::Added,
         "removed" | "D" => Tone::Removed,
@@ -121,11 +126,11 @@ pub fn action(action: &str) -> String {
 pub fn travelled(
     out: &mut Out,
     report: &RestoreReport,
-    headline: &str,
+    headline: impl Into<Line>,
     reverse: Option<&str>,
 ) -> Result<()> {
     if let Some(saved) = &report.saved {
-        out.line(format!("Saved the present state as {}", id(saved)))?;
+        out.line(spans!["Saved the present state as ", id(saved)])?;
     }
     out.line(headline)?;
     let lines = report
@@ -136,14 +141,15 @@ pub fn travelled(
         out,
         "",
         lines
-            .map(|one| format!("{} {}", action(one.action), out.path(&one.path)))
+            .map(|one| spans![action(one.action), " ", out.path(&one.path)])
             .collect(),
     )?;
     if report.conversation_restored {
-        out.line(format!(
-            "  {} the conversation and the task",
-            paint(Tone::Accent, "restored")
-        ))?;
+        out.line(spans![
+            "  ",
+            paint(Tone::Accent, "restored"),
+            " the conversation and the task"
+        ])?;
     }
     if let Some(head) = &report.switched_to {
         let from = report
@@ -151,10 +157,11 @@ pub fn travelled(
             .as_ref()
             .map(|from| format!(" from {from}"))
             .unwrap_or_default();
-        out.line(format!(
-            "  {}{from} to {head}",
-            paint(Tone::Accent, "switched")
-        ))?;
+        out.line(spans![
+            "  ",
+            paint(Tone::Accent, "switched"),
+            format!("{from} to {head}")
+        ])?;
     }
     let place = report
         .rescued_to
@@ -191,11 +198,10 @@ pub fn outcome(report: &RestoreReport) -> Result<()> {
 
 pub fn continuation(out: &mut Out, continuation: Option<&Continuation>) -> Result<()> {
     continuation.map_or(Ok(()), |next| {
-        out.line(format!(
-            "To continue in {}: {}",
-            next.agent,
+        out.line(spans![
+            format!("To continue in {}: ", next.agent),
             paint(Tone::Strong, &next.command)
-        ))
+        ])
     })
 }
 
@@ -206,9 +212,30 @@ pub fn patch(
     style: PatchStyle,
     paths: &Pathspec,
 ) -> Result<()> {
-    let mut in_header = false;
-    repo.patch(trees, style, paths, &mut |line| {
-        in_header = line.starts_with(b"diff --git ") || (in_header && !line.starts_with(b"@@"));
-        out.patch_line(line, in_header)
-    })
+    let mut printer = PatchPrinter::default();
+    repo.patch(trees, style, paths, &mut |line| printer.print(out, line))
+}
+
+/// Prints a patch line by line, and colours each line by its place in the patch.
+#[derive(Default)]
+pub struct PatchPrinter {
+    in_header: bool,
+}
+
+impl PatchPrinter {
+    pub fn print(&mut self, out: &mut Out, line: &[u8]) -> Result<()> {
+        if line.starts_with(b"diff --git ") {
+            self.in_header = true;
+        } else if line.starts_with(b"@@") {
+            self.in_header = false;
+        }
+        let tone = match line.first() {
+            _ if self.in_header => Tone::Strong,
+            Some(b'+') => Tone::Added,
+            Some(b'-') => Tone::Removed,
+            Some(b'@') => Tone::Accent,
+            _ => Tone::Plain,
+        };
+        out.patch_line(line, tone)
+    }
 }

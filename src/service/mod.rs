@@ -1,5 +1,7 @@
 //! One request and one report for each command. Every front end goes through here.
 
+pub mod display;
+mod failure;
 pub mod inspect;
 pub mod maintain;
 mod repository;
@@ -8,4 +10,5 @@ pub mod save;
 pub mod setup;
 pub mod share;
 
-pub use repository::Repository;
+pub use failure::Failure;
+pub use repository::{Repository, SESSION_VARIABLE};

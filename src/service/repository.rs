@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::engine::Workspace;
+pub use crate::engine::workspace::SESSION_VARIABLE;
 use crate::git::Repo;
 use crate::model::Observer;
 

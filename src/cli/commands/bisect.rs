@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use crate::cli::output::spans;
 use crate::cli::{Context, completion, render};
 use crate::git::REPOSITORY_VARIABLES;
 use crate::git::patch::PatchStyle;
@@ -56,11 +57,11 @@ impl Bisect {
         })?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             let bad = &report.first_bad;
-            out.line(format!(
-                "{} is the first bad checkpoint: {}",
+            out.line(spans![
                 render::id(bad),
-                bad.summary
-            ))?;
+                " is the first bad checkpoint: ",
+                &bad.summary
+            ])?;
             render::section(
                 out,
                 "Prompt:",

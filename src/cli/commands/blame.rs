@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cli::output::{Tone, paint};
+use crate::cli::output::{Tone, cells, paint};
 use crate::cli::{Context, completion};
 use crate::model::text::one_line;
 use crate::service::inspect::blame;
@@ -42,9 +42,9 @@ impl Blame {
                 "before_session" => paint(Tone::Faint, "(before the session)"),
                 "between_turns" => paint(Tone::Faint, "(edited between turns)"),
                 "unsaved" => paint(Tone::Faint, "(not saved yet)"),
-                _ => one_line(line.prompt.as_deref().unwrap_or_default(), 36),
+                _ => one_line(line.prompt.as_deref().unwrap_or_default(), 36).into(),
             };
-            vec![
+            cells![
                 paint(Tone::Id, line.checkpoint.as_deref().unwrap_or_default()),
                 why,
                 format!("{:digits$}) {}", line.line, line.text),

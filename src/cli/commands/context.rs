@@ -3,7 +3,7 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use crate::cli::output::Out;
+use crate::cli::output::{Out, spans};
 use crate::cli::{Context, input, render};
 use crate::model::context::Sample;
 use crate::model::{Observer, refuse};
@@ -153,10 +153,11 @@ fn describe(out: &mut Out, status: &Status) -> Result<()> {
         status.phase, status.generation
     ))?;
     status.checkpoint.iter().try_for_each(|checkpoint| {
-        out.line(format!(
-            "Created {}: {}",
+        out.line(spans![
+            "Created ",
             render::id(checkpoint),
-            checkpoint.summary
-        ))
+            ": ",
+            &checkpoint.summary
+        ])
     })
 }

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::cli::output::Out;
+use crate::cli::output::{Out, spans};
 use crate::cli::{Context, input, render};
 use crate::conversation::Input;
 use crate::model::Usage;
@@ -110,20 +110,19 @@ impl Create {
 fn describe(out: &mut Out, report: &Created) -> Result<()> {
     let checkpoint = &report.shown.checkpoint;
     if report.created {
-        let size = Some(render::changes(&checkpoint.changes))
-            .filter(|size| !size.is_empty())
-            .map(|size| format!(" ({size})"));
-        out.line(format!(
-            "Created {}: {}{}",
+        let mut line = spans![
+            "Created ",
             render::id(checkpoint),
-            checkpoint.summary,
-            size.unwrap_or_default()
-        ))?;
+            ": ",
+            &checkpoint.summary
+        ];
+        let size = render::changes(&checkpoint.changes);
+        if !size.is_empty() {
+            line.push(spans![" (", size, ")"]);
+        }
+        out.line(line)?;
     } else {
-        out.line(format!(
-            "Nothing has changed since {}",
-            render::id(checkpoint)
-        ))?;
+        out.line(spans!["Nothing has changed since ", render::id(checkpoint)])?;
     }
     if report.redacted > 0 && report.created {
         out.line(format!("Redacted {}", count(report.redacted, "value")))?;

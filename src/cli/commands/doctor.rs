@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::cli::output::{Tone, paint};
+use crate::cli::output::{Tone, paint, spans};
 use crate::cli::{Context, Exit};
 use crate::git::Repo;
 use crate::model::text::count;
@@ -42,14 +42,15 @@ impl Doctor {
             } in &report.findings
             {
                 match (repaired, fault) {
-                    (true, _) => {
-                        out.line(format!("{} {problem}", paint(Tone::Added, "repaired:")))?
-                    }
-                    (_, true) => out.line(format!(
-                        "{} {problem}\n  {hint}",
-                        paint(Tone::Removed, "fault:")
-                    ))?,
-                    _ => out.line(format!("{} {problem}\n  {hint}", paint(Tone::Id, "note:")))?,
+                    (true, _) => out.line(spans![paint(Tone::Added, "repaired:"), " ", problem])?,
+                    (_, true) => out.line(spans![
+                        paint(Tone::Removed, "fault:"),
+                        format!(" {problem}\n  {hint}")
+                    ])?,
+                    _ => out.line(spans![
+                        paint(Tone::Id, "note:"),
+                        format!(" {problem}\n  {hint}")
+                    ])?,
                 }
             }
             let verdict = if faults == 0 {

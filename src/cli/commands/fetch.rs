@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::output::cells;
 use crate::cli::{Context, completion, render};
 use crate::git::Repo;
 use crate::model::text::count;
@@ -38,7 +39,7 @@ impl Fetch {
                 (true, true) => out.line(format!("{} has no sessions", report.remote)),
                 (true, false) => out.line(format!("Nothing new at {}", report.remote)),
                 _ => out.table(news.iter().map(|one| {
-                    vec![
+                    cells![
                         one.state.to_owned(),
                         render::id(&one.newest),
                         one.newest.summary.clone(),

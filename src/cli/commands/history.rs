@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cli::output::{Out, Tone, paint};
+use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
 use crate::cli::{Context, completion, input, render};
 use crate::model::Observer;
 use crate::model::note::MAIN;
@@ -43,25 +43,25 @@ impl History {
                        turn, checkpoint, ..
                    }: &Placed| {
             let mut happened = Vec::from_iter((turn.tool_calls > 0).then(|| {
-                format!(
+                Line::from(format!(
                     "{} ({})",
                     count(turn.tool_calls, "tool call"),
                     one_line(&turn.tools_used.join(", "), 30)
-                )
+                ))
             }));
             happened.push(
                 turn.answer
                     .as_ref()
                     .map_or(paint(Tone::Removed, "unfinished"), |answer| {
-                        one_line(answer, 40)
+                        one_line(answer, 40).into()
                     }),
             );
             happened.extend(turn.compacted.then(|| paint(Tone::Accent, "compacted")));
-            vec![
+            cells![
                 turn.number.to_string(),
                 paint(Tone::Id, checkpoint.as_deref().unwrap_or_default()),
                 one_line(&turn.prompt, 50),
-                happened.join("; "),
+                Line::join(happened, "; "),
             ]
         };
         let turns = history::history(repo, &at, &self.conversation)?;
@@ -85,11 +85,12 @@ fn describe_turn(
     }: &Placed,
 ) -> Result<()> {
     let state = if turn.finished { "" } else { ", unfinished" };
-    out.line(format!(
-        "Turn {} ({}{state})",
-        turn.number,
-        paint(Tone::Id, checkpoint.as_deref().unwrap_or_default())
-    ))?;
+    out.line(spans![
+        format!("Turn {} (", turn.number),
+        paint(Tone::Id, checkpoint.as_deref().unwrap_or_default()),
+        state,
+        ")"
+    ])?;
     for message in messages.iter().flatten() {
         let heading = match (message.role, &message.tool) {
             ("user", _) => paint(Tone::Strong, "User:"),
@@ -98,7 +99,7 @@ fn describe_turn(
             ("compaction", _) => paint(Tone::Faint, "The context was compacted here."),
             _ => paint(Tone::Faint, "Result:"),
         };
-        out.line(format!("\n{heading}"))?;
+        out.line(spans!["\n", heading])?;
         message
             .text
             .lines()
@@ -132,12 +133,13 @@ impl Rewind {
                     report.turn
                 ));
             };
-            out.line(format!(
-                "Rewound to turn {} in {}, dropping {}; no file was changed",
-                report.turn,
+            out.line(spans![
+                format!("Rewound to turn {} in ", report.turn),
                 render::id(checkpoint),
-                count(report.dropped_turns, "turn")
-            ))?;
+                ", dropping ",
+                count(report.dropped_turns, "turn"),
+                "; no file was changed"
+            ])?;
             out.line(format!(
                 "To go on from there: git checkpoint {}",
                 if report.agent.is_some() {
@@ -188,12 +190,14 @@ impl Compact {
             history::compact(&workspace, &input::text(&self.summary, "summary", 4 << 20)?)?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             let folded = &report.folded;
-            out.line(format!(
-                "Folded {} ({}) into the summary in {}",
+            out.line(spans![
+                "Folded ",
                 count(folded.folded_turns, "turn"),
+                " (",
                 count(folded.folded_messages, "message"),
+                ") into the summary in ",
                 render::id(&report.checkpoint)
-            ))?;
+            ])?;
             let kept = [
                 (folded.kept_system_messages > 0).then(|| "the system prompt".to_owned()),
                 folded.kept_task.then(|| "the task".to_owned()),

@@ -39,15 +39,6 @@ impl Hook {
     }
 }
 
-/// Whether a command line that does not parse was meant for `hook`.
-pub fn was_meant() -> bool {
-    let top = crate::cli::definition();
-    std::env::args_os()
-        .skip(1)
-        .find(|word| top.find_subcommand(word).is_some())
-        .is_some_and(|word| word == "hook")
-}
-
 pub fn after_bad_usage(error: &clap::Error) -> Result<()> {
     let agent = std::env::args_os()
         .filter_map(|word| word.into_string().ok())

@@ -2,7 +2,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::cli::output::{Tone, paint};
+use crate::cli::output::{Line, Tone, cells, paint, spans};
 use crate::cli::{Context, render};
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, one_line};
@@ -68,25 +68,25 @@ fn row(
         checkpoint,
         position,
     }: &Listed,
-) -> Vec<String> {
+) -> Vec<Line> {
     let label = checkpoint
         .label
         .as_ref()
         .map(|label| paint(Tone::Accent, format!("({label}) ")))
         .unwrap_or_default();
-    vec![
-        format!(
-            "{} {}",
+    cells![
+        spans![
             if *position {
                 paint(Tone::Added, '*')
             } else {
-                " ".to_owned()
+                " ".into()
             },
+            " ",
             render::id(checkpoint)
-        ),
+        ],
         paint(Tone::Faint, render::age(checkpoint.time)),
         checkpoint.kind.as_str().to_owned(),
-        format!("{label}{}", one_line(&checkpoint.summary, 72)),
+        spans![label, one_line(&checkpoint.summary, 72)],
         render::changes(&checkpoint.changes),
     ]
 }
@@ -109,16 +109,16 @@ impl Sessions {
                 count(session.turns, "turn"),
                 count(session.tool_calls, "tool call")
             );
-            vec![
-                format!(
-                    "{} {}",
+            cells![
+                spans![
                     if session.current {
                         paint(Tone::Added, '*')
                     } else {
-                        " ".to_owned()
+                        " ".into()
                     },
+                    " ",
                     paint(Tone::Id, session.newest.session_label())
-                ),
+                ],
                 paint(Tone::Faint, render::age(session.newest.time)),
                 count(session.checkpoints, "checkpoint"),
                 if session.turns > 0 {

@@ -80,6 +80,11 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether standard output belongs to an agent's protocol, so that `--json` must add nothing to it.
+    pub fn speaks_a_protocol(&self) -> bool {
+        matches!(self, Self::Hook(_) | Self::Mcp(_))
+    }
+
     pub fn run(self, cx: &Context) -> Result<()> {
         match self {
             Self::Create(command) => command.run(cx),

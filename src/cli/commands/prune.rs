@@ -2,7 +2,7 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::cli::output::{Out, Tone, paint};
+use crate::cli::output::{Out, Tone, paint, spans};
 use crate::cli::{Context, completion, render};
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, listing, size};
@@ -87,20 +87,33 @@ fn describe(out: &mut Out, removal: &Removal, dry_run: bool) -> Result<()> {
     );
     let checkpoints = count(removal.removed.len(), "checkpoint");
     if removal.kept == 0 {
-        out.line(format!("{verb} the session {session}, with {checkpoints}"))?;
+        out.line(spans![
+            verb,
+            " the session ",
+            &session,
+            ", with ",
+            checkpoints
+        ])?;
     } else if !removal.removed.is_empty() {
-        out.line(format!(
-            "{verb} {checkpoints} from {session} ({}), keeping {}",
-            listing(&removal.removed, 5),
-            removal.kept
-        ))?;
+        out.line(spans![
+            format!("{verb} {checkpoints} from "),
+            &session,
+            format!(
+                " ({}), keeping {}",
+                listing(&removal.removed, 5),
+                removal.kept
+            )
+        ])?;
     }
     if removal.bases_dropped > 0 {
-        out.line(format!(
-            "{} {} loose from {session}",
-            if dry_run { "Would cut" } else { "Cut" },
-            count(removal.bases_dropped, "base commit")
-        ))?;
+        out.line(spans![
+            format!(
+                "{} {} loose from ",
+                if dry_run { "Would cut" } else { "Cut" },
+                count(removal.bases_dropped, "base commit")
+            ),
+            &session
+        ])?;
     }
     let nested = removal
         .nested
@@ -192,21 +205,23 @@ impl Forget {
         let workspace = cx.workspace()?;
         let report = prune::forget(&workspace, &self.paths, self.all, self.dry_run)?;
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            let sessions = listing(
+            let sessions = render::listing(
                 report
                     .sessions
                     .iter()
                     .map(|removal| paint(Tone::Id, &removal.session)),
                 10,
             );
-            let heading = format!(
-                "{} from every checkpoint of {sessions}:",
+            let heading = spans![
                 if self.dry_run {
                     "Would remove"
                 } else {
                     "Removed"
-                }
-            );
+                },
+                " from every checkpoint of ",
+                sessions,
+                ":"
+            ];
             render::section(
                 out,
                 &heading,

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::cli::output::{Out, Tone, paint};
+use crate::cli::output::{Out, Tone, paint, spans};
 use crate::cli::{Context, completion, render};
 use crate::model::text::{count, size};
 use crate::service::share::push;
@@ -79,12 +79,9 @@ fn describe(out: &mut Out, report: &Pushed) -> Result<()> {
             size(one.conversation_bytes)
         );
         out.line(match one.state {
-            "up_to_date" => format!("{name} is up to date at {remote}"),
-            "behind" => format!(
-                "{name} is behind {remote}, so there is nothing to push; 'git checkpoint resume {}' catches up",
-                one.session
-            ),
-            _ => format!("{} {name} to {remote}: {sent}", if report.dry_run { "Would push" } else { "Pushed" }),
+            "up_to_date" => spans![name, " is up to date at ", remote],
+            "behind" => spans![name, format!(" is behind {remote}, so there is nothing to push; 'git checkpoint resume {}' catches up", one.session)],
+            _ => spans![if report.dry_run { "Would push " } else { "Pushed " }, name, format!(" to {remote}: {sent}")],
         })?;
         if report.dry_run {
             render::section(out, "Checkpoints:", one.checkpoints.clone())?;

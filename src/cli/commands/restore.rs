@@ -6,7 +6,9 @@ use serde::Serialize;
 
 use crate::agents::Agent;
 use crate::agents::native::{self, Continuation};
-use crate::cli::{Context, Exit, completion, input, render};
+use crate::cli::exit::Cancelled;
+use crate::cli::output::spans;
+use crate::cli::{Context, completion, input, render};
 use crate::engine::Workspace;
 use crate::git::pathspec::Pathspec;
 use crate::model::text::{count, listing, one_line};
@@ -150,7 +152,7 @@ impl Restore {
                 render::travelled(
                     out,
                     report,
-                    &format!("{verb} {}: {}", render::id(&target), target.summary),
+                    spans![verb, " ", render::id(&target), ": ", &target.summary],
                     Some("undo"),
                 )?;
                 render::continuation(out, continuation.as_ref())
@@ -214,6 +216,6 @@ fn pick(workspace: &Workspace, paths: &Pathspec) -> Result<Checkpoint> {
         .interact_opt()
         .inspect_err(|_| drop(dialoguer::console::Term::stderr().show_cursor()));
     Ok(rows
-        .swap_remove(chosen.ok().flatten().ok_or(Exit(1))?)
+        .swap_remove(chosen.ok().flatten().ok_or(Cancelled)?)
         .checkpoint)
 }

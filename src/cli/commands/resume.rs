@@ -4,6 +4,7 @@ use serde::Serialize;
 use super::enable::agent_parser;
 use super::restore::{Continued, continuation};
 use crate::agents::Agent;
+use crate::cli::output::spans;
 use crate::cli::{Context, completion, render};
 use crate::service::inspect::brief;
 use crate::service::restore::resume;
@@ -74,7 +75,7 @@ impl Resume {
             continuation: continuation(&workspace, &target, self.agent),
         };
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, Continued { report: Report { resumed, briefing }, continuation }| {
-            render::travelled(out, &resumed.travelled, &format!("Resumed {}: {}", render::id(&target), target.summary), None)?;
+            render::travelled(out, &resumed.travelled, spans!["Resumed ", render::id(&target), ": ", &target.summary], None)?;
             if let Some(before) = &resumed.return_to {
                 out.line(format!("To return to what was here: git checkpoint resume {before}"))?;
             }
@@ -111,7 +112,7 @@ impl Fork {
         let source = workspace.resolve(Some(&self.id))?;
         let first = resume::fork(&workspace, &source, &self.name)?;
         cx.report(cx.out(Some(&workspace.repo)), &crate::service::inspect::show::show(&workspace.repo, &first)?, |out, _| {
-            out.line(format!("Forked {} as {}, now the current session", render::id(&source), render::id(&first)))?;
+            out.line(spans!["Forked ", render::id(&source), " as ", render::id(&first), ", now the current session"])?;
             out.line(format!(
                 "The working tree is unchanged. To get that checkpoint's files: git checkpoint resume {}",
                 first.session

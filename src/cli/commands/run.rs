@@ -4,6 +4,8 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 
+use crate::cli::exit::ExitWithError;
+use crate::cli::output::spans;
 use crate::cli::{Context, Exit, render};
 use crate::engine::Workspace;
 use crate::model::Observer;
@@ -88,15 +90,15 @@ impl Run {
             .args(&self.command[1..])
             .spawn()
             .map_err(|error| {
-                cx.terminal.say(&format!(
-                    "error: cannot run '{}': {error}",
-                    self.command[0].display()
-                ));
-                Exit(if platform::is_missing(&error) {
-                    127
-                } else {
-                    126
-                })
+                let message = format!("cannot run '{}': {error}", self.command[0].display());
+                ExitWithError {
+                    code: if platform::is_missing(&error) {
+                        127
+                    } else {
+                        126
+                    },
+                    error: crate::model::Error::new(crate::model::ErrorKind::Io, message).into(),
+                }
             })?;
         // A terminal sends its own signals to the command too; a second copy would read as a second Ctrl-C.
         let shares_terminal = platform::is_in_foreground();
@@ -141,11 +143,12 @@ impl Watch {
                     Ok(())
                 }
                 Some(checkpoint) => out
-                    .line(format!(
-                        "Created {}: {}",
+                    .line(spans![
+                        "Created ",
                         render::id(&checkpoint),
-                        checkpoint.summary
-                    ))
+                        ": ",
+                        &checkpoint.summary
+                    ])
                     .and_then(|()| out.flush()),
                 None => Ok(()),
             };

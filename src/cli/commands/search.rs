@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::cli::output::{Tone, paint};
+use crate::cli::output::{Tone, paint, spans};
 use crate::cli::{Context, render};
 use crate::service::inspect::search;
 use crate::service::inspect::search::Options;
@@ -47,12 +47,12 @@ impl Search {
                 .path
                 .map(|path| format!(" {}", out.path(path)))
                 .unwrap_or_default();
-            out.line(format!(
-                "{}  {}{path}: {}",
+            out.line(spans![
                 render::id(hit.checkpoint),
+                "  ",
                 paint(Tone::Accent, hit.source.replace('_', " ")),
-                hit.context
-            ))
+                format!("{path}: {}", hit.context)
+            ])
         })?;
         match (cx.global.json, hits) {
             (true, _) => out.json_part(if hits == 0 { "[]\n" } else { "\n]\n" })?,

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::cli::output::{Out, Tone, paint};
+use crate::cli::output::{Out, Tone, cells, paint, spans};
 use crate::cli::{Context, completion, render};
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
@@ -56,7 +56,7 @@ fn describe(out: &mut Out, shown: &Shown) -> Result<()> {
         .as_ref()
         .map(|label| paint(Tone::Accent, format!(" ({label})")))
         .unwrap_or_default();
-    out.line(format!("checkpoint {}{label}", render::id(checkpoint)))?;
+    out.line(spans!["checkpoint ", render::id(checkpoint), label])?;
     let conversations = shown.conversations.iter().map(|(name, one)| {
         let work = format!(
             "{}, {}, {}",
@@ -112,7 +112,7 @@ fn describe(out: &mut Out, shown: &Shown) -> Result<()> {
         .into_iter()
         .chain(conversations)
         .filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
-    out.table(given.map(|(name, value)| vec![format!("{name}:"), one_line(&value, 200)]))?;
+    out.table(given.map(|(name, value)| cells![format!("{name}:"), one_line(&value, 200)]))?;
     out.line("")?;
     let message = shown.message.as_ref().or(shown
         .prompt

@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::cli::output::{Out, Tone, paint};
+use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::{Context, render};
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, size};
@@ -58,27 +58,30 @@ impl Status {
 fn describe(out: &mut Out, Report { status, hooks }: &Report, has_files: bool) -> Result<()> {
     match &status.newest {
         Some(newest) => {
-            out.line(format!("On session {}", paint(Tone::Id, &newest.session)))?;
-            out.line(format!(
-                "Newest checkpoint: {}, {}: {}",
+            out.line(spans!["On session ", paint(Tone::Id, &newest.session)])?;
+            out.line(spans![
+                "Newest checkpoint: ",
                 render::id(newest),
+                ", ",
                 render::age(newest.time),
-                newest.summary
-            ))?;
+                ": ",
+                &newest.summary
+            ])?;
         }
         None => {
             out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?
         }
     }
-    let mut facts = Vec::from_iter(
-        (!status.enabled).then(|| "Checkpoints are switched off by checkpoint.enabled".to_owned()),
-    );
-    facts.extend(
-        status
-            .position
-            .as_ref()
-            .map(|position| format!("Undo and redo have led to {}", paint(Tone::Id, position))),
-    );
+    if !status.enabled {
+        out.line("Checkpoints are switched off by checkpoint.enabled")?;
+    }
+    if let Some(position) = &status.position {
+        out.line(spans![
+            "Undo and redo have led to ",
+            paint(Tone::Id, position)
+        ])?;
+    }
+    let mut facts = Vec::new();
     facts.extend(
         status
             .remotes
@@ -111,23 +114,25 @@ fn describe(out: &mut Out, Report { status, hooks }: &Report, has_files: bool) -
         (status.rescued_bytes > 0)
             .then(|| format!("Rescued files take {}", size(status.rescued_bytes))),
     );
-    facts.extend(hooks.iter().map(describe_hooks));
     facts.iter().try_for_each(|fact| out.line(fact))?;
+    for health in hooks {
+        out.line(describe_hooks(health))?;
+    }
     if status.unsaved.is_empty() && has_files {
         out.line("\nNo unsaved changes")?;
     }
     let unsaved = status.unsaved.iter().map(|file| {
-        format!(
-            "{} {}",
+        spans![
             render::action(&serde_plain::to_string(&file.status).unwrap_or_default()),
+            " ",
             out.path(&file.path)
-        )
+        ]
     });
     render::section(out, "\nUnsaved changes:", unsaved.collect())?;
     render::reasons(out, "\nOmitted from checkpoints:", &status.omitted)
 }
 
-fn describe_hooks(hooks: &Health) -> String {
+fn describe_hooks(hooks: &Health) -> Line {
     let when = |outcome: &Outcome| {
         format!(
             "{} ({})",
@@ -144,6 +149,7 @@ fn describe_hooks(hooks: &Health) -> String {
                 format!("last success {}", when(success))
             }),
     );
+    let mut parts = Vec::from_iter(parts.into_iter().map(Line::from));
     parts.extend(hooks.last_failure.as_ref().map(|failure| {
         let tone = if hooks.failing().is_some() {
             Tone::Removed
@@ -159,5 +165,8 @@ fn describe_hooks(hooks: &Health) -> String {
             ),
         )
     }));
-    format!("Hooks of {}: {}", hooks.agent, parts.join("; "))
+    spans![
+        format!("Hooks of {}: ", hooks.agent),
+        Line::join(parts, "; ")
+    ]
 }

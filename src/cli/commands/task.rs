@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::cli::output::spans;
 use crate::cli::{Context, completion, input, render};
 use crate::model::refuse;
 use crate::model::task::{MAX_TASK_SIZE, StepChange, TaskChange};
@@ -201,8 +202,8 @@ impl Task {
                 out.line(
                     checkpoint
                         .as_ref()
-                        .map_or("There is no task to clear".to_owned(), |checkpoint| {
-                            format!("{done} the task in {}", render::id(checkpoint))
+                        .map_or("There is no task to clear".into(), |checkpoint| {
+                            spans![done, " the task in ", render::id(checkpoint)]
                         }),
                 )
             },

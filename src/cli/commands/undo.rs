@@ -1,5 +1,6 @@
 use anyhow::Result;
 
+use crate::cli::output::spans;
 use crate::cli::{Context, render};
 use crate::engine::Workspace;
 use crate::engine::travel::RestoreReport;
@@ -81,12 +82,13 @@ impl Flags {
         let target = report
             .target
             .as_ref()
-            .map(|target| format!("{}: {}", render::id(target), target.summary))
+            .map(|target| spans![render::id(target), ": ", &target.summary])
             .unwrap_or_default();
-        let headline = format!(
-            "{} {direction} to {target}",
-            if self.dry_run { "Would go" } else { "Went" }
-        );
+        let headline = spans![
+            if self.dry_run { "Would go" } else { "Went" },
+            format!(" {direction} to "),
+            target
+        ];
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
             render::travelled(out, report, &headline, Some(reverse))
         })?;
