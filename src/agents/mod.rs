@@ -16,6 +16,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::conversation::readers::{Reader, Readers};
 pub use binding::session_of_caller;
 use event::Event;
 use native::Copy;
@@ -45,6 +46,9 @@ pub trait Agent: Send + Sync {
         None
     }
 
+    /// The reader of its transcripts.
+    fn reader(&self) -> &'static dyn Reader;
+
     fn read_event(&self, payload: &Value) -> Result<Event>;
 
     /// Writes the conversation where the agent will find it, and returns the file and the command that continues it.
@@ -62,6 +66,11 @@ pub static AGENTS: &[&dyn Agent] = &[
     &gemini_cli::GeminiCli,
     &opencode::Opencode,
 ];
+
+/// The readers of every transcript format.
+pub fn readers() -> Readers {
+    Readers::new(AGENTS.iter().map(|agent| agent.reader()))
+}
 
 pub fn named(name: &str) -> Option<&'static dyn Agent> {
     AGENTS

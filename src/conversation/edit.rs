@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::chunks::{self, Appender, Records};
-use super::readers::{self, Event, SUMMARY_MARKER};
+use super::readers::{self, Event, Readers, SUMMARY_MARKER};
 use super::tally::Tally;
 use super::turns::Turn;
 use crate::git::ObjectBuffer;
@@ -18,11 +18,16 @@ use crate::model::task::Task;
 use crate::model::{BlobId, refuse};
 
 /// The conversation as it stood when `turn` ended.
-pub fn ending_at(repo: &Repo, segments: &[Conversation], turn: &Turn) -> Result<Conversation> {
+pub fn ending_at(
+    repo: &Repo,
+    readers: &Readers,
+    segments: &[Conversation],
+    turn: &Turn,
+) -> Result<Conversation> {
     let segment = &segments[turn.end.0];
     let links = chunks::chain(repo, segment, 0)?;
     let (mut tally, mut kept) = (
-        Tally::new(readers::named(&segment.format), Stats::default()),
+        Tally::new(readers.named(&segment.format), Stats::default()),
         Stats::default(),
     );
     let (mut records, mut count) = (Records::new(repo, links.clone()), 0);
@@ -64,11 +69,12 @@ pub struct Folded {
 /// Closes the segment, and starts one with the system prompt, `summary`, `task` and the turn in flight.
 pub fn compact(
     repo: &ObjectBuffer,
+    readers: &Readers,
     old: &Conversation,
     summary: &str,
     task: Option<&Task>,
 ) -> Result<(Conversation, Vec<ObjectId>, Folded)> {
-    let reader = readers::named(&old.format);
+    let reader = readers.named(&old.format);
     if let Some(agent) = reader.agent() {
         bail!(
             refuse(format!(

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::chunks::{self, Appender, Link, Records};
 use super::document::Document;
 use super::input::{Input, Lines, Record};
-use super::readers::{self, Reader};
+use super::readers::{self, Reader, Readers};
 use super::tally::Tally;
 use crate::git::ObjectBuffer;
 use crate::model::conversation::{Conversation, Layout, Source, Stats};
@@ -36,19 +36,27 @@ pub fn prompt_hash(prompt: &[u8]) -> String {
         .collect()
 }
 
-/// `key` is a secret of this worktree. With another than last time, the whole conversation is compared once.
-pub fn ingest(
-    repo: &ObjectBuffer,
-    input: &Input,
-    previous: Option<&Conversation>,
-    redactor: &Redactor,
-    key: Uid,
-) -> Result<Ingested> {
+pub struct IngestOptions<'a> {
+    pub previous: Option<&'a Conversation>,
+    pub redactor: &'a Redactor,
+    pub readers: &'a Readers,
+    /// A secret of this worktree. With another than last time, the whole conversation is compared once.
+    pub digest_key: Uid,
+}
+
+pub fn ingest(repo: &ObjectBuffer, input: &Input, options: IngestOptions) -> Result<Ingested> {
+    let IngestOptions {
+        previous,
+        redactor,
+        readers,
+        digest_key: key,
+    } = options;
     let job = Job {
         repo,
         input,
         previous,
         redactor,
+        readers,
         key,
     };
     if let Some((previous, source)) = job.resumable() {
@@ -58,7 +66,7 @@ pub fn ingest(
             }
         } else if input.digest(
             source.bytes,
-            readers::named(&previous.format).only_appends(),
+            readers.named(&previous.format).only_appends(),
             key,
         )? == Some(source.digest)
         {
@@ -80,6 +88,7 @@ struct Job<'a> {
     input: &'a Input,
     previous: Option<&'a Conversation>,
     redactor: &'a Redactor,
+    readers: &'a Readers,
     key: Uid,
 }
 
@@ -114,7 +123,7 @@ impl<'a> Job<'a> {
     ) -> Result<&'static dyn Reader> {
         for _ in 0..100 {
             let Some(record) = next()? else { break };
-            if let Some(reader) = readers::recognising(&self.input.parse(&record)?) {
+            if let Some(reader) = self.readers.recognising(&self.input.parse(&record)?) {
                 return Ok(reader);
             }
         }
@@ -141,7 +150,7 @@ impl<'a> Job<'a> {
 
     fn extend(&self, previous: &Conversation) -> Progress<'a> {
         self.start(
-            readers::named(&previous.format),
+            self.readers.named(&previous.format),
             previous.chunk,
             previous.records,
             previous.stats.clone(),
@@ -209,7 +218,7 @@ impl<'a> Job<'a> {
             common,
             Stats::default(),
         );
-        let mut old = Tally::new(readers::named(&previous.format), Stats::default());
+        let mut old = Tally::new(self.readers.named(&previous.format), Stats::default());
         let mut stored = Records::new(self.repo, links);
         while let Some(record) = stored.next_value()? {
             old.add(&record);

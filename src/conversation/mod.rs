@@ -10,7 +10,7 @@ pub mod readers;
 mod tally;
 pub mod turns;
 
-pub use ingest::{ingest, prompt_hash};
+pub use ingest::{IngestOptions, Ingested, ingest, prompt_hash};
 pub use input::Input;
 
 /// The limits are far above real use. They turn a wrong or hostile input into a quick error.

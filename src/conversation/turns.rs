@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::chunks::Records;
-use super::readers::{self, Event};
+use super::readers::{self, Event, Readers};
 use crate::git::Repo;
 use crate::model::Usage;
 use crate::model::conversation::{Conversation, Memory};
@@ -21,6 +21,7 @@ pub struct Position {
 /// Hands every event to `visit`, oldest first. A turn that a later segment repeats is visited there only.
 pub fn walk(
     repo: &Repo,
+    readers: &Readers,
     segments: &[Conversation],
     mut visit: impl FnMut(Position, Event) -> Result<()>,
 ) -> Result<()> {
@@ -28,7 +29,7 @@ pub fn walk(
         let last_turn = segments
             .get(segment + 1)
             .map_or(u64::MAX, |next| next.turns_before);
-        let (reader, mut memory) = (readers::named(&conversation.format), Memory::default());
+        let (reader, mut memory) = (readers.named(&conversation.format), Memory::default());
         let (mut records, mut turn) = (Records::of(repo, conversation)?, conversation.turns_before);
         'records: while let Some(record) = records.next_value()? {
             for event in reader.read(&record, &mut memory) {
@@ -68,10 +69,10 @@ pub struct Turn {
     pub end: (usize, Option<u64>),
 }
 
-pub fn outline(repo: &Repo, segments: &[Conversation]) -> Result<Vec<Turn>> {
+pub fn outline(repo: &Repo, readers: &Readers, segments: &[Conversation]) -> Result<Vec<Turn>> {
     const EXCERPT: usize = 2000;
     let mut turns: Vec<Turn> = Vec::new();
-    walk(repo, segments, |at, event| {
+    walk(repo, readers, segments, |at, event| {
         if let Some(turn) = turns.last_mut() {
             turn.include(at, &event, EXCERPT);
         }

@@ -1,5 +1,7 @@
 //! Claude Code.
 
+mod reader;
+
 use std::collections::HashMap;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -13,6 +15,7 @@ use super::Agent;
 use super::event::{Event, Moment};
 use super::native::{Copy, drop_fields, write_lines};
 use super::settings::{SettingsFile, usual_server};
+use crate::conversation::readers::Reader;
 use crate::model::json;
 
 /// The answer can reach the transcript after the `Stop` hook has started.
@@ -66,6 +69,10 @@ impl Agent for ClaudeCode {
 
     fn project_variable(&self) -> Option<&'static str> {
         Some("CLAUDE_PROJECT_DIR")
+    }
+
+    fn reader(&self) -> &'static dyn Reader {
+        &reader::ClaudeCodeReader
     }
 
     fn read_event(&self, payload: &Value) -> Result<Event> {

@@ -1,5 +1,7 @@
 //! Codex.
 
+mod reader;
+
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +13,7 @@ use super::Agent;
 use super::event::{Event, Transcript, subagent_name};
 use super::native::{Copy, drop_fields, keep_fields, write_lines};
 use super::settings::{Content, SettingsFile};
+use crate::conversation::readers::Reader;
 use crate::model::checkpoint::now;
 use crate::model::json::{items, parse};
 
@@ -63,6 +66,10 @@ impl Agent for Codex {
         Some(
             "it asks you to trust this folder, then to review the hooks; until you have, 'codex exec' skips them silently",
         )
+    }
+
+    fn reader(&self) -> &'static dyn Reader {
+        &reader::CodexReader
     }
 
     fn read_event(&self, payload: &Value) -> Result<Event> {

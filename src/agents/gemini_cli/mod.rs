@@ -1,5 +1,7 @@
 //! Gemini CLI.
 
+mod reader;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -11,6 +13,7 @@ use super::Agent;
 use super::event::{Event, Moment};
 use super::native::{Copy, keep_fields, write_lines};
 use super::settings::{SettingsFile, usual_server};
+use crate::conversation::readers::Reader;
 use crate::model::checkpoint::{now, rfc3339};
 use crate::platform::{self, disk};
 
@@ -66,6 +69,10 @@ impl Agent for GeminiCli {
 
     fn project_variable(&self) -> Option<&'static str> {
         Some("GEMINI_PROJECT_DIR")
+    }
+
+    fn reader(&self) -> &'static dyn Reader {
+        &reader::GeminiCliReader
     }
 
     fn read_event(&self, payload: &Value) -> Result<Event> {

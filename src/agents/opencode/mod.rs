@@ -1,5 +1,7 @@
 //! opencode. It has no command hooks and no transcript file, so a plugin passes us its events and its messages.
 
+mod reader;
+
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -10,7 +12,7 @@ use super::event::{Event, Moment, Transcript, subagent_name};
 use super::native::{Copy, drop_fields, each_string, keep_fields, write_lines};
 use super::settings::{Content, SettingsFile};
 use crate::conversation::output::envelope;
-use crate::conversation::readers::opencode_prompt;
+use crate::conversation::readers::Reader;
 use crate::model::json::{items, parse};
 use crate::model::note::MAIN;
 use crate::model::text::shell_word;
@@ -69,6 +71,10 @@ impl Agent for Opencode {
         None
     }
 
+    fn reader(&self) -> &'static dyn Reader {
+        &reader::OpencodeReader
+    }
+
     fn read_event(&self, payload: &Value) -> Result<Event> {
         let (input, output) = (&payload["input"], &payload["output"]);
         let own_id = input["sessionID"]
@@ -94,7 +100,7 @@ impl Agent for Opencode {
             None if !is_main => ("subagent", Moment::Irrelevant),
             None if output["parts"].is_array() => (
                 "chat.message",
-                opencode_prompt(items(&output["parts"])).map_or(Moment::Irrelevant, Moment::Prompt),
+                reader::prompt(items(&output["parts"])).map_or(Moment::Irrelevant, Moment::Prompt),
             ),
             None if output["context"].is_array() => (
                 "experimental.session.compacting",

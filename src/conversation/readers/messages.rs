@@ -54,7 +54,7 @@ impl Reader for Messages {
 }
 
 /// Tool results, then the prompt if there is one and the record `may_prompt`.
-pub(super) fn user(content: &Value, may_prompt: bool) -> Vec<Event> {
+pub fn user(content: &Value, may_prompt: bool) -> Vec<Event> {
     let blocks = items(content);
     let results = blocks.iter().filter(|block| block["type"] == "tool_result");
     let mut events: Vec<Event> = results
@@ -81,7 +81,7 @@ pub(super) fn user(content: &Value, may_prompt: bool) -> Vec<Event> {
     events
 }
 
-pub(super) fn assistant(message: &Value, content: &Value, memory: &mut Memory) -> Vec<Event> {
+pub fn assistant(message: &Value, content: &Value, memory: &mut Memory) -> Vec<Event> {
     let mut events = Vec::from_iter(said(text_of(content)));
     let blocks = items(content)
         .iter()
@@ -114,7 +114,7 @@ pub(super) fn assistant(message: &Value, content: &Value, memory: &mut Memory) -
 }
 
 /// A tool call or result of OpenAI's Responses API.
-pub(super) fn response_item(item: &Value) -> Option<Event> {
+pub fn response_item(item: &Value) -> Option<Event> {
     match item["type"].as_str()? {
         "function_call" => Some(call(&item["call_id"], &item["name"], &item["arguments"])),
         "custom_tool_call" => Some(call(&item["call_id"], &item["name"], &item["input"])),

@@ -2,18 +2,13 @@
 //!
 //! A reader only interprets. Every record is stored, whether or not any reader knows its kind.
 
-mod claude_code;
-mod codex;
-mod gemini_cli;
-mod messages;
-mod opencode;
+pub mod messages;
 
 use serde_json::Value;
 
 use crate::model::conversation::{Counted, Memory};
 use crate::model::{Usage, json, text};
 pub use messages::SUMMARY_MARKER;
-pub use opencode::prompt as opencode_prompt;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -75,23 +70,28 @@ pub trait Reader: Sync {
 
 pub static FALLBACK: &dyn Reader = &messages::Messages;
 
-static READERS: [&dyn Reader; 5] = [
-    &messages::Messages,
-    &claude_code::ClaudeCode,
-    &codex::Codex,
-    &gemini_cli::GeminiCli,
-    &opencode::Opencode,
-];
-
-pub fn named(name: &str) -> &'static dyn Reader {
-    READERS
-        .into_iter()
-        .find(|reader| reader.name() == name)
-        .unwrap_or(FALLBACK)
+pub struct Readers {
+    readers: Vec<&'static dyn Reader>,
 }
 
-pub fn recognising(record: &Value) -> Option<&'static dyn Reader> {
-    READERS.into_iter().find(|reader| reader.recognises(record))
+impl Readers {
+    pub fn new(agents: impl IntoIterator<Item = &'static dyn Reader>) -> Self {
+        let mut readers = vec![FALLBACK];
+        readers.extend(agents);
+        Self { readers }
+    }
+
+    pub fn named(&self, format: &str) -> &'static dyn Reader {
+        let mut readers = self.readers.iter().copied();
+        readers
+            .find(|reader| reader.name() == format)
+            .unwrap_or(FALLBACK)
+    }
+
+    pub fn recognising(&self, record: &Value) -> Option<&'static dyn Reader> {
+        let mut readers = self.readers.iter().copied();
+        readers.find(|reader| reader.recognises(record))
+    }
 }
 
 /// Whether text in the user's place was typed by a person, not put there by the harness.
@@ -156,7 +156,7 @@ pub fn arguments_text(input: &Value) -> String {
 }
 
 /// The text of content that is a string or a list of parts.
-fn text_of(content: &Value) -> String {
+pub fn text_of(content: &Value) -> String {
     let parts = json::items(content)
         .iter()
         .filter(|part| part["thought"] != true);
@@ -169,19 +169,19 @@ fn text_of(content: &Value) -> String {
         .join("\n")
 }
 
-fn owned(value: &Value) -> Option<String> {
+pub fn owned(value: &Value) -> Option<String> {
     value
         .as_str()
         .filter(|text| !text.is_empty())
         .map(str::to_owned)
 }
 
-fn said(text: String) -> Option<Event> {
+pub fn said(text: String) -> Option<Event> {
     (!text.trim().is_empty()).then_some(Event::Say(text))
 }
 
 /// Arguments may be an object, or JSON in a string.
-fn call(id: &Value, name: &Value, arguments: &Value) -> Event {
+pub fn call(id: &Value, name: &Value, arguments: &Value) -> Event {
     let parsed = arguments
         .as_str()
         .and_then(|text| json::parse::<Value>(text.as_bytes()).ok())
@@ -194,7 +194,7 @@ fn call(id: &Value, name: &Value, arguments: &Value) -> Event {
     }
 }
 
-fn result(id: &Value, text: String) -> Event {
+pub fn result(id: &Value, text: String) -> Event {
     Event::Result {
         id: owned(id).unwrap_or_default(),
         text,
@@ -202,7 +202,7 @@ fn result(id: &Value, text: String) -> Event {
 }
 
 /// Pointers to `input`, `output`, `cache_read`, `cache_write` and `thinking`, and whether `input` includes the cache.
-fn usage_at(counts: &Value, pointers: [&str; 5], input_includes_cache: bool) -> Usage {
+pub fn usage_at(counts: &Value, pointers: [&str; 5], input_includes_cache: bool) -> Usage {
     let [input, output, read, write, thinking] =
         pointers.map(|at| counts.pointer(at).and_then(json::whole_number).unwrap_or(0));
     let input = if input_includes_cache {
@@ -232,7 +232,7 @@ fn spent(usage: Usage, counted: &Usage) -> Vec<Event> {
 
 impl Memory {
     /// What has been counted of the response `id`.
-    fn response(&mut self, id: &str) -> &mut Counted {
+    pub fn response(&mut self, id: &str) -> &mut Counted {
         const REMEMBERED: usize = 4;
         let id = text::one_line(id, 100);
         let at = self
@@ -252,7 +252,7 @@ impl Memory {
     }
 
     /// Counts a response's tokens once, however often it is written.
-    fn count(&mut self, id: Option<&str>, usage: Usage) -> Vec<Event> {
+    pub fn count(&mut self, id: Option<&str>, usage: Usage) -> Vec<Event> {
         let Some(id) = id.filter(|_| !usage.is_empty()) else {
             return spent(usage, &Usage::default());
         };

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{history, list};
+use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::turns;
 use crate::conversation::turns::Message;
@@ -176,25 +177,30 @@ fn turns_by_checkpoint(
         return Ok(BTreeMap::new());
     };
     let mut messages: BTreeMap<u64, Vec<Message>> = BTreeMap::new();
-    turns::walk(repo, &segments(repo, &conversation)?, |position, event| {
-        if let Some(message) = Message::of(event) {
-            let limit = if message.role.starts_with("tool") {
-                TOOL_SIZE
-            } else {
-                TEXT_SIZE
-            };
-            let text = clip(&redactor.text(&message.text), limit).into_owned();
-            let target = message
-                .target
-                .map(|target| redactor.text(&target).into_inner());
-            messages.entry(position.turn).or_default().push(Message {
-                text,
-                target,
-                ..message
-            });
-        }
-        Ok(())
-    })?;
+    turns::walk(
+        repo,
+        &agents::readers(),
+        &segments(repo, &conversation)?,
+        |position, event| {
+            if let Some(message) = Message::of(event) {
+                let limit = if message.role.starts_with("tool") {
+                    TOOL_SIZE
+                } else {
+                    TEXT_SIZE
+                };
+                let text = clip(&redactor.text(&message.text), limit).into_owned();
+                let target = message
+                    .target
+                    .map(|target| redactor.text(&target).into_inner());
+                messages.entry(position.turn).or_default().push(Message {
+                    text,
+                    target,
+                    ..message
+                });
+            }
+            Ok(())
+        },
+    )?;
     let mut placed: BTreeMap<u64, Vec<Turn>> = BTreeMap::new();
     for one in history::history(repo, tip, MAIN)? {
         let turn = Turn {

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::show::{conversation_of, named_in};
+use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::edit;
 use crate::conversation::edit::Folded;
@@ -32,7 +33,11 @@ pub struct Placed {
 }
 
 pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> {
-    let turns = turns::outline(repo, &segments(repo, &conversation_of(repo, at, name)?)?)?;
+    let turns = turns::outline(
+        repo,
+        &agents::readers(),
+        &segments(repo, &conversation_of(repo, at, name)?)?,
+    )?;
     let place = |turn| Placed {
         turn,
         checkpoint: Some(at.id()),
@@ -103,6 +108,7 @@ pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Pla
     let mut messages = Vec::new();
     turns::walk(
         repo,
+        &agents::readers(),
         &segments(repo, &conversation_of(repo, at, name)?)?,
         |position, event| {
             let _: () =
@@ -144,12 +150,12 @@ pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
     };
     let (mut step, old) = begin_on_conversation(workspace, Kind::REWIND)?;
     let segments = segments(repo, &old)?;
-    let turns = turns::outline(repo, &segments)?;
+    let turns = turns::outline(repo, &agents::readers(), &segments)?;
     let turn = &turns[pick(turns.iter(), typed)?];
     if turn.number == old.turns() {
         return Ok(report(&old, 0, None));
     }
-    let new = edit::ending_at(repo, &segments, turn)?;
+    let new = edit::ending_at(repo, &agents::readers(), &segments, turn)?;
     if new.segment != old.segment {
         step.note().usage.segment = new.stats.usage.clone();
     }
@@ -196,6 +202,7 @@ pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
     let summary = step.redactor.text(summary.trim()).into_inner();
     let (new, blobs, folded) = edit::compact(
         &step.edit.repo.clone(),
+        &agents::readers(),
         &old,
         &summary,
         step.note().task.as_ref(),

@@ -9,9 +9,9 @@ use serde::Serialize;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::agents;
 use crate::conversation::chunks;
 use crate::conversation::chunks::Records;
-use crate::conversation::readers;
 use crate::conversation::turns::Message;
 use crate::engine::Workspace;
 use crate::git::Objects;
@@ -228,7 +228,7 @@ impl Search<'_> {
             chunks::unseen(self.repo, segment, &mut self.chunks)?,
         );
         let (reader, key) = (
-            readers::named(&segment.format),
+            agents::readers().named(&segment.format),
             format!("{name} {}", segment.segment),
         );
         while let Some(record) = records.next_value()? {

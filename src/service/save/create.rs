@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::context;
+use crate::agents;
 use crate::conversation;
-use crate::conversation::Input;
+use crate::conversation::{IngestOptions, Input};
 use crate::engine::Workspace;
 use crate::engine::edit::{Draft, Edit, SUMMARY_LENGTH, WorkingState};
 use crate::model::conversation::Conversation;
@@ -265,7 +266,13 @@ impl CheckpointBuilder {
         let note = &mut self.draft.note;
         let previous = note.conversations.get(name);
         let key = *self.edit.state.digest_key.get_or_insert_with(Uid::random);
-        let mut new = conversation::ingest(&self.edit.repo, input, previous, &self.redactor, key)?;
+        let options = IngestOptions {
+            previous,
+            redactor: &self.redactor,
+            readers: &agents::readers(),
+            digest_key: key,
+        };
+        let mut new = conversation::ingest(&self.edit.repo, input, options)?;
         if name == MAIN
             && previous.is_some_and(|previous| previous.segment != new.conversation.segment)
         {

@@ -3,12 +3,14 @@
 
 use serde_json::Value;
 
-use super::{Event, Reader, is_real_prompt, messages, owned, said, text_of, usage_at};
+use crate::conversation::readers::{
+    Event, Reader, is_real_prompt, messages, owned, said, text_of, usage_at,
+};
 use crate::model::conversation::Memory;
 
-pub struct Codex;
+pub struct CodexReader;
 
-impl Reader for Codex {
+impl Reader for CodexReader {
     fn name(&self) -> &'static str {
         "codex"
     }

@@ -3,7 +3,9 @@
 
 use serde_json::Value;
 
-use super::{Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at};
+use crate::conversation::readers::{
+    Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at,
+};
 use crate::model::conversation::Memory;
 use crate::model::json::items;
 use crate::model::text::clip;
@@ -17,9 +19,9 @@ const REPEATING: &str = "repeating";
 
 const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 
-pub struct GeminiCli;
+pub struct GeminiCliReader;
 
-impl Reader for GeminiCli {
+impl Reader for GeminiCliReader {
     fn name(&self) -> &'static str {
         "gemini-cli"
     }

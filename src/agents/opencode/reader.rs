@@ -2,13 +2,15 @@
 
 use serde_json::Value;
 
-use super::{Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at};
+use crate::conversation::readers::{
+    Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at,
+};
 use crate::model::conversation::Memory;
 use crate::model::json::items;
 
-pub struct Opencode;
+pub struct OpencodeReader;
 
-impl Reader for Opencode {
+impl Reader for OpencodeReader {
     fn name(&self) -> &'static str {
         "opencode"
     }

@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use super::{Event, Reader, messages, owned};
+use crate::conversation::readers::{Event, Reader, messages, owned};
 use crate::model::conversation::Memory;
 
-pub struct ClaudeCode;
+pub struct ClaudeCodeReader;
 
-impl Reader for ClaudeCode {
+impl Reader for ClaudeCodeReader {
     fn name(&self) -> &'static str {
         "claude-code"
     }
