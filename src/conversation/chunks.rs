@@ -1,79 +1,115 @@
 //! The chain of blobs that holds a conversation's records.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
+use gix::hashtable::HashSet;
 use gix::object::Kind;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
-use crate::git::ObjectBuffer;
-use crate::git::Objects;
-use crate::git::Repo;
+use super::damage::OrDamaged;
+use super::limits::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
+use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::Conversation;
-use crate::model::{BlobId, FORMAT_VERSION, error};
+use crate::model::{BlobId, Error, ErrorKind, FORMAT_VERSION, check_version, json};
+use crate::secrets::RedactedJson;
 
 /// A chunk is closed at this size, which bounds the memory that reading and writing take.
 const CHUNK_SIZE: usize = 2 << 20;
 const MAX_CHUNK_SIZE: u64 = 4 * MAX_RECORD_SIZE;
+const MAX_CHAIN_SIZE: u64 = 4 * MAX_CONVERSATION_SIZE;
 const MAX_SEGMENT_SIZE: u64 = 1 << 20;
+const MAX_SEGMENTS: usize = 100_000;
 
 /// A chunk's first line.
 #[derive(Serialize, Deserialize)]
 struct Header {
+    /// The format version.
     chunk: u32,
     previous: Option<BlobId>,
     /// How many records of the previous chunk's chain come before this chunk's.
     start: u64,
 }
 
-/// The part of a chunk that a conversation uses.
-#[derive(Clone, Copy)]
+struct Chunk {
+    header: Header,
+    /// The whole blob, header included.
+    data: Vec<u8>,
+}
+
+/// The part of a chunk that a conversation uses: the records numbered `start..end`.
+#[derive(Clone, Copy, Debug)]
 pub struct Link {
     pub id: ObjectId,
     pub start: u64,
     pub end: u64,
 }
 
-fn read_chunk(repo: &Repo, id: ObjectId) -> Result<(Header, Vec<u8>)> {
-    let data = repo.read_at_most(id, Kind::Blob, MAX_CHUNK_SIZE)?;
-    let header: Header = serde_json::from_slice(data.lines().next().unwrap_or_default())
-        .context("it has no header")?;
-    crate::model::check_version("it", header.chunk.into())?;
-    Ok((header, data))
+fn read_chunk(objects: &dyn Objects, id: ObjectId) -> Result<Chunk> {
+    let data = objects
+        .read_at_most(id, Kind::Blob, MAX_CHUNK_SIZE)
+        .or_damaged(|| describe_damage(id))?;
+    let header = parse_header(&data).or_damaged(|| describe_damage(id))?;
+    Ok(Chunk { header, data })
 }
 
-fn damaged(id: ObjectId) -> String {
+fn parse_header(data: &[u8]) -> Result<Header> {
+    let first_line = data.lines().next().unwrap_or_default();
+    let header: Header =
+        serde_json::from_slice(first_line).or_damaged(|| "it has no header".to_owned())?;
+    check_version("it", header.chunk.into())?;
+    Ok(header)
+}
+
+fn describe_damage(id: ObjectId) -> String {
     format!("conversation chunk {id} is missing or damaged")
 }
 
+fn damaged_because(id: ObjectId, reason: &str) -> Error {
+    Error::new(
+        ErrorKind::Damaged,
+        format!("{}: {reason}", describe_damage(id)),
+    )
+}
+
+fn endless_chain(id: ObjectId) -> Error {
+    damaged_because(id, "its chain does not end")
+}
+
+/// The link to the records of chunk `id` that come before record `end`.
+fn link_to(id: ObjectId, header: &Header, end: u64) -> Result<Link> {
+    // Each chunk must start before the one after it, so a chain cannot loop.
+    if header.start >= end {
+        bail!(endless_chain(id));
+    }
+    Ok(Link {
+        id,
+        start: header.start,
+        end,
+    })
+}
+
 /// The chunks of a conversation's current segment, oldest first, back to the one that holds record `from`.
-pub fn chain(repo: &Repo, conversation: &Conversation, from: u64) -> Result<Vec<Link>> {
-    let (mut links, mut next, mut end, mut total) =
-        (Vec::new(), conversation.chunk, conversation.records, 0);
+pub fn chain(objects: &dyn Objects, conversation: &Conversation, from: u64) -> Result<Vec<Link>> {
+    let mut links = Vec::new();
+    let mut next = conversation.chunk;
+    let mut end = conversation.records;
+    let mut total_size = 0;
     while end > from {
         let Some(BlobId(id)) = next else {
-            bail!(
-                error::refuse(format!(
-                    "the first {end} records of the conversation have no chunk"
-                ))
-                .hint("'git checkpoint doctor' shows what is affected")
-            );
+            let message = format!("the first {end} records of the conversation have no chunk");
+            let hint = "'git checkpoint doctor' shows what is affected";
+            bail!(Error::new(ErrorKind::Damaged, message).hint(hint));
         };
-        let (header, data) = read_chunk(repo, id).with_context(|| damaged(id))?;
-        total += data.len() as u64;
-        // Each chunk starts before the one after it, so a chain cannot loop.
-        ensure!(
-            header.start < end && total <= 4 * MAX_CONVERSATION_SIZE,
-            "{}: its chain does not end",
-            damaged(id)
-        );
-        links.push(Link {
-            id,
-            start: header.start,
-            end,
-        });
-        (next, end) = (header.previous, header.start);
+        let chunk = read_chunk(objects, id)?;
+        total_size += chunk.data.len() as u64;
+        if total_size > MAX_CHAIN_SIZE {
+            bail!(endless_chain(id));
+        }
+        links.push(link_to(id, &chunk.header, end)?);
+        next = chunk.header.previous;
+        end = chunk.header.start;
     }
     links.reverse();
     Ok(links)
@@ -81,196 +117,238 @@ pub fn chain(repo: &Repo, conversation: &Conversation, from: u64) -> Result<Vec<
 
 /// The parts of a segment's chunks that are not in `seen`, oldest first. They are added to it.
 pub fn unseen(
-    repo: &Repo,
+    objects: &dyn Objects,
     conversation: &Conversation,
-    seen: &mut gix::hashtable::HashSet,
+    seen: &mut HashSet,
 ) -> Result<Vec<Link>> {
-    let (mut links, mut next, mut end) = (Vec::new(), conversation.chunk, conversation.records);
-    while let Some(BlobId(id)) = next.filter(|chunk| seen.insert(chunk.0)) {
-        let (header, _) = read_chunk(repo, id).with_context(|| damaged(id))?;
-        ensure!(
-            header.start < end,
-            "{}: its chain does not end",
-            damaged(id)
-        );
-        links.push(Link {
-            id,
-            start: header.start,
-            end,
-        });
-        (next, end) = (header.previous, header.start);
+    let mut links = Vec::new();
+    let mut next = conversation.chunk;
+    let mut end = conversation.records;
+    while let Some(BlobId(id)) = next
+        && seen.insert(id)
+    {
+        let header = read_chunk(objects, id)?.header;
+        links.push(link_to(id, &header, end)?);
+        next = header.previous;
+        end = header.start;
     }
     links.reverse();
     Ok(links)
 }
 
+/// The chunk that holds the last of the first `records` records.
+pub fn chunk_ending_at(links: &[Link], records: u64) -> Option<BlobId> {
+    let link = links.iter().rfind(|link| link.start < records)?;
+    Some(BlobId(link.id))
+}
+
 /// Hands out a segment's records one at a time, with one chunk in memory.
 pub struct Records<'a> {
-    repo: &'a Repo,
+    objects: &'a dyn Objects,
     links: std::vec::IntoIter<Link>,
     current: Option<Link>,
+    /// The current chunk, and where its next record starts.
     data: Vec<u8>,
-    at: usize,
+    offset: usize,
     /// The number of the next record.
     pub position: u64,
 }
 
 impl<'a> Records<'a> {
-    pub fn new(repo: &'a Repo, links: Vec<Link>) -> Self {
+    pub fn new(objects: &'a dyn Objects, links: Vec<Link>) -> Self {
         let position = links.first().map_or(0, |link| link.start);
         Self {
-            repo,
+            objects,
             links: links.into_iter(),
             current: None,
             data: Vec::new(),
-            at: 0,
+            offset: 0,
             position,
         }
     }
 
-    pub fn of(repo: &'a Repo, conversation: &Conversation) -> Result<Self> {
-        Ok(Self::new(repo, chain(repo, conversation, 0)?))
+    /// All the records of a conversation's current segment.
+    pub fn of(objects: &'a dyn Objects, conversation: &Conversation) -> Result<Self> {
+        let links = chain(objects, conversation, 0)?;
+        Ok(Self::new(objects, links))
     }
 
     /// The next record without its newline, with any blank lines before it.
     pub fn next_record(&mut self) -> Result<Option<&[u8]>> {
-        let link = match self.current.filter(|link| self.position < link.end) {
-            Some(link) => link,
-            None => {
-                let Some(link) = self.links.next() else {
-                    return Ok(None);
-                };
-                self.data = read_chunk(self.repo, link.id)
-                    .with_context(|| damaged(link.id))?
-                    .1;
-                ensure!(
-                    self.repo.hash_of(Kind::Blob, &self.data)? == link.id,
-                    damaged(link.id)
-                );
-                self.at = self
-                    .data
-                    .find_byte(b'\n')
-                    .map_or(self.data.len(), |end| end + 1);
-                *self.current.insert(link)
-            }
+        let record = self.next_stored()?;
+        Ok(record.map(|record| record.bytes))
+    }
+
+    pub fn next_value(&mut self) -> Result<Option<Value>> {
+        match self.next_stored()? {
+            Some(record) => Ok(Some(record.parse()?)),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) fn next_stored(&mut self) -> Result<Option<StoredRecord<'_>>> {
+        let Some(link) = self.load_next_chunk_if_needed()? else {
+            return Ok(None);
         };
-        let start = self.at;
+        let start = self.offset;
         loop {
-            let rest = &self.data[self.at..];
-            let length = rest
-                .find_byte(b'\n')
-                .with_context(|| format!("{}: it has too few records", damaged(link.id)))?;
-            self.at += length + 1;
+            let rest = &self.data[self.offset..];
+            let Some(length) = rest.find_byte(b'\n') else {
+                bail!(damaged_because(link.id, "it has too few records"));
+            };
+            self.offset += length + 1;
             if !rest[..length].trim_ascii().is_empty() {
                 self.position += 1;
-                return Ok(Some(&self.data[start..self.at - 1]));
+                let bytes = &self.data[start..self.offset - 1];
+                return Ok(Some(StoredRecord {
+                    chunk: link.id,
+                    bytes,
+                }));
             }
         }
     }
 
-    pub fn next_value(&mut self) -> Result<Option<serde_json::Value>> {
-        let Some(record) = self.next_record()? else {
+    /// Returns the link that holds the next record, or `None` after the last record.
+    fn load_next_chunk_if_needed(&mut self) -> Result<Option<Link>> {
+        if let Some(link) = self.current
+            && self.position < link.end
+        {
+            return Ok(Some(link));
+        }
+        let Some(link) = self.links.next() else {
             return Ok(None);
         };
-        let parsed = crate::model::json::parse(record);
-        parsed.map(Some).with_context(|| {
-            self.current
-                .map(|link| damaged(link.id))
-                .unwrap_or_default()
-        })
+        let data = read_chunk(self.objects, link.id)?.data;
+        if self.objects.hash_of(Kind::Blob, &data)? != link.id {
+            bail!(Error::new(ErrorKind::Damaged, describe_damage(link.id)));
+        }
+        let header_end = data.find_byte(b'\n');
+        self.offset = header_end.map_or(data.len(), |newline| newline + 1);
+        self.data = data;
+        self.current = Some(link);
+        Ok(Some(link))
+    }
+}
+
+/// A record read from a chunk. It went through redaction when it was first stored.
+pub(super) struct StoredRecord<'a> {
+    chunk: ObjectId,
+    bytes: &'a [u8],
+}
+
+impl StoredRecord<'_> {
+    pub fn parse(&self) -> Result<Value> {
+        json::parse(self.bytes).or_damaged(|| describe_damage(self.chunk))
     }
 }
 
 /// Adds records to the end of a chain.
 pub struct Appender<'a> {
-    repo: &'a ObjectBuffer,
+    objects: &'a ObjectBuffer,
+    last: Option<BlobId>,
+    records: u64,
+    open_chunk: Vec<u8>,
+    written: Vec<ObjectId>,
+}
+
+/// A chain that an [`Appender`] has finished.
+pub struct Appended {
     pub last: Option<BlobId>,
     pub records: u64,
-    open: Vec<u8>,
-    /// The chunks made, which the caller must attach to the notes.
+    /// The new chunks, which the caller must attach to the notes.
     pub written: Vec<ObjectId>,
 }
 
 impl<'a> Appender<'a> {
     /// Goes on after the first `records` records of the chain that ends in `last`.
-    pub fn new(repo: &'a ObjectBuffer, last: Option<BlobId>, records: u64) -> Self {
+    pub fn new(objects: &'a ObjectBuffer, last: Option<BlobId>, records: u64) -> Self {
         Self {
-            repo,
+            objects,
             last,
             records,
-            open: Vec::new(),
+            open_chunk: Vec::new(),
             written: Vec::new(),
         }
     }
 
-    pub fn push(&mut self, record: &[u8]) -> Result<()> {
-        if self.open.is_empty() {
-            self.open = serde_json::to_vec(&Header {
+    pub fn push(&mut self, record: &RedactedJson) -> Result<()> {
+        self.append(record)
+    }
+
+    /// Repeats a record of another chain, byte for byte.
+    pub(super) fn copy(&mut self, record: &StoredRecord) -> Result<()> {
+        self.append(record.bytes)
+    }
+
+    pub fn finish(mut self) -> Result<Appended> {
+        self.close_chunk()?;
+        Ok(Appended {
+            last: self.last,
+            records: self.records,
+            written: self.written,
+        })
+    }
+
+    fn append(&mut self, record: &[u8]) -> Result<()> {
+        if self.open_chunk.is_empty() {
+            let header = Header {
                 chunk: FORMAT_VERSION,
                 previous: self.last,
                 start: self.records,
-            })?;
-            self.open.push(b'\n');
+            };
+            self.open_chunk = serde_json::to_vec(&header)?;
+            self.open_chunk.push(b'\n');
         }
-        self.open.extend_from_slice(record);
-        self.open.push(b'\n');
+        self.open_chunk.extend_from_slice(record);
+        self.open_chunk.push(b'\n');
         self.records += 1;
-        if self.open.len() >= CHUNK_SIZE {
-            self.close()
-        } else {
-            Ok(())
+        if self.open_chunk.len() >= CHUNK_SIZE {
+            self.close_chunk()?;
         }
+        Ok(())
     }
 
-    pub fn close(&mut self) -> Result<()> {
-        if !self.open.is_empty() {
-            let id = self
-                .repo
-                .stage(Kind::Blob, std::mem::take(&mut self.open))?;
-            self.last = Some(BlobId(id));
-            self.written.push(id);
+    fn close_chunk(&mut self) -> Result<()> {
+        if self.open_chunk.is_empty() {
+            return Ok(());
         }
+        let data = std::mem::take(&mut self.open_chunk);
+        let id = self.objects.add(Kind::Blob, data)?;
+        self.last = Some(BlobId(id));
+        self.written.push(id);
         Ok(())
     }
 }
 
-/// The chunk that holds the last of the first `records` records.
-pub fn chunk_ending_at(links: &[Link], records: u64) -> Option<BlobId> {
-    links
-        .iter()
-        .rfind(|link| link.start < records)
-        .map(|link| BlobId(link.id))
+/// Stores the description of a segment that is closed, for its successor to name.
+pub fn close_segment(objects: &ObjectBuffer, conversation: &Conversation) -> Result<ObjectId> {
+    let closed = Conversation {
+        source: None,
+        ..conversation.clone()
+    };
+    objects.add(Kind::Blob, serde_json::to_vec(&closed)?)
 }
 
-/// Stages the description of a segment that is closed, for its successor to name.
-pub fn close_segment(repo: &ObjectBuffer, conversation: &Conversation) -> Result<ObjectId> {
-    repo.stage(
-        Kind::Blob,
-        serde_json::to_vec(&Conversation {
-            source: None,
-            ..conversation.clone()
-        })?,
-    )
+fn read_segment(objects: &dyn Objects, id: ObjectId) -> Result<Conversation> {
+    let describe = || format!("conversation segment {id} is missing or damaged");
+    let data = objects
+        .read_at_most(id, Kind::Blob, MAX_SEGMENT_SIZE)
+        .or_damaged(describe)?;
+    serde_json::from_slice(&data).or_damaged(describe)
 }
 
 /// A conversation's segments, oldest first.
-pub fn segments(repo: &Repo, conversation: &Conversation) -> Result<Vec<Conversation>> {
+pub fn segments(objects: &dyn Objects, conversation: &Conversation) -> Result<Vec<Conversation>> {
     let mut segments = vec![conversation.clone()];
-    while let Some(BlobId(id)) = segments.last().and_then(|segment| segment.earlier) {
-        let read = || {
-            Ok::<_, anyhow::Error>(serde_json::from_slice(&repo.read_at_most(
-                id,
-                Kind::Blob,
-                MAX_SEGMENT_SIZE,
-            )?)?)
-        };
-        segments.push(
-            read().with_context(|| format!("conversation segment {id} is missing or damaged"))?,
-        );
-        ensure!(
-            segments.len() <= 100_000,
-            "conversation segment {id} has too many segments before it"
-        );
+    let mut earlier = conversation.earlier;
+    while let Some(BlobId(id)) = earlier {
+        let segment = read_segment(objects, id)?;
+        earlier = segment.earlier;
+        segments.push(segment);
+        if segments.len() > MAX_SEGMENTS {
+            let message = format!("conversation segment {id} has too many segments before it");
+            bail!(Error::new(ErrorKind::Damaged, message));
+        }
     }
     segments.reverse();
     Ok(segments)
@@ -278,23 +356,22 @@ pub fn segments(repo: &Repo, conversation: &Conversation) -> Result<Vec<Conversa
 
 /// Adds to `blobs` all that `conversation` needs. A chunk that is there already is taken to have its chain there too.
 pub fn collect_blobs(
-    repo: &Repo,
+    objects: &dyn Objects,
     conversation: &Conversation,
-    blobs: &mut gix::hashtable::HashSet,
+    blobs: &mut HashSet,
 ) -> Result<()> {
-    for segment in segments(repo, conversation)? {
-        blobs.extend(
-            [segment.earlier, segment.layout.envelope]
-                .into_iter()
-                .flatten()
-                .map(|blob| blob.0),
-        );
+    for segment in segments(objects, conversation)? {
+        if let Some(BlobId(id)) = segment.earlier {
+            blobs.insert(id);
+        }
+        if let Some(BlobId(id)) = segment.layout.envelope {
+            blobs.insert(id);
+        }
         let mut next = segment.chunk;
-        while let Some(BlobId(id)) = next.filter(|chunk| blobs.insert(chunk.0)) {
-            next = read_chunk(repo, id)
-                .with_context(|| damaged(id))?
-                .0
-                .previous;
+        while let Some(BlobId(id)) = next
+            && blobs.insert(id)
+        {
+            next = read_chunk(objects, id)?.header.previous;
         }
     }
     Ok(())

@@ -9,8 +9,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::MAX_RECORD_SIZE;
 use super::input::{Input, Record, keyed};
+use super::limits::MAX_RECORD_SIZE;
 use crate::model::conversation::{Layout, Source};
 use crate::model::{Uid, json};
 

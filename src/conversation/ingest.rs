@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use gix::ObjectId;
-use gix::object::Kind;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
@@ -240,18 +239,13 @@ impl<'a> Job<'a> {
         {
             let mut value = self.input.parse(&record)?;
             let redacted = self.redactor.record(&record.bytes);
-            let redacted = redacted
-                .was_changed()
-                .then(|| redacted.into_inner().into_owned());
-            if let Some(redacted) = &redacted {
-                value = json::parse(redacted)?;
+            if redacted.was_changed() {
+                value = json::parse(&redacted)?;
             }
             progress.tally.add(&value);
-            progress
-                .appender
-                .push(redacted.as_ref().unwrap_or(&record.bytes))?;
+            progress.appender.push(&redacted)?;
         }
-        progress.appender.close()
+        Ok(())
     }
 
     fn store_lines(
@@ -342,10 +336,14 @@ impl<'a> Job<'a> {
             spent_before,
             replaced,
         } = progress;
+        let appender = appender.finish()?;
         let mut blobs = appender.written;
         layout.encoding = self.input.encoding;
-        if !head.is_empty() || !tail.is_empty() {
-            let envelope = self.repo.stage(Kind::Blob, [head, b"\0", tail].concat())?;
+        let envelope = super::envelope::Envelope {
+            head: head.to_vec(),
+            tail: tail.to_vec(),
+        };
+        if let Some(envelope) = envelope.store(self.repo)? {
             layout.envelope = Some(BlobId(envelope));
             blobs.push(envelope);
         }

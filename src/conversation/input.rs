@@ -11,7 +11,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
+use super::limits::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
 use crate::model::Encoding;
 use crate::model::conversation::Source;
 use crate::model::{Uid, json, refuse, text};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::readers::{Event, Reader, target_of};
+use super::readers::{Event, Reader, short_target, target_of};
 use crate::model::conversation::{Stats, ToolUse};
 use crate::model::text::{clip, one_line};
 
@@ -62,7 +62,7 @@ impl Tally {
                 }
                 stats.last_tool = Some(ToolUse {
                     name,
-                    target: target_of(&input),
+                    target: target_of(&input).as_deref().map(short_target),
                     unknown: Default::default(),
                 });
                 stats.tool_calls = stats.tool_calls.saturating_add(1);

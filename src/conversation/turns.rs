@@ -1,50 +1,57 @@
 //! A conversation as turns, numbered straight across its segments.
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::chunks::Records;
 use super::readers::{self, Event, Readers};
-use crate::git::Repo;
+use crate::git::Objects;
 use crate::model::Usage;
 use crate::model::conversation::{Conversation, Memory};
-use crate::model::text::{clip, one_line};
+use crate::model::text::clip;
+
+/// How many bytes of a prompt or an answer an outline keeps.
+const EXCERPT_SIZE: usize = 2000;
 
 /// Where an event stands. Turn 0 is whatever comes before the first prompt.
 #[derive(Clone, Copy)]
 pub struct Position {
     pub turn: u64,
+    /// An index into the segments.
     pub segment: usize,
+    /// The number of the record within its segment.
     pub record: u64,
 }
 
 /// Hands every event to `visit`, oldest first. A turn that a later segment repeats is visited there only.
 pub fn walk(
-    repo: &Repo,
+    objects: &dyn Objects,
     readers: &Readers,
     segments: &[Conversation],
     mut visit: impl FnMut(Position, Event) -> Result<()>,
 ) -> Result<()> {
-    for (segment, conversation) in segments.iter().enumerate() {
-        let last_turn = segments
-            .get(segment + 1)
-            .map_or(u64::MAX, |next| next.turns_before);
-        let (reader, mut memory) = (readers.named(&conversation.format), Memory::default());
-        let (mut records, mut turn) = (Records::of(repo, conversation)?, conversation.turns_before);
+    for (index, segment) in segments.iter().enumerate() {
+        let next_segment = segments.get(index + 1);
+        let last_turn = next_segment.map_or(u64::MAX, |next| next.turns_before);
+        let reader = readers.named(&segment.format);
+        let mut memory = Memory::default();
+        let mut records = Records::of(objects, segment)?;
+        let mut turn = segment.turns_before;
         'records: while let Some(record) = records.next_value()? {
             for event in reader.read(&record, &mut memory) {
-                turn = turn.saturating_add(u64::from(matches!(event, Event::Prompt(_))));
+                if matches!(event, Event::Prompt(_)) {
+                    turn = turn.saturating_add(1);
+                }
                 if turn > last_turn {
                     break 'records;
                 }
-                visit(
-                    Position {
-                        turn,
-                        segment,
-                        record: records.position - 1,
-                    },
-                    event,
-                )?;
+                let position = Position {
+                    turn,
+                    segment: index,
+                    record: records.position - 1,
+                };
+                visit(position, event)?;
             }
         }
     }
@@ -52,36 +59,60 @@ pub fn walk(
 }
 
 /// A turn in outline.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 pub struct Turn {
+    /// The number of the turn, counted from 1 across compactions.
     #[serde(rename = "turn")]
     pub number: u64,
+    /// The start of what the user asked.
     pub prompt: String,
+    /// The start of what the assistant said last, unless a tool call came after it.
     pub answer: Option<String>,
+    /// The turn has its answer.
     pub finished: bool,
     pub tool_calls: u64,
     pub tools_used: Vec<String>,
     pub usage: Usage,
     /// The context was compacted during this turn, or before the next.
     pub compacted: bool,
-    /// The segment in which the turn ends, and the number of its records up to that end, unless it is all of them.
     #[serde(skip)]
-    pub end: (usize, Option<u64>),
+    pub end: TurnEnd,
 }
 
-pub fn outline(repo: &Repo, readers: &Readers, segments: &[Conversation]) -> Result<Vec<Turn>> {
-    const EXCERPT: usize = 2000;
+/// Where the records of a turn end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TurnEnd {
+    /// An index into the segments.
+    pub segment: usize,
+    /// How many records of that segment come before the end. `None` if all of them do.
+    pub records: Option<u64>,
+}
+
+impl TurnEnd {
+    fn end_of_segment(segment: usize) -> Self {
+        Self {
+            segment,
+            records: None,
+        }
+    }
+}
+
+pub fn outline(
+    objects: &dyn Objects,
+    readers: &Readers,
+    segments: &[Conversation],
+) -> Result<Vec<Turn>> {
     let mut turns: Vec<Turn> = Vec::new();
-    walk(repo, readers, segments, |at, event| {
+    walk(objects, readers, segments, |position, event| {
         if let Some(turn) = turns.last_mut() {
-            turn.include(at, &event, EXCERPT);
+            turn.count(&event);
+            turn.move_end(position, &event);
         }
         if let Event::Prompt(prompt) = event {
-            let prompt = clip(&prompt, EXCERPT).into_owned();
             turns.push(Turn {
-                number: at.turn,
-                prompt,
-                end: (at.segment, None),
+                number: position.turn,
+                prompt: clip(&prompt, EXCERPT_SIZE).into_owned(),
+                end: TurnEnd::end_of_segment(position.segment),
                 ..Turn::default()
             });
         }
@@ -91,68 +122,102 @@ pub fn outline(repo: &Repo, readers: &Readers, segments: &[Conversation]) -> Res
 }
 
 impl Turn {
-    fn include(&mut self, at: Position, event: &Event, excerpt: usize) {
+    fn count(&mut self, event: &Event) {
         match event {
             Event::Say(text) => {
-                (self.answer, self.finished) = (Some(clip(text, excerpt).into_owned()), true)
+                self.answer = Some(clip(text, EXCERPT_SIZE).into_owned());
+                self.finished = true;
             }
             Event::Call { name, .. } => {
-                (self.answer, self.finished) = (None, false);
+                self.answer = None;
+                self.finished = false;
                 self.tool_calls += 1;
-                let name = one_line(name, 100);
-                if !self.tools_used.contains(&name) && self.tools_used.len() < 100 {
-                    self.tools_used.push(name);
-                }
+                readers::list_tool(&mut self.tools_used, name);
             }
             Event::Spent(usage) => self.usage = self.usage.plus(usage),
             Event::Compaction => self.compacted = true,
             _ => {}
         }
+    }
+
+    /// A turn ends before the first prompt, boundary or compaction after the last thing that was said or done.
+    fn move_end(&mut self, position: Position, event: &Event) {
+        let open_end = TurnEnd::end_of_segment(position.segment);
         match event {
-            Event::Say(_) | Event::Call { .. } | Event::Result { .. } => {
-                self.end = (at.segment, None)
-            }
-            Event::Prompt(_) | Event::Boundary | Event::Compaction
-                if self.end == (at.segment, None) =>
-            {
-                self.end.1 = Some(at.record);
+            Event::Say(_) | Event::Call { .. } | Event::Result { .. } => self.end = open_end,
+            Event::Prompt(_) | Event::Boundary | Event::Compaction if self.end == open_end => {
+                self.end.records = Some(position.record);
             }
             _ => {}
         }
     }
 }
 
+/// Who or what a message comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    User,
+    Assistant,
+    ToolCall,
+    ToolResult,
+    /// Marks the place where the context was compacted.
+    Compaction,
+}
+
+serde_plain::derive_display_from_serialize!(Role);
+
+impl Role {
+    /// Whether the message is a tool call or its result.
+    pub fn is_tool(self) -> bool {
+        matches!(self, Self::ToolCall | Self::ToolResult)
+    }
+}
+
 /// One thing that was said or done in a turn.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Message {
-    /// `user`, `assistant`, `tool_call`, `tool_result` or `compaction`.
-    pub role: &'static str,
+    pub role: Role,
+    /// The name of the tool that is called.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// The file, command or query that the call works on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<String>,
     pub text: String,
 }
 
 impl Message {
+    /// The message that `event` stands for, if any. Its text and its target are whole.
     pub fn of(event: Event) -> Option<Self> {
-        let plain = |role, text| Self {
+        let message = match event {
+            Event::Prompt(text) => Self::plain(Role::User, text),
+            Event::Say(text) => Self::plain(Role::Assistant, text),
+            Event::Result { text, .. } => Self::plain(Role::ToolResult, text),
+            Event::Compaction => Self::plain(Role::Compaction, String::new()),
+            Event::Call { name, input, .. } => Self {
+                role: Role::ToolCall,
+                tool: Some(name),
+                target: readers::target_of(&input),
+                text: readers::arguments_text(&input),
+            },
+            _ => return None,
+        };
+        Some(message)
+    }
+
+    /// Puts the target on one short line, for output. Any further redaction must come first.
+    pub fn with_short_target(mut self) -> Self {
+        self.target = self.target.as_deref().map(readers::short_target);
+        self
+    }
+
+    fn plain(role: Role, text: String) -> Self {
+        Self {
             role,
             tool: None,
             target: None,
             text,
-        };
-        Some(match event {
-            Event::Prompt(text) => plain("user", text),
-            Event::Say(text) => plain("assistant", text),
-            Event::Result { text, .. } => plain("tool_result", text),
-            Event::Compaction => plain("compaction", String::new()),
-            Event::Call { name, input, .. } => Self {
-                tool: Some(name),
-                target: readers::target_of(&input),
-                ..plain("tool_call", readers::arguments_text(&input))
-            },
-            _ => return None,
-        })
+        }
     }
 }

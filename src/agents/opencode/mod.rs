@@ -11,7 +11,7 @@ use super::Agent;
 use super::event::{Event, Moment, Transcript, subagent_name};
 use super::native::{Copy, drop_fields, each_string, keep_fields, write_lines};
 use super::settings::{Content, SettingsFile};
-use crate::conversation::output::envelope;
+use crate::conversation::Envelope;
 use crate::conversation::readers::Reader;
 use crate::model::json::{items, parse};
 use crate::model::note::MAIN;
@@ -133,7 +133,7 @@ impl Agent for Opencode {
     }
 
     fn write_copy(&self, copy: &mut Copy) -> Result<(PathBuf, String)> {
-        let (head, tail) = envelope(copy.repo, &copy.conversation.layout)?;
+        let Envelope { head, tail } = Envelope::read(copy.repo, &copy.conversation.layout)?;
         let mut info = parse::<Value>(&[head, tail].concat())?
             .get_mut("info")
             .filter(|info| info.is_object())

@@ -9,6 +9,7 @@ use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::history;
 use crate::service::inspect::history::Placed;
+use crate::service::inspect::history::Role;
 
 /// List a conversation's turns, or read one
 ///
@@ -93,10 +94,10 @@ fn describe_turn(
     ])?;
     for message in messages.iter().flatten() {
         let heading = match (message.role, &message.tool) {
-            ("user", _) => paint(Tone::Strong, "User:"),
-            ("assistant", _) => paint(Tone::Strong, "Assistant:"),
+            (Role::User, _) => paint(Tone::Strong, "User:"),
+            (Role::Assistant, _) => paint(Tone::Strong, "Assistant:"),
             (_, Some(tool)) => paint(Tone::Accent, format!("Call {tool}:")),
-            ("compaction", _) => paint(Tone::Faint, "The context was compacted here."),
+            (Role::Compaction, _) => paint(Tone::Faint, "The context was compacted here."),
             _ => paint(Tone::Faint, "Result:"),
         };
         out.line(spans!["\n", heading])?;

@@ -7,6 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, LinkType, Options, Parser, Tag, TagEn
 use super::{size, title};
 use crate::model::text::{count, printable};
 use crate::service::inspect::export::{Chapter, Story};
+use crate::service::inspect::history::Role;
 
 const CHART_WIDTH: f64 = 1000.0;
 const CHART_HEIGHT: f64 = 120.0;

@@ -6,6 +6,7 @@ use super::{size, title};
 use crate::model::task::StepStatus;
 use crate::model::text::{count, one_line, printable};
 use crate::service::inspect::export::{Story, Turn};
+use crate::service::inspect::history::Role;
 
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
@@ -115,7 +116,7 @@ pub fn markdown(story: &Story) -> String {
 fn write_turn(page: &mut String, turn: &Turn) {
     for run in turn
         .messages
-        .chunk_by(|a, b| a.role.starts_with("tool") && b.role.starts_with("tool"))
+        .chunk_by(|a, b| a.role.is_tool() && b.role.is_tool())
     {
         let quoted = || {
             run[0]
@@ -125,9 +126,9 @@ fn write_turn(page: &mut String, turn: &Turn) {
                 .collect::<String>()
         };
         match run[0].role {
-            "user" => page.push_str(&format!("**Prompt {}**\n\n{}\n", turn.turn, quoted())),
-            "assistant" => page.push_str(&format!("**Assistant**\n\n{}\n", quoted())),
-            "compaction" => page.push_str("*The context was compacted here.*\n\n"),
+            Role::User => page.push_str(&format!("**Prompt {}**\n\n{}\n", turn.turn, quoted())),
+            Role::Assistant => page.push_str(&format!("**Assistant**\n\n{}\n", quoted())),
+            Role::Compaction => page.push_str("*The context was compacted here.*\n\n"),
             _ => {
                 let calls: Vec<String> = run
                     .iter()

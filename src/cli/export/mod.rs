@@ -8,6 +8,7 @@ pub use markdown::markdown;
 
 use crate::model::text::one_line;
 use crate::service::inspect::export::Chapter;
+use crate::service::inspect::history::Role;
 
 /// A chapter's first prompt, or else its summary.
 fn title(chapter: &Chapter) -> String {
@@ -15,7 +16,7 @@ fn title(chapter: &Chapter) -> String {
         .turns
         .iter()
         .flat_map(|turn| &turn.messages)
-        .find(|message| message.role == "user");
+        .find(|message| message.role == Role::User);
     let own = prompt.filter(|_| chapter.checkpoint.kind == crate::model::Kind::TURN);
     one_line(
         own.map_or(&chapter.checkpoint.summary, |prompt| &prompt.text),

@@ -134,7 +134,19 @@ pub fn target_of(input: &Value) -> Option<String> {
     let target = patched
         .and_then(|(_, rest)| rest.split(['\n', '\\']).next())
         .unwrap_or(target);
-    Some(text::one_line(target, 200))
+    Some(target.to_owned())
+}
+
+/// A target on one short line. Redact it first: a credential that is cut in half is not recognised.
+pub fn short_target(target: &str) -> String {
+    text::one_line(target, 200)
+}
+
+pub fn list_tool(tools: &mut Vec<String>, name: &str) {
+    let name = text::one_line(name, 100);
+    if !tools.contains(&name) && tools.len() < 100 {
+        tools.push(name);
+    }
 }
 
 /// A tool call's arguments for reading: one to a line, with strings as they are.

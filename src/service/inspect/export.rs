@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::{history, list};
 use crate::agents;
 use crate::conversation::chunks::segments;
+use crate::conversation::readers::short_target;
 use crate::conversation::turns;
 use crate::conversation::turns::Message;
 use crate::engine::Workspace;
@@ -183,7 +184,7 @@ fn turns_by_checkpoint(
         &segments(repo, &conversation)?,
         |position, event| {
             if let Some(message) = Message::of(event) {
-                let limit = if message.role.starts_with("tool") {
+                let limit = if message.role.is_tool() {
                     TOOL_SIZE
                 } else {
                     TEXT_SIZE
@@ -191,7 +192,7 @@ fn turns_by_checkpoint(
                 let text = clip(&redactor.text(&message.text), limit).into_owned();
                 let target = message
                     .target
-                    .map(|target| redactor.text(&target).into_inner());
+                    .map(|target| short_target(&redactor.text(&target)));
                 messages.entry(position.turn).or_default().push(Message {
                     text,
                     target,

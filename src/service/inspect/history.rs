@@ -7,8 +7,9 @@ use super::show::{conversation_of, named_in};
 use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::edit;
-use crate::conversation::edit::Folded;
+use crate::conversation::edit::{CompactOptions, Compaction, Folded};
 use crate::conversation::turns;
+pub use crate::conversation::turns::Role;
 use crate::conversation::turns::{Message, Turn};
 use crate::engine::Workspace;
 use crate::git::Repo;
@@ -111,8 +112,11 @@ pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Pla
         &agents::readers(),
         &segments(repo, &conversation_of(repo, at, name)?)?,
         |position, event| {
-            let _: () =
-                messages.extend(Message::of(event).filter(|_| position.turn == placed.turn.number));
+            let _: () = messages.extend(
+                Message::of(event)
+                    .map(Message::with_short_target)
+                    .filter(|_| position.turn == placed.turn.number),
+            );
             Ok(())
         },
     )?;
@@ -199,14 +203,18 @@ pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
         );
     }
     let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
-    let summary = step.redactor.text(summary.trim()).into_inner();
-    let (new, blobs, folded) = edit::compact(
-        &step.edit.repo.clone(),
-        &agents::readers(),
-        &old,
-        &summary,
-        step.note().task.as_ref(),
-    )?;
+    let task = step.note().task.clone();
+    let options = CompactOptions {
+        summary: step.redactor.text(summary.trim()),
+        task: task.as_ref(),
+        redactor: &step.redactor,
+        readers: &agents::readers(),
+    };
+    let Compaction {
+        conversation: new,
+        blobs,
+        folded,
+    } = edit::compact(&step.edit.repo, &old, options)?;
     let (segment, note) = (new.segment, step.note());
     note.conversations.insert(MAIN.to_owned(), new);
     note.usage.segment = Usage::default();

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::agents;
 use crate::conversation::chunks;
 use crate::conversation::chunks::Records;
-use crate::conversation::turns::Message;
+use crate::conversation::turns::{Message, Role};
 use crate::engine::Workspace;
 use crate::git::Objects;
 use crate::git::Repo;
@@ -235,8 +235,8 @@ impl Search<'_> {
             let events = reader.read(&record, self.memory.entry(key.clone()).or_default());
             for message in events.into_iter().filter_map(Message::of) {
                 let (source, text) = match (message.role, message.tool) {
-                    ("user", _) => ("prompt", message.text),
-                    ("assistant", _) => ("answer", message.text),
+                    (Role::User, _) => ("prompt", message.text),
+                    (Role::Assistant, _) => ("answer", message.text),
                     (_, Some(tool)) => ("tool_call", format!("{tool} {}", message.text)),
                     _ => continue,
                 };

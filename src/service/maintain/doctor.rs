@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 use gix::hashtable::HashSet;
 use serde::Serialize;
 
+use crate::conversation::Envelope;
 use crate::conversation::chunks;
 use crate::conversation::chunks::Records;
-use crate::conversation::output;
 use crate::engine::Workspace;
 use crate::engine::edit::Edit;
 use crate::git::ConfigFile;
@@ -216,7 +216,7 @@ fn examine_note(
         } else {
             vec![conversation.clone()]
         } {
-            output::envelope(repo, &segment.layout)?;
+            Envelope::read(repo, &segment.layout)?;
             let links = chunks::unseen(repo, &segment, checked)?;
             for link in &links {
                 notes.attached(link.id)?.with_context(|| {

@@ -280,8 +280,13 @@ impl ConversationOut {
         })?;
         let fill = |file: &mut std::fs::File| {
             let mut out = BufWriter::new(file);
-            output::write(repo, conversation, conversation.layout.encoding, &mut out)
-                .and_then(|()| Ok(out.flush()?))
+            output::write(
+                &**repo,
+                conversation,
+                conversation.layout.encoding,
+                &mut out,
+            )
+            .and_then(|()| Ok(out.flush()?))
         };
         let (spool, temporary) = if edit.is_dry_run() {
             let mut file = tempfile::NamedTempFile::new()?;
