@@ -16,6 +16,8 @@
 
 #![deny(unsafe_code)]
 #![warn(missing_docs)]
+// Some commands, and some fields of their reports, serve only the program. The full build reports what is unused.
+#![cfg_attr(not(feature = "mcp"), allow(dead_code, unused_imports))]
 
 mod agents;
 mod api;
@@ -24,6 +26,8 @@ mod cli;
 mod conversation;
 mod engine;
 mod git;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model;
 mod platform;
 mod secrets;

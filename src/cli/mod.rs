@@ -9,7 +9,6 @@ mod export;
 mod failure;
 mod input;
 mod manual;
-mod mcp;
 mod output;
 mod program;
 mod render;

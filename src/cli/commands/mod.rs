@@ -14,6 +14,8 @@ mod fetch;
 mod history;
 pub mod hook;
 mod list;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod prune;
 mod push;
 mod restore;
@@ -70,7 +72,8 @@ pub enum Command {
     Doctor(doctor::Doctor),
     InstallExtras(extras::InstallExtras),
     Hook(hook::Hook),
-    Mcp(super::mcp::Mcp),
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Mcp),
     /// Lists completions, for the shells' scripts
     #[command(hide = true)]
     Complete {
@@ -82,7 +85,12 @@ pub enum Command {
 impl Command {
     /// Whether standard output belongs to an agent's protocol, so that `--json` must add nothing to it.
     pub fn speaks_a_protocol(&self) -> bool {
-        matches!(self, Self::Hook(_) | Self::Mcp(_))
+        match self {
+            Self::Hook(_) => true,
+            #[cfg(feature = "mcp")]
+            Self::Mcp(_) => true,
+            _ => false,
+        }
     }
 
     pub fn run(self, cx: &Context) -> Result<()> {
@@ -122,6 +130,7 @@ impl Command {
             Self::Doctor(command) => command.run(cx),
             Self::InstallExtras(command) => command.run(cx),
             Self::Hook(command) => command.run(cx),
+            #[cfg(feature = "mcp")]
             Self::Mcp(command) => command.run(cx),
             Self::Complete { words } => super::completion::complete(&words),
         }

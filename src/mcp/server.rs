@@ -1,7 +1,5 @@
 //! The MCP server. Its runtime starts only here.
 
-mod tools;
-
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
@@ -13,47 +11,35 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-use super::Context;
-use super::terminal::Terminal;
+use super::tools;
 use crate::engine::Workspace;
 use crate::git::Repo;
+use crate::model::Observer;
 use crate::model::error::hints;
 
-/// Serve checkpoints and the task to an agent over MCP
-///
-/// Speaks the Model Context Protocol on standard input and output. 'git checkpoint enable' registers it. Its tools
-/// keep the task, and create, list, compare, brief from and restore checkpoints, in the calling agent's session.
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  git checkpoint mcp")]
-pub struct Mcp {}
-
-impl Mcp {
-    pub fn run(self, cx: &Context) -> Result<()> {
-        let server = Server {
-            terminal: cx.terminal.clone(),
-            requested: cx.requested_session()?,
-        };
-        let runtime = tokio::runtime::Builder::new_current_thread()
-            .enable_time()
-            .build()?;
-        let served = runtime.block_on(async {
-            match server.serve(rmcp::transport::stdio()).await {
-                Ok(running) => Ok(running.waiting().await.map(drop)?),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => {
-                    Err(error).context("the MCP client did not open the session properly")
-                }
-            }
-        });
-        // The thread that reads standard input may be waiting for more.
-        runtime.shutdown_background();
-        served
-    }
+/// Serves on standard input and output until the client closes them.
+pub fn serve(requested: Option<String>, terminal: Arc<dyn Observer>) -> Result<()> {
+    let server = Server {
+        terminal,
+        requested,
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .build()?;
+    let served = runtime.block_on(async {
+        match server.serve(rmcp::transport::stdio()).await {
+            Ok(running) => Ok(running.waiting().await.map(drop)?),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error).context("the MCP client did not open the session properly"),
+        }
+    });
+    // The thread that reads standard input may be waiting for more.
+    runtime.shutdown_background();
+    served
 }
 
 struct Server {
-    terminal: Arc<Terminal>,
+    terminal: Arc<dyn Observer>,
     requested: Option<String>,
 }
 
