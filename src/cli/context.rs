@@ -38,14 +38,17 @@ pub struct Global {
 pub struct Context {
     pub global: Global,
     pub terminal: Arc<Terminal>,
+    /// Builds the definition of the whole command line. It is passed in, since the commands are part of it.
+    pub definition: fn() -> clap::Command,
     has_printed: Rc<Cell<bool>>,
 }
 
 impl Context {
-    pub fn new(global: Global, terminal: Arc<Terminal>) -> Self {
+    pub fn new(global: Global, terminal: Arc<Terminal>, definition: fn() -> clap::Command) -> Self {
         Self {
             global,
             terminal,
+            definition,
             has_printed: Rc::default(),
         }
     }

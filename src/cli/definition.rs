@@ -4,7 +4,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use super::commands::Command;
 use super::context::Global;
-use super::manual;
+use super::help;
 
 /// Go back to any moment of a working tree, with an agent's conversation and its task
 #[derive(Parser)]
@@ -24,7 +24,7 @@ pub struct Cli {
 
 /// Every command, with all of its help.
 pub fn definition() -> clap::Command {
-    manual::describe(Cli::command())
+    help::describe(Cli::command())
 }
 
 /// Parses this program's arguments.
@@ -36,4 +36,30 @@ pub fn parse() -> Result<Cli, clap::Error> {
 fn parse_with(command: clap::Command) -> Result<Cli, clap::Error> {
     let mut matches = command.try_get_matches()?;
     Cli::from_arg_matches_mut(&mut matches)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::definition;
+    use crate::cli::help::GROUPS;
+
+    #[test]
+    fn every_command_is_in_a_group_and_has_a_description_and_examples() {
+        let mut top = definition().disable_help_subcommand(true);
+        top.clone().debug_assert();
+        top.build();
+        for command in top.get_subcommands().filter(|sub| !sub.is_hide_set()) {
+            let name = command.get_name();
+            let is_grouped = GROUPS.iter().any(|group| group.names.contains(&name));
+            assert!(is_grouped, "{name} is in no group");
+            for page in command.get_subcommands().chain([command]) {
+                assert!(page.get_long_about().is_some(), "{name} has no description");
+                let after_help = page.get_after_help().unwrap_or_default().to_string();
+                assert!(
+                    after_help.starts_with("Examples:"),
+                    "{name} has no examples"
+                );
+            }
+        }
+    }
 }

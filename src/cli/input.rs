@@ -1,48 +1,47 @@
 //! Small inputs, from a file or from standard input.
 
-use std::io::{IsTerminal, Read};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::model::{encoding, refuse, text};
+use crate::model::text::size;
+use crate::model::{Error, ErrorKind, encoding};
+
+fn is_standard_input(path: &Path) -> bool {
+    path == Path::new("-")
+}
 
 fn name_of(path: &Path) -> String {
-    if path == Path::new("-") {
+    if is_standard_input(path) {
         "standard input".to_owned()
     } else {
         format!("'{}'", path.display())
     }
 }
 
-/// `-` is standard input. `what` names the input in an error.
-pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
-    let unreadable = |error| {
-        refuse(format!(
-            "cannot read the {what} from {}: {error}",
-            name_of(path)
-        ))
-        .hint("name a file, or '-' for standard input")
-    };
-    let source: Box<dyn Read> = if path == Path::new("-") {
-        Box::new(std::io::stdin())
+fn read_at_most(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = if is_standard_input(path) {
+        Box::new(io::stdin())
     } else {
-        Box::new(std::fs::File::open(path).map_err(unreadable)?)
+        Box::new(File::open(path)?)
     };
     let mut data = Vec::new();
-    source
-        .take(limit + 1)
-        .read_to_end(&mut data)
-        .map_err(unreadable)?;
+    source.take(limit).read_to_end(&mut data)?;
+    Ok(data)
+}
+
+/// `-` is standard input. `what` names the input in an error.
+pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
+    let name = name_of(path);
+    let data = read_at_most(path, limit + 1).map_err(|error| {
+        let message = format!("cannot read the {what} from {name}: {error}");
+        Error::new(ErrorKind::Io, message).hint("name a file, or '-' for standard input")
+    })?;
     if data.len() as u64 > limit {
-        bail!(
-            refuse(format!(
-                "the {what} in {} is larger than {}",
-                name_of(path),
-                text::size(limit)
-            ))
-            .hint("nothing was changed; shorten it")
-        );
+        let message = format!("the {what} in {name} is larger than {}", size(limit));
+        bail!(Error::new(ErrorKind::TooLarge, message).hint("nothing was changed; shorten it"));
     }
     Ok(data)
 }
@@ -50,14 +49,16 @@ pub fn bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
 /// Text in UTF-8 or UTF-16, with its line endings made LF.
 pub fn text(path: &Path, what: &str, limit: u64) -> Result<String> {
     let bytes = bytes(path, what, limit)?;
-    match str::from_utf8(&encoding::decode(&bytes)) {
-        Ok(text) if !text.contains('\0') => Ok(text.replace("\r\n", "\n")),
-        _ => bail!(
-            refuse(format!("the {what} in {} is not text", name_of(path))).hint("save it as UTF-8")
-        ),
+    if let Ok(text) = str::from_utf8(&encoding::decode(&bytes))
+        && !text.contains('\0')
+    {
+        return Ok(text.replace("\r\n", "\n"));
     }
+    let message = format!("the {what} in {} is not text", name_of(path));
+    bail!(Error::new(ErrorKind::InvalidInput, message).hint("save it as UTF-8"))
 }
 
+/// Whether there is a person to ask.
 pub fn is_interactive() -> bool {
-    std::io::stdin().is_terminal() && std::io::stderr().is_terminal()
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }

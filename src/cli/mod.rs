@@ -7,14 +7,13 @@ mod definition;
 mod exit;
 mod export;
 mod failure;
+mod help;
 mod input;
 mod manual;
 mod output;
 mod program;
 mod render;
+mod signals;
 mod terminal;
 
-use context::Context;
-use definition::definition;
-use exit::Exit;
 pub use program::main;

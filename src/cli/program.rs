@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::commands::hook;
 use super::context::{Context, Global};
-use super::definition::{self, Cli};
+use super::definition::{Cli, definition, parse};
 use super::failure;
 use super::terminal::Terminal;
 
@@ -15,7 +15,7 @@ const SIGNAL_BASE: i32 = 128;
 
 pub fn main() -> ExitCode {
     let terminal = Arc::new(Terminal::default());
-    let mut code = match definition::parse() {
+    let mut code = match parse() {
         Ok(cli) => run(cli, terminal.clone()),
         Err(error) => reject(&error, terminal.clone()),
     };
@@ -26,7 +26,7 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli, terminal: Arc<Terminal>) -> i32 {
-    let mut cx = Context::new(cli.global, terminal);
+    let mut cx = Context::new(cli.global, terminal, definition);
     if cli.command.speaks_a_protocol() {
         cx.global.json = false;
     }
@@ -48,12 +48,12 @@ fn reject(error: &clap::Error, terminal: Arc<Terminal>) -> i32 {
         json: has_json_flag() && command.as_deref() != Some("mcp"),
         ..Global::default()
     };
-    failure::report_usage(&Context::new(global, terminal), error)
+    failure::report_usage(&Context::new(global, terminal, definition), error)
 }
 
 /// The first argument that is the name of a command.
 fn intended_command() -> Option<String> {
-    let top = definition::definition();
+    let top = definition();
     let mut arguments = env::args_os().skip(1);
     let name = arguments.find(|word| top.find_subcommand(word).is_some())?;
     name.into_string().ok()

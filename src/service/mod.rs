@@ -1,5 +1,6 @@
 //! One request and one report for each command. Every front end goes through here.
 
+pub mod completion;
 pub mod display;
 mod failure;
 pub mod inspect;
@@ -9,6 +10,7 @@ pub mod restore;
 pub mod save;
 pub mod setup;
 pub mod share;
+pub mod system;
 
 pub use failure::Failure;
 pub use repository::{Repository, SESSION_VARIABLE};

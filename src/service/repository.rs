@@ -42,6 +42,15 @@ impl Repository {
         }
     }
 
+    /// As `new`, but an interrupted restore is left as it is, so that opening writes nothing and takes no lock.
+    pub(super) fn without_recovery(repo: Repo, session: Option<String>) -> Self {
+        let workspace = Workspace {
+            repo: repo.into(),
+            requested: session,
+        };
+        Self { workspace }
+    }
+
     pub(super) fn repo(&self) -> &Repo {
         &self.workspace.repo
     }

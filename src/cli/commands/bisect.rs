@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 
+use crate::cli::context::Context;
 use crate::cli::output::spans;
-use crate::cli::{Context, completion, render};
+use crate::cli::{completion, render};
 use crate::git::REPOSITORY_VARIABLES;
 use crate::git::patch::PatchStyle;
 use crate::git::pathspec::Pathspec;

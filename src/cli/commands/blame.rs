@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::completion;
+use crate::cli::context::Context;
 use crate::cli::output::{Tone, cells, paint};
-use crate::cli::{Context, completion};
 use crate::model::text::one_line;
 use crate::service::inspect::blame;
 use crate::service::inspect::blame::Line;

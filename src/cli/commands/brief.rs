@@ -1,6 +1,7 @@
 use anyhow::Result;
 
-use crate::cli::{Context, completion};
+use crate::cli::completion;
+use crate::cli::context::Context;
 use crate::service::inspect::brief;
 
 /// Print what an agent needs to go on with its task

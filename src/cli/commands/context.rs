@@ -3,8 +3,9 @@ use std::path::Path;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Out, spans};
-use crate::cli::{Context, input, render};
+use crate::cli::{input, render};
 use crate::model::context::Sample;
 use crate::model::{Observer, refuse};
 use crate::service::save::context;

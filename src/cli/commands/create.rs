@@ -2,8 +2,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Out, spans};
-use crate::cli::{Context, input, render};
+use crate::cli::{input, render};
 use crate::conversation::Input;
 use crate::model::Usage;
 use crate::model::text::count;

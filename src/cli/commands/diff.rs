@@ -2,7 +2,8 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use crate::cli::{Context, completion, render};
+use crate::cli::context::Context;
+use crate::cli::{completion, render};
 use crate::git::patch::PatchStyle;
 use crate::model::Checkpoint;
 use crate::service::inspect::diff;

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::output::{Tone, paint, spans};
-use crate::cli::{Context, Exit};
 use crate::git::Repo;
 use crate::model::text::count;
 use crate::service::maintain::doctor;

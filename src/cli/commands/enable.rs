@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use crate::agents::install::{self, Installed};
 use crate::agents::{self, AGENTS, Agent};
-use crate::cli::{Context, completion};
+use crate::cli::completion;
+use crate::cli::context::Context;
 use crate::model::{Observer, refuse};
 use crate::platform;
 use crate::sync::refspecs;

@@ -3,7 +3,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::cli::{Context, completion, export};
+use crate::cli::context::Context;
+use crate::cli::{completion, export};
 use crate::platform::disk;
 use crate::service::inspect::export::story;
 

@@ -2,7 +2,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
 
-use crate::cli::{Context, completion, manual};
+use crate::cli::context::Context;
+use crate::cli::{completion, manual};
 use crate::model::text::shell_word;
 use crate::platform::{self, disk};
 
@@ -42,14 +43,17 @@ impl InstallExtras {
     }
 
     pub fn run(self, cx: &Context) -> Result<()> {
-        let ((for_man, for_shells), pages, mut written) =
-            (self.places()?, manual::pages()?, Vec::new());
+        let ((for_man, for_shells), pages, mut written) = (
+            self.places()?,
+            manual::pages((cx.definition)())?,
+            Vec::new(),
+        );
         let man = for_man.join("man/man1");
         let scripts = completion::SCRIPTS
-            .map(|(_, place, script)| (for_shells.join(place), script.as_bytes()));
+            .map(|script| (for_shells.join(script.path), script.text.as_bytes()));
         for (path, content) in pages
             .iter()
-            .map(|(name, page)| (man.join(name), page.as_slice()))
+            .map(|page| (man.join(&page.file_name), page.roff.as_bytes()))
             .chain(scripts)
         {
             disk::make_directories(path.parent().unwrap_or(&path))?;
@@ -71,7 +75,10 @@ impl InstallExtras {
                     pages.len(),
                     man.display()
                 ))?;
-                for (shell, place, _) in completion::SCRIPTS {
+                for completion::Script {
+                    shell, path: place, ..
+                } in completion::SCRIPTS
+                {
                     out.line(format!(
                         "Wrote the {shell} completion to {}",
                         for_shells.join(place).display()

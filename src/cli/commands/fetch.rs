@@ -3,8 +3,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::cells;
-use crate::cli::{Context, completion, render};
+use crate::cli::{completion, render};
 use crate::git::Repo;
 use crate::model::text::count;
 use crate::service::share::fetch;

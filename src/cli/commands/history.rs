@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
-use crate::cli::{Context, completion, input, render};
+use crate::cli::{completion, input, render};
 use crate::model::Observer;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};

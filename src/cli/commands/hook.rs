@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use crate::agents;
 use crate::agents::health;
-use crate::cli::{Context, input};
+use crate::cli::context::Context;
+use crate::cli::input;
 use crate::engine::Workspace;
 use crate::model::encoding;
 use crate::model::observer::Silent;

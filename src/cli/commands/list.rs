@@ -2,8 +2,9 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Line, Tone, cells, paint, spans};
-use crate::cli::{Context, render};
+use crate::cli::render;
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::list;
@@ -134,7 +135,7 @@ impl Sessions {
                 session
                     .remotes
                     .iter()
-                    .map(render::standing)
+                    .map(render::divergence)
                     .collect::<Vec<_>>()
                     .join("; "),
                 one_line(&session.newest.summary, 50),

@@ -2,8 +2,9 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Out, Tone, paint, spans};
-use crate::cli::{Context, completion, render};
+use crate::cli::{completion, render};
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, listing, size};
 use crate::service::maintain::prune;

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Out, Tone, paint, spans};
-use crate::cli::{Context, completion, render};
+use crate::cli::{completion, render};
 use crate::model::text::{count, size};
 use crate::service::share::push;
 use crate::service::share::push::{Options, Pushed};

@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use crate::agents::Agent;
 use crate::agents::native::{self, Continuation};
+use crate::cli::context::Context;
 use crate::cli::exit::Cancelled;
 use crate::cli::output::spans;
-use crate::cli::{Context, completion, input, render};
+use crate::cli::{completion, input, render};
 use crate::engine::Workspace;
 use crate::git::pathspec::Pathspec;
 use crate::model::text::{count, listing, one_line};
@@ -149,7 +150,7 @@ impl Restore {
                 } else {
                     "Restored"
                 };
-                render::travelled(
+                render::restored(
                     out,
                     report,
                     spans![verb, " ", render::id(&target), ": ", &target.summary],

@@ -4,8 +4,9 @@ use serde::Serialize;
 use super::enable::agent_parser;
 use super::restore::{Continued, continuation};
 use crate::agents::Agent;
+use crate::cli::context::Context;
 use crate::cli::output::spans;
-use crate::cli::{Context, completion, render};
+use crate::cli::{completion, render};
 use crate::service::inspect::brief;
 use crate::service::restore::resume;
 use crate::service::restore::resume::{Options, Resumed};
@@ -75,7 +76,7 @@ impl Resume {
             continuation: continuation(&workspace, &target, self.agent),
         };
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, Continued { report: Report { resumed, briefing }, continuation }| {
-            render::travelled(out, &resumed.travelled, spans!["Resumed ", render::id(&target), ": ", &target.summary], None)?;
+            render::restored(out, &resumed.travelled, spans!["Resumed ", render::id(&target), ": ", &target.summary], None)?;
             if let Some(before) = &resumed.return_to {
                 out.line(format!("To return to what was here: git checkpoint resume {before}"))?;
             }

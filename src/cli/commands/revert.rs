@@ -2,7 +2,9 @@ use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
-use crate::cli::{Context, Exit, completion, render};
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::{completion, render};
 use crate::model::refuse;
 use crate::model::text::listing;
 use crate::service::restore::revert;
@@ -69,7 +71,7 @@ impl Revert {
                 _ if dry_run => "Would revert",
                 _ => "Reverted",
             };
-            render::travelled(
+            render::restored(
                 out,
                 &report.travelled,
                 &format!("{verb} {}", listing(&report.reverted, 5)),

@@ -4,9 +4,11 @@ use std::process::{Command, ExitStatus};
 
 use anyhow::Result;
 
+use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::exit::ExitWithError;
 use crate::cli::output::spans;
-use crate::cli::{Context, Exit, render};
+use crate::cli::render;
 use crate::engine::Workspace;
 use crate::model::Observer;
 use crate::model::text::one_line;

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Tone, paint, spans};
-use crate::cli::{Context, render};
+use crate::cli::render;
 use crate::service::inspect::search;
 use crate::service::inspect::search::Options;
 

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Out, Tone, cells, paint, spans};
-use crate::cli::{Context, completion, render};
+use crate::cli::{completion, render};
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::show;

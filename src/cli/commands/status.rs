@@ -1,8 +1,9 @@
 use anyhow::Result;
 use serde::Serialize;
 
+use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
-use crate::cli::{Context, render};
+use crate::cli::render;
 use crate::git::date::parse as parse_time;
 use crate::model::text::{count, size};
 use crate::service::inspect::status;
@@ -86,7 +87,7 @@ fn describe(out: &mut Out, Report { status, hooks }: &Report, has_files: bool) -
         status
             .remotes
             .iter()
-            .map(|at| format!("Remote: {}", render::standing(at))),
+            .map(|at| format!("Remote: {}", render::divergence(at))),
     );
     facts.extend(
         status

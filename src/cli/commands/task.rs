@@ -3,8 +3,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::cli::context::Context;
 use crate::cli::output::spans;
-use crate::cli::{Context, completion, input, render};
+use crate::cli::{completion, input, render};
 use crate::model::refuse;
 use crate::model::task::{MAX_TASK_SIZE, StepChange, TaskChange};
 use crate::model::text::one_line;

@@ -1,7 +1,8 @@
 use anyhow::Result;
 
+use crate::cli::context::Context;
 use crate::cli::output::spans;
-use crate::cli::{Context, render};
+use crate::cli::render;
 use crate::engine::Workspace;
 use crate::engine::travel::RestoreReport;
 use crate::service::restore::undo;
@@ -90,7 +91,7 @@ impl Flags {
             target
         ];
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            render::travelled(out, report, &headline, Some(reverse))
+            render::restored(out, report, &headline, Some(reverse))
         })?;
         render::outcome(&report)
     }

@@ -1,0 +1,117 @@
+//! The list of commands.
+
+use std::ffi::OsString;
+
+use anyhow::Result;
+
+#[cfg(feature = "mcp")]
+use super::mcp;
+use super::{
+    bisect, blame, brief, context, create, diff, doctor, enable, export, extras, fetch, history,
+    hook, list, prune, push, restore, resume, revert, run, search, show, status, task, undo,
+};
+use crate::cli::completion;
+use crate::cli::context::Context;
+
+#[derive(clap::Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    Create(create::Create),
+    List(list::List),
+    Show(show::Show),
+    Diff(diff::Diff),
+    Restore(restore::Restore),
+    Undo(undo::Undo),
+    Redo(undo::Redo),
+    Status(status::Status),
+    Enable(enable::Enable),
+    Disable(enable::Disable),
+    Run(run::Run),
+    Watch(run::Watch),
+    Revert(revert::Revert),
+    Blame(blame::Blame),
+    Search(search::Search),
+    Bisect(bisect::Bisect),
+    Export(export::Export),
+    Sessions(list::Sessions),
+    Push(push::Push),
+    Fetch(fetch::Fetch),
+    Clone(fetch::CloneRepository),
+    Resume(resume::Resume),
+    Fork(resume::Fork),
+    History(history::History),
+    Rewind(history::Rewind),
+    Compact(history::Compact),
+    Task(task::Task),
+    Context(context::ContextUse),
+    Brief(brief::Brief),
+    Prune(prune::Prune),
+    Delete(prune::Delete),
+    Forget(prune::Forget),
+    Doctor(doctor::Doctor),
+    InstallExtras(extras::InstallExtras),
+    Hook(hook::Hook),
+    #[cfg(feature = "mcp")]
+    Mcp(mcp::Mcp),
+    /// Lists completions, for the shells' scripts
+    #[command(hide = true)]
+    Complete {
+        #[arg(last = true)]
+        words: Vec<OsString>,
+    },
+}
+
+impl Command {
+    /// Whether standard output belongs to an agent's protocol, so that `--json` must add nothing to it.
+    pub fn speaks_a_protocol(&self) -> bool {
+        match self {
+            Self::Hook(_) => true,
+            #[cfg(feature = "mcp")]
+            Self::Mcp(_) => true,
+            _ => false,
+        }
+    }
+
+    pub fn run(self, cx: &Context) -> Result<()> {
+        match self {
+            Self::Create(command) => command.run(cx),
+            Self::List(command) => command.run(cx),
+            Self::Show(command) => command.run(cx),
+            Self::Diff(command) => command.run(cx),
+            Self::Restore(command) => command.run(cx),
+            Self::Undo(command) => command.run(cx),
+            Self::Redo(command) => command.run(cx),
+            Self::Status(command) => command.run(cx),
+            Self::Enable(command) => command.run(cx),
+            Self::Disable(command) => command.run(cx),
+            Self::Run(command) => command.run(cx),
+            Self::Watch(command) => command.run(cx),
+            Self::Revert(command) => command.run(cx),
+            Self::Blame(command) => command.run(cx),
+            Self::Search(command) => command.run(cx),
+            Self::Bisect(command) => command.run(cx),
+            Self::Export(command) => command.run(cx),
+            Self::Sessions(command) => command.run(cx),
+            Self::Push(command) => command.run(cx),
+            Self::Fetch(command) => command.run(cx),
+            Self::Clone(command) => command.run(cx),
+            Self::Resume(command) => command.run(cx),
+            Self::Fork(command) => command.run(cx),
+            Self::History(command) => command.run(cx),
+            Self::Rewind(command) => command.run(cx),
+            Self::Compact(command) => command.run(cx),
+            Self::Task(command) => command.run(cx),
+            Self::Context(command) => command.run(cx),
+            Self::Brief(command) => command.run(cx),
+            Self::Prune(command) => command.run(cx),
+            Self::Delete(command) => command.run(cx),
+            Self::Forget(command) => command.run(cx),
+            Self::Doctor(command) => command.run(cx),
+            Self::InstallExtras(command) => command.run(cx),
+            Self::Hook(command) => command.run(cx),
+            #[cfg(feature = "mcp")]
+            Self::Mcp(command) => command.run(cx),
+            Self::Complete { words } => completion::complete((cx.definition)(), &words),
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Short descriptions of a checkpoint or a session.
+
+use time::OffsetDateTime;
+
+use crate::cli::output::{Line, Tone, paint};
+use crate::model::checkpoint::now;
+use crate::model::text::count;
+use crate::model::{Changes, Checkpoint};
+use crate::service::inspect::sessions::AtRemote;
+
+const MINUTE: i64 = 60;
+const HOUR: i64 = 60 * MINUTE;
+const DAY: i64 = 24 * HOUR;
+
+/// Each unit of time with its length in seconds, longest first.
+const UNITS: [(&str, i64); 7] = [
+    ("year", 365 * DAY),
+    ("month", 30 * DAY),
+    ("week", 7 * DAY),
+    ("day", DAY),
+    ("hour", HOUR),
+    ("minute", MINUTE),
+    ("second", 1),
+];
+
+pub fn id(checkpoint: &Checkpoint) -> Line {
+    paint(Tone::Id, checkpoint.id())
+}
+
+/// How long ago `time` was, in the longest unit that has passed at least twice.
+pub fn age(time: OffsetDateTime) -> String {
+    let seconds = (now() - time).whole_seconds();
+    for (unit, length) in UNITS {
+        if seconds >= 2 * length {
+            return format!("{} ago", count(seconds / length, unit));
+        }
+    }
+    "just now".to_owned()
+}
+
+/// As in `3 files +10 -2`. It is empty if no file changed.
+pub fn changes(changes: &Changes) -> Line {
+    if changes.files == 0 {
+        return Line::default();
+    }
+    let mut line = Line::from(count(changes.files, "file"));
+    if let Some(insertions @ 1..) = changes.insertions {
+        line.push(" ");
+        line.push(paint(Tone::Added, format!("+{insertions}")));
+    }
+    if let Some(deletions @ 1..) = changes.deletions {
+        line.push(" ");
+        line.push(paint(Tone::Removed, format!("-{deletions}")));
+    }
+    line
+}
+
+/// How a session compares with a remote's copy of it.
+pub fn divergence(copy: &AtRemote) -> String {
+    let AtRemote {
+        remote,
+        ahead,
+        behind,
+        ..
+    } = copy;
+    match copy.state {
+        "diverged" => format!("diverged from {remote} ({ahead} ahead, {behind} behind)"),
+        "ahead" => format!("{ahead} ahead of {remote}"),
+        "behind" => format!("{behind} behind {remote}"),
+        "rewritten" => format!("differs from {remote} by a rewrite"),
+        _ => format!("up to date with {remote}"),
+    }
+}

@@ -1,0 +1,11 @@
+//! Wording that several commands share.
+
+mod checkpoint;
+mod lists;
+mod patch;
+mod restore;
+
+pub use checkpoint::{age, changes, divergence, id};
+pub use lists::{action, listing, reasons, section};
+pub use patch::{PatchPrinter, patch};
+pub use restore::{continuation, outcome, restored};

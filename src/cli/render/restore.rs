@@ -1,0 +1,89 @@
+//! The report of a command that changes the working tree: restore, undo, redo, revert or resume.
+
+use anyhow::{Result, bail};
+
+use super::checkpoint::id;
+use super::lists::{action, reasons, section};
+use crate::agents::native::Continuation;
+use crate::cli::exit::Exit;
+use crate::cli::output::{Line, Out, Tone, paint, spans};
+use crate::engine::travel::RestoreReport;
+
+/// What the command did, under `headline`. `reverse` is the command that takes it back.
+pub fn restored(
+    out: &mut Out,
+    report: &RestoreReport,
+    headline: impl Into<Line>,
+    reverse: Option<&str>,
+) -> Result<()> {
+    if let Some(saved) = &report.saved {
+        out.line(spans!["Saved the present state as ", id(saved)])?;
+    }
+    out.line(headline)?;
+    changed_files(out, report)?;
+    if report.conversation_restored {
+        let verb = paint(Tone::Accent, "restored");
+        out.line(spans!["  ", verb, " the conversation and the task"])?;
+    }
+    if let Some(head) = &report.switched_to {
+        let mut line = spans!["  ", paint(Tone::Accent, "switched")];
+        if let Some(previous) = &report.switched_from {
+            line.push(format!(" from {previous}"));
+        }
+        line.push(format!(" to {head}"));
+        out.line(line)?;
+    }
+    reasons(out, rescue_heading(report), &report.rescued)?;
+    reasons(out, "Left as they are:", &report.left)?;
+    reasons(
+        out,
+        paint(Tone::Removed, "Could not be changed:"),
+        &report.failed,
+    )?;
+    if let Some(command) = reverse
+        && report.checkpoint.is_some()
+    {
+        out.line(format!("To reverse this: git checkpoint {command}"))?;
+    }
+    Ok(())
+}
+
+fn changed_files(out: &mut Out, report: &RestoreReport) -> Result<()> {
+    let mut lines = Vec::new();
+    for change in &report.changes {
+        let has_failed = report
+            .failed
+            .iter()
+            .any(|failed| failed.path == change.path);
+        if !has_failed {
+            lines.push(spans![action(change.action), " ", out.path(&change.path)]);
+        }
+    }
+    section(out, "", lines)
+}
+
+fn rescue_heading(report: &RestoreReport) -> String {
+    let verb = if report.dry_run { "would be" } else { "were" };
+    let place = match &report.rescued_to {
+        Some(directory) => format!("to {directory}"),
+        None => "aside".to_owned(),
+    };
+    format!("No checkpoint holds these, so they {verb} moved {place}:")
+}
+
+/// A restore that could not change some path has failed, although it was recorded and reported.
+pub fn outcome(report: &RestoreReport) -> Result<()> {
+    if !report.failed.is_empty() {
+        bail!(Exit(1));
+    }
+    Ok(())
+}
+
+/// The command that continues the restored conversation in its agent.
+pub fn continuation(out: &mut Out, continuation: Option<&Continuation>) -> Result<()> {
+    let Some(continuation) = continuation else {
+        return Ok(());
+    };
+    let lead = format!("To continue in {}: ", continuation.agent);
+    out.line(spans![lead, paint(Tone::Strong, &continuation.command)])
+}

@@ -1,0 +1,87 @@
+//! The words that a shell can offer. Pressing Tab must change nothing, so this finishes no restore and takes no lock.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::inspect::list;
+use super::repository::Repository;
+use crate::git::Repo;
+use crate::model::observer::Silent;
+use crate::store;
+
+/// Older checkpoints than these can still be typed, but are not offered.
+const MAX_CHECKPOINTS: usize = 200;
+
+/// What an argument names.
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Session,
+    /// A session, a label or the id of a checkpoint.
+    Checkpoint,
+    Remote,
+}
+
+pub struct Candidate {
+    pub word: String,
+    pub description: String,
+}
+
+/// The candidates in the repository that git would use in `directory`.
+pub fn candidates(directory: &Path, subject: Subject) -> Result<Vec<Candidate>> {
+    let repo = Repo::discover(directory, Arc::new(Silent))?;
+    let repository = Repository::without_recovery(repo, None);
+    match subject {
+        Subject::Session => sessions(&repository),
+        Subject::Checkpoint => checkpoints(&repository),
+        Subject::Remote => Ok(remotes(&repository)),
+    }
+}
+
+fn sessions(repository: &Repository) -> Result<Vec<Candidate>> {
+    let mut candidates = Vec::new();
+    for tip in store::all_tips(repository.repo())? {
+        candidates.push(Candidate {
+            word: tip.session_label(),
+            description: tip.summary,
+        });
+    }
+    Ok(candidates)
+}
+
+fn checkpoints(repository: &Repository) -> Result<Vec<Candidate>> {
+    let request = list::Options {
+        limit: MAX_CHECKPOINTS,
+        steps: true,
+        ..Default::default()
+    };
+    let mut candidates = sessions(repository)?;
+    for row in list::list(&repository.workspace, &request)? {
+        let checkpoint = row.checkpoint;
+        if let Some(label) = &checkpoint.label {
+            candidates.push(Candidate {
+                word: label.to_string(),
+                description: checkpoint.id(),
+            });
+        }
+        candidates.push(Candidate {
+            word: checkpoint.id(),
+            description: checkpoint.summary,
+        });
+    }
+    Ok(candidates)
+}
+
+fn remotes(repository: &Repository) -> Vec<Candidate> {
+    let candidate = |word| Candidate {
+        word,
+        description: "remote".to_owned(),
+    };
+    repository
+        .repo()
+        .remotes()
+        .into_iter()
+        .map(candidate)
+        .collect()
+}
