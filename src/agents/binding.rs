@@ -1,38 +1,41 @@
-//! Which checkpoint session an agent's own session writes to.
+//! Which of our sessions an agent's own session writes to.
+//!
+//! A binding is a small file in the state directory. If it is lost, the session is found again by the id in its notes.
 
-use std::path::PathBuf;
+use std::cmp::Reverse;
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Agent;
+use super::agent::Agent;
 use crate::git::Repo;
-use crate::model::{Name, Uid, Usage};
+use crate::model::{Checkpoint, Kind, Name, Uid, Usage};
 use crate::platform::disk;
 use crate::store::{self, Address, Notes};
 
-/// Stands for the id of an agent's next new session.
+/// Stands in for the id of an agent's next new session, which is not known until that session starts.
 pub const HANDOVER: &str = "handover";
-const HANDOVER_LIFE: Duration = Duration::from_secs(3600);
+/// How long a handover waits for the agent to start.
+const HANDOVER_LIFETIME: Duration = Duration::from_secs(3600);
+/// How many of the newest sessions are searched when a binding is missing.
+const MAX_SESSIONS_SEARCHED: usize = 200;
+/// How many characters of the agent's id go into a session's name.
+const ID_PART_LENGTH: usize = 8;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Binding {
     pub session: Name,
+    /// The next hook whose output reaches the model is to give it a briefing.
     pub briefing_due: bool,
-    /// What the transcript had spent when `resume` wrote it.
+    /// The tokens that the conversation had used when `resume` copied it.
     pub copied: Usage,
-    /// The checkpoint that it was copied from, until its first prompt.
+    /// The checkpoint that the conversation was copied from. The copy's first prompt clears it.
     pub source: Option<Uid>,
+    /// The agent has ended this session of its own.
     pub ended: bool,
-}
-
-fn path(repo: &Repo, agent: &dyn Agent, native_id: &str) -> PathBuf {
-    repo.state_dir().join("agents").join(format!(
-        "{}-{:032x}",
-        agent.name(),
-        xxhash_rust::xxh3::xxh3_128(native_id.as_bytes())
-    ))
 }
 
 impl Binding {
@@ -46,114 +49,102 @@ impl Binding {
         }
     }
 
-    pub fn stored(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(path(repo, agent, native_id)).ok()?).ok()
+    /// The binding of a session that has been seen before.
+    pub fn find(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Option<Self>> {
+        if let Some(binding) = Self::read(&repo.paths().binding(agent.name(), native_id)) {
+            return Ok(Some(binding));
+        }
+        let session = session_with_conversation(repo, native_id)?;
+        Ok(session.as_ref().map(Self::to))
+    }
+
+    /// As `find`, but a new session takes the handover that is waiting, or else gets a new name.
+    pub fn find_or_assign(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Self> {
+        if let Some(binding) = Self::find(repo, agent, native_id)? {
+            return Ok(binding);
+        }
+        let handover_path = repo.paths().binding(agent.name(), HANDOVER);
+        if age(&handover_path).is_some_and(|age| age < HANDOVER_LIFETIME)
+            && let Some(handover) = Self::read(&handover_path)
+        {
+            disk::remove(&handover_path)?;
+            return Ok(handover);
+        }
+        Ok(Self::to(&new_name(repo, agent, native_id)))
     }
 
     pub fn save(&self, repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<()> {
-        if Self::stored(repo, agent, native_id).as_ref() == Some(self) {
+        let path = repo.paths().binding(agent.name(), native_id);
+        if Self::read(&path).as_ref() == Some(self) {
             return Ok(());
         }
-        let path = path(repo, agent, native_id);
-        disk::make_directories(path.parent().unwrap_or(&path))?;
-        disk::replace_via(
-            &disk::sibling(&path),
-            &path,
-            disk::ORDINARY,
-            &serde_json::to_vec(self)?,
-            disk::Durability::Unflushed,
-        )
+        disk::make_directories(&repo.paths().bindings())?;
+        let json = serde_json::to_vec(self)?;
+        disk::replace(&path, disk::ORDINARY, &json, disk::Durability::Unflushed)
     }
 
-    /// The stored binding, else the session whose conversation has that id, else `None`.
-    pub fn known(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Option<Self>> {
-        if let Some(stored) = Self::stored(repo, agent, native_id) {
-            return Ok(Some(stored));
-        }
-        let mut tips: Vec<_> = store::read_tips(repo, store::SESSIONS)?
-            .into_iter()
-            .filter_map(|(_, tip)| tip.ok())
-            .collect();
-        tips.sort_by_key(|tip| std::cmp::Reverse(tip.time));
-        let id_of = |tip: &_| {
-            Notes::of(repo, tip)
-                .ok()?
-                .conversation()?
-                .native_session_id
-                .clone()
-        };
-        let mut ours = tips
-            .iter()
-            .filter(|tip| tip.kind != crate::model::Kind::FORK)
-            .take(200);
-        Ok(ours
-            .find(|tip| id_of(tip).as_deref() == Some(native_id))
-            .map(|tip| Self::to(&tip.session)))
-    }
-
-    pub fn find(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Self> {
-        if let Some(known) = Self::known(repo, agent, native_id)? {
-            return Ok(known);
-        }
-        let handover = path(repo, agent, HANDOVER);
-        let age = handover
-            .metadata()
-            .and_then(|found| found.modified())
-            .ok()
-            .and_then(|time| time.elapsed().ok());
-        if let Some(waiting) = Self::stored(repo, agent, HANDOVER)
-            .filter(|_| age.is_some_and(|age| age < HANDOVER_LIFE))
-        {
-            return disk::remove(&handover).map(|()| waiting);
-        }
-        Ok(Self::to(&new_name(repo, agent, native_id)?))
+    fn read(path: &Path) -> Option<Self> {
+        let json = fs::read(path).ok()?;
+        serde_json::from_slice(&json).ok()
     }
 }
 
-/// `claude-1a2b3c4d`. Some agents' ids start with the time, so a name that is taken gets the id's end too.
-fn new_name(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Name> {
-    let digits: String = native_id
-        .trim_start_matches("ses_")
+fn age(path: &Path) -> Option<Duration> {
+    let modified = path.metadata().ok()?.modified().ok()?;
+    modified.elapsed().ok()
+}
+
+/// The newest session whose conversation has this id.
+fn session_with_conversation(repo: &Repo, native_id: &str) -> Result<Option<Name>> {
+    let mut tips: Vec<Checkpoint> = store::read_tips(repo, store::SESSIONS)?
+        .into_iter()
+        .filter_map(|(_, tip)| tip.ok())
+        .collect();
+    // A new fork still holds the conversation of the session that it was forked from.
+    tips.retain(|tip| tip.kind != Kind::FORK);
+    tips.sort_by_key(|tip| Reverse(tip.time));
+    for tip in tips.into_iter().take(MAX_SESSIONS_SEARCHED) {
+        if let Ok(note) = Notes::of(repo, &tip)
+            && let Some(conversation) = note.conversation()
+            && conversation.native_session_id.as_deref() == Some(native_id)
+        {
+            return Ok(Some(tip.session));
+        }
+    }
+    Ok(None)
+}
+
+/// The agent's program and the start of the id. Some ids start with the time, so a name that is taken gets the id's
+/// end too.
+fn new_name(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Name {
+    let id: String = native_id
+        .trim_start_matches(agent.session_id_prefix())
         .chars()
         .filter(char::is_ascii_alphanumeric)
         .collect();
-    let (start, end) = (
-        &digits[..digits.len().min(8)],
-        &digits[digits.len().saturating_sub(8)..],
-    );
-    let short = Name::resembling(&format!("{}-{start}", agent.program()).to_lowercase());
-    let names_it = |entry: std::fs::DirEntry| {
-        std::fs::read(entry.path()).is_ok_and(|json| {
-            serde_json::from_slice::<Binding>(&json).is_ok_and(|other| other.session == short)
-        })
-    };
-    let is_bound = repo
-        .state_dir()
-        .join("agents")
-        .read_dir()
-        .into_iter()
-        .flatten()
-        .flatten()
-        .any(names_it);
-    // A session with no conversation yet is this one's, from before its binding was deleted.
-    let tip = Address::local(&short).tip(repo).ok().flatten();
-    let is_taken = is_bound
-        || tip.is_some_and(|tip| {
-            Notes::of(repo, &tip).is_ok_and(|note| note.conversation().is_some())
-        });
-    Ok(if is_taken {
-        Name::resembling(&format!("{short}-{end}").to_lowercase())
-    } else {
-        short
-    })
+    let start = &id[..id.len().min(ID_PART_LENGTH)];
+    let short_name = Name::resembling(&format!("{}-{start}", agent.program()).to_lowercase());
+    // A session with no binding and no conversation is this agent session's own, from before its binding was lost.
+    if !is_bound(repo, &short_name) && !has_conversation(repo, &short_name) {
+        return short_name;
+    }
+    let end = &id[id.len().saturating_sub(ID_PART_LENGTH)..];
+    Name::resembling(&format!("{short_name}-{end}").to_lowercase())
 }
 
-/// The session of the agent that is calling the MCP server, unless the agent has since gone on to another.
-pub fn session_of_caller(repo: &Repo, agent: &str, native_id: &str) -> Result<Option<Name>> {
-    let Some(agent) = super::named(agent) else {
-        return Ok(None);
+fn is_bound(repo: &Repo, session: &Name) -> bool {
+    let Ok(entries) = repo.paths().bindings().read_dir() else {
+        return false;
     };
-    let binding = Binding::find(repo, agent, native_id)?;
-    binding.save(repo, agent, native_id)?;
-    Ok((!binding.ended).then_some(binding.session))
+    entries
+        .flatten()
+        .filter_map(|entry| Binding::read(&entry.path()))
+        .any(|binding| binding.session == *session)
+}
+
+fn has_conversation(repo: &Repo, session: &Name) -> bool {
+    let Ok(Some(tip)) = Address::local(session).tip(repo) else {
+        return false;
+    };
+    Notes::of(repo, &tip).is_ok_and(|note| note.conversation().is_some())
 }

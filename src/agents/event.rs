@@ -2,20 +2,28 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 use serde_json::Value;
 
-use crate::conversation::readers::{is_real_prompt, target_of};
+use crate::conversation::readers::target_of;
 use crate::model::text::one_line;
+use crate::model::{Error, ErrorKind};
 
+const MAX_EVENT_NAME_LENGTH: usize = 60;
+const MAX_SESSION_ID_LENGTH: usize = 200;
+const MAX_SUBAGENT_ID_LENGTH: usize = 64;
+
+/// The point that the agent's session has reached. Text in it is whole, and has not been redacted.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Moment {
     Started,
     Resumed,
+    /// The session has started as a copy of another.
     Forked,
+    /// The user has sent this prompt.
     Prompt(String),
-    /// The tool's name, and what it worked on.
-    Tool(String, Option<String>),
+    /// A tool has run.
+    Tool(ToolCall),
     TurnEnded,
     SubagentEnded,
     BeforeCompaction {
@@ -25,111 +33,92 @@ pub enum Moment {
     /// A request is about to go to the model.
     Request,
     Ended,
+    /// The hook has nothing to do.
     Irrelevant,
 }
 
-pub enum Transcript {
+#[derive(Clone, Debug, PartialEq)]
+pub struct ToolCall {
+    pub name: String,
+    /// The file, command or query that it worked on.
+    pub target: Option<String>,
+}
+
+impl ToolCall {
+    pub fn new(name: &str, input: &Value) -> Self {
+        Self {
+            name: name.to_owned(),
+            target: target_of(input),
+        }
+    }
+}
+
+/// A conversation that the hook is to store.
+pub struct Transcript {
+    /// Its name in the note.
+    pub name: String,
+    pub source: TranscriptSource,
+    /// How many bytes of it count, if not all.
+    pub limit: Option<u64>,
+}
+
+pub enum TranscriptSource {
     File(PathBuf),
-    Given(Vec<u8>),
+    /// JSON that came in the payload.
+    Inline(Vec<u8>),
+}
+
+impl Transcript {
+    pub fn whole(name: impl Into<String>, source: TranscriptSource) -> Self {
+        Self {
+            name: name.into(),
+            source,
+            limit: None,
+        }
+    }
 }
 
 pub struct Event {
+    /// The agent's name for the event.
     pub name: String,
     pub moment: Moment,
+    /// The agent's id for its session.
     pub native_id: String,
-    /// By the name that each has in the note.
-    pub transcripts: Vec<(String, Transcript)>,
-    /// How much of a transcript counts, if not all of it.
-    pub limits: Vec<(String, u64)>,
-    /// The agent's session that this one was forked from.
+    pub transcripts: Vec<Transcript>,
+    /// The agent's id for the session that this one was forked from.
     pub parent: Option<String>,
-    /// What the hook prints reaches the main conversation's model.
+    /// Whether what the hook prints reaches the model of the main conversation.
     pub reaches_model: bool,
-    /// The size of the context window, if the transcript does not give it.
+    /// The size of the context window in tokens, for when the transcript does not give it.
     pub window: Option<u64>,
     /// The share of the window past which the agent compacts, if it does so without telling its hooks.
     pub compacts_silently_at: Option<f64>,
 }
 
 impl Event {
-    pub fn new(name: &str, moment: Moment, native_id: Option<&str>) -> Result<Self> {
-        let native_id = native_id
-            .filter(|id| !id.is_empty())
-            .context("the payload names no session")?;
+    pub fn new(name: &str, moment: Moment, native_id: &str) -> Result<Self> {
+        if native_id.is_empty() {
+            bail!(Error::new(
+                ErrorKind::InvalidInput,
+                "the payload names no session"
+            ));
+        }
         Ok(Self {
-            name: one_line(name, 60),
+            name: one_line(name, MAX_EVENT_NAME_LENGTH),
             moment,
-            native_id: one_line(native_id, 200),
+            native_id: one_line(native_id, MAX_SESSION_ID_LENGTH),
             transcripts: Vec::new(),
-            limits: Vec::new(),
             parent: None,
             reaches_model: false,
             window: None,
             compacts_silently_at: None,
         })
     }
-
-    /// The payload that Claude Code, Codex and Gemini CLI share, each with its own names for the events.
-    pub fn from_command_hook(payload: &Value) -> Result<Self> {
-        let text = |field: &str| payload[field].as_str().unwrap_or_default();
-        let name = payload["hook_event_name"]
-            .as_str()
-            .context("the payload names no event")?;
-        let subagent = Some(text("agent_id")).filter(|id| !id.is_empty());
-        let moment = match (name, text("source")) {
-            ("SessionStart", "resume") => Moment::Resumed,
-            ("SessionStart", "fork") => Moment::Forked,
-            ("SessionStart", "compact") if subagent.is_none() => Moment::AfterCompaction,
-            ("SessionStart", _) => Moment::Started,
-            ("UserPromptSubmit" | "BeforeAgent", _)
-                if subagent.is_none() && is_real_prompt(text("prompt")) =>
-            {
-                Moment::Prompt(text("prompt").to_owned())
-            }
-            ("PostToolUse" | "PostToolUseFailure" | "AfterTool", _) => {
-                Moment::tool(text("tool_name"), &payload["tool_input"])
-            }
-            ("Stop" | "AfterAgent", _) => Moment::TurnEnded,
-            // Claude Code's compaction ends with one that has no type and no transcript.
-            ("SubagentStop", _) if !text("agent_type").is_empty() => Moment::SubagentEnded,
-            ("PreCompact" | "PreCompress", _) if subagent.is_none() => Moment::BeforeCompaction {
-                manual: text("trigger") == "manual",
-            },
-            ("SessionEnd", _) => Moment::Ended,
-            _ => Moment::Irrelevant,
-        };
-        let mut event = Self::new(name, moment, payload["session_id"].as_str())?;
-        event.window = payload["context_window"]["context_window_size"].as_u64();
-        let listens = matches!(
-            name,
-            "SessionStart" | "UserPromptSubmit" | "BeforeAgent" | "PostToolUse" | "AfterTool"
-        );
-        event.reaches_model = listens && subagent.is_none();
-        event.add_file(crate::model::note::MAIN, text("transcript_path"));
-        if let Some(id) = subagent {
-            event.add_file(&subagent_name(id), text("agent_transcript_path"));
-        }
-        Ok(event)
-    }
-
-    fn add_file(&mut self, name: &str, path: &str) {
-        self.transcripts
-            .extend((!path.is_empty()).then(|| (name.to_owned(), Transcript::File(path.into()))));
-    }
 }
 
-impl Moment {
-    pub fn tool(name: &str, input: &Value) -> Self {
-        Self::Tool(one_line(name, 100), target_of(input))
-    }
-}
-
+/// The name that a subagent's conversation has in the note.
 pub fn subagent_name(id: &str) -> String {
-    format!(
-        "subagent-{}",
-        id.chars()
-            .filter(char::is_ascii_alphanumeric)
-            .take(64)
-            .collect::<String>()
-    )
+    let safe_characters = id.chars().filter(char::is_ascii_alphanumeric);
+    let id: String = safe_characters.take(MAX_SUBAGENT_ID_LENGTH).collect();
+    format!("subagent-{id}")
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use time::OffsetDateTime;
 
-use super::Agent;
+use super::agent::Agent;
 use crate::git::{Repo, date};
 use crate::model::checkpoint::{now, rfc3339};
 use crate::model::text::one_line;
@@ -76,13 +76,8 @@ pub fn record(
     } else {
         paths.last_hook_success(agent.name())
     };
-    disk::replace_via(
-        &disk::sibling(&path),
-        &path,
-        disk::ORDINARY,
-        &serde_json::to_vec(&run)?,
-        disk::Durability::Unflushed,
-    )
+    let json = serde_json::to_vec(&run)?;
+    disk::replace(&path, disk::ORDINARY, &json, disk::Durability::Unflushed)
 }
 
 fn append_to_log(log: &Path, line: &str) -> Result<()> {

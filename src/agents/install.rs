@@ -1,205 +1,264 @@
-//! Installing hooks in a project, and removing them.
+//! Installing our hooks and MCP server in a project's settings files, and removing them.
+//!
+//! A file that we create is listed in `info/exclude`. That keeps it out of the user's commits, and tells a later
+//! removal that it may delete the file.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use gix::bstr::ByteSlice;
-use serde::Serialize;
+use serde_json::{Map, Value};
 
-use super::settings::{Content, SettingsFile, mentions_us};
-use super::{AGENTS, Agent};
+use super::agent::Agent;
+use super::settings::{SettingsFile, mentions_us};
 use crate::git::Repo;
-use crate::model::refuse;
 use crate::model::text::one_line;
+use crate::model::{Encoding, Error, ErrorKind, encoding};
 use crate::platform::{self, disk};
 
 const MAX_SETTINGS_SIZE: u64 = 4 << 20;
-/// In `info/exclude`, the line before each file that we made.
+const MAX_REASON_LENGTH: usize = 300;
+/// In `info/exclude`, the line before each file that we created.
 const EXCLUDE_MARK: &str = "# made by git checkpoint enable";
 
-#[derive(Serialize)]
-pub struct Installed {
-    pub agent: &'static str,
-    /// The files that this changed.
-    pub changed: Vec<&'static str>,
-    pub trust: Option<&'static str>,
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Install,
+    Remove,
 }
 
-/// The agents that are on this machine.
-pub fn found() -> Vec<&'static dyn Agent> {
-    AGENTS
-        .iter()
-        .copied()
-        .filter(|agent| {
-            platform::is_installed(agent.program())
-                || agent.home().is_some_and(|home| home.is_dir())
-        })
-        .collect()
+/// The settings files of one agent that an operation has changed.
+pub struct ChangedFiles {
+    pub agent: &'static dyn Agent,
+    pub paths: Vec<&'static str>,
 }
 
-struct Rewrite {
-    name: &'static str,
-    path: PathBuf,
-    old: Option<String>,
-    new: String,
+/// Whether the agent's program or its data is on this machine.
+pub fn is_on_this_machine(agent: &dyn Agent) -> bool {
+    platform::is_installed(agent.program()) || agent.home().is_some_and(|home| home.is_dir())
 }
 
-fn plan(root: &Path, file: &SettingsFile, install: bool) -> Result<Rewrite> {
-    let path = root.join(file.path);
-    let edit = || {
-        let old = match path.metadata() {
-            Err(error) if platform::is_missing(&error) && path.symlink_metadata().is_err() => None,
-            Ok(found) if !found.is_file() || found.len() > MAX_SETTINGS_SIZE => {
-                bail!("it is not a file of up to 4 MiB")
-            }
-            _ => Some(
-                String::from_utf8(std::fs::read(&path)?)
-                    .ok()
-                    .filter(|text| !text.contains('\0'))
-                    .context("it is not UTF-8 text")?,
-            ),
-        };
-        let new = file
-            .content
-            .edit(old.as_deref().unwrap_or_default(), install)?;
-        Ok(Rewrite {
-            name: file.path,
-            path: platform::real_path(&path).unwrap_or(path.clone()),
-            old,
-            new,
-        })
-    };
-    edit().map_err(|error| {
-        refuse(format!(
-            "cannot edit {}: {}",
-            file.path,
-            one_line(&format!("{error:#}"), 300)
-        ))
-        .hint("mend that file or move it away; nothing was changed")
-        .into()
-    })
-}
-
-/// Whether any of the agent's hooks was ever put there.
+/// Whether at least one of our hooks is in the agent's settings.
 pub fn has_any_hook(repo: &Repo, agent: &dyn Agent) -> bool {
-    repo.workdir().is_ok_and(|root| {
-        agent
-            .settings(root)
-            .first()
-            .is_some_and(|hooks| holds_ours(root, hooks))
-    })
+    let Ok(root) = repo.workdir() else {
+        return false;
+    };
+    has_our_entries(root, &agent.settings(root).hooks)
 }
 
-fn holds_ours(root: &Path, file: &SettingsFile) -> bool {
-    let text = Some(root.join(file.path))
-        .filter(|path| path.is_file())
-        .and_then(|path| std::fs::read(path).ok());
-    text.is_some_and(|text| mentions_us(&text))
-}
-
-/// Whether the agent's hooks are all there. An error means that its settings cannot be read.
+/// Whether all of our hooks are in the agent's settings. An error means that the settings cannot be read.
 pub fn has_all_hooks(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
     let root = repo.workdir()?;
-    let hooks = agent
-        .settings(root)
-        .into_iter()
-        .next()
-        .context("the agent has no settings")?;
-    let rewrite = plan(root, &hooks, true)?;
-    Ok(rewrite
-        .old
-        .is_some_and(|old| old == rewrite.new || matches!(hooks.content, Content::Whole(_))))
+    let file = agent.settings(root).hooks;
+    let stored = read(&root.join(file.path)).map_err(|error| cannot_edit(&file, &error))?;
+    let Some(stored) = stored else {
+        return Ok(false);
+    };
+    let has_all = file.entries.are_all_in(&stored.text);
+    Ok(has_all.map_err(|error| cannot_edit(&file, &error))?)
 }
 
-/// Every file is parsed before any is written.
-pub fn set(repo: &Repo, agents: &[&'static dyn Agent], install: bool) -> Result<Vec<Installed>> {
-    let root = repo.workdir()?;
-    let mut plans = Vec::new();
-    for agent in agents {
-        let files = agent
-            .settings(root)
-            .into_iter()
-            .filter(|file| install || holds_ours(root, file));
-        plans.push((
-            agent,
-            files
-                .map(|file| plan(root, &file, install))
-                .collect::<Result<Vec<_>>>()?,
-        ));
-    }
-    let mut done = Vec::new();
-    for (agent, mut rewrites) in plans {
-        rewrites.retain(|rewrite| rewrite.old.as_deref().unwrap_or_default() != rewrite.new);
-        rewrites
-            .iter()
-            .try_for_each(|rewrite| write(repo, rewrite))?;
-        let changed = rewrites.iter().map(|rewrite| rewrite.name).collect();
-        done.push(Installed {
-            agent: agent.name(),
-            changed,
-            trust: agent.trust_step().filter(|_| install),
-        });
-    }
-    Ok(done)
-}
-
-fn write(
+/// Edits the settings of `agents`. Every file is parsed before any is written.
+pub fn apply(
     repo: &Repo,
-    Rewrite {
-        name,
-        path,
-        old,
-        new,
-    }: &Rewrite,
-) -> Result<()> {
-    let exclude = repo.common_dir.join("info/exclude");
-    let (rules, entry) = (
-        std::fs::read(&exclude).unwrap_or_default(),
-        format!("{EXCLUDE_MARK}\n/{name}\n"),
-    );
-    let made_by_us = rules.contains_str(&entry);
-    if old.is_none() && !made_by_us {
-        disk::make_directories(&repo.common_dir.join("info"))?;
-        disk::append(
-            &exclude,
-            format!(
-                "{}{entry}",
-                if rules.last().is_none_or(|last| *last == b'\n') {
-                    ""
-                } else {
-                    "\n"
-                }
-            )
-            .as_bytes(),
-        )?;
+    agents: &[&'static dyn Agent],
+    operation: Operation,
+) -> Result<Vec<ChangedFiles>> {
+    let root = repo.workdir()?;
+    let mut rewrites = Vec::new();
+    let mut changes = Vec::new();
+    for &agent in agents {
+        let mut paths = Vec::new();
+        for file in agent.settings(root).files() {
+            // A file that we never touched must not stop a removal, even if it is malformed.
+            if operation == Operation::Remove && !has_our_entries(root, file) {
+                continue;
+            }
+            let planned = plan(root, file, operation).map_err(|error| cannot_edit(file, &error))?;
+            if let Some(rewrite) = planned {
+                paths.push(file.path);
+                rewrites.push(rewrite);
+            }
+        }
+        changes.push(ChangedFiles { agent, paths });
     }
-    if !(Content::is_blank(new) && (made_by_us || new.is_empty())) {
-        disk::make_directories(path.parent().unwrap_or(path))?;
-        return replace_keeping_mode(path, new.as_bytes());
+    for rewrite in &rewrites {
+        write(repo, rewrite)?;
     }
-    disk::remove(path)?;
-    for directory in Path::new(name)
-        .ancestors()
-        .skip(1)
-        .filter(|directory| !directory.as_os_str().is_empty())
-    {
-        let _ = disk::remove_directory(&repo.workdir()?.join(directory));
+    Ok(changes)
+}
+
+fn has_our_entries(root: &Path, file: &SettingsFile) -> bool {
+    let path = root.join(file.path);
+    path.is_file() && fs::read(path).is_ok_and(|content| mentions_us(&content))
+}
+
+fn cannot_edit(file: &SettingsFile, cause: &anyhow::Error) -> Error {
+    let reason = one_line(&format!("{cause:#}"), MAX_REASON_LENGTH);
+    let message = format!("cannot edit {}: {reason}", file.path);
+    Error::new(ErrorKind::InvalidInput, message)
+        .hint("mend that file or move it away; nothing was changed")
+}
+
+/// The content of a settings file.
+#[derive(Default)]
+struct SettingsText {
+    /// UTF-8, with or without a BOM.
+    encoding: Encoding,
+    text: String,
+}
+
+impl SettingsText {
+    fn to_bytes(&self) -> Vec<u8> {
+        [self.encoding.bom(), self.text.as_bytes()].concat()
     }
-    if made_by_us {
-        replace_keeping_mode(&exclude, &rules.replace(&entry, ""))
-    } else {
-        Ok(())
+
+    /// Whether it holds nothing that a person wrote. An agent may add `$schema` to any file that it reads.
+    fn is_blank(&self) -> bool {
+        if self.encoding == Encoding::Utf8Bom {
+            return false;
+        }
+        if self.text.trim().is_empty() {
+            return true;
+        }
+        serde_json::from_str::<Map<String, Value>>(&self.text)
+            .is_ok_and(|fields| fields.keys().all(|key| key == "$schema"))
     }
 }
 
-fn replace_keeping_mode(path: &Path, content: &[u8]) -> Result<()> {
-    let mode = platform::try_lstat(path)?.map(|stat| stat.permissions);
-    disk::replace_via(
-        &disk::sibling(path),
-        path,
-        mode.unwrap_or(disk::ORDINARY),
-        content,
-        disk::Durability::Flushed,
-    )?;
-    mode.map_or(Ok(()), |mode| disk::set_permissions(path, mode))
+/// `None` if there is nothing at `path`. A dangling symlink is an error.
+fn read(path: &Path) -> Result<Option<SettingsText>> {
+    match path.metadata() {
+        Err(error) if platform::is_missing(&error) && path.symlink_metadata().is_err() => {
+            return Ok(None);
+        }
+        Ok(metadata) if !metadata.is_file() || metadata.len() > MAX_SETTINGS_SIZE => {
+            bail!("it is not a file of up to 4 MiB")
+        }
+        _ => {}
+    }
+    let bytes = fs::read(path)?;
+    let encoding = encoding::detect(&bytes);
+    let is_utf8 = matches!(encoding, Encoding::Utf8 | Encoding::Utf8Bom);
+    match String::from_utf8(encoding::decode(&bytes).into_owned()) {
+        Ok(text) if is_utf8 && !text.contains('\0') => Ok(Some(SettingsText { encoding, text })),
+        _ => bail!("it is not UTF-8 text"),
+    }
+}
+
+/// A change to one settings file.
+struct Rewrite {
+    /// From the root of the working tree.
+    relative_path: &'static str,
+    /// With symlinks followed, so that a linked file stays linked.
+    real_path: PathBuf,
+    creates_file: bool,
+    content: SettingsText,
+}
+
+/// `None` if the file needs no change.
+fn plan(root: &Path, file: &SettingsFile, operation: Operation) -> Result<Option<Rewrite>> {
+    let path = root.join(file.path);
+    let stored = read(&path)?;
+    let creates_file = stored.is_none();
+    let old = stored.unwrap_or_default();
+    let text = match operation {
+        Operation::Install => file.entries.add_to(&old.text)?,
+        Operation::Remove => file.entries.remove_from(&old.text)?,
+    };
+    if text == old.text {
+        return Ok(None);
+    }
+    Ok(Some(Rewrite {
+        relative_path: file.path,
+        real_path: platform::real_path(&path).unwrap_or(path),
+        creates_file,
+        content: SettingsText {
+            encoding: old.encoding,
+            text,
+        },
+    }))
+}
+
+fn write(repo: &Repo, rewrite: &Rewrite) -> Result<()> {
+    let exclusion = Exclusion::read(repo, rewrite.relative_path);
+    let created_by_us = exclusion.is_listed();
+    if rewrite.creates_file && !created_by_us {
+        exclusion.add()?;
+    }
+    let bytes = rewrite.content.to_bytes();
+    let should_delete = bytes.is_empty() || (created_by_us && rewrite.content.is_blank());
+    if !should_delete {
+        make_parent(&rewrite.real_path)?;
+        return replace_keeping_permissions(&rewrite.real_path, &bytes);
+    }
+    disk::remove(&rewrite.real_path)?;
+    remove_empty_parents(repo.workdir()?, Path::new(rewrite.relative_path));
+    if created_by_us {
+        exclusion.remove()?;
+    }
+    Ok(())
+}
+
+/// The entry in `info/exclude` for one settings file.
+struct Exclusion {
+    path: PathBuf,
+    /// The content of `info/exclude`.
+    rules: Vec<u8>,
+    entry: String,
+}
+
+impl Exclusion {
+    fn read(repo: &Repo, settings_path: &str) -> Self {
+        let path = repo.common_dir.join("info/exclude");
+        Self {
+            rules: fs::read(&path).unwrap_or_default(),
+            path,
+            entry: format!("{EXCLUDE_MARK}\n/{settings_path}\n"),
+        }
+    }
+
+    fn is_listed(&self) -> bool {
+        self.rules.contains_str(&self.entry)
+    }
+
+    fn add(&self) -> Result<()> {
+        let mut addition = String::new();
+        if !self.rules.is_empty() && !self.rules.ends_with(b"\n") {
+            addition.push('\n');
+        }
+        addition.push_str(&self.entry);
+        make_parent(&self.path)?;
+        disk::append(&self.path, addition.as_bytes())
+    }
+
+    fn remove(&self) -> Result<()> {
+        replace_keeping_permissions(&self.path, &self.rules.replace(&self.entry, ""))
+    }
+}
+
+fn make_parent(path: &Path) -> Result<()> {
+    if let Some(parent) = path.parent() {
+        disk::make_directories(parent)?;
+    }
+    Ok(())
+}
+
+fn remove_empty_parents(root: &Path, relative_path: &Path) {
+    for directory in relative_path.ancestors().skip(1) {
+        if !directory.as_os_str().is_empty() {
+            // This fails for a directory that holds anything else, which is then to stay.
+            let _ = disk::remove_directory(&root.join(directory));
+        }
+    }
+}
+
+fn replace_keeping_permissions(path: &Path, content: &[u8]) -> Result<()> {
+    let Some(stat) = platform::try_lstat(path)? else {
+        return disk::replace(path, disk::ORDINARY, content, disk::Durability::Flushed);
+    };
+    disk::replace(path, stat.permissions, content, disk::Durability::Flushed)?;
+    // The umask may have cleared some bits.
+    disk::set_permissions(path, stat.permissions)
 }

@@ -13,9 +13,10 @@ use serde_json::{Value, json};
 
 use super::tools;
 use crate::engine::Workspace;
-use crate::git::Repo;
 use crate::model::Observer;
 use crate::model::error::hints;
+use crate::service::Repository;
+use crate::service::setup::caller;
 
 /// Serves on standard input and output until the client closes them.
 pub fn serve(requested: Option<String>, terminal: Arc<dyn Observer>) -> Result<()> {
@@ -45,26 +46,12 @@ struct Server {
 
 impl Server {
     /// Opened for each call, since the repository and the current session change while the server runs.
-    fn workspace(&self, meta: Option<&Value>) -> Result<Workspace> {
-        let repo = Repo::discover(&std::env::current_dir()?, self.terminal.clone())?;
-        let codex = meta
-            .and_then(|turn| turn["session_id"].as_str())
-            .map(|id| ("codex", id.to_owned()));
-        let caller = codex.or_else(|| {
-            Some((
-                "claude-code",
-                std::env::var("CLAUDE_CODE_SESSION_ID")
-                    .ok()
-                    .filter(|id| !id.is_empty())?,
-            ))
-        });
-        let requested = match (self.requested.clone(), caller) {
-            (None, Some((agent, id))) => {
-                crate::agents::session_of_caller(&repo, agent, &id)?.map(String::from)
-            }
-            (requested, _) => requested,
-        };
-        Ok(Workspace::open(repo, requested))
+    fn workspace(&self, meta: &Value) -> Result<Workspace> {
+        let directory = std::env::current_dir()?;
+        let mut repository =
+            Repository::discover(&directory, self.requested.clone(), self.terminal.clone())?;
+        caller::use_session(&mut repository, meta)?;
+        Ok(repository.workspace().clone())
     }
 }
 
@@ -88,7 +75,7 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let workspace = self.workspace(context.meta.0.0.get("x-codex-turn-metadata"));
+        let workspace = self.workspace(&Value::Object(context.meta.0.0));
         let result = workspace.and_then(|workspace| {
             tools::call(
                 &workspace,

@@ -1,9 +1,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::enable::agent_parser;
+use super::enable::agent_name_parser;
 use super::restore::{Continued, continuation};
-use crate::agents::Agent;
 use crate::cli::context::Context;
 use crate::cli::output::spans;
 use crate::cli::{completion, render};
@@ -29,8 +28,8 @@ pub struct Resume {
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     branch: Option<String>,
     /// Hand the work to this agent; one that did not have the conversation gets the briefing
-    #[arg(long, value_parser = agent_parser())]
-    agent: Option<&'static dyn Agent>,
+    #[arg(long, value_parser = agent_name_parser())]
+    agent: Option<String>,
     /// Leave files that the checkpoint does not have
     #[arg(long)]
     keep_new: bool,
@@ -73,7 +72,11 @@ impl Resume {
         };
         let report = Continued {
             report,
-            continuation: continuation(&workspace, &target, self.agent),
+            continuation: continuation(
+                &workspace,
+                &target,
+                self.agent.as_deref().and_then(crate::agents::named),
+            ),
         };
         cx.report(cx.out(Some(&workspace.repo)), &report, |out, Continued { report: Report { resumed, briefing }, continuation }| {
             render::restored(out, &resumed.travelled, spans!["Resumed ", render::id(&target), ": ", &target.summary], None)?;

@@ -12,7 +12,7 @@ use super::create;
 use super::create::CheckpointBuilder;
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
-use crate::agents::event::{Event, Moment, Transcript};
+use crate::agents::event::{Event, Moment, ToolCall, Transcript, TranscriptSource};
 use crate::conversation::Input;
 use crate::engine::Workspace;
 use crate::git::Repo;
@@ -64,14 +64,14 @@ pub fn handle(
     agent: &'static dyn Agent,
     payload: &Value,
     seen: &mut String,
-    say: &mut dyn FnMut(&Value) -> Result<()>,
+    say: &mut dyn FnMut(&str) -> Result<()>,
 ) -> Result<()> {
     let (repo, mut event) = (&workspace.repo, agent.read_event(payload)?);
     seen.clone_from(&event.name);
     if event.moment == Moment::Irrelevant || !create::is_enabled(workspace)? {
         return Ok(());
     }
-    let mut binding = Binding::find(repo, agent, &event.native_id)?;
+    let mut binding = Binding::find_or_assign(repo, agent, &event.native_id)?;
     if let Some(requested) = &workspace.requested {
         binding.session = Name::session(requested)?;
     }
@@ -173,7 +173,7 @@ impl Hook {
         let repo = &self.workspace.repo;
         let name = match &event.parent {
             _ if !is_new => None,
-            Some(id) => Binding::known(repo, self.agent, id)?.map(|binding| binding.session),
+            Some(id) => Binding::find(repo, self.agent, id)?.map(|binding| binding.session),
             // Claude Code does not say which; it is the one that was last at work here.
             None if event.moment == Moment::Forked => store::State::load(repo)?.current,
             None => None,
@@ -192,18 +192,21 @@ impl Hook {
         if !self.binding.copied.is_empty() {
             step.continue_as(&event.native_id, &self.binding.copied);
         }
-        for (name, transcript) in std::mem::take(&mut event.transcripts) {
-            let input = match transcript {
+        for Transcript {
+            name,
+            source,
+            limit,
+        } in std::mem::take(&mut event.transcripts)
+        {
+            let input = match source {
                 // The first events of a session come before its transcript.
-                Transcript::File(path) if path.metadata().is_err() => continue,
-                Transcript::File(path) => Input::open(&path),
-                Transcript::Given(json) => Input::from_stream("the transcript", json.as_slice()),
+                TranscriptSource::File(path) if path.metadata().is_err() => continue,
+                TranscriptSource::File(path) => Input::open(&path),
+                TranscriptSource::Inline(json) => {
+                    Input::from_stream("the transcript", json.as_slice())
+                }
             };
-            let limit = event
-                .limits
-                .iter()
-                .find(|(limited, _)| *limited == name)
-                .map_or(u64::MAX, |(_, bytes)| *bytes);
+            let limit = limit.unwrap_or(u64::MAX);
             let stored = input.map(|input| input.up_to(limit)).and_then(|input| {
                 if input.is_empty() {
                     Ok(())
@@ -263,7 +266,7 @@ impl Hook {
                 step.summarise(&format!("{BEFORE_PROMPT}{prompt}"));
                 return Ok(true);
             }
-            Moment::Tool(name, target) if files_changed => {
+            Moment::Tool(ToolCall { name, target }) if files_changed => {
                 let root = format!("{}/", self.workspace.repo.workdir()?.display());
                 step.set_kind(Kind::TOOL);
                 step.use_tools([name.clone()]);
@@ -341,7 +344,7 @@ impl Hook {
         Ok((!changes.is_empty()).then(|| clip(&notice, NOTICE_SIZE).into_owned()))
     }
 
-    fn tell(&mut self, event: &Event, say: &mut dyn FnMut(&Value) -> Result<()>) -> Result<()> {
+    fn tell(&mut self, event: &Event, say: &mut dyn FnMut(&str) -> Result<()>) -> Result<()> {
         let tip = if self.brief || self.binding.briefing_due {
             self.workspace.tip()?
         } else {
@@ -357,9 +360,7 @@ impl Hook {
             .map(String::as_str)
             .collect();
         if !parts.is_empty() {
-            say(
-                &serde_json::json!({"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": parts.join("\n\n")}}),
-            )?;
+            say(&self.agent.hook_output(event, &parts.join("\n\n")))?;
         }
         // Only now has it been delivered.
         if briefing.is_some() && context::status(&self.workspace)?.briefing_due {

@@ -1,0 +1,120 @@
+//! Writing a conversation where `claude --resume` finds it.
+
+use std::collections::HashMap;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::agents::records::{create_private_file, drop_fields};
+use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::model::json;
+
+/// Claude Code cuts a longer name of a project's directory to this length, and appends a hash.
+const MAX_SLUG_LENGTH: usize = 200;
+
+/// For the uuid of each record that is left out, the uuid of its nearest ancestor that is kept.
+type Skipped = HashMap<String, Value>;
+
+pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
+    let path = home
+        .join("projects")
+        .join(project_slug(&copy.directory.to_string_lossy()))
+        .join(format!("{}.jsonl", copy.id));
+    copy.replace_id_of(copy.conversation);
+    create_private_file(&path, |out| write_records(&copy, out))?;
+    Ok(WrittenCopy {
+        command: format!("claude --resume {}", copy.id),
+        native_id: copy.id,
+        path,
+    })
+}
+
+fn write_records(copy: &TranscriptCopy, out: &mut dyn Write) -> Result<()> {
+    let mut skipped = Skipped::new();
+    copy.for_each_record(copy.conversation, |mut record| {
+        let Some(uuid) = record["uuid"].as_str().map(str::to_owned) else {
+            return Ok(());
+        };
+        relink_parents(&mut record, &skipped);
+        if !is_kept(&record) {
+            skipped.insert(uuid, record["parentUuid"].take());
+            return Ok(());
+        }
+        drop_fields(&mut record, &["permissionMode", "rendered", "renderedRole"]);
+        if let Some(metadata) = record.get_mut("compactMetadata") {
+            relink_preserved(metadata, &skipped);
+        }
+        Ok(writeln!(out, "{record}")?)
+    })
+}
+
+/// Only messages and compactions are kept. Attachments hold the system prompt and other instructions.
+fn is_kept(record: &Value) -> bool {
+    match record["type"].as_str() {
+        Some(role @ ("user" | "assistant")) => record["message"]["role"] == role,
+        Some("system") => record["subtype"] == "compact_boundary",
+        _ => false,
+    }
+}
+
+fn relink_parents(record: &mut Value, skipped: &Skipped) {
+    for link in ["parentUuid", "logicalParentUuid"] {
+        if let Some(parent) = record[link].as_str()
+            && let Some(ancestor) = skipped.get(parent)
+        {
+            record[link] = ancestor.clone();
+        }
+    }
+}
+
+/// A compaction lists the earlier records that it preserves. This takes the skipped ones off its lists.
+fn relink_preserved(metadata: &mut Value, skipped: &Skipped) {
+    for list in ["/preservedMessages/uuids", "/preservedMessages/allUuids"] {
+        if let Some(Value::Array(uuids)) = metadata.pointer_mut(list) {
+            uuids.retain(|uuid| uuid.as_str().is_none_or(|uuid| !skipped.contains_key(uuid)));
+        }
+    }
+    let preserved = json::items(&metadata["preservedMessages"]["uuids"]).to_vec();
+    if let Some(head) = preserved.first()
+        && let Some(tail) = preserved.last()
+        && let Some(segment @ Value::Object(_)) = metadata.get_mut("preservedSegment")
+    {
+        segment["headUuid"] = head.clone();
+        segment["tailUuid"] = tail.clone();
+    } else {
+        drop_fields(metadata, &["preservedSegment", "preservedMessages"]);
+    }
+}
+
+/// The name of the directory in which Claude Code keeps a project's transcripts. It is computed in JavaScript, and so
+/// from UTF-16 code units.
+fn project_slug(directory: &str) -> String {
+    let mut slug = String::new();
+    let mut hash = 0i32;
+    for unit in directory.encode_utf16() {
+        match u8::try_from(unit) {
+            Ok(byte) if byte.is_ascii_alphanumeric() => slug.push(char::from(byte)),
+            _ => slug.push('-'),
+        }
+        hash = hash.wrapping_mul(31).wrapping_add(unit.into());
+    }
+    if slug.len() <= MAX_SLUG_LENGTH {
+        return slug;
+    }
+    slug.truncate(MAX_SLUG_LENGTH);
+    format!("{slug}-{}", base36(hash.unsigned_abs()))
+}
+
+fn base36(mut number: u32) -> String {
+    const DIGITS: &[u8; 36] = b"0123456789abcdefghijklmnopqrstuvwxyz";
+    let mut text = String::new();
+    loop {
+        text.insert(0, char::from(DIGITS[number as usize % 36]));
+        number /= 36;
+        if number == 0 {
+            return text;
+        }
+    }
+}

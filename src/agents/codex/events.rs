@@ -1,0 +1,72 @@
+//! Codex's hook events.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::forks;
+use crate::agents::command_hook::{self, CommandHook, Trigger};
+use crate::agents::event::{Event, subagent_name};
+
+const TIMEOUT_SECONDS: u64 = 120;
+const EXIT_TIMEOUT_SECONDS: u64 = 3;
+
+pub const HOOKS: &[CommandHook] = &[
+    CommandHook {
+        name: "SessionStart",
+        trigger: Trigger::SessionStart,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: true,
+    },
+    CommandHook {
+        name: "UserPromptSubmit",
+        trigger: Trigger::Prompt,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: true,
+    },
+    CommandHook {
+        name: "PostToolUse",
+        trigger: Trigger::AfterTool,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: true,
+    },
+    CommandHook {
+        name: "Stop",
+        trigger: Trigger::TurnEnd,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: false,
+    },
+    CommandHook {
+        name: "SubagentStop",
+        trigger: Trigger::SubagentEnd,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: false,
+    },
+    CommandHook {
+        name: "PreCompact",
+        trigger: Trigger::BeforeCompaction,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: false,
+    },
+    CommandHook {
+        name: "SessionEnd",
+        trigger: Trigger::SessionEnd,
+        timeout: EXIT_TIMEOUT_SECONDS,
+        reaches_model: false,
+    },
+];
+
+pub fn read(payload: &Value) -> Result<Event> {
+    let mut event = command_hook::read_event(HOOKS, payload)?;
+    // Until a subagent stops, the `transcript_path` of its events is its own transcript, not the main one.
+    if let Some(subagent) = payload["agent_id"].as_str()
+        && !payload["agent_transcript_path"].is_string()
+        && let [transcript] = event.transcripts.as_mut_slice()
+    {
+        transcript.name = subagent_name(subagent);
+    } else if let Some(rollout) = payload["transcript_path"].as_str() {
+        forks::add_bases(&mut event, Path::new(rollout));
+    }
+    Ok(event)
+}

@@ -1,0 +1,63 @@
+//! Gemini CLI's hook events.
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::agents::command_hook::{self, CommandHook, Trigger};
+use crate::agents::event::{Event, Moment};
+
+const TIMEOUT_MILLISECONDS: u64 = 120_000;
+
+// Neither its hooks nor its transcript give these two, so they are Gemini CLI's defaults.
+const WINDOW_TOKENS: u64 = 1 << 20;
+const COMPACTION_THRESHOLD: f64 = 0.5;
+
+pub const HOOKS: &[CommandHook] = &[
+    CommandHook {
+        name: "SessionStart",
+        trigger: Trigger::SessionStart,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: false,
+    },
+    CommandHook {
+        name: "BeforeAgent",
+        trigger: Trigger::Prompt,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: true,
+    },
+    CommandHook {
+        name: "AfterTool",
+        trigger: Trigger::AfterTool,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: true,
+    },
+    CommandHook {
+        name: "AfterAgent",
+        trigger: Trigger::TurnEnd,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: false,
+    },
+    CommandHook {
+        name: "PreCompress",
+        trigger: Trigger::BeforeCompaction,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: false,
+    },
+    CommandHook {
+        name: "SessionEnd",
+        trigger: Trigger::SessionEnd,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: false,
+    },
+];
+
+pub fn read(payload: &Value) -> Result<Event> {
+    let mut event = command_hook::read_event(HOOKS, payload)?;
+    // An automatic `PreCompress` comes before every request, whether or not anything is then compressed.
+    if matches!(event.moment, Moment::BeforeCompaction { manual: false }) {
+        event.moment = Moment::Irrelevant;
+    }
+    event.window = Some(WINDOW_TOKENS);
+    event.compacts_silently_at = Some(COMPACTION_THRESHOLD);
+    Ok(event)
+}

@@ -1,0 +1,105 @@
+//! A stored conversation on its way to becoming a new session of an agent.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::records::edit_strings;
+use crate::conversation::chunks::Records;
+use crate::git::Repo;
+use crate::model::Note;
+use crate::model::conversation::Conversation;
+
+/// Shorter text cannot be a path or an id, and would match all over a transcript.
+const MIN_REPLACED_LENGTH: usize = 4;
+
+pub struct TranscriptCopy<'a> {
+    pub repo: &'a Repo,
+    pub note: &'a Note,
+    /// The main conversation of the note.
+    pub conversation: &'a Conversation,
+    /// A random UUID, for the new session's id.
+    pub id: String,
+    /// Where the agent is to be started.
+    pub directory: PathBuf,
+    pub replacements: Replacements,
+}
+
+/// A copy that an agent can now resume.
+pub struct WrittenCopy {
+    /// The agent's id for the new session.
+    pub native_id: String,
+    pub path: PathBuf,
+    /// The shell command that resumes it.
+    pub command: String,
+}
+
+impl TranscriptCopy<'_> {
+    /// From now on, replaces every mention of the conversation's session id with the copy's id.
+    pub fn replace_id_of(&mut self, conversation: &Conversation) {
+        if let Some(old_id) = &conversation.native_session_id {
+            self.replacements.add(old_id, &self.id);
+        }
+    }
+
+    /// Calls `visit` with each record, after the replacements. It stops at a record that is not an object.
+    pub fn for_each_record(
+        &self,
+        conversation: &Conversation,
+        mut visit: impl FnMut(Value) -> Result<()>,
+    ) -> Result<()> {
+        let mut records = Records::of(self.repo, conversation)?;
+        while let Some(mut record) = records.next_value()?
+            && record.is_object()
+        {
+            self.replacements.apply(&mut record);
+            visit(record)?;
+        }
+        Ok(())
+    }
+}
+
+/// The paths and ids of the original conversation, and what they become in the copy.
+#[derive(Default)]
+pub struct Replacements(Vec<Replacement>);
+
+struct Replacement {
+    old: String,
+    new: String,
+}
+
+impl Replacements {
+    pub fn add(&mut self, old: &str, new: &str) {
+        if old.len() >= MIN_REPLACED_LENGTH && old != new {
+            self.0.push(Replacement {
+                old: old.to_owned(),
+                new: new.to_owned(),
+            });
+        }
+    }
+
+    pub fn apply(&self, value: &mut Value) {
+        edit_strings(value, &|text| {
+            for Replacement { old, new } in &self.0 {
+                if text.contains(old.as_str()) {
+                    *text = replace_whole_word(text, old, new);
+                }
+            }
+        });
+    }
+}
+
+/// `/srv/app` is replaced in `/srv/app/src`, and not in `/srv/apple`.
+fn replace_whole_word(text: &str, old: &str, new: &str) -> String {
+    let mut replaced = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once(old) {
+        let word_continues =
+            after.starts_with(|c: char| c.is_alphanumeric() || c == '_' || c == '-');
+        replaced.push_str(before);
+        replaced.push_str(if word_continues { old } else { new });
+        rest = after;
+    }
+    replaced + rest
+}
