@@ -1,210 +1,287 @@
 //! A conversation that is one JSON document: an array of records, or an object with one called `messages`.
 
 use std::collections::HashMap;
-use std::io::Read;
+use std::io::{BufRead, Read};
+use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use gix::bstr::ByteSlice;
-use serde_json::Value;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
-use super::input::{Input, Record, keyed};
-use super::limits::MAX_RECORD_SIZE;
+use super::digest::{self, Span};
+use super::envelope::Envelope;
+use super::input::{Input, Record};
+use super::limits::{MAX_LEAD_SIZE, MAX_RECORD_SIZE};
 use crate::model::conversation::{Layout, Source};
-use crate::model::{Uid, json};
+use crate::model::{Uid, Unknown, json};
 
+const MESSAGES: &str = "messages";
+const QUOTED_MESSAGES: &[u8] = b"\"messages\"";
 /// How far into an object its array is looked for without parsing it.
 const OPENING_SIZE: u64 = 256 << 10;
-/// Stands for the records that are known, so that what is around them can be parsed.
-const STAND_IN: &[u8] = b"{}";
+/// Takes the place of the records that are stored already, so that what is around them can be parsed.
+const PLACEHOLDER: &[u8] = b"{}";
+const MAX_INDENT_SIZE: usize = 16;
 
-pub(super) struct Document {
+pub struct Document {
     pub records: Vec<Record>,
     pub layout: Layout,
-    pub head: Vec<u8>,
-    pub tail: Vec<u8>,
-    /// The document without its records.
-    pub fields: Value,
-    /// Of the text from just after the array's bracket to the end of its last record.
+    /// Not yet redacted.
+    pub envelope: Envelope,
+    /// Describes the text from just after the array's bracket to the end of its last record.
     pub source: Source,
 }
 
-/// Text at the start of the array that has been hashed, and replaced by `STAND_IN`.
-struct Skipped<'a> {
-    at: usize,
-    source: &'a Source,
-    hasher: Xxh3,
-    layout: &'a Layout,
+/// Whether the text is one JSON document, not JSON Lines.
+pub fn is_document(input: &Input) -> Result<bool> {
+    let mut reader = input.reader(0)?;
+    let line = first_line_with_text(input, &mut reader)?;
+    let text = line.trim_ascii_start();
+    if !text.starts_with(b"{") {
+        return Ok(text.starts_with(b"["));
+    }
+    if line.len() as u64 > MAX_RECORD_SIZE {
+        // Only part of the line was read, so it cannot be parsed.
+        return Ok(line.contains_str(QUOTED_MESSAGES));
+    }
+    let fields: HashMap<String, IgnoredAny> = match json::parse(&line) {
+        Ok(fields) => fields,
+        // An object that goes on past its first line is not a record of JSON Lines.
+        Err(error) => return Ok(error.is_eof()),
+    };
+    if !fields.contains_key(MESSAGES) {
+        return Ok(false);
+    }
+    for byte in reader.bytes() {
+        if !byte?.is_ascii_whitespace() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
-impl Input {
-    pub(super) fn document(&self, key: Uid) -> Result<Document> {
-        let mut text = Vec::with_capacity(self.len() as usize);
-        self.reader(0)?.read_to_end(&mut text)?;
-        self.parse_document(&text, None, key)
-    }
-
-    /// Only the records after those that `source` was taken of, if the array still begins with just their text.
-    /// `None` too if anything is amiss, which a reading of the whole then explains.
-    pub(super) fn document_after(
-        &self,
-        source: &Source,
-        layout: &Layout,
-        key: Uid,
-    ) -> Option<Document> {
-        let mut text = Vec::new();
-        self.reader(0)
-            .ok()?
-            .take(OPENING_SIZE)
-            .read_to_end(&mut text)
-            .ok()?;
-        let at = likely_array_in(&text)?;
-        let end = source
-            .bytes
-            .checked_add(at as u64)
-            .filter(|end| *end <= self.len())?;
-        let hasher = self.hash(&[(at as u64, source.bytes)]).ok()?;
-        if keyed(&hasher, key) != source.digest {
-            return None;
+/// The first line that is not blank, cut just past the size of the largest record.
+fn first_line_with_text(input: &Input, reader: &mut impl BufRead) -> Result<Vec<u8>> {
+    loop {
+        let mut line = Vec::new();
+        reader
+            .take(MAX_RECORD_SIZE + 1)
+            .read_until(b'\n', &mut line)?;
+        if line.is_empty() {
+            bail!(input.malformed(1, "it is empty"));
         }
-        text.splice(at.., STAND_IN.iter().copied());
-        self.reader(end).ok()?.read_to_end(&mut text).ok()?;
-        self.parse_document(
-            &text,
-            Some(Skipped {
-                at,
-                source,
-                hasher,
-                layout,
-            }),
-            key,
-        )
-        .ok()
+        if !line.trim_ascii().is_empty() {
+            return Ok(line);
+        }
+        if line.len() as u64 > MAX_RECORD_SIZE {
+            bail!(input.record_too_large(1));
+        }
+    }
+}
+
+/// Reads the whole document.
+pub fn read(input: &Input, key: Uid) -> Result<Document> {
+    let mut text = Vec::with_capacity(input.len() as usize);
+    input.reader(0)?.read_to_end(&mut text)?;
+    let array = Array::parse(input, &text)?;
+
+    let records = array.records(&array.items, 0)?;
+    let body = &text[array.start..array.end()];
+    let mut hasher = Xxh3::new();
+    hasher.update(body);
+    let source = Source {
+        bytes: body.len() as u64,
+        lines: count_lines(body),
+        digest: digest::keyed(&hasher, key),
+        unknown: Unknown::default(),
+    };
+    Ok(Document {
+        records,
+        layout: array.layout(),
+        envelope: array.envelope()?,
+        source,
+    })
+}
+
+/// Reads only the records after those that `known` describes, if the array still begins with exactly their text.
+/// It also gives `None` if anything is wrong with the input, which [`read`] then explains.
+pub fn read_after(input: &Input, known: &Source, layout: &Layout, key: Uid) -> Option<Document> {
+    let mut text = Vec::new();
+    input
+        .section(0, OPENING_SIZE)
+        .ok()?
+        .read_to_end(&mut text)
+        .ok()?;
+    let array_start = likely_array_start(&text)?;
+    let known_span = Span {
+        offset: array_start as u64,
+        length: known.bytes,
+    };
+    let known_end = known_span.offset.checked_add(known_span.length)?;
+    if known_end > input.len() {
+        return None;
+    }
+    let mut hasher = digest::hash(input, &[known_span]).ok()?;
+    if digest::keyed(&hasher, key) != known.digest {
+        return None;
     }
 
-    fn parse_document(&self, text: &[u8], skipped: Option<Skipped>, key: Uid) -> Result<Document> {
-        let invalid = |error| self.invalid_json(1, &error);
+    text.truncate(array_start);
+    text.extend_from_slice(PLACEHOLDER);
+    input.reader(known_end).ok()?.read_to_end(&mut text).ok()?;
+    let array = Array::parse(input, &text).ok()?;
+    if array.start != array_start {
+        // The known records are in some other array of the document.
+        return None;
+    }
+
+    let (_placeholder, new_items) = array.items.split_first()?;
+    let records = array.records(new_items, known.lines).ok()?;
+    let added = &text[array_start + PLACEHOLDER.len()..array.end()];
+    hasher.update(added);
+    let source = Source {
+        bytes: known.bytes + added.len() as u64,
+        lines: known.lines.saturating_add(count_lines(added)),
+        digest: digest::keyed(&hasher, key),
+        unknown: Unknown::default(),
+    };
+    // The style comes from the first record, which has not changed.
+    let layout = Layout {
+        unknown: Unknown::default(),
+        ..layout.clone()
+    };
+    Some(Document {
+        records,
+        layout,
+        envelope: array.envelope().ok()?,
+        source,
+    })
+}
+
+/// The array of records within the text of a document.
+struct Array<'a> {
+    input: &'a Input,
+    text: &'a [u8],
+    /// Just after the opening bracket.
+    start: usize,
+    /// Where each record is in `text`.
+    items: Vec<Range<usize>>,
+}
+
+impl<'a> Array<'a> {
+    fn parse(input: &'a Input, text: &'a [u8]) -> Result<Self> {
+        let invalid = |error| input.invalid_json(1, &error);
         let mut array: &RawValue = serde_json::from_slice(text).map_err(invalid)?;
         if array.get().starts_with('{') {
             let fields: HashMap<String, &RawValue> =
                 serde_json::from_str(array.get()).map_err(invalid)?;
-            array = fields
-                .get("messages")
-                .copied()
-                .filter(|messages| messages.get().starts_with('['))
-                .ok_or_else(|| self.malformed(1, "the object has no \"messages\" array"))?;
+            array = match fields.get(MESSAGES) {
+                Some(messages) if messages.get().starts_with('[') => messages,
+                _ => bail!(input.malformed(1, "the object has no \"messages\" array")),
+            };
         }
-        let offset = |raw: &RawValue| raw.get().as_ptr().addr() - text.as_ptr().addr();
-        let messages: Vec<&RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
-        let opened = offset(array) + 1;
-        let (first, end) = match (messages.first(), messages.last()) {
-            (Some(first), Some(last)) => (offset(first), offset(last) + last.get().len()),
-            _ => (opened, opened),
-        };
-        let (new, unhashed, (bytes, lines), mut hasher, layout) = match skipped {
-            Some(Skipped {
-                at,
-                source,
-                hasher,
-                layout,
-            }) => {
-                ensure!(opened == at, "the known records are in another array");
-                (
-                    &messages[1..],
-                    &text[at + STAND_IN.len()..end],
-                    (source.bytes, source.lines),
-                    hasher,
-                    layout.clone(),
-                )
-            }
-            None => {
-                let layout = layout_of(
-                    &text[opened..first],
-                    messages.first().map_or("", |first| first.get()),
-                );
-                (
-                    &messages[..],
-                    &text[opened..end],
-                    (0, 0),
-                    Xxh3::new(),
-                    layout,
-                )
-            }
-        };
-        let lines_in = |part: &[u8]| part.find_iter("\n").count() as u64;
-        let (mut records, mut line, mut counted) = (Vec::new(), lines.saturating_add(1), 0);
-        for message in new {
-            line = line.saturating_add(lines_in(&text[counted..offset(message)]));
-            counted = offset(message);
-            if message.get().len() as u64 > MAX_RECORD_SIZE {
-                return Err(self.too_long(line));
-            }
-            records.push(Record {
-                bytes: json::minify(message.get().as_bytes()),
-                line,
-            });
-        }
-        hasher.update(unhashed);
-        let source = Source {
-            bytes: bytes + unhashed.len() as u64,
-            lines: lines.saturating_add(lines_in(unhashed)),
-            digest: keyed(&hasher, key),
-            unknown: Default::default(),
-        };
-        let (head, tail) = (text[..opened].to_vec(), text[end..].to_vec());
-        let fields = json::parse(&[head.as_slice(), &tail].concat()).map_err(invalid)?;
-        Ok(Document {
-            records,
-            layout,
-            head,
-            tail,
-            fields,
-            source,
+        let items: Vec<&RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
+        Ok(Self {
+            input,
+            text,
+            start: range_within(text, array).start + 1,
+            items: items.iter().map(|item| range_within(text, item)).collect(),
         })
     }
-}
 
-/// Just after the bracket that seems to open the records.
-fn likely_array_in(opening: &[u8]) -> Option<usize> {
-    const KEY: &[u8] = b"\"messages\"";
-    let after = |sign: &[u8], from: usize| {
-        opening[from..]
-            .trim_ascii_start()
-            .strip_prefix(sign)
-            .map(|rest| opening.len() - rest.len())
-    };
-    after(b"[", 0).or_else(|| {
-        opening
-            .find_iter(KEY)
-            .find_map(|key| after(b"[", after(b":", key + KEY.len())?))
-    })
-}
-
-/// The style of a document, from the white space before its first record and from that record.
-fn layout_of(lead: &[u8], first: &str) -> Layout {
-    let lead = lead.to_str_lossy();
-    let margin = lead.rsplit('\n').next().unwrap_or_default();
-    let inner = first
-        .lines()
-        .nth(1)
-        .map_or("", |line| &line[..line.len() - line.trim_start().len()]);
-    let after_key = json::strings(first.as_bytes())
-        .next()
-        .map_or("", |key| &first[key.end..]);
-    Layout {
-        document: true,
-        indent: inner
-            .strip_prefix(margin)
-            .filter(|indent| indent.len() <= 16)
-            .unwrap_or_default()
-            .to_owned(),
-        spaced: after_key.starts_with(": "),
-        lead: if lead.len() <= 64 {
-            lead.into_owned()
-        } else {
-            String::new()
-        },
-        ..Layout::default()
+    /// Just after the last record.
+    fn end(&self) -> usize {
+        self.items.last().map_or(self.start, |last| last.end)
     }
+
+    /// `skipped_lines` is how many lines of the input before `items` are not in the text.
+    fn records(&self, items: &[Range<usize>], skipped_lines: u64) -> Result<Vec<Record>> {
+        let mut records = Vec::with_capacity(items.len());
+        let mut line = skipped_lines.saturating_add(1);
+        let mut counted_to = 0;
+        for item in items {
+            line = line.saturating_add(count_lines(&self.text[counted_to..item.start]));
+            counted_to = item.start;
+            if item.len() as u64 > MAX_RECORD_SIZE {
+                bail!(self.input.record_too_large(line));
+            }
+            let bytes = json::minify(&self.text[item.clone()]);
+            records.push(Record { bytes, line });
+        }
+        Ok(records)
+    }
+
+    fn envelope(&self) -> Result<Envelope> {
+        let envelope = Envelope {
+            head: self.text[..self.start].to_vec(),
+            tail: self.text[self.end()..].to_vec(),
+        };
+        // Raw values are parsed with no limit on their depth, so this can still fail.
+        if let Err(error) = envelope.fields() {
+            bail!(self.input.invalid_json(1, &error));
+        }
+        Ok(envelope)
+    }
+
+    /// The style of the document, from the white space before its first record and from that record.
+    fn layout(&self) -> Layout {
+        let mut layout = Layout {
+            document: true,
+            ..Layout::default()
+        };
+        let Some(first) = self.items.first() else {
+            return layout;
+        };
+        let lead = self.text[self.start..first.start].to_str_lossy();
+        let record = self.text[first.clone()].to_str_lossy();
+
+        let margin = lead.rsplit('\n').next().unwrap_or_default();
+        let second_line = record.lines().nth(1).unwrap_or_default();
+        let inner_margin = &second_line[..second_line.len() - second_line.trim_start().len()];
+        if let Some(indent) = inner_margin.strip_prefix(margin)
+            && indent.len() <= MAX_INDENT_SIZE
+        {
+            layout.indent = indent.to_owned();
+        }
+        if let Some(first_key) = json::strings(record.as_bytes()).next() {
+            layout.spaced = record[first_key.end..].starts_with(": ");
+        }
+        if lead.len() <= MAX_LEAD_SIZE {
+            layout.lead = lead.into_owned();
+        }
+        layout
+    }
+}
+
+/// Where `value`, which borrows from `text`, lies in it.
+fn range_within(text: &[u8], value: &RawValue) -> Range<usize> {
+    let start = value.get().as_ptr().addr() - text.as_ptr().addr();
+    start..start + value.get().len()
+}
+
+fn count_lines(text: &[u8]) -> u64 {
+    text.find_iter("\n").count() as u64
+}
+
+/// Just after the bracket that seems to open the records. It is a guess, made without parsing.
+fn likely_array_start(opening: &[u8]) -> Option<usize> {
+    if let Some(start) = skip_token(opening, 0, b"[") {
+        return Some(start);
+    }
+    for key in opening.find_iter(QUOTED_MESSAGES) {
+        if let Some(value) = skip_token(opening, key + QUOTED_MESSAGES.len(), b":")
+            && let Some(start) = skip_token(opening, value, b"[")
+        {
+            return Some(start);
+        }
+    }
+    None
+}
+
+/// The offset after `token`, if only white space lies between `offset` and it.
+fn skip_token(text: &[u8], offset: usize, token: &[u8]) -> Option<usize> {
+    let rest = text[offset..].trim_ascii_start().strip_prefix(token)?;
+    Some(text.len() - rest.len())
 }

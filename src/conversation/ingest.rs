@@ -1,429 +1,312 @@
 //! Storing what a conversation file has gained since the last checkpoint.
+//!
+//! If a digest shows that the file still starts with the text that was read last time, only the rest is parsed.
+//! Otherwise its records are compared with the stored ones, and the chunks of a shared prefix are reused.
+
+use std::iter::Peekable;
 
 use anyhow::Result;
 use gix::ObjectId;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
-use super::chunks::{self, Appender, Link, Records};
-use super::document::Document;
-use super::input::{Input, Lines, Record};
-use super::readers::{self, Reader, Readers};
+use super::compare::Comparison;
+use super::digest;
+use super::document::{self, Document};
+use super::envelope::Envelope;
+use super::input::{Input, Record};
+use super::lines::Lines;
+use super::progress::Progress;
+use super::readers::{Reader, Readers};
+use super::rollover;
 use super::tally::Tally;
 use crate::git::ObjectBuffer;
-use crate::model::conversation::{Conversation, Layout, Source, Stats};
-use crate::model::{BlobId, Uid, Usage, json, text};
+use crate::model::conversation::{Conversation, Layout, Source};
+use crate::model::{BlobId, Uid, Unknown, Usage, json, text};
 use crate::secrets::Redactor;
 
+/// How many records are looked at to tell the format.
+const RECORDS_TO_DETECT: usize = 100;
+const MAX_USAGE_KEY_LENGTH: usize = 64;
+const MAX_PROMPT_HASH_LENGTH: usize = 128;
+
+pub struct IngestOptions<'a> {
+    /// The conversation as the last checkpoint stored it.
+    pub previous: Option<&'a Conversation>,
+    pub redactor: &'a Redactor,
+    pub readers: &'a Readers,
+    /// A secret of this worktree. If it is not the one of last time, the whole conversation is compared once.
+    pub digest_key: Uid,
+}
+
+/// All of its text comes from redacted records.
 pub struct Ingested {
     pub conversation: Conversation,
     /// New blobs, which the caller must attach to the notes.
     pub blobs: Vec<ObjectId>,
     /// What the new records spent.
     pub spent: Usage,
+    /// The tools that the new records call.
     pub tools: Vec<String>,
     pub model: Option<String>,
     pub system_prompt_hash: Option<String>,
 }
 
-/// The first 16 hex digits of the SHA-256.
-pub fn prompt_hash(prompt: &[u8]) -> String {
-    Sha256::digest(prompt)
-        .iter()
-        .take(8)
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
-}
-
-pub struct IngestOptions<'a> {
-    pub previous: Option<&'a Conversation>,
-    pub redactor: &'a Redactor,
-    pub readers: &'a Readers,
-    /// A secret of this worktree. With another than last time, the whole conversation is compared once.
-    pub digest_key: Uid,
-}
-
-pub fn ingest(repo: &ObjectBuffer, input: &Input, options: IngestOptions) -> Result<Ingested> {
-    let IngestOptions {
-        previous,
-        redactor,
-        readers,
-        digest_key: key,
-    } = options;
+pub fn ingest(objects: &ObjectBuffer, input: &Input, options: IngestOptions) -> Result<Ingested> {
     let job = Job {
-        repo,
+        objects,
         input,
-        previous,
-        redactor,
-        readers,
-        key,
+        previous: options.previous,
+        redactor: options.redactor,
+        readers: options.readers,
+        digest_key: options.digest_key,
     };
-    if let Some((previous, source)) = job.resumable() {
-        if previous.layout.document {
-            if let Some(document) = input.document_after(source, &previous.layout, key) {
-                return job.store_document(document, Some(previous));
-            }
-        } else if input.digest(
-            source.bytes,
-            readers.named(&previous.format).only_appends(),
-            key,
-        )? == Some(source.digest)
-        {
-            return job.store_lines(job.extend(previous), input.lines(Some(source))?, None);
-        }
+    if let Some(ingested) = job.ingest_appended()? {
+        return Ok(ingested);
     }
-    if input.is_document()? {
-        return job.store_document(input.document(key)?, None);
+    if document::is_document(input)? {
+        job.ingest_whole_document()
+    } else {
+        job.ingest_all_lines()
     }
-    let mut lines = input.lines(None)?;
-    let reader = job.detect(|| lines.next_record())?;
-    let mut lines = input.lines(None)?;
-    let (progress, first_new) = job.skip_stored(reader, &mut || lines.next_record())?;
-    job.store_lines(progress, lines, first_new)
 }
 
 struct Job<'a> {
-    repo: &'a ObjectBuffer,
+    objects: &'a ObjectBuffer,
     input: &'a Input,
     previous: Option<&'a Conversation>,
     redactor: &'a Redactor,
     readers: &'a Readers,
-    key: Uid,
+    digest_key: Uid,
 }
-
-/// Where storing starts from.
-struct Progress<'a> {
-    reader: &'static dyn Reader,
-    appender: Appender<'a>,
-    tally: Tally,
-    /// What the records that are stored already had spent.
-    spent_before: Usage,
-    /// The prompts of the stored conversation, if the new one does not extend it.
-    replaced: Option<Vec<(u64, u64)>>,
-}
-
-type Next<'n> = &'n mut dyn FnMut() -> Result<Option<Record>>;
 
 impl<'a> Job<'a> {
-    /// The stored conversation and what it was read from, if a file that still has that need not be read again.
-    fn resumable(&self) -> Option<(&'a Conversation, &'a Source)> {
-        // Until there is a turn, the format is only a guess.
-        let usable = |previous: &&Conversation| {
-            previous.redaction == self.redactor.version() && previous.stats.turns > 0
+    /// The fast path. `None` unless the input starts with the text that was read last time.
+    fn ingest_appended(&self) -> Result<Option<Ingested>> {
+        let Some(previous) = self.previous else {
+            return Ok(None);
         };
-        self.previous
-            .filter(usable)
-            .and_then(|previous| Some((previous, previous.source.as_ref()?)))
+        let Some(source) = &previous.source else {
+            return Ok(None);
+        };
+        // Until there is a turn, the format is only a guess.
+        if previous.stats.turns == 0 || previous.redaction != self.redactor.version() {
+            return Ok(None);
+        }
+        let mut progress = Progress::extending(self.objects, self.readers, previous);
+
+        if previous.layout.document {
+            let Some(mut document) =
+                document::read_after(self.input, source, &previous.layout, self.digest_key)
+            else {
+                return Ok(None);
+            };
+            progress.store(
+                self.input,
+                document.records.drain(..).map(Ok),
+                self.redactor,
+            )?;
+            return self.finish_document(progress, document).map(Some);
+        }
+
+        let digest = digest::of_prefix(
+            self.input,
+            source.bytes,
+            progress.tally.reader,
+            self.digest_key,
+        )?;
+        if digest != Some(source.digest) {
+            return Ok(None);
+        }
+        let mut lines = Lines::after(self.input, source)?;
+        progress.store(self.input, &mut lines, self.redactor)?;
+        self.finish_lines(progress, lines).map(Some)
     }
 
-    fn detect(
+    fn ingest_whole_document(&self) -> Result<Ingested> {
+        let mut document = document::read(self.input, self.digest_key)?;
+        let reader = self.detect_reader(document.records.iter().cloned().map(Ok))?;
+        let progress = self.store_changed(reader, document.records.drain(..).map(Ok).peekable())?;
+        self.finish_document(progress, document)
+    }
+
+    fn ingest_all_lines(&self) -> Result<Ingested> {
+        let reader = self.detect_reader(Lines::new(self.input)?)?;
+        let mut lines = Lines::new(self.input)?;
+        let progress = self.store_changed(reader, lines.by_ref().peekable())?;
+        self.finish_lines(progress, lines)
+    }
+
+    fn detect_reader(
         &self,
-        mut next: impl FnMut() -> Result<Option<Record>>,
+        records: impl Iterator<Item = Result<Record>>,
     ) -> Result<&'static dyn Reader> {
-        for _ in 0..100 {
-            let Some(record) = next()? else { break };
-            if let Some(reader) = self.readers.recognising(&self.input.parse(&record)?) {
+        for record in records.take(RECORDS_TO_DETECT) {
+            let value = self.input.parse(&record?)?;
+            if let Some(reader) = self.readers.recognising(&value) {
                 return Ok(reader);
             }
         }
-        Ok(readers::FALLBACK)
+        Ok(self.readers.fallback())
     }
 
-    fn start(
+    /// Stores the records from the first one that differs from the stored conversation.
+    fn store_changed(
         &self,
         reader: &'static dyn Reader,
-        last: Option<BlobId>,
-        records: u64,
-        stats: Stats,
-    ) -> Progress<'a> {
-        let (appender, spent_before) =
-            (Appender::new(self.repo, last, records), stats.usage.clone());
-        Progress {
-            reader,
-            appender,
-            spent_before,
-            tally: Tally::new(reader, stats),
-            replaced: None,
-        }
-    }
-
-    fn extend(&self, previous: &Conversation) -> Progress<'a> {
-        self.start(
-            self.readers.named(&previous.format),
-            previous.chunk,
-            previous.records,
-            previous.stats.clone(),
-        )
-    }
-
-    /// Reads past the records that are stored already, and returns the first that is not.
-    fn skip_stored(
-        &self,
-        reader: &'static dyn Reader,
-        next: Next,
-    ) -> Result<(Progress<'a>, Option<Record>)> {
-        let afresh = || self.start(reader, None, 0, Stats::default());
-        let Some(previous) = self.previous else {
-            return Ok((afresh(), None));
-        };
-        let links = match chunks::chain(self.repo, previous, 0) {
-            Ok(links) => links,
-            Err(error) => {
-                self.repo
-                    .observer
-                    .notice(&format!("{error:#}; the conversation is stored afresh"));
-                return Ok((afresh(), None));
-            }
-        };
-        let (mut stored, mut common, mut first_new) =
-            (Records::new(self.repo, links.clone()), 0, None);
-        while let Some(record) = next()? {
-            if !stored
-                .next_record()?
-                .is_some_and(|stored| self.is_stored_as(&record, stored, previous))
-            {
-                first_new = Some(record);
-                break;
-            }
-            common += 1;
-        }
-        if common == previous.records && reader.name() == previous.format {
-            return Ok((self.extend(previous), first_new));
-        }
-        Ok((self.branch_off(reader, previous, links, common)?, first_new))
-    }
-
-    fn is_stored_as(&self, record: &Record, stored: &[u8], previous: &Conversation) -> bool {
-        if record.bytes == stored && previous.redaction == self.redactor.version() {
-            return true;
-        }
-        self.redactor
-            .uncounted(|| self.redactor.record(&record.bytes))
-            .into_inner()
-            == stored
-    }
-
-    /// Goes on from the first `common` records of a stored conversation.
-    fn branch_off(
-        &self,
-        reader: &'static dyn Reader,
-        previous: &Conversation,
-        links: Vec<Link>,
-        common: u64,
+        mut records: Peekable<impl Iterator<Item = Result<Record>>>,
     ) -> Result<Progress<'a>> {
-        let mut progress = self.start(
-            reader,
-            chunks::chunk_ending_at(&links, common),
-            common,
-            Stats::default(),
-        );
-        let mut old = Tally::new(self.readers.named(&previous.format), Stats::default());
-        let mut stored = Records::new(self.repo, links);
-        while let Some(record) = stored.next_value()? {
-            old.add(&record);
-            if stored.position <= common {
-                progress.tally.add(&record);
+        let mut progress = match self.previous {
+            Some(previous) => {
+                let comparison = Comparison {
+                    objects: self.objects,
+                    previous,
+                    redactor: self.redactor,
+                    readers: self.readers,
+                };
+                comparison.skip_stored(reader, &mut records)?
             }
-        }
-        progress.tally.tools.clear();
-        progress.spent_before = progress.tally.stats.usage.clone();
-        progress.replaced = (common < previous.records).then_some(old.prompts);
+            None => Progress::empty(self.objects, reader),
+        };
+        progress.store(self.input, records, self.redactor)?;
         Ok(progress)
     }
 
-    fn store(&self, progress: &mut Progress, first: Option<Record>, next: Next) -> Result<()> {
-        let mut waiting = first;
-        while let Some(record) = waiting
-            .take()
-            .map_or_else(&mut *next, |record| Ok(Some(record)))?
-        {
-            let mut value = self.input.parse(&record)?;
-            let redacted = self.redactor.record(&record.bytes);
-            if redacted.was_changed() {
-                value = json::parse(&redacted)?;
-            }
-            progress.tally.add(&value);
-            progress.appender.push(&redacted)?;
-        }
-        Ok(())
-    }
-
-    fn store_lines(
-        &self,
-        mut progress: Progress,
-        mut lines: Lines,
-        first: Option<Record>,
-    ) -> Result<Ingested> {
-        self.store(&mut progress, first, &mut || lines.next_record())?;
-        let digest = self
-            .input
-            .digest(lines.offset, progress.reader.only_appends(), self.key)?
-            .filter(|_| !lines.unterminated);
+    fn finish_lines(&self, progress: Progress, lines: Lines) -> Result<Ingested> {
+        let source = self.source_of(&lines, progress.tally.reader)?;
         let layout = Layout {
             unterminated: lines.unterminated,
             ..Layout::default()
         };
-        let mut ingested = self.finish(progress, layout, (&[], &lines.trailing))?;
-        ingested.conversation.source = digest.map(|digest| Source {
-            bytes: lines.offset,
-            lines: lines.line,
-            digest,
-            unknown: Default::default(),
-        });
+        let envelope = Envelope {
+            head: Vec::new(),
+            tail: lines.trailing,
+        };
+        let mut ingested = self.finish(progress, layout, &envelope)?;
+        ingested.conversation.source = source;
         Ok(ingested)
     }
 
-    /// If the `document` has only what `follows` a stored conversation, it is not compared with it.
-    fn store_document(
-        &self,
-        document: Document,
-        follows: Option<&Conversation>,
-    ) -> Result<Ingested> {
-        let mut records = document.records.into_iter();
-        let (mut progress, first_new) = match follows {
-            Some(previous) => (self.extend(previous), None),
-            None => {
-                let mut sample = records.as_slice().iter().cloned();
-                let reader = self.detect(|| Ok(sample.next()))?;
-                self.skip_stored(reader, &mut || Ok(records.next()))?
-            }
-        };
-        self.store(&mut progress, first_new, &mut || Ok(records.next()))?;
+    /// Describes the text that `lines` has read, so that the next ingest can start after it.
+    fn source_of(&self, lines: &Lines, reader: &dyn Reader) -> Result<Option<Source>> {
+        // A line with no newline may still grow, so its end is no place to start from.
+        if lines.unterminated {
+            return Ok(None);
+        }
+        let digest = digest::of_prefix(self.input, lines.offset, reader, self.digest_key)?;
+        Ok(digest.map(|digest| Source {
+            bytes: lines.offset,
+            lines: lines.line,
+            digest,
+            unknown: Unknown::default(),
+        }))
+    }
 
-        let [head, tail] =
-            [document.head, document.tail].map(|part| self.redactor.json(&part).to_vec());
-        let fields: Value =
-            json::parse(&[head.as_slice(), &tail].concat()).unwrap_or(document.fields);
-        progress
-            .reader
-            .read_envelope(&fields)
-            .into_iter()
-            .for_each(|event| progress.tally.note(event));
-        if let Some(total) = fields["token_usage"].as_object() {
-            // The running total of the conversation. If it has fallen, the count has started again.
-            let total = Usage::of(total.iter().filter_map(|(key, count)| {
-                Some((text::one_line(key, 64), json::whole_number(count)?))
-            }));
-            let before = self
-                .previous
-                .map(|previous| previous.stats.usage.clone())
-                .unwrap_or_default();
-            progress.spent_before = if before.beyond(&total).is_empty() {
-                before
-            } else {
-                Usage::default()
-            };
+    /// Adds what the fields around the records say. The records have been stored.
+    fn finish_document(&self, mut progress: Progress, document: Document) -> Result<Ingested> {
+        let envelope = Envelope {
+            head: self.redactor.json(&document.envelope.head).to_vec(),
+            tail: self.redactor.json(&document.envelope.tail).to_vec(),
+        };
+        let fields = envelope.fields()?;
+        progress.tally.add_envelope(&fields);
+        if let Some(total) = running_total(&fields) {
+            progress.spent_before = self.counted_part_of(&total);
             progress.tally.stats.usage = total;
         }
-        let mut ingested = self.finish(progress, document.layout, (&head, &tail))?;
+        let mut ingested = self.finish(progress, document.layout, &envelope)?;
         ingested.conversation.source = Some(document.source);
         if let Some(hash) = fields["system_prompt_hash"].as_str() {
-            ingested.system_prompt_hash = Some(text::one_line(hash, 128));
+            ingested.system_prompt_hash = Some(text::one_line(hash, MAX_PROMPT_HASH_LENGTH));
         }
         Ok(ingested)
+    }
+
+    /// How much of a running total was counted last time. If the total has fallen, its count has started again.
+    fn counted_part_of(&self, total: &Usage) -> Usage {
+        match self.previous {
+            Some(previous) if previous.stats.usage.beyond(total).is_empty() => {
+                previous.stats.usage.clone()
+            }
+            _ => Usage::default(),
+        }
     }
 
     fn finish(
         &self,
         progress: Progress,
         mut layout: Layout,
-        (head, tail): (&[u8], &[u8]),
+        envelope: &Envelope,
     ) -> Result<Ingested> {
-        let Progress {
-            reader,
-            appender,
-            tally,
-            spent_before,
-            replaced,
-        } = progress;
-        let appender = appender.finish()?;
-        let mut blobs = appender.written;
-        layout.encoding = self.input.encoding;
-        let envelope = super::envelope::Envelope {
-            head: head.to_vec(),
-            tail: tail.to_vec(),
+        let tally = progress.tally;
+        let chain = progress.appender.finish()?;
+        let mut blobs = chain.written;
+
+        layout.encoding = self.input.encoding();
+        if let Some(id) = envelope.store(self.objects)? {
+            layout.envelope = Some(BlobId(id));
+            blobs.push(id);
+        }
+
+        // Starting from the stored conversation keeps its numbering, and the fields that a later release added.
+        let mut conversation = match self.previous {
+            Some(previous) => previous.clone(),
+            None => Conversation {
+                segment: 1,
+                ..Conversation::default()
+            },
         };
-        if let Some(envelope) = envelope.store(self.repo)? {
-            layout.envelope = Some(BlobId(envelope));
-            blobs.push(envelope);
+        if let Some(old_prompts) = &progress.replaced_prompts {
+            let closed =
+                rollover::start_segment(self.objects, &mut conversation, old_prompts, &tally)?;
+            blobs.extend(closed);
         }
-        let mut conversation = self.previous.cloned().unwrap_or_else(|| Conversation {
-            segment: 1,
-            ..Default::default()
-        });
-        if let Some(old_prompts) = replaced {
-            blobs.extend(self.open_segment(
-                &mut conversation,
-                reader,
-                &old_prompts,
-                &tally.prompts,
-            )?);
-        }
-        if conversation.format != reader.name() {
-            (conversation.native_session_id, conversation.directory) = (None, None);
-        }
-        let known_directory = conversation.directory.take().filter(|_| {
-            tally.native_session_id.is_none()
-                || tally.native_session_id == conversation.native_session_id
-        });
-        let spent = tally.stats.usage.beyond(&spent_before);
-        let conversation = Conversation {
-            format: reader.name().to_owned(),
-            agent: reader.agent().map(str::to_owned),
-            native_session_id: tally.native_session_id.or(conversation.native_session_id),
-            directory: known_directory.or(tally.directory),
-            redaction: self.redactor.version(),
-            chunk: appender.last,
-            records: appender.records,
-            layout,
-            stats: tally.stats,
-            source: None,
-            ..conversation
-        };
-        let system_prompt_hash = tally
-            .system_prompt
-            .map(|prompt| prompt_hash(prompt.as_bytes()));
+        update_origin(&mut conversation, &tally);
+        conversation.redaction = self.redactor.version();
+        conversation.chunk = chain.last;
+        conversation.records = chain.records;
+        conversation.layout = layout;
+        conversation.stats = tally.stats;
+
+        let system_prompt = tally.system_prompt.as_deref();
         Ok(Ingested {
+            spent: conversation.stats.usage.beyond(&progress.spent_before),
             conversation,
             blobs,
-            spent,
             tools: tally.tools,
             model: tally.model,
-            system_prompt_hash,
+            system_prompt_hash: system_prompt.map(|prompt| digest::prompt_hash(prompt.as_bytes())),
         })
     }
+}
 
-    /// Starts a segment. Turns that it repeats are counted in it; the others stay in the segment that is closed.
-    fn open_segment(
-        &self,
-        conversation: &mut Conversation,
-        reader: &dyn Reader,
-        old: &[(u64, u64)],
-        new: &[(u64, u64)],
-    ) -> Result<Option<ObjectId>> {
-        let repeats_from = |at: &usize| {
-            old[*at..].len() <= new.len() && old[*at..].iter().zip(new).all(|(a, b)| a.0 == b.0)
-        };
-        let same_start = old.first().map(|prompt| prompt.0) == new.first().map(|prompt| prompt.0);
-        let kept = if same_start {
-            0
-        } else {
-            (0..old.len()).find(repeats_from).unwrap_or(old.len())
-        };
-        let closed = (kept > 0)
-            .then(|| chunks::close_segment(self.repo, conversation))
-            .transpose()?;
-        if let Some(closed) = closed {
-            let calls = old
-                .get(kept)
-                .map_or(conversation.stats.tool_calls, |prompt| prompt.1);
-            conversation.earlier = Some(BlobId(closed));
-            conversation.turns_before = conversation.turns_before.saturating_add(kept as u64);
-            conversation.tool_calls_before = conversation.tool_calls_before.saturating_add(calls);
+/// The tokens that a document says its whole conversation has spent.
+fn running_total(fields: &Value) -> Option<Usage> {
+    let mut counts = Vec::new();
+    for (key, value) in fields["token_usage"].as_object()? {
+        if let Some(count) = json::whole_number(value) {
+            counts.push((text::one_line(key, MAX_USAGE_KEY_LENGTH), count));
         }
-        if kept > 0 || !reader.revises_records() {
-            conversation.segment = conversation.segment.saturating_add(1);
-        }
-        Ok(closed)
+    }
+    Some(Usage::of(counts))
+}
+
+/// Sets which agent wrote the conversation, in which of its sessions, and where that session started.
+fn update_origin(conversation: &mut Conversation, tally: &Tally) {
+    if conversation.format != tally.reader.name() {
+        conversation.native_session_id = None;
+        conversation.directory = None;
+    }
+    conversation.format = tally.reader.name().to_owned();
+    conversation.agent = tally.reader.agent().map(str::to_owned);
+
+    if tally.native_session_id.is_some()
+        && tally.native_session_id != conversation.native_session_id
+    {
+        conversation.native_session_id = tally.native_session_id.clone();
+        conversation.directory = None;
+    }
+    // An agent may change directory as it works, so the first one of a session stays.
+    if conversation.directory.is_none() {
+        conversation.directory = tally.directory.clone();
     }
 }

@@ -1,18 +1,24 @@
 //! Conversations: reading the files that agents keep, storing their records in chunks, and one view of their turns.
 
 pub mod chunks;
+mod compare;
 mod damage;
+mod digest;
 mod document;
 pub mod edit;
 mod envelope;
 mod ingest;
 mod input;
 mod limits;
+mod lines;
 pub mod output;
+mod progress;
 pub mod readers;
+mod rollover;
 mod tally;
 pub mod turns;
 
+pub use digest::prompt_hash;
 pub use envelope::Envelope;
-pub use ingest::{IngestOptions, Ingested, ingest, prompt_hash};
+pub use ingest::{IngestOptions, Ingested, ingest};
 pub use input::Input;

@@ -41,6 +41,9 @@ struct EncodedWriter<'a> {
 
 impl EncodedWriter<'_> {
     fn write(&mut self, utf8: &[u8]) -> Result<()> {
+        if self.encoding.is_utf8() {
+            return Ok(self.out.write_all(utf8)?);
+        }
         let text = utf8.to_str_lossy();
         self.out
             .write_all(&encoding::encode(&text, self.encoding)?)?;

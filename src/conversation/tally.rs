@@ -1,34 +1,48 @@
-//! Adding up what records say.
+//! Adding up what records say. The records must have been redacted, because their text is shortened here.
 
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::readers::{Event, Reader, short_target, target_of};
+use super::readers::{self, Event, Reader};
+use crate::model::Unknown;
 use crate::model::conversation::{Stats, ToolUse};
 use crate::model::text::{clip, one_line};
 
-/// How much of a prompt a note repeats.
-const PROMPT_EXCERPT: usize = 2000;
+/// How many bytes of a prompt a note repeats.
+const PROMPT_EXCERPT_SIZE: usize = 2000;
+/// The most characters of a model's name or of an agent's session id.
+const MAX_NAME_LENGTH: usize = 200;
+const MAX_DIRECTORY_SIZE: usize = 4096;
 
+/// Enough of a prompt to recognise its turn in another segment.
+pub struct PromptMark {
+    pub digest: u64,
+    pub tool_calls_before: u64,
+}
+
+/// `stats` goes on from earlier records. The other fields cover only the records added here.
 pub struct Tally {
-    reader: &'static dyn Reader,
+    pub reader: &'static dyn Reader,
     pub stats: Stats,
-    /// A digest of each prompt, and the number of tool calls before it.
-    pub prompts: Vec<(u64, u64)>,
+    pub prompts: Vec<PromptMark>,
     pub tools: Vec<String>,
+    /// The latest model.
     pub model: Option<String>,
+    /// The first system prompt.
     pub system_prompt: Option<String>,
+    /// The latest session id.
     pub native_session_id: Option<String>,
+    /// The first directory.
     pub directory: Option<String>,
 }
 
 impl Tally {
     pub fn new(reader: &'static dyn Reader, stats: Stats) -> Self {
-        let (prompts, tools) = Default::default();
         Self {
             reader,
             stats,
-            prompts,
-            tools,
+            prompts: Vec::new(),
+            tools: Vec::new(),
             model: None,
             system_prompt: None,
             native_session_id: None,
@@ -38,51 +52,64 @@ impl Tally {
 
     pub fn add(&mut self, record: &Value) {
         for event in self.reader.read(record, &mut self.stats.memory) {
-            self.note(event);
+            self.count(event);
         }
     }
 
-    pub fn note(&mut self, event: Event) {
-        let stats = &mut self.stats;
-        match event {
-            Event::Prompt(prompt) => {
-                self.prompts.push((
-                    xxhash_rust::xxh3::xxh3_64(prompt.as_bytes()),
-                    stats.tool_calls,
-                ));
-                stats.last_prompt = Some(clip(&prompt, PROMPT_EXCERPT).into_owned());
-                stats.turns = stats.turns.saturating_add(1);
-                stats.open = true;
-            }
-            Event::Say(_) => stats.open = false,
-            Event::Call { name, input, .. } => {
-                let name = one_line(&name, 100);
-                if !self.tools.contains(&name) && self.tools.len() < 100 {
-                    self.tools.push(name.clone());
-                }
-                stats.last_tool = Some(ToolUse {
-                    name,
-                    target: target_of(&input).as_deref().map(short_target),
-                    unknown: Default::default(),
-                });
-                stats.tool_calls = stats.tool_calls.saturating_add(1);
-                stats.open = true;
-            }
-            Event::Result { .. } | Event::Boundary => {}
-            Event::Spent(usage) => stats.usage = stats.usage.plus(&usage),
-            Event::Request(tokens) => stats.context_tokens = Some(tokens),
-            Event::Window(tokens) => stats.context_window = Some(tokens),
-            Event::Compaction => {
-                stats.compactions = stats.compactions.saturating_add(1);
-                stats.context_tokens = None;
-            }
-            Event::Model(model) => self.model = Some(one_line(&model, 200)),
-            Event::SystemPrompt(prompt) => drop(self.system_prompt.get_or_insert(prompt)),
-            Event::SessionId(id) => self.native_session_id = Some(one_line(&id, 200)),
-            Event::Directory(path) => drop(
-                self.directory
-                    .get_or_insert_with(|| clip(&path, 4096).into_owned()),
-            ),
+    /// Adds the fields of a JSON document other than its records.
+    pub fn add_envelope(&mut self, fields: &Value) {
+        for event in self.reader.read_envelope(fields) {
+            self.count(event);
         }
+    }
+
+    fn count(&mut self, event: Event) {
+        match event {
+            Event::Prompt(prompt) => self.count_prompt(&prompt),
+            Event::Say(_) => self.stats.open = false,
+            Event::Call { name, input, .. } => self.count_call(&name, &input),
+            Event::Result { .. } | Event::Boundary => {}
+            Event::Spent(usage) => self.stats.usage = self.stats.usage.plus(&usage),
+            Event::Request(tokens) => self.stats.context_tokens = Some(tokens),
+            Event::Window(tokens) => self.stats.context_window = Some(tokens),
+            Event::Compaction => {
+                self.stats.compactions = self.stats.compactions.saturating_add(1);
+                self.stats.context_tokens = None;
+            }
+            Event::Model(model) => self.model = Some(one_line(&model, MAX_NAME_LENGTH)),
+            Event::SessionId(id) => self.native_session_id = Some(one_line(&id, MAX_NAME_LENGTH)),
+            Event::SystemPrompt(prompt) => {
+                if self.system_prompt.is_none() {
+                    self.system_prompt = Some(prompt);
+                }
+            }
+            Event::Directory(path) => {
+                if self.directory.is_none() {
+                    self.directory = Some(clip(&path, MAX_DIRECTORY_SIZE).into_owned());
+                }
+            }
+        }
+    }
+
+    fn count_prompt(&mut self, prompt: &str) {
+        self.prompts.push(PromptMark {
+            digest: xxh3_64(prompt.as_bytes()),
+            tool_calls_before: self.stats.tool_calls,
+        });
+        self.stats.last_prompt = Some(clip(prompt, PROMPT_EXCERPT_SIZE).into_owned());
+        self.stats.turns = self.stats.turns.saturating_add(1);
+        self.stats.open = true;
+    }
+
+    fn count_call(&mut self, name: &str, input: &Value) {
+        readers::list_tool(&mut self.tools, name);
+        let target = readers::target_of(input);
+        self.stats.last_tool = Some(ToolUse {
+            name: readers::short_tool_name(name),
+            target: target.as_deref().map(readers::short_target),
+            unknown: Unknown::default(),
+        });
+        self.stats.tool_calls = self.stats.tool_calls.saturating_add(1);
+        self.stats.open = true;
     }
 }

@@ -35,6 +35,11 @@ impl Encoding {
         }
     }
 
+    /// Whether text in this encoding needs no conversion, once its BOM is skipped.
+    pub fn is_utf8(self) -> bool {
+        self.codec().is_none()
+    }
+
     /// The codec that converts this encoding to UTF-8. `None` if it is UTF-8 already.
     fn codec(self) -> Option<&'static encoding_rs::Encoding> {
         match self {

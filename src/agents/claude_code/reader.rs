@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::conversation::readers::{Event, Reader, messages, owned};
+use crate::conversation::readers::{Event, Reader, messages, non_empty};
 use crate::model::conversation::Memory;
 
 pub struct ClaudeCodeReader;
@@ -13,8 +13,8 @@ impl Reader for ClaudeCodeReader {
     }
 
     fn recognises(&self, record: &Value) -> bool {
-        record["type"].is_string()
-            && (record["sessionId"].is_string() || record.get("parentUuid").is_some())
+        let is_in_session = record["sessionId"].is_string() || record.get("parentUuid").is_some();
+        record["type"].is_string() && is_in_session
     }
 
     fn only_appends(&self) -> bool {
@@ -24,15 +24,28 @@ impl Reader for ClaudeCodeReader {
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
         let message = &record["message"];
         let mut events = match record["type"].as_str() {
-            Some("user") => messages::user(&message["content"], is_from_a_person(record)),
+            Some("user") => user(record),
             Some("assistant") => messages::assistant(message, &message["content"], memory),
             Some("system") if record["subtype"] == "compact_boundary" => vec![Event::Compaction],
             _ => return Vec::new(),
         };
-        events.extend(owned(&record["sessionId"]).map(Event::SessionId));
-        events.extend(owned(&record["cwd"]).map(Event::Directory));
+        if let Some(id) = non_empty(&record["sessionId"]) {
+            events.push(Event::SessionId(id));
+        }
+        if let Some(directory) = non_empty(&record["cwd"]) {
+            events.push(Event::Directory(directory));
+        }
         events
     }
+}
+
+fn user(record: &Value) -> Vec<Event> {
+    let content = &record["message"]["content"];
+    let mut events = messages::tool_results(content);
+    if is_from_a_person(record) {
+        events.extend(messages::prompt(content));
+    }
+    events
 }
 
 /// Summaries, notifications and the echoes of commands are `user` records too. A subagent's prompt has no origin.

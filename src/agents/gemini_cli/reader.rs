@@ -3,21 +3,60 @@
 
 use serde_json::Value;
 
-use crate::conversation::readers::{
-    Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at,
-};
+use crate::conversation::readers::tokens::{self, UsageFields};
+use crate::conversation::readers::{Event, Reader, is_real_prompt, non_empty, text_of};
 use crate::model::conversation::Memory;
 use crate::model::json::items;
 use crate::model::text::clip;
 
-/// The session id was just set, as on a resume and before a compaction.
-const SWITCHED: &str = "switched";
-/// Followed by the text of a user message that the next record will show to be a prompt or a summary.
-const HOLDING: &str = "holding ";
-/// Kept messages are being written again under new ids.
-const REPEATING: &str = "repeating";
-
+/// The fixed reply to the summary of a compaction.
 const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
+
+/// The state is stored in the note, so the text that it holds is bounded.
+const MAX_HELD_SIZE: usize = 64 << 10;
+
+const USAGE: UsageFields = UsageFields {
+    input: "/input",
+    output: "/output",
+    cache_read: "/cached",
+    cache_write: None,
+    thinking: "/thoughts",
+    input_includes_cache: true,
+};
+
+/// How far the latest records have gone through the steps of a compaction.
+#[derive(Debug, PartialEq)]
+enum State {
+    Normal,
+    /// The session id was just set, as on a resume and before a compaction.
+    Switched,
+    /// The text of a user message that the next record will show to be a prompt or a summary.
+    Holding(String),
+    /// Kept messages are being written again under new ids.
+    Repeating,
+}
+
+impl State {
+    fn from_stored(stored: &str) -> Self {
+        if let Some(text) = stored.strip_prefix("holding ") {
+            return Self::Holding(text.to_owned());
+        }
+        match stored {
+            "switched" => Self::Switched,
+            "repeating" => Self::Repeating,
+            _ => Self::Normal,
+        }
+    }
+
+    fn to_stored(&self) -> String {
+        match self {
+            Self::Normal => String::new(),
+            Self::Switched => "switched".to_owned(),
+            Self::Holding(text) => format!("holding {text}"),
+            Self::Repeating => "repeating".to_owned(),
+        }
+    }
+}
 
 pub struct GeminiCliReader;
 
@@ -37,93 +76,153 @@ impl Reader for GeminiCliReader {
     }
 
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
-        let (state, kind) = (std::mem::take(&mut memory.state), record["type"].as_str());
+        let state = State::from_stored(&memory.state);
         let mut events = Vec::new();
-        if let Some(held) = state.strip_prefix(HOLDING) {
-            if kind == Some("gemini") && text_of(&record["content"]) == ACKNOWLEDGEMENT {
-                memory.state = REPEATING.to_owned();
-                return vec![Event::Compaction];
-            }
-            events.push(Event::Prompt(held.to_owned()));
-        }
-        match kind {
-            Some(_) if state == REPEATING && !record["tokens"].is_object() => memory.state = state,
-            Some("user") => match prompt(record) {
-                Some(text) if state == SWITCHED => {
-                    memory.state = format!("{HOLDING}{}", clip(&text, 64 << 10))
-                }
-                Some(text) => events.push(Event::Prompt(text)),
-                None => events.extend(results(record)),
-            },
-            Some("gemini") => events.extend(response(record, memory)),
-            _ if record["$set"]["sessionId"].is_string() => {
-                memory.state = SWITCHED.to_owned();
-                events.push(Event::Boundary);
-                events.extend(owned(&record["$set"]["sessionId"]).map(Event::SessionId));
-            }
-            _ => events.extend(owned(&record["sessionId"]).map(Event::SessionId)),
-        }
+        let next_state = advance(state, record, memory, &mut events);
+        memory.state = next_state.to_stored();
         events
     }
 
     fn read_envelope(&self, fields: &Value) -> Vec<Event> {
-        owned(&fields["sessionId"])
-            .map(Event::SessionId)
-            .into_iter()
-            .collect()
+        Vec::from_iter(session_id(fields))
     }
+}
+
+/// Adds the events of `record` to `events`, and returns the state after it.
+fn advance(state: State, record: &Value, memory: &mut Memory, events: &mut Vec<Event>) -> State {
+    let kind = record["type"].as_str();
+    if let State::Holding(text) = &state {
+        if kind == Some("gemini") && text_of(&record["content"]) == ACKNOWLEDGEMENT {
+            events.push(Event::Compaction);
+            return State::Repeating;
+        }
+        events.push(Event::Prompt(text.clone()));
+    }
+    // A message that is written again has no token counts.
+    if state == State::Repeating && kind.is_some() && !record["tokens"].is_object() {
+        return State::Repeating;
+    }
+    match kind {
+        Some("user") => match prompt(record) {
+            Some(text) if state == State::Switched => {
+                return State::Holding(clip(&text, MAX_HELD_SIZE).into_owned());
+            }
+            Some(text) => events.push(Event::Prompt(text)),
+            None => events.extend(tool_results(record)),
+        },
+        Some("gemini") => events.extend(response(record, memory)),
+        _ if record["$set"]["sessionId"].is_string() => {
+            events.push(Event::Boundary);
+            events.extend(session_id(&record["$set"]));
+            return State::Switched;
+        }
+        _ => events.extend(session_id(record)),
+    }
+    State::Normal
+}
+
+fn session_id(fields: &Value) -> Option<Event> {
+    non_empty(&fields["sessionId"]).map(Event::SessionId)
 }
 
 /// What was typed, without what hooks added to it.
 fn prompt(record: &Value) -> Option<String> {
-    let mut text = text_of(
-        record
-            .get("displayContent")
-            .filter(|shown| !shown.is_null())
-            .unwrap_or(&record["content"]),
-    );
+    let content = match &record["displayContent"] {
+        Value::Null => &record["content"],
+        displayed => displayed,
+    };
+    let mut text = text_of(content);
     while let Some((before, rest)) = text.split_once("<hook_context>")
         && let Some((_, after)) = rest.split_once("</hook_context>")
     {
         text = format!("{before}{after}");
     }
-    (is_real_prompt(&text) && results(record).next().is_none()).then(|| text.trim().to_owned())
+    if !is_real_prompt(&text) || !tool_results(record).is_empty() {
+        return None;
+    }
+    Some(text.trim().to_owned())
 }
 
-fn results(record: &Value) -> impl Iterator<Item = Event> {
-    items(&record["content"])
-        .iter()
-        .filter_map(|part| part.get("functionResponse"))
-        .map(|reply| {
-            result(
-                &reply["id"],
-                owned(&reply["response"]["output"])
-                    .unwrap_or_else(|| reply["response"].to_string()),
-            )
-        })
+fn tool_results(record: &Value) -> Vec<Event> {
+    let mut events = Vec::new();
+    for part in items(&record["content"]) {
+        let Some(reply) = part.get("functionResponse") else {
+            continue;
+        };
+        let response = &reply["response"];
+        let text = non_empty(&response["output"]).unwrap_or_else(|| response.to_string());
+        events.push(Event::result(&reply["id"], text));
+    }
+    events
 }
 
+/// What a response has gained since it was last written.
 fn response(record: &Value, memory: &mut Memory) -> Vec<Event> {
     let id = record["id"].as_str().unwrap_or_default();
-    let seen = memory.response(id);
-    let mut events = Vec::from_iter(said(text_of(&record["content"])).filter(|_| !seen.said));
-    seen.said |= !events.is_empty();
+    let counted = tokens::counted_response(memory, id);
+    let mut events = Vec::new();
+    if !counted.said
+        && let Some(said) = Event::say(text_of(&record["content"]))
+    {
+        events.push(said);
+        counted.said = true;
+    }
     let calls = items(&record["toolCalls"]);
-    events.extend(
-        calls
-            .iter()
-            .skip(seen.calls)
-            .map(|tool| call(&tool["id"], &tool["name"], &tool["args"])),
-    );
-    seen.calls = seen.calls.max(calls.len());
-    events.extend(owned(&record["model"]).map(Event::Model));
-    events.extend(memory.count(
-        Some(id),
-        usage_at(
-            &record["tokens"],
-            ["/input", "/output", "/cached", "/none", "/thoughts"],
-            true,
-        ),
-    ));
+    for call in calls.iter().skip(counted.calls) {
+        events.push(Event::call(&call["id"], &call["name"], &call["args"]));
+    }
+    counted.calls = counted.calls.max(calls.len());
+    if let Some(model) = non_empty(&record["model"]) {
+        events.push(Event::Model(model));
+    }
+    let usage = USAGE.read(&record["tokens"]);
+    events.extend(tokens::count(memory, Some(id), usage));
     events
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_step_of_a_compaction_is_stored_as_format_1_spells_it() {
+        let steps = [
+            (
+                json!({"$set": {"sessionId": "s"}}),
+                "switched",
+                vec![Event::Boundary, Event::SessionId("s".into())],
+            ),
+            (
+                json!({"type": "user", "content": "summary"}),
+                "holding summary",
+                vec![],
+            ),
+            (
+                json!({"type": "gemini", "content": ACKNOWLEDGEMENT}),
+                "repeating",
+                vec![Event::Compaction],
+            ),
+            (
+                json!({"type": "user", "content": "kept"}),
+                "repeating",
+                vec![],
+            ),
+            (
+                json!({"type": "gemini", "content": "new", "tokens": {}}),
+                "",
+                vec![Event::Say("new".into())],
+            ),
+        ];
+        let mut memory = Memory::default();
+        for (record, state, events) in steps {
+            assert_eq!(
+                GeminiCliReader.read(&record, &mut memory),
+                events,
+                "{record}"
+            );
+            assert_eq!(memory.state, state, "{record}");
+        }
+    }
 }

@@ -2,11 +2,21 @@
 
 use serde_json::Value;
 
-use crate::conversation::readers::{
-    Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at,
-};
+use crate::conversation::readers::tokens::{self, UsageFields};
+use crate::conversation::readers::{Event, Reader, is_real_prompt, non_empty, text_of};
 use crate::model::conversation::Memory;
 use crate::model::json::items;
+
+const USAGE: UsageFields = UsageFields {
+    input: "/input",
+    output: "/output",
+    cache_read: "/cache/read",
+    cache_write: Some("/cache/write"),
+    thinking: "/reasoning",
+    input_includes_cache: false,
+};
+
+const ESCAPED_QUOTE: &str = "\\\"";
 
 pub struct OpencodeReader;
 
@@ -24,74 +34,83 @@ impl Reader for OpencodeReader {
     }
 
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
-        let (info, parts) = (&record["info"], items(&record["parts"]));
+        let info = &record["info"];
+        let parts = items(&record["parts"]);
         if info["role"] == "user" {
-            let compaction = parts.iter().any(|part| part["type"] == "compaction");
-            return Vec::from_iter(if compaction {
-                Some(Event::Compaction)
-            } else {
-                prompt(parts).map(Event::Prompt)
-            });
+            return Vec::from_iter(user(parts));
         }
         let mut events = Vec::new();
         // The summary of a compaction is not an answer.
-        for part in parts.iter().filter(|_| info["summary"] != true) {
-            match part["type"].as_str() {
-                Some("text") => events.extend(said(text_of(&part["text"]))),
-                Some("tool") => {
-                    let state = &part["state"];
-                    events.push(call(&part["callID"], &part["tool"], &state["input"]));
-                    events.extend(
-                        owned(&state["output"])
-                            .or(owned(&state["error"]))
-                            .map(|text| result(&part["callID"], text)),
-                    );
-                }
-                _ => {}
-            }
+        if info["summary"] != true {
+            events.extend(parts.iter().flat_map(assistant_part));
         }
-        events.extend(owned(&info["modelID"]).map(Event::Model));
-        let usage = usage_at(
-            &info["tokens"],
-            [
-                "/input",
-                "/output",
-                "/cache/read",
-                "/cache/write",
-                "/reasoning",
-            ],
-            false,
-        );
-        events.extend(memory.count(None, usage));
+        if let Some(model) = non_empty(&info["modelID"]) {
+            events.push(Event::Model(model));
+        }
+        let usage = USAGE.read(&info["tokens"]);
+        events.extend(tokens::count(memory, None, usage));
         events
     }
 
     fn read_envelope(&self, fields: &Value) -> Vec<Event> {
         let info = &fields["info"];
-        [
-            owned(&info["id"]).map(Event::SessionId),
-            owned(&info["directory"]).map(Event::Directory),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let mut events = Vec::new();
+        if let Some(id) = non_empty(&info["id"]) {
+            events.push(Event::SessionId(id));
+        }
+        if let Some(directory) = non_empty(&info["directory"]) {
+            events.push(Event::Directory(directory));
+        }
+        events
     }
 }
 
-/// `opencode run` wraps a prompt in quotes.
+fn user(parts: &[Value]) -> Option<Event> {
+    if parts.iter().any(|part| part["type"] == "compaction") {
+        return Some(Event::Compaction);
+    }
+    prompt(parts).map(Event::Prompt)
+}
+
+fn assistant_part(part: &Value) -> Vec<Event> {
+    match part["type"].as_str() {
+        Some("text") => Vec::from_iter(Event::say(text_of(&part["text"]))),
+        Some("tool") => tool_part(part),
+        _ => Vec::new(),
+    }
+}
+
+/// A call, and its result if it has ended.
+fn tool_part(part: &Value) -> Vec<Event> {
+    let id = &part["callID"];
+    let state = &part["state"];
+    let mut events = vec![Event::call(id, &part["tool"], &state["input"])];
+    if let Some(text) = non_empty(&state["output"]).or_else(|| non_empty(&state["error"])) {
+        events.push(Event::result(id, text));
+    }
+    events
+}
+
+/// What a person typed in the parts of a user's message.
 pub fn prompt(parts: &[Value]) -> Option<String> {
-    let typed = parts
+    let typed: Vec<&str> = parts
         .iter()
-        .filter(|part| part["type"] == "text" && part["synthetic"] != true);
-    let text = typed
+        .filter(|part| part["type"] == "text" && part["synthetic"] != true)
         .filter_map(|part| part["text"].as_str())
-        .collect::<Vec<_>>()
-        .join("\n");
-    let unquoted = text
-        .strip_prefix('"')
-        .and_then(|rest| rest.strip_suffix('"'));
-    let unquoted = unquoted
-        .filter(|inner| !inner.replace("\\\"", "").contains('"'))
-        .map(|inner| inner.replace("\\\"", "\""));
-    Some(unquoted.unwrap_or(text)).filter(|text| is_real_prompt(text))
+        .collect();
+    let text = typed.join("\n");
+    let text = unquote(&text).unwrap_or(text);
+    if !is_real_prompt(&text) {
+        return None;
+    }
+    Some(text)
+}
+
+/// `opencode run` wraps a prompt in quotes. `None` unless `text` is one quoted string.
+fn unquote(text: &str) -> Option<String> {
+    let inner = text.strip_prefix('"')?.strip_suffix('"')?;
+    if inner.replace(ESCAPED_QUOTE, "").contains('"') {
+        return None;
+    }
+    Some(inner.replace(ESCAPED_QUOTE, "\""))
 }

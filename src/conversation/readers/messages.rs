@@ -3,7 +3,10 @@
 
 use serde_json::Value;
 
-use super::{Event, Reader, call, is_real_prompt, owned, result, said, text_of, usage_at};
+use super::content::{is_real_prompt, non_empty, text_of};
+use super::event::Event;
+use super::reader::Reader;
+use super::tokens::{self, UsageFields};
 use crate::model::Usage;
 use crate::model::conversation::Memory;
 use crate::model::json::items;
@@ -11,9 +14,33 @@ use crate::model::json::items;
 /// Starts the message in which `compact` puts the summary.
 pub const SUMMARY_MARKER: &str = "[SYSTEM] Summary of the conversation so far:";
 
-pub struct Messages;
+/// Stands for a prompt that has only images or files.
+const ATTACHMENT_PROMPT: &str = "[attachment]";
 
-impl Reader for Messages {
+/// The model named in a message that the harness wrote in the assistant's place.
+const SYNTHETIC_MODEL: &str = "<synthetic>";
+
+const OPENAI_USAGE: UsageFields = UsageFields {
+    input: "/prompt_tokens",
+    output: "/completion_tokens",
+    cache_read: "/prompt_tokens_details/cached_tokens",
+    cache_write: None,
+    thinking: "/completion_tokens_details/reasoning_tokens",
+    input_includes_cache: true,
+};
+
+const ANTHROPIC_USAGE: UsageFields = UsageFields {
+    input: "/input_tokens",
+    output: "/output_tokens",
+    cache_read: "/cache_read_input_tokens",
+    cache_write: Some("/cache_creation_input_tokens"),
+    thinking: "/output_tokens_details/thinking_tokens",
+    input_includes_cache: false,
+};
+
+pub struct MessagesReader;
+
+impl Reader for MessagesReader {
     fn name(&self) -> &'static str {
         "messages"
     }
@@ -28,132 +55,127 @@ impl Reader for Messages {
 
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
         let content = record.get("content").unwrap_or(&record["parts"]);
-        match (record["role"].as_str(), record["type"].as_str()) {
-            (Some("system" | "developer"), _) => vec![Event::SystemPrompt(text_of(content))],
-            (Some("user" | "human"), _) if text_of(content).starts_with(SUMMARY_MARKER) => {
-                vec![Event::Compaction]
+        match record["role"].as_str() {
+            Some("system" | "developer") => vec![Event::SystemPrompt(text_of(content))],
+            Some("user" | "human") => user(content),
+            Some("assistant" | "model") => assistant(record, content, memory),
+            Some("tool" | "function") => {
+                vec![Event::result(&record["tool_call_id"], text_of(content))]
             }
-            (Some("user" | "human"), _) => user(content, true),
-            (Some("assistant" | "model"), _) => assistant(record, content, memory),
-            (Some("tool" | "function"), _) => {
-                vec![result(&record["tool_call_id"], text_of(content))]
-            }
-            (_, Some(_)) => response_item(record).into_iter().collect(),
-            _ => Vec::new(),
+            _ => Vec::from_iter(response_item(record)),
         }
     }
 
     fn read_envelope(&self, fields: &Value) -> Vec<Event> {
-        let system = Some(text_of(&fields["system"])).filter(|prompt| !prompt.is_empty());
-        owned(&fields["model"])
-            .map(Event::Model)
-            .into_iter()
-            .chain(system.map(Event::SystemPrompt))
-            .collect()
+        let mut events = Vec::new();
+        if let Some(model) = non_empty(&fields["model"]) {
+            events.push(Event::Model(model));
+        }
+        let system_prompt = text_of(&fields["system"]);
+        if !system_prompt.is_empty() {
+            events.push(Event::SystemPrompt(system_prompt));
+        }
+        events
     }
 }
 
-/// Tool results, then the prompt if there is one and the record `may_prompt`.
-pub fn user(content: &Value, may_prompt: bool) -> Vec<Event> {
-    let blocks = items(content);
-    let results = blocks.iter().filter(|block| block["type"] == "tool_result");
-    let mut events: Vec<Event> = results
-        .map(|block| result(&block["tool_use_id"], text_of(&block["content"])))
-        .collect();
-    let texts = content
-        .as_str()
-        .into_iter()
-        .chain(blocks.iter().filter_map(|block| block["text"].as_str()));
-    let prompt = texts
-        .filter(|text| is_real_prompt(text))
-        .collect::<Vec<_>>()
-        .join("\n");
-    let only_attachments = events.is_empty()
-        && !blocks.is_empty()
-        && blocks.iter().all(|block| block["text"].is_null());
-    if may_prompt && (!prompt.is_empty() || only_attachments) {
-        events.push(Event::Prompt(if only_attachments {
-            "[attachment]".to_owned()
-        } else {
-            prompt
-        }));
+fn user(content: &Value) -> Vec<Event> {
+    if text_of(content).starts_with(SUMMARY_MARKER) {
+        return vec![Event::Compaction];
     }
+    let mut events = tool_results(content);
+    events.extend(prompt(content));
     events
 }
 
-pub fn assistant(message: &Value, content: &Value, memory: &mut Memory) -> Vec<Event> {
-    let mut events = Vec::from_iter(said(text_of(content)));
-    let blocks = items(content)
+/// The tool results in the content of a user's message.
+pub fn tool_results(content: &Value) -> Vec<Event> {
+    items(content)
         .iter()
-        .filter(|block| block["type"] == "tool_use");
-    events.extend(blocks.map(|block| call(&block["id"], &block["name"], &block["input"])));
-    for tool in items(&message["tool_calls"]) {
-        events.push(call(
-            &tool["id"],
-            &tool["function"]["name"],
-            &tool["function"]["arguments"],
+        .filter(|block| block["type"] == "tool_result")
+        .map(|block| Event::result(&block["tool_use_id"], text_of(&block["content"])))
+        .collect()
+}
+
+/// The prompt in the content of a user's message, without the text that a harness added.
+pub fn prompt(content: &Value) -> Option<Event> {
+    let blocks = items(content);
+    if !blocks.is_empty() && blocks.iter().all(is_attachment) {
+        return Some(Event::Prompt(ATTACHMENT_PROMPT.to_owned()));
+    }
+    let mut texts: Vec<&str> = match content.as_str() {
+        Some(text) => vec![text],
+        None => blocks
+            .iter()
+            .filter_map(|block| block["text"].as_str())
+            .collect(),
+    };
+    texts.retain(|text| is_real_prompt(text));
+    if texts.is_empty() {
+        return None;
+    }
+    Some(Event::Prompt(texts.join("\n")))
+}
+
+fn is_attachment(block: &Value) -> bool {
+    block["text"].is_null() && block["type"] != "tool_result"
+}
+
+/// The text, tool calls, model and tokens of an assistant's message.
+pub fn assistant(message: &Value, content: &Value, memory: &mut Memory) -> Vec<Event> {
+    let mut events = Vec::new();
+    events.extend(Event::say(text_of(content)));
+    for block in items(content) {
+        if block["type"] == "tool_use" {
+            events.push(Event::call(&block["id"], &block["name"], &block["input"]));
+        }
+    }
+    for call in items(&message["tool_calls"]) {
+        let function = &call["function"];
+        events.push(Event::call(
+            &call["id"],
+            &function["name"],
+            &function["arguments"],
         ));
     }
-    if let Some(function) = message
-        .get("function_call")
-        .filter(|function| function.is_object())
-    {
-        events.push(call(
+    // OpenAI's older form has one call, with no id.
+    let function = &message["function_call"];
+    if function.is_object() {
+        events.push(Event::call(
             &Value::Null,
             &function["name"],
             &function["arguments"],
         ));
     }
-    events.extend(
-        owned(&message["model"])
-            .filter(|model| model != "<synthetic>")
-            .map(Event::Model),
-    );
-    events.extend(memory.count(message["id"].as_str(), usage(&message["usage"])));
+    if let Some(model) = non_empty(&message["model"])
+        && model != SYNTHETIC_MODEL
+    {
+        events.push(Event::Model(model));
+    }
+    let usage = read_usage(&message["usage"]);
+    events.extend(tokens::count(memory, message["id"].as_str(), usage));
     events
 }
 
 /// A tool call or result of OpenAI's Responses API.
 pub fn response_item(item: &Value) -> Option<Event> {
-    match item["type"].as_str()? {
-        "function_call" => Some(call(&item["call_id"], &item["name"], &item["arguments"])),
-        "custom_tool_call" => Some(call(&item["call_id"], &item["name"], &item["input"])),
-        "local_shell_call" => Some(call(&item["call_id"], &"shell".into(), &item["action"])),
+    let id = &item["call_id"];
+    let event = match item["type"].as_str()? {
+        "function_call" => Event::call(id, &item["name"], &item["arguments"]),
+        "custom_tool_call" => Event::call(id, &item["name"], &item["input"]),
+        "local_shell_call" => Event::call(id, &"shell".into(), &item["action"]),
         "function_call_output" | "custom_tool_call_output" => {
-            Some(result(&item["call_id"], text_of(&item["output"])))
+            Event::result(id, text_of(&item["output"]))
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some(event)
 }
 
-fn usage(counts: &Value) -> Usage {
+fn read_usage(counts: &Value) -> Usage {
     if counts.get("prompt_tokens").is_some() {
-        let (cached, thinking) = (
-            "/prompt_tokens_details/cached_tokens",
-            "/completion_tokens_details/reasoning_tokens",
-        );
-        return usage_at(
-            counts,
-            [
-                "/prompt_tokens",
-                "/completion_tokens",
-                cached,
-                "/none",
-                thinking,
-            ],
-            true,
-        );
+        OPENAI_USAGE.read(counts)
+    } else {
+        ANTHROPIC_USAGE.read(counts)
     }
-    let (read, write) = ("/cache_read_input_tokens", "/cache_creation_input_tokens");
-    usage_at(
-        counts,
-        [
-            "/input_tokens",
-            "/output_tokens",
-            read,
-            write,
-            "/output_tokens_details/thinking_tokens",
-        ],
-        false,
-    )
 }

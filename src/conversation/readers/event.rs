@@ -1,0 +1,74 @@
+//! What a record says, in terms that are the same for every agent.
+
+use serde_json::Value;
+
+use super::content::non_empty;
+use crate::model::{Usage, json};
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Event {
+    /// What a person asked, which starts a turn.
+    Prompt(String),
+    /// What the assistant said. The last of a turn, with no call after it, is the answer.
+    Say(String),
+    /// A call of a tool.
+    Call {
+        id: String,
+        name: String,
+        input: Value,
+    },
+    /// What the call with this `id` returned.
+    Result {
+        id: String,
+        text: String,
+    },
+    /// Tokens that have not been counted before.
+    Spent(Usage),
+    /// The tokens that a request filled the context window with.
+    Request(u64),
+    /// The size of the context window.
+    Window(u64),
+    /// The context was replaced by a summary.
+    Compaction,
+    /// This record begins to prepare a turn or a compaction, so a finished turn ends before it.
+    Boundary,
+    Model(String),
+    SystemPrompt(String),
+    /// The agent's own id for its session.
+    SessionId(String),
+    /// The agent's working directory.
+    Directory(String),
+}
+
+impl Event {
+    /// `None` if the text is blank.
+    pub fn say(text: String) -> Option<Self> {
+        if text.trim().is_empty() {
+            return None;
+        }
+        Some(Self::Say(text))
+    }
+
+    /// `arguments` may be an object, or the JSON of one in a string.
+    pub fn call(id: &Value, name: &Value, arguments: &Value) -> Self {
+        let input = if let Some(text) = arguments.as_str()
+            && let Ok(object @ Value::Object(_)) = json::parse(text.as_bytes())
+        {
+            object
+        } else {
+            arguments.clone()
+        };
+        Self::Call {
+            id: non_empty(id).unwrap_or_default(),
+            name: non_empty(name).unwrap_or_else(|| "tool".to_owned()),
+            input,
+        }
+    }
+
+    pub fn result(id: &Value, text: String) -> Self {
+        Self::Result {
+            id: non_empty(id).unwrap_or_default(),
+            text,
+        }
+    }
+}
