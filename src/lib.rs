@@ -35,6 +35,7 @@ mod service;
 mod settings;
 mod store;
 mod sync;
+mod timeline;
 mod worktree;
 
 pub use api::{

@@ -98,7 +98,7 @@ fn age(path: &Path) -> Option<Duration> {
 fn session_with_conversation(repo: &Repo, native_id: &str) -> Result<Option<Name>> {
     let mut tips: Vec<Checkpoint> = store::read_tips(repo, store::SESSIONS)?
         .into_iter()
-        .filter_map(|(_, tip)| tip.ok())
+        .filter_map(|tip| tip.checkpoint.ok())
         .collect();
     // A new fork still holds the conversation of the session that it was forked from.
     tips.retain(|tip| tip.kind != Kind::FORK);

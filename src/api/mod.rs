@@ -6,7 +6,6 @@ mod reports;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::conversation::Input;
 use crate::git::Repo;
 use crate::git::patch::PatchStyle;
 use crate::git::pathspec::Pathspec;
@@ -92,29 +91,33 @@ impl Checkpoints {
     }
 
     fn with<T>(&self, work: impl FnOnce(&Workspace) -> anyhow::Result<T>) -> Result<T> {
-        let repo = Repo::open(&self.directory, self.observer.clone());
-        repo.and_then(|repo| work(&Workspace::open(repo, self.session.clone())))
-            .map_err(Error)
+        self.call(|repository| work(repository.workspace()))
+    }
+
+    fn call<T>(
+        &self,
+        work: impl FnOnce(&crate::service::Repository) -> anyhow::Result<T>,
+    ) -> Result<T> {
+        crate::service::Repository::open(
+            &self.directory,
+            self.session.clone(),
+            self.observer.clone(),
+        )
+        .and_then(|repository| work(&repository))
+        .map_err(Error)
     }
 
     /// Saves the working tree. `None` if nothing has changed, or if `checkpoint.enabled` is false.
     pub fn create(&self, options: Create) -> Result<Option<Details>> {
-        self.with(|workspace| {
-            let conversation = options
-                .conversation
-                .map(|json| Input::from_stream("given", json.as_slice()))
-                .transpose()?;
-            let created = crate::service::save::create::create(
-                workspace,
-                crate::service::save::create::Options {
-                    conversation,
-                    ..options.rest
-                },
-            )?;
-            Ok(created
-                .filter(|created| created.created)
-                .map(|created| Details::of(created.shown)))
-        })
+        use crate::service::save::create::{self, ConversationSource, CreateReport, CreateRequest};
+        let request = CreateRequest {
+            conversation: options.conversation.map(ConversationSource::Bytes),
+            ..options.rest
+        };
+        match self.call(|repository| create::create(repository, request))? {
+            CreateReport::Saved(saved) if saved.created => Ok(Some(Details::of(saved.shown))),
+            _ => Ok(None),
+        }
     }
 
     /// The newest `limit` checkpoints: of the session, if one was chosen, and else of all.
@@ -207,7 +210,7 @@ impl Checkpoints {
                 Ok(())
             };
             comparison
-                .objects
+                .objects()
                 .patch(
                     comparison.trees,
                     PatchStyle::Appliable,
@@ -220,28 +223,23 @@ impl Checkpoints {
 
     /// Brings back a checkpoint's files, conversation and task, after saving the present ones.
     pub fn restore(&self, id: &str, options: Restore) -> Result<Restored> {
-        self.with(|workspace| {
-            crate::service::restore::checkpoint::restore(
-                workspace,
-                &workspace.resolve(Some(id))?,
-                &options.0,
-            )
-            .map(Restored::of)
-        })
+        let mut request = options.0;
+        request.id = Some(id.to_owned());
+        let report = self
+            .call(|repository| crate::service::restore::checkpoint::restore(repository, request))?;
+        Ok(Restored::of(report.restored))
     }
 
     /// Goes to the previous state of the files. It refuses to cross a change of HEAD or another session's edits.
     pub fn undo(&self) -> Result<Restored> {
-        self.with(|workspace| {
-            crate::service::restore::undo::undo(workspace, Default::default()).map(Restored::of)
-        })
+        self.call(|repository| crate::service::restore::undo::undo(repository, Default::default()))
+            .map(Restored::of)
     }
 
     /// Reverses the last undo.
     pub fn redo(&self) -> Result<Restored> {
-        self.with(|workspace| {
-            crate::service::restore::undo::redo(workspace, Default::default()).map(Restored::of)
-        })
+        self.call(|repository| crate::service::restore::undo::redo(repository, Default::default()))
+            .map(Restored::of)
     }
 
     /// Replaces the task with a JSON document, as `git checkpoint task write` does.
@@ -255,15 +253,18 @@ impl Checkpoints {
     }
 
     fn change_task(&self, json: &str, update: bool) -> Result<Checkpoint> {
-        self.with(|workspace| {
-            Ok(Checkpoint::of(
-                &crate::service::save::task::write(
-                    workspace,
-                    TaskChange::from_json(serde_json::from_str(json)?)?,
-                    update,
-                )?
-                .1,
-            ))
+        use crate::service::save::task;
+        self.call(|repository| {
+            let change = TaskChange::from_json(serde_json::from_str(json)?)?;
+            let report = if update {
+                task::update(repository, change)?
+            } else {
+                task::write(repository, change)?
+            };
+            Ok(Checkpoint::of(&anyhow::Context::context(
+                report.checkpoint,
+                "no checkpoint was made",
+            )?))
         })
     }
 

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::model::{Scope, Usage};
+use crate::model::Usage;
 use crate::service::restore::checkpoint;
 use crate::service::save::create;
 
@@ -12,7 +12,7 @@ use crate::service::save::create;
 #[must_use]
 pub struct Create {
     pub(super) conversation: Option<Vec<u8>>,
-    pub(super) rest: create::Options,
+    pub(super) rest: create::CreateRequest,
 }
 
 impl Create {
@@ -85,7 +85,7 @@ impl Create {
 /// The options of [`Checkpoints::restore`](crate::Checkpoints::restore).
 #[derive(Default)]
 #[must_use]
-pub struct Restore(pub(super) checkpoint::Options);
+pub struct Restore(pub(super) checkpoint::RestoreRequest);
 
 impl Restore {
     /// The files, the conversation and the task.
@@ -95,7 +95,7 @@ impl Restore {
 
     /// Only reports what would change.
     pub fn dry_run(self) -> Self {
-        Self(checkpoint::Options {
+        Self(checkpoint::RestoreRequest {
             dry_run: true,
             ..self.0
         })
@@ -103,7 +103,7 @@ impl Restore {
 
     /// Leaves files that were made after the checkpoint.
     pub fn keep_new(self) -> Self {
-        Self(checkpoint::Options {
+        Self(checkpoint::RestoreRequest {
             keep_new: true,
             ..self.0
         })
@@ -111,7 +111,7 @@ impl Restore {
 
     /// Goes ahead during a merge or rebase.
     pub fn force(self) -> Self {
-        Self(checkpoint::Options {
+        Self(checkpoint::RestoreRequest {
             force: true,
             ..self.0
         })
@@ -119,23 +119,23 @@ impl Restore {
 
     /// Leaves the conversation and the task as they are.
     pub fn only_files(self) -> Self {
-        Self(checkpoint::Options {
-            only: Some(Scope::Files),
+        Self(checkpoint::RestoreRequest {
+            only: Some(checkpoint::Part::Files),
             ..self.0
         })
     }
 
     /// Leaves the files as they are.
     pub fn only_conversation(self) -> Self {
-        Self(checkpoint::Options {
-            only: Some(Scope::Conversation),
+        Self(checkpoint::RestoreRequest {
+            only: Some(checkpoint::Part::Conversation),
             ..self.0
         })
     }
 
     /// Switches to a new branch at the checkpoint's base.
     pub fn branch(self, name: impl Into<String>) -> Self {
-        Self(checkpoint::Options {
+        Self(checkpoint::RestoreRequest {
             branch: Some(name.into()),
             ..self.0
         })

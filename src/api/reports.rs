@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use crate::engine::travel::RestoreReport;
 use crate::model::note::Omission;
 use crate::model::{self, RepoPath};
 use crate::service::inspect::show::Shown;
+use crate::service::restore::{FileAction, RestoreReport};
 
 /// One saved state.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -150,7 +150,7 @@ impl Restored {
             report
                 .changes
                 .iter()
-                .filter(|one| (one.action == "removed") == removed)
+                .filter(|one| (one.action == FileAction::Removed) == removed)
                 .map(|one| path(&one.path))
                 .collect()
         };

@@ -143,14 +143,14 @@ impl Context {
     }
 
     pub fn workspace(&self) -> Result<Workspace> {
-        Ok(Workspace::open(self.repo()?, self.requested_session()?))
+        Ok(self.repository()?.workspace().clone())
     }
 
     pub fn workspace_for_many(&self) -> Result<Workspace> {
         if self.global.session.is_empty() {
             return self.workspace();
         }
-        Ok(Workspace::open(self.repo()?, None))
+        Ok(self.repository_with(None)?.workspace().clone())
     }
 
     pub fn out(&self, repo: Option<&Repo>) -> Out {

@@ -11,6 +11,7 @@ mod help;
 mod input;
 mod manual;
 mod output;
+mod picker;
 mod program;
 mod render;
 mod signals;

@@ -105,3 +105,17 @@ fn progress_bar(stage: &'static str, total: usize) -> ProgressBar {
         .with_style(style)
         .with_message(stage)
 }
+
+impl crate::service::Signals for Terminal {
+    fn catch(&self) {
+        self.catch_signals();
+    }
+
+    fn pending(&self) -> Option<i32> {
+        self.deferred_signal()
+    }
+
+    fn take(&self) -> Option<i32> {
+        self.take_signal()
+    }
+}

@@ -4,45 +4,46 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
-use crate::git::Repo;
-use crate::model::{Checkpoint, Name, Uid, refuse};
-use crate::store;
-use crate::store::{Address, State};
-use crate::worktree::checkout::journal;
+use crate::git::refs::{self, RefValue};
+use crate::git::{Repo, head};
+use crate::model::{Checkpoint, Error, ErrorKind, Name, Uid};
+use crate::store::{self, Address, State, resolve};
 
-pub const SESSION_VARIABLE: &str = "GIT_CHECKPOINT_SESSION";
+/// How much of a branch's name starts the name of a new session.
+const MAX_STEM_LENGTH: usize = 32;
 
-/// A repository, and the session that the caller has asked for, if any.
 #[derive(Clone)]
 pub struct Workspace {
     pub repo: Rc<Repo>,
-    /// As it was given; it may name a fetched session.
+    /// The session that the caller has asked for, as it was given. It may name a fetched session.
     pub requested: Option<String>,
 }
 
 impl Workspace {
-    /// Also finishes a restore that was interrupted.
-    pub fn open(repo: Repo, requested: Option<String>) -> Self {
-        let workspace = Self {
+    pub fn new(repo: Repo, requested: Option<String>) -> Self {
+        Self {
             repo: Rc::new(repo),
             requested,
-        };
-        // A command that only reads goes on regardless; one that writes tries again, and stops.
-        if let Some(Err(error)) =
-            journal::is_open(&workspace.repo).then(|| super::edit::Edit::begin(&workspace))
-        {
-            workspace.repo.observer.notice(&format!("{error:#}"));
         }
-        workspace
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    /// The same repository, with another session asked for, or with none.
+    pub fn requesting(&self, session: Option<String>) -> Self {
+        Self {
+            repo: self.repo.clone(),
+            requested: session,
+        }
     }
 
     pub fn in_session(&self, name: &Name) -> Self {
-        Self {
-            repo: self.repo.clone(),
-            requested: Some(name.to_string()),
-        }
+        self.requesting(Some(name.to_string()))
     }
 
+    /// The session that was asked for, which must be a local one.
     pub fn requested_name(&self) -> Result<Option<Name>> {
         Ok(self.requested.as_deref().map(Name::session).transpose()?)
     }
@@ -52,70 +53,59 @@ impl Workspace {
         if self.requested.is_some() {
             return self.requested_name();
         }
-        if !self.repo.has_workdir() {
-            return Ok(store::tips(&self.repo, store::SESSIONS)?
-                .into_iter()
-                .next()
-                .map(|newest| newest.session));
+        if self.repo.has_workdir() {
+            return Ok(State::load(&self.repo)?.current);
         }
-        Ok(State::load(&self.repo)?.current)
+        let newest = store::tips(&self.repo, store::SESSIONS)?.into_iter().next();
+        Ok(newest.map(|tip| tip.session))
     }
 
     /// The newest checkpoint of the current session, if it has one here.
     pub fn tip(&self) -> Result<Option<Checkpoint>> {
-        self.current()?
-            .map_or(Ok(None), |name| Address::local(&name).tip(&self.repo))
-    }
-
-    /// As `tip`, for a command that appends to what is there.
-    pub fn local_tip(&self) -> Result<Checkpoint> {
-        let newest = self.resolve(None)?;
-        if newest.remote.is_some() {
-            bail!(
-                refuse(format!(
-                    "{} is a fetched session, which cannot be changed",
-                    newest.session_label()
-                ))
-                .hint(format!(
-                    "make it local with 'git checkpoint resume {}'",
-                    newest.session_label()
-                ))
-            );
+        match self.current()? {
+            Some(name) => Address::local(&name).tip(&self.repo),
+            None => Ok(None),
         }
-        Ok(newest)
     }
 
-    /// The checkpoint that `id` names; the current session's newest if there is no `id`.
-    pub fn resolve(&self, id: Option<&str>) -> Result<Checkpoint> {
+    /// As `tip`, for a command that changes the session: it is an error if there is none.
+    pub fn local_tip(&self) -> Result<Checkpoint> {
+        let tip = self.resolve(None)?;
+        if tip.remote.is_some() {
+            let session = tip.session_label();
+            let message = format!("{session} is a fetched session, which cannot be changed");
+            let hint = format!("make it local with 'git checkpoint resume {session}'");
+            bail!(Error::new(ErrorKind::Unsupported, message).hint(hint));
+        }
+        Ok(tip)
+    }
+
+    /// The checkpoint that `selector` names, or else the current session's newest.
+    pub fn resolve(&self, selector: Option<&str>) -> Result<Checkpoint> {
         let current = match &self.requested {
             Some(requested) => Some(requested.clone()),
             None => self.current()?.map(String::from),
         };
-        store::resolve::checkpoint(&self.repo, current.as_deref(), id.unwrap_or("last"))
+        resolve::checkpoint(&self.repo, current.as_deref(), selector.unwrap_or("last"))
     }
 
     /// The newest checkpoint of the session named, or else of every session, fetched ones too.
     pub fn tips_of(&self, session: Option<&str>) -> Result<Vec<Checkpoint>> {
-        session.map_or_else(
-            || store::all_tips(&self.repo),
-            |name| Ok(vec![store::resolve::session(&self.repo, name)?]),
-        )
+        match session {
+            Some(name) => Ok(vec![resolve::session(&self.repo, name)?]),
+            None => store::all_tips(&self.repo),
+        }
     }
 
-    /// A name for a new session that no other clone is likely to choose.
+    /// A name for a new session that no other clone is likely to choose. It starts with `stem`, or else the branch.
     pub fn fresh_name(&self, stem: Option<&str>) -> Result<Name> {
-        let branch = self.repo.head()?.branch;
-        let stem: String = stem
-            .or(branch.as_deref())
-            .unwrap_or("session")
-            .chars()
-            .take(32)
-            .collect();
+        let branch = head::read(&self.repo)?.branch;
+        let stem = stem.or(branch.as_deref()).unwrap_or("session");
+        let stem: String = stem.chars().take(MAX_STEM_LENGTH).collect();
         loop {
-            let name = Name::resembling(&format!("{stem}-{:04x}", Uid::random().0 as u16));
-            if self.repo.ref_value(&Address::local(&name).session_ref())?
-                == crate::git::refs::RefValue::Absent
-            {
+            let suffix = Uid::random().0 as u16;
+            let name = Name::resembling(&format!("{stem}-{suffix:04x}"));
+            if refs::value(&self.repo, &Address::local(&name).session_ref())? == RefValue::Absent {
                 return Ok(name);
             }
         }

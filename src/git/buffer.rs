@@ -73,6 +73,11 @@ impl ObjectBuffer {
         matches!(self.destination, Destination::Repository)
     }
 
+    /// Whether the blobs that are added can be read back.
+    pub fn keeps_blobs(&self) -> bool {
+        !matches!(self.destination, Destination::Nowhere)
+    }
+
     pub fn add(&self, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
         let id = self.hash_of(kind, &data)?;
         self.add_hashed(id, kind, data)?;
@@ -81,7 +86,7 @@ impl ObjectBuffer {
 
     /// As `add`, for an object whose id the caller has computed.
     pub fn add_hashed(&self, id: ObjectId, kind: Kind, data: Vec<u8>) -> Result<()> {
-        if kind == Kind::Blob && matches!(self.destination, Destination::Nowhere) {
+        if kind == Kind::Blob && !self.keeps_blobs() {
             return Ok(());
         }
         self.pending_bytes.update(|bytes| bytes + data.len());

@@ -27,6 +27,8 @@ mod repo;
 pub mod rev_list;
 mod scratch;
 mod state_paths;
+#[cfg(test)]
+pub mod testing;
 pub mod transport;
 pub mod tree;
 

@@ -12,7 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
 use super::tools;
-use crate::engine::Workspace;
+
 use crate::model::Observer;
 use crate::model::error::hints;
 use crate::service::Repository;
@@ -46,12 +46,12 @@ struct Server {
 
 impl Server {
     /// Opened for each call, since the repository and the current session change while the server runs.
-    fn workspace(&self, meta: &Value) -> Result<Workspace> {
+    fn workspace(&self, meta: &Value) -> Result<Repository> {
         let directory = std::env::current_dir()?;
         let mut repository =
             Repository::discover(&directory, self.requested.clone(), self.terminal.clone())?;
         caller::use_session(&mut repository, meta)?;
-        Ok(repository.workspace().clone())
+        Ok(repository)
     }
 }
 

@@ -6,10 +6,10 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::engine::Workspace;
 use crate::git::patch::PatchStyle;
 use crate::model::task::{STEP_STATUSES, TASK_STATUSES, TaskChange};
-use crate::model::{Scope, text};
+use crate::model::text;
+use crate::service::Repository;
 use crate::service::inspect::{brief, diff, list};
 use crate::service::restore::checkpoint;
 use crate::service::save::{create, task};
@@ -137,13 +137,14 @@ fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
     T::deserialize(Value::Object(arguments)).map_err(|error| anyhow!("invalid arguments: {error}"))
 }
 
-pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<JsonObject> {
+pub fn call(repository: &Repository, name: &str, mut given: JsonObject) -> Result<JsonObject> {
+    let workspace = repository.workspace();
     let Some(tool) = all().into_iter().find(|tool| tool.name == name) else {
         bail!("there is no tool '{}'", text::one_line(name, 60))
     };
     given.retain(|_, value| !value.is_null());
     if name == "checkpoint" {
-        return keep_task(workspace, given).map(object);
+        return keep_task(repository, given).map(object);
     }
     if let Some(unknown) = given
         .keys()
@@ -158,16 +159,13 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
     let paths: Vec<_> = given.paths.into_iter().map(Into::into).collect();
     let result = match name {
         "checkpoint_create" => {
-            let options = create::Options {
+            let options = create::CreateRequest {
                 message: given.message,
                 label: given.label,
                 note: given.note,
                 ..Default::default()
             };
-            create::create(workspace, options)?.map_or(
-                Ok(json!({"created": false, "enabled": false})),
-                serde_json::to_value,
-            )?
+            serde_json::to_value(create::create(repository, options)?)?
         }
         "checkpoint_list" => {
             let session = workspace
@@ -187,7 +185,7 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
                 repo.pathspec(&paths)?,
                 diff::compare(workspace, id.as_deref(), other.as_deref(), given.worktree)?,
             );
-            let (patch, cut) = comparison.objects.patch_text(
+            let (patch, cut) = comparison.objects().patch_text(
                 comparison.trees,
                 PatchStyle::Readable,
                 &paths,
@@ -199,18 +197,17 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
             json!({"briefing": brief::brief(workspace, &workspace.resolve(id.as_deref())?)?.text})
         }
         _ => {
-            let target = workspace.resolve(Some(
-                &id.ok_or_else(|| anyhow!("the argument 'id' is required"))?,
-            ))?;
+            let id = Some(id.ok_or_else(|| anyhow!("the argument 'id' is required"))?);
             // The caller's conversation goes on, so only its files can go back.
-            let options = checkpoint::Options {
+            let options = checkpoint::RestoreRequest {
+                id,
                 dry_run: given.dry_run,
                 keep_new: given.keep_new,
-                only: Some(Scope::Files),
+                only: Some(checkpoint::Part::Files),
                 paths,
                 ..Default::default()
             };
-            let report = checkpoint::restore(workspace, &target, &options)?;
+            let report = checkpoint::restore(repository, options)?.restored;
             if let Some(failure) = report.failed.first() {
                 bail!(
                     "'{}' could not be restored: {}",
@@ -224,24 +221,25 @@ pub fn call(workspace: &Workspace, name: &str, mut given: JsonObject) -> Result<
     Ok(object(result))
 }
 
-fn keep_task(workspace: &Workspace, mut given: JsonObject) -> Result<Value> {
+fn keep_task(workspace: &Repository, mut given: JsonObject) -> Result<Value> {
     Ok(
         match given
             .shift_remove("action")
             .as_ref()
             .and_then(Value::as_str)
         {
-            Some("read") => json!({"task": task::read(workspace, None)?}),
+            Some("read") => json!({"task": task::read(workspace, Default::default())?}),
             Some("clear") => {
-                json!({"checkpoint": task::clear(workspace)?.map(|checkpoint| checkpoint.id())})
+                json!({"checkpoint": task::clear(workspace)?.checkpoint.map(|checkpoint| checkpoint.id())})
             }
             Some(action @ ("write" | "update")) => {
-                let (task, checkpoint) = task::write(
-                    workspace,
-                    TaskChange::from_json(Value::Object(given))?,
-                    action == "update",
-                )?;
-                json!({"checkpoint": checkpoint.id(), "task": task})
+                let change = TaskChange::from_json(Value::Object(given))?;
+                let report = if action == "update" {
+                    task::update(workspace, change)?
+                } else {
+                    task::write(workspace, change)?
+                };
+                json!({"checkpoint": report.checkpoint.map(|checkpoint| checkpoint.id()), "task": report.task})
             }
             _ => bail!("the argument 'action' must be write, update, read or clear"),
         },

@@ -55,13 +55,13 @@ impl Kind {
     }
 
     /// Whether it is an undo or a redo. They move along the timeline, and add nothing to it.
-    pub fn retraces(&self) -> bool {
+    pub fn is_undo_or_redo(&self) -> bool {
         *self == Self::UNDO || *self == Self::REDO
     }
 
     /// Whether it was git-checkpoint that changed the files.
-    pub fn travels(&self) -> bool {
-        self.retraces() || *self == Self::RESTORE || *self == Self::REVERT
+    pub fn restores_files(&self) -> bool {
+        self.is_undo_or_redo() || *self == Self::RESTORE || *self == Self::REVERT
     }
 
     /// Whether it closes an agent's turn.

@@ -10,7 +10,9 @@ pub mod restore;
 pub mod save;
 pub mod setup;
 pub mod share;
+mod signals;
 pub mod system;
 
 pub use failure::Failure;
 pub use repository::{Repository, SESSION_VARIABLE};
+pub use signals::Signals;

@@ -6,9 +6,11 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::engine::Workspace;
-pub use crate::engine::workspace::SESSION_VARIABLE;
 use crate::git::Repo;
 use crate::model::Observer;
+
+/// The environment variable that names the current session.
+pub const SESSION_VARIABLE: &str = "GIT_CHECKPOINT_SESSION";
 
 /// An open repository, and the session that the caller has asked for. It holds no lock.
 pub struct Repository {
@@ -37,9 +39,12 @@ impl Repository {
     }
 
     pub(super) fn new(repo: Repo, session: Option<String>) -> Self {
-        Self {
-            workspace: Workspace::open(repo, session),
+        let workspace = Workspace::new(repo, session);
+        // A command that only reads goes on regardless. One that writes tries again, and stops.
+        if let Err(error) = crate::engine::finish_interrupted_restore(&workspace) {
+            workspace.repo.observer.notice(&format!("{error:#}"));
         }
+        Self { workspace }
     }
 
     /// As `new`, but an interrupted restore is left as it is, so that opening writes nothing and takes no lock.

@@ -1,18 +1,27 @@
-//! A session's notes tree: a note for each checkpoint, and each blob that the notes need attached to itself.
+//! A session's notes tree. It has a note for each checkpoint, and each blob that a note needs is attached to itself.
 
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::hashtable::HashSet;
 use gix::object::Kind;
+use serde::Deserialize;
 
-use super::Address;
+use super::address::Address;
 use crate::conversation::chunks;
-use crate::git::ObjectBuffer;
-use crate::git::Objects;
-use crate::git::Repo;
-use crate::git::tree::{Entries, Entry};
+use crate::git::diff::Change;
+use crate::git::tree::{self, Entries, Entry, TreeEdit};
+use crate::git::{ObjectBuffer, Objects, Repo, commit, refs};
 use crate::model::note::MAX_NOTE_SIZE;
-use crate::model::{Checkpoint, Note, RepoPath, refuse};
+use crate::model::{Checkpoint, Error, ErrorKind, Note, RepoPath, check_version, text};
+
+/// How many of a checkpoint's changed paths its note names.
+pub const PATHS_IN_NOTE: usize = 200;
+
+/// The paths of `changes` that a note names.
+pub fn paths_for_note(changes: &[Change]) -> Vec<RepoPath> {
+    let named = changes.iter().take(PATHS_IN_NOTE);
+    named.map(|change| change.path.clone()).collect()
+}
 
 pub struct Notes<'a> {
     repo: &'a Repo,
@@ -21,17 +30,9 @@ pub struct Notes<'a> {
 
 impl<'a> Notes<'a> {
     pub fn open(repo: &'a Repo, address: &Address) -> Result<Self> {
-        let read = || {
-            let tree = repo
-                .read_ref(&address.notes_ref())?
-                .map(|commit| repo.commit_tree(commit))
-                .transpose()?;
-            repo.read_tree(tree.unwrap_or(repo.empty_tree()))
-        };
-        Ok(Self {
-            repo,
-            root: read().with_context(|| format!("cannot read the notes of {address}"))?,
-        })
+        let root = read_root(repo, address)
+            .with_context(|| format!("cannot read the notes of {address}"))?;
+        Ok(Self { repo, root })
     }
 
     /// The note of one checkpoint.
@@ -41,108 +42,163 @@ impl<'a> Notes<'a> {
 
     /// The blob attached to `object`, at whatever depth git has fanned the tree out to.
     pub fn attached(&self, object: ObjectId) -> Result<Option<ObjectId>> {
-        let (hex, mut deeper) = (object.to_string(), None);
-        for start in (0..hex.len() - 2).step_by(2) {
-            let entries: &Entries = deeper.as_ref().unwrap_or(&self.root);
-            if let Some(found) = entries
-                .get(&hex.as_bytes()[start..])
-                .filter(|entry| entry.has_blob())
-            {
-                return Ok(Some(found.id));
+        let hex = object.to_string();
+        let mut rest = hex.as_bytes();
+        let mut subtree = None;
+        while rest.len() > 2 {
+            let entries: &Entries = subtree.as_ref().unwrap_or(&self.root);
+            if let Some(entry) = entries.get(rest).filter(|entry| entry.has_blob()) {
+                return Ok(Some(entry.id));
             }
-            let Some(next) = entries
-                .get(&hex.as_bytes()[start..start + 2])
-                .filter(|entry| entry.is_tree())
-            else {
+            let (directory, below) = rest.split_at(2);
+            let Some(entry) = entries.get(directory).filter(|entry| entry.is_tree()) else {
                 break;
             };
-            deeper = Some(self.repo.read_tree(next.id)?);
+            subtree = Some(tree::read(self.repo, entry.id)?);
+            rest = below;
         }
         Ok(None)
     }
 
     /// `None` if the checkpoint has no note.
     pub fn try_read(&self, checkpoint: &Checkpoint) -> Result<Option<Note>> {
-        let what = format!("the note of {}", checkpoint.id());
-        let damaged = || format!("{what} is damaged");
-        let Some(blob) = self.attached(checkpoint.commit).with_context(damaged)? else {
+        let name = format!("the note of {}", checkpoint.id());
+        let is_damaged = || format!("{name} is damaged");
+        let Some(blob) = self.attached(checkpoint.commit).with_context(is_damaged)? else {
             return Ok(None);
         };
-        let data = self
-            .repo
-            .read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE)
-            .with_context(damaged)?;
-        let note = serde_json::from_slice::<Note>(&data);
-        let version =
-            || serde_json::from_slice::<serde_json::Value>(&data).ok()?["version"].as_u64();
-        crate::model::check_version(
-            &what,
-            note.as_ref()
-                .map_or_else(|_| version().unwrap_or(0), |note| note.version.into()),
-        )?;
-        match note {
-            Ok(note) if note.id == checkpoint.uid => Ok(Some(note)),
-            Ok(_) => bail!(refuse(format!("{what} belongs to another checkpoint")).hint(DOCTOR)),
-            Err(error) => bail!(refuse(format!("{}: {error}", damaged())).hint(DOCTOR)),
+        let data = self.repo.read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE);
+        let note = parse(&name, &data.with_context(is_damaged)?)?;
+        if note.id != checkpoint.uid {
+            bail!(damaged(format!("{name} belongs to another checkpoint")));
         }
+        Ok(Some(note))
     }
 
     pub fn read(&self, checkpoint: &Checkpoint) -> Result<Note> {
-        let missing = || {
-            refuse(format!("the note of {} is missing", checkpoint.id())).hint(format!(
-                "it belongs in {}; 'git checkpoint fetch' gets both refs of a session",
-                Address::of(checkpoint).notes_ref()
-            ))
+        let Some(note) = self.try_read(checkpoint)? else {
+            let message = format!("the note of {} is missing", checkpoint.id());
+            let notes_ref = Address::of(checkpoint).notes_ref();
+            bail!(Error::new(ErrorKind::Damaged, message).hint(format!(
+                "it belongs in {notes_ref}; 'git checkpoint fetch' gets both refs of a session"
+            )));
         };
-        Ok(self.try_read(checkpoint)?.ok_or_else(missing)?)
+        Ok(note)
+    }
+
+    /// Adds to `blobs` all that `note` needs, so that a copy of it can keep them alive. It came from these notes.
+    pub fn collect_blobs(
+        &self,
+        objects: &dyn Objects,
+        note: &Note,
+        blobs: &mut HashSet,
+    ) -> Result<()> {
+        for list in [note.exact.exceptions, note.dropped].into_iter().flatten() {
+            blobs.insert(list.0);
+        }
+        let mut attachments = note.attachments();
+        for conversation in note.conversations.values() {
+            chunks::collect_blobs(objects, conversation, blobs)?;
+            if conversation.earlier.is_some() {
+                for segment in chunks::segments(objects, conversation)? {
+                    attachments.extend(segment.attachments());
+                }
+            }
+        }
+        for attachment in attachments {
+            // A fetched note could name any blob of this repository, and a push would then send it.
+            if self.attached(attachment)? == Some(attachment) {
+                blobs.insert(attachment);
+            }
+        }
+        Ok(())
     }
 }
 
-const DOCTOR: &str = "'git checkpoint doctor' shows what is affected";
+fn read_root(repo: &Repo, address: &Address) -> Result<Entries> {
+    match refs::read(repo, &address.notes_ref())? {
+        Some(notes_commit) => tree::read(repo, commit::tree(repo, notes_commit)?),
+        None => Ok(Entries::new()),
+    }
+}
 
-/// `tree` with each blob attached to its object.
-pub fn attach(
-    repo: &ObjectBuffer,
-    tree: ObjectId,
-    notes: &[(ObjectId, ObjectId)],
+/// The one field that every version of a note has.
+#[derive(Deserialize)]
+struct Versioned {
+    version: u64,
+}
+
+fn parse(name: &str, data: &[u8]) -> Result<Note> {
+    match serde_json::from_slice::<Note>(data) {
+        Ok(mut note) => {
+            check_version(name, note.version.into())?;
+            note.drop_foreign_own();
+            Ok(note)
+        }
+        Err(error) => {
+            // A later version may have changed a field's type, and that is no damage.
+            if let Ok(versioned) = serde_json::from_slice::<Versioned>(data) {
+                check_version(name, versioned.version)?;
+            }
+            bail!(damaged(format!("{name} is damaged: {error}")))
+        }
+    }
+}
+
+fn damaged(message: String) -> Error {
+    Error::new(ErrorKind::Damaged, message).hint("'git checkpoint doctor' shows what is affected")
+}
+
+/// One entry of a notes tree.
+#[derive(Clone, Copy)]
+pub(super) struct Attachment {
+    pub object: ObjectId,
+    pub blob: ObjectId,
+}
+
+impl Attachment {
+    /// A blob attached to itself, which keeps it alive through `git gc` and `git notes prune`.
+    pub fn of_itself(blob: ObjectId) -> Self {
+        Self { object: blob, blob }
+    }
+
+    /// Adds the blob of `note`, to be attached to the checkpoint `commit`.
+    pub fn of_note(objects: &ObjectBuffer, commit: ObjectId, note: &Note) -> Result<Self> {
+        let mut json = serde_json::to_vec(note)?;
+        if json.len() as u64 >= MAX_NOTE_SIZE {
+            let limit = text::size(MAX_NOTE_SIZE);
+            let message = format!("the checkpoint's note would be larger than {limit}");
+            bail!(
+                Error::new(ErrorKind::TooLarge, message)
+                    .hint("ignore the paths that 'git checkpoint status' lists as omitted")
+            );
+        }
+        json.push(b'\n');
+        Ok(Self {
+            object: commit,
+            blob: objects.add(Kind::Blob, json)?,
+        })
+    }
+}
+
+/// Adds the notes tree that is `root` with the attachments.
+pub(super) fn attach(
+    objects: &ObjectBuffer,
+    root: ObjectId,
+    attachments: &[Attachment],
 ) -> Result<ObjectId> {
     let mut edits = Vec::new();
-    for (object, blob) in notes {
-        let hex = object.to_string();
-        edits.push((
-            RepoPath::new(format!("{}/{}", &hex[..2], &hex[2..])),
-            Some(Entry::blob(*blob)),
-        ));
-        // `git notes` may have flattened the tree, and it joins two notes of one object.
-        edits.push((RepoPath::new(hex), None));
+    for attachment in attachments {
+        let hex = attachment.object.to_string();
+        edits.push(TreeEdit {
+            path: RepoPath::new(format!("{}/{}", &hex[..2], &hex[2..])),
+            entry: Some(Entry::blob(attachment.blob)),
+        });
+        // `git notes` may have flattened the tree, and it would join two notes of one object.
+        edits.push(TreeEdit {
+            path: RepoPath::new(hex),
+            entry: None,
+        });
     }
-    repo.edit_tree(tree, &edits)
-}
-
-pub fn stage_note(repo: &ObjectBuffer, note: &Note) -> Result<ObjectId> {
-    let mut json = serde_json::to_vec(note)?;
-    if json.len() as u64 >= MAX_NOTE_SIZE {
-        bail!(
-            refuse(format!(
-                "the checkpoint's note would be larger than {}",
-                crate::model::text::size(MAX_NOTE_SIZE)
-            ))
-            .hint("ignore the paths that 'git checkpoint status' lists as omitted")
-        );
-    }
-    json.push(b'\n');
-    repo.stage(Kind::Blob, json)
-}
-
-/// Adds to `blobs` all that `note` refers to.
-pub fn blobs_of(repo: &Repo, note: &Note, blobs: &mut HashSet) -> Result<()> {
-    blobs.extend(
-        [note.exact.exceptions, note.dropped]
-            .into_iter()
-            .flatten()
-            .map(|blob| blob.0),
-    );
-    note.conversations
-        .values()
-        .try_for_each(|conversation| chunks::collect_blobs(repo, conversation, blobs))
+    tree::edit(objects, root, &edits)
 }

@@ -1,223 +1,229 @@
 //! From what the user typed to a checkpoint.
 
-use anyhow::{Result, bail};
-use time::OffsetDateTime;
+use std::collections::HashSet;
+use std::path::Path;
 
-use super::{Address, TRACKING};
-use crate::git::Objects;
-use crate::git::Repo;
-use crate::model::commit;
+use anyhow::{Result, bail};
+use gix::object::Kind;
+
+use super::address::{Address, TRACKING};
+use super::tips::all_tips;
+use crate::git::{Objects, Repo, commit, date, refs};
+use crate::model::commit::decode;
 use crate::model::selector::{Place, Selector};
 use crate::model::text::{listing, one_line};
-use crate::model::{Checkpoint, Name, bad_usage, refuse};
+use crate::model::{Checkpoint, Error, ErrorKind, History, Name};
 
 const LIST_HINT: &str = "'git checkpoint list' shows the checkpoints";
+/// Fewer digits of a commit id would too often be a number or a name as well.
+const MIN_COMMIT_DIGITS: usize = 7;
+/// How much of the user's text an error repeats.
+const QUOTED_LENGTH: usize = 80;
 
-pub fn checkpoint(repo: &Repo, current: Option<&str>, text: &str) -> Result<Checkpoint> {
-    let (session_text, place) = match Selector::parse(text) {
+/// The checkpoint that `selector` names. `current` is the session that a bare number belongs to.
+pub fn checkpoint(repo: &Repo, current: Option<&str>, selector: &str) -> Result<Checkpoint> {
+    let found = match Selector::parse(selector) {
         Selector::Word(word) => return by_word(repo, current, word),
-        Selector::In { session, place } => (session, place),
+        Selector::In {
+            session: Some(name),
+            place,
+        } => session(repo, name).and_then(|tip| at_place(repo, tip, place)),
+        Selector::In {
+            session: None,
+            place,
+        } => current_tip(repo, current).and_then(|tip| at_place(repo, tip, place)),
     };
-    let within = || {
-        let tip = match session_text.or(current) {
-            Some(name) if session_text.is_some() || !sessions_named(repo, name)?.is_empty() => session(repo, name)?,
-            Some(name) => bail!(
-                refuse(format!("the session '{}' has no checkpoints", one_line(name, 80)))
-                    .hint("make one with 'git checkpoint create'; 'git checkpoint sessions' lists the others")
-            ),
-            None => bail!(no_current_session(repo)),
-        };
-        at_place(repo, tip, place)
-    };
-    // A commit id may be all digits.
-    within().or_else(|error| by_commit(repo, text)?.pop().ok_or(error))
-}
-
-pub fn no_current_session(repo: &Repo) -> anyhow::Error {
-    match super::all_tips(repo).unwrap_or_default().first() {
-        Some(newest) => refuse("this worktree has no current session")
-            .hint(format!(
-                "name one, as in '{}' or '--session {}'",
-                newest.id(),
-                newest.session_label()
-            ))
-            .into(),
-        None => refuse("there are no checkpoints yet")
-            .hint("make one with 'git checkpoint create', or get some with 'git checkpoint fetch'")
-            .into(),
-    }
+    // What looked like a number may be a commit id that is all digits.
+    found.or_else(|error| by_commit(repo, selector)?.pop().ok_or(error))
 }
 
 /// The newest checkpoint of a session. A bare name that is not local means the fetched session of that name.
-pub fn session(repo: &Repo, text: &str) -> Result<Checkpoint> {
-    let unknown = || {
-        refuse(format!("there is no session '{}'", one_line(text, 80))).hint(
-            "'git checkpoint sessions' lists them, and 'git checkpoint fetch' gets a remote's",
-        )
+pub fn session(repo: &Repo, name: &str) -> Result<Checkpoint> {
+    let Some(tip) = only_one(name, sessions_named(repo, name)?)? else {
+        let message = format!("there is no session '{}'", one_line(name, QUOTED_LENGTH));
+        bail!(Error::new(ErrorKind::NotFound, message).hint(
+            "'git checkpoint sessions' lists them, and 'git checkpoint fetch' gets a remote's"
+        ));
     };
-    only_one(text, sessions_named(repo, text)?)?.ok_or_else(|| unknown().into())
+    Ok(tip)
 }
 
+/// The error for a command that needs a current session and has none.
+pub fn no_current_session(repo: &Repo) -> Error {
+    let tips = all_tips(repo).unwrap_or_default();
+    let Some(newest) = tips.first() else {
+        return Error::new(ErrorKind::NotFound, "there are no checkpoints yet").hint(
+            "make one with 'git checkpoint create', or get some with 'git checkpoint fetch'",
+        );
+    };
+    Error::new(ErrorKind::NotFound, "this worktree has no current session").hint(format!(
+        "name one, as in '{}' or '--session {}'",
+        newest.id(),
+        newest.session_label()
+    ))
+}
+
+fn current_tip(repo: &Repo, current: Option<&str>) -> Result<Checkpoint> {
+    let Some(name) = current else {
+        bail!(no_current_session(repo));
+    };
+    let Some(tip) = only_one(name, sessions_named(repo, name)?)? else {
+        let name = one_line(name, QUOTED_LENGTH);
+        let message = format!("the session '{name}' has no checkpoints");
+        bail!(Error::new(ErrorKind::NotFound, message).hint(
+            "make one with 'git checkpoint create'; 'git checkpoint sessions' lists the others"
+        ));
+    };
+    Ok(tip)
+}
+
+/// The newest checkpoint of each session that `text` can mean.
 fn sessions_named(repo: &Repo, text: &str) -> Result<Vec<Checkpoint>> {
-    let (remote, name) = text
-        .rsplit_once('/')
-        .map_or((None, text), |(remote, name)| (Some(remote), name));
-    let Ok(name) = Name::session(name) else {
+    let Some(address) = parse_address(text) else {
         return Ok(Vec::new());
     };
-    let address = Address {
-        remote: remote.map(str::to_owned),
-        name,
+    let tip = address.tip(repo)?;
+    if tip.is_some() || address.remote.is_some() {
+        return Ok(Vec::from_iter(tip));
+    }
+    let mut fetched = Vec::new();
+    for ref_name in refs::below(repo, TRACKING)?.keys() {
+        if let Some(copy) = Address::of_ref(ref_name)
+            && copy.name == address.name
+        {
+            fetched.extend(copy.tip(repo)?);
+        }
+    }
+    Ok(fetched)
+}
+
+/// `<session>` or `<remote>/<session>`.
+fn parse_address(text: &str) -> Option<Address> {
+    let address = match text.rsplit_once('/') {
+        Some((remote, name)) => Address::at(remote, &Name::session(name).ok()?),
+        None => Address::local(&Name::session(text).ok()?),
     };
-    if gix::validate::reference::name(address.session_ref().as_str().into()).is_err() {
-        return Ok(Vec::new());
-    }
-    let found = address.tip(repo)?;
-    if found.is_some() || remote.is_some() {
-        return Ok(Vec::from_iter(found));
-    }
-    let fetched = repo
-        .refs_below(TRACKING)?
-        .into_keys()
-        .filter_map(|name| Address::of_ref(&name));
-    fetched
-        .filter(|other| other.name == address.name)
-        .filter_map(|other| other.tip(repo).transpose())
-        .collect()
+    // The remote's name is the user's text, and becomes part of a path.
+    gix::validate::reference::name(address.session_ref().as_str().into()).ok()?;
+    Some(address)
 }
 
 fn at_place(repo: &Repo, tip: Checkpoint, place: Place) -> Result<Checkpoint> {
-    let session = tip.session_label();
     match place {
         Place::Newest => Ok(tip),
-        Place::Time(when) => {
-            let time = crate::git::date::parse(when)?;
-            let too_early = || {
-                refuse(format!(
-                    "{session} has no checkpoint as old as '{}'",
-                    one_line(when, 60)
-                ))
-                .hint(LIST_HINT)
-            };
-            Ok(super::find(repo, &tip, |found| found.time <= time)?.ok_or_else(too_early)?)
-        }
-        Place::Number(typed) => {
-            let number = typed
-                .parse::<u64>()
-                .ok()
-                .filter(|number| (1..=tip.number).contains(number));
-            let found = number
-                .map(|number| super::find(repo, &tip, |found| found.number <= number))
-                .transpose()?
-                .flatten();
-            if let Some(found) = found.filter(|found| Some(found.number) == number) {
-                return Ok(found);
-            }
-            let first = super::walk(repo, &tip)
-                .flatten()
-                .last()
-                .map_or(1, |first| first.number);
-            let dropped = if number.is_some() {
-                ", and that one was dropped"
-            } else {
-                ""
-            };
-            bail!(
-                refuse(format!(
-                    "there is no checkpoint {} in {session}: its numbers run from {first} to {}{dropped}",
-                    one_line(typed, 40),
-                    tip.number
-                ))
-                .hint(LIST_HINT)
-            )
-        }
+        Place::Time(typed) => at_time(repo, &tip, typed),
+        Place::Number(typed) => at_number(repo, &tip, typed),
     }
 }
 
+fn at_time(repo: &Repo, tip: &Checkpoint, typed: &str) -> Result<Checkpoint> {
+    let time = date::parse(typed)?;
+    let Some(checkpoint) = repo.find(tip, |checkpoint| checkpoint.time <= time)? else {
+        let session = tip.session_label();
+        let typed = one_line(typed, 60);
+        let message = format!("{session} has no checkpoint as old as '{typed}'");
+        bail!(Error::new(ErrorKind::NotFound, message).hint(LIST_HINT));
+    };
+    Ok(checkpoint)
+}
+
+fn at_number(repo: &Repo, tip: &Checkpoint, typed: &str) -> Result<Checkpoint> {
+    let mut remark = "";
+    if let Ok(number) = typed.parse::<u64>()
+        && (1..=tip.number).contains(&number)
+    {
+        match repo.find(tip, |checkpoint| checkpoint.number <= number)? {
+            Some(checkpoint) if checkpoint.number == number => return Ok(checkpoint),
+            _ => remark = ", and that one was dropped",
+        }
+    }
+    let oldest = repo.walk(tip).flatten().last();
+    let message = format!(
+        "there is no checkpoint {} in {}: its numbers run from {} to {}{remark}",
+        one_line(typed, 40),
+        tip.session_label(),
+        oldest.map_or(1, |oldest| oldest.number),
+        tip.number
+    );
+    bail!(Error::new(ErrorKind::NotFound, message).hint(LIST_HINT))
+}
+
+/// A session, a label or a commit id.
 fn by_word(repo: &Repo, current: Option<&str>, word: &str) -> Result<Checkpoint> {
     let mut candidates = sessions_named(repo, word)?;
     if let Ok(label) = Name::parse(word, "label") {
-        candidates.extend(by_label(repo, current, &label, candidates.is_empty())?);
+        // The current session's label comes first. The others are searched only if no session has that name.
+        let current = current.and_then(|name| session(repo, name).ok());
+        if let Some(labelled) = current.and_then(|tip| with_label(repo, &tip, &label)) {
+            candidates.push(labelled);
+        } else if candidates.is_empty() {
+            for tip in all_tips(repo)? {
+                candidates.extend(with_label(repo, &tip, &label));
+            }
+        }
     }
     candidates.extend(by_commit(repo, word)?);
-    let hint = match word.split_once('/') {
-        _ if std::path::Path::new(word).exists() => {
-            "a path goes after '--', as in 'git checkpoint restore 3 -- PATH'"
-        }
-        Some((remote, _)) if repo.remotes().iter().any(|known| known == remote) => {
-            "'git checkpoint fetch' gets a remote's sessions"
-        }
-        _ => LIST_HINT,
+
+    let Some(checkpoint) = only_one(word, candidates)? else {
+        let quoted = one_line(word, QUOTED_LENGTH);
+        let message = format!("'{quoted}' is not a checkpoint, a session or a label");
+        bail!(Error::new(ErrorKind::NotFound, message).hint(hint_for_unknown(repo, word)));
     };
-    let unknown = || {
-        refuse(format!(
-            "'{}' is not a checkpoint, a session or a label",
-            one_line(word, 80)
-        ))
-        .hint(hint)
-    };
-    only_one(word, candidates)?.ok_or_else(|| unknown().into())
+    Ok(checkpoint)
 }
 
-/// The current session's label wins; the other sessions are searched only if `everywhere`.
-fn by_label(
-    repo: &Repo,
-    current: Option<&str>,
-    label: &Name,
-    everywhere: bool,
-) -> Result<Vec<Checkpoint>> {
-    let labelled = |tip: &Checkpoint| {
-        super::walk(repo, tip)
-            .flatten()
-            .find(|found| found.label.as_ref() == Some(label))
-    };
-    let near = current
-        .and_then(|name| session(repo, name).ok())
-        .as_ref()
-        .and_then(labelled);
-    if near.is_some() || !everywhere {
-        return Ok(Vec::from_iter(near));
+fn hint_for_unknown(repo: &Repo, word: &str) -> &'static str {
+    if Path::new(word).exists() {
+        return "a path goes after '--', as in 'git checkpoint restore 3 -- PATH'";
     }
-    Ok(super::all_tips(repo)?.iter().filter_map(labelled).collect())
+    if let Some((remote, _)) = word.split_once('/')
+        && repo.remotes().iter().any(|known| known == remote)
+    {
+        return "'git checkpoint fetch' gets a remote's sessions";
+    }
+    LIST_HINT
 }
 
+fn with_label(repo: &Repo, tip: &Checkpoint, label: &Name) -> Option<Checkpoint> {
+    let mut checkpoints = repo.walk(tip).flatten();
+    checkpoints.find(|checkpoint| checkpoint.label.as_ref() == Some(label))
+}
+
+/// The checkpoints whose commits start with `hex`, or did before their session was rewritten.
 fn by_commit(repo: &Repo, hex: &str) -> Result<Vec<Checkpoint>> {
-    let commits = if hex.len() >= 7 {
-        crate::git::commit::with_prefix(repo, hex)
-    } else {
-        Vec::new()
-    };
-    let mut found = Vec::new();
-    for commit in commits {
-        let Some(wanted) = commit::decode(commit, &repo.read(commit, gix::object::Kind::Commit)?)?
-        else {
-            continue;
-        };
-        let tips = super::all_tips(repo)?
-            .into_iter()
-            .filter(|tip| tip.session_id == wanted.session_id);
-        let mut versions = tips.filter_map(|tip| {
-            super::find(repo, &tip, |other| other.number <= wanted.number).ok()?
-        });
-        found.extend(versions.find(|other| other.uid == wanted.uid));
+    let mut checkpoints = Vec::new();
+    if hex.len() < MIN_COMMIT_DIGITS {
+        return Ok(checkpoints);
     }
-    Ok(found)
+    for id in commit::with_prefix(repo, hex) {
+        if let Some(named) = decode(id, &repo.read(id, Kind::Commit)?)? {
+            checkpoints.extend(present_version(repo, &named)?);
+        }
+    }
+    Ok(checkpoints)
 }
 
-/// The same checkpoint here and at a remote is one candidate.
-fn only_one(text: &str, candidates: Vec<Checkpoint>) -> Result<Option<Checkpoint>> {
-    let mut seen = std::collections::HashSet::new();
-    let mut distinct: Vec<Checkpoint> = candidates
-        .into_iter()
-        .filter(|candidate| seen.insert(candidate.uid))
-        .collect();
-    if distinct.len() > 1 {
-        bail!(
-            refuse(format!("'{}' is ambiguous", one_line(text, 80))).hint(format!(
-                "write one of: {}",
-                listing(distinct.iter().map(Checkpoint::id), 10)
-            ))
-        );
+/// `old` as its session has it now, here or at a remote.
+fn present_version(repo: &Repo, old: &Checkpoint) -> Result<Option<Checkpoint>> {
+    for tip in all_tips(repo)? {
+        if tip.session_id == old.session_id
+            && let Ok(Some(checkpoint)) = repo.find(&tip, |other| other.number <= old.number)
+            && checkpoint.uid == old.uid
+        {
+            return Ok(Some(checkpoint));
+        }
     }
-    Ok(distinct.pop())
+    Ok(None)
+}
+
+/// Refuses if `text` has several meanings. The same checkpoint here and at a remote is one meaning.
+fn only_one(text: &str, mut candidates: Vec<Checkpoint>) -> Result<Option<Checkpoint>> {
+    let mut seen = HashSet::new();
+    candidates.retain(|candidate| seen.insert(candidate.uid));
+    if candidates.len() > 1 {
+        let message = format!("'{}' is ambiguous", one_line(text, QUOTED_LENGTH));
+        let ids = listing(candidates.iter().map(Checkpoint::id), 10);
+        bail!(Error::new(ErrorKind::Ambiguous, message).hint(format!("write one of: {ids}")));
+    }
+    Ok(candidates.pop())
 }

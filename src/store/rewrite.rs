@@ -7,144 +7,253 @@ use gix::ObjectId;
 use gix::hashtable::HashSet;
 use gix::object::Kind;
 
-use super::log::{Log, moved_meanwhile};
-use super::notes::{self, Notes};
-use crate::git::ObjectBuffer;
-use crate::git::Objects;
-use crate::git::Repo;
-use crate::git::refs::RefValue;
-use crate::model::commit;
+use super::lock::OldNotes;
+use super::locked_session::LockedSession;
+use super::notes::{Attachment, Notes, paths_for_note};
+use crate::git::refs::{self, RefValue};
+use crate::git::{ObjectBuffer, Objects, Repo, commit, diff};
+use crate::model::commit::encode;
 use crate::model::{BlobId, Checkpoint, Note, Uid};
 
-/// How many of a checkpoint's changed paths its note names.
-pub const PATHS_IN_NOTE: usize = 200;
+const PROGRESS_STAGE: &str = "Rewriting checkpoints";
+const MAX_DROPPED_LIST_SIZE: u64 = 256 << 20;
 
-/// Alters a surviving checkpoint and its note, if it has one.
+/// Alters a surviving checkpoint, and its note if it has one.
 pub type Amend<'a> = &'a mut dyn FnMut(&mut Checkpoint, Option<&mut Note>) -> Result<()>;
+
+/// Whether the project's commits stay parents of the checkpoints that were made on them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bases {
+    Keep,
+    Detach,
+}
+
+pub struct Rewrite<'a> {
+    /// The whole session, oldest first.
+    pub all: &'a [Checkpoint],
+    /// Those of `all` that stay, oldest first. If there are none, the session is deleted.
+    pub survivors: &'a [&'a Checkpoint],
+    pub bases: Bases,
+    pub amend: Option<Amend<'a>>,
+}
 
 /// The ids of the checkpoints that a session once had. Without them, what it dropped would look like others' new work.
 pub fn dropped(repo: &Repo, note: &Note) -> Result<BTreeSet<Uid>> {
-    let list = note
-        .dropped
-        .map(|blob| repo.read_at_most(blob.0, Kind::Blob, 256 << 20))
-        .transpose()?;
-    Ok(String::from_utf8_lossy(&list.unwrap_or_default())
-        .lines()
-        .filter_map(Uid::parse)
-        .collect())
+    let Some(BlobId(list)) = note.dropped else {
+        return Ok(BTreeSet::new());
+    };
+    let list = repo.read_at_most(list, Kind::Blob, MAX_DROPPED_LIST_SIZE)?;
+    let list = String::from_utf8_lossy(&list);
+    Ok(list.lines().filter_map(Uid::parse).collect())
 }
 
-/// Replaces the session by `survivors`, which are some of `all`, both oldest first.
 pub fn rewrite(
-    repo: &ObjectBuffer,
-    log: &mut Log,
-    all: &[Checkpoint],
-    survivors: &[&Checkpoint],
-    drop_bases: bool,
-    amend: Amend,
+    objects: &ObjectBuffer,
+    session: &mut LockedSession,
+    mut plan: Rewrite,
 ) -> Result<()> {
-    let Some(old_tip) = all.last() else {
+    let repo = objects.repo();
+    let Some(old_tip) = plan.all.last() else {
         return Ok(());
     };
-    let old_notes = Notes::open(repo, &log.address)?;
-    let mut gone = dropped(repo, &log.note)?;
-    gone.extend(all.iter().map(|checkpoint| checkpoint.uid));
-    for survivor in survivors {
-        gone.remove(&survivor.uid);
-    }
-    let list: String = gone.iter().map(|uid| format!("{uid}\n")).collect();
-    let dropped_list = (!gone.is_empty())
-        .then(|| repo.stage(Kind::Blob, list.into_bytes()))
-        .transpose()?
-        .map(BlobId);
-    let mut bases = HashSet::default();
-    for checkpoint in all.iter().filter(|_| !drop_bases) {
-        bases.extend(repo.commit_parents(checkpoint.commit)?);
-    }
-    let (mut attached, mut blobs) = (Vec::new(), HashSet::default());
-    let (mut last, mut turn_tree): (Option<Checkpoint>, Option<(u64, ObjectId)>) = (None, None);
-    let mut last_original: Option<&Checkpoint> = None;
-    for (done, original) in survivors.iter().enumerate() {
-        repo.observer
-            .progress("Rewriting checkpoints", done, survivors.len());
-        let (mut checkpoint, mut note) = ((*original).clone(), old_notes.try_read(original)?);
-        amend(&mut checkpoint, note.as_mut())?;
-        let same_predecessor = original.previous == last_original.map(|last| last.commit)
-            && last_original.map(|last| last.tree) == last.as_ref().map(|last| last.tree);
-        let before = last.as_ref().map_or_else(
-            || repo.tree_or_empty(checkpoint.head.commit),
-            |last| last.tree,
-        );
-        if let Some(turn) = checkpoint
-            .turn
-            .filter(|turn| turn_tree.is_none_or(|(known, _)| known != *turn))
-        {
-            turn_tree = Some((
-                turn,
-                if turn == checkpoint.number {
-                    checkpoint.tree
-                } else {
-                    before
-                },
-            ));
-        }
-        if !same_predecessor || checkpoint.tree != original.tree {
-            let changes = repo.diff_trees(before, checkpoint.tree)?;
-            checkpoint.changes = repo.measure(&changes);
-            if let (Some((_, start)), Some(_)) = (turn_tree, checkpoint.turn_changes) {
-                checkpoint.turn_changes =
-                    Some(repo.measure(&repo.diff_trees(start, checkpoint.tree)?));
-            }
-            if let Some(note) = &mut note {
-                note.files_changed = changes
-                    .into_iter()
-                    .take(PATHS_IN_NOTE)
-                    .map(|change| change.path)
-                    .collect();
-            }
-        }
-        checkpoint.previous = last.as_ref().map(|last| last.commit);
-        checkpoint.epoch = old_tip.epoch + 1;
-        checkpoint.highest = if done + 1 == survivors.len() {
-            old_tip.highest
-        } else {
-            checkpoint.number
-        };
-        let moved = last
-            .as_ref()
-            .is_none_or(|last| last.head.commit != checkpoint.head.commit);
-        let with_base = moved
-            && checkpoint
-                .head
-                .commit
-                .is_some_and(|base| bases.contains(&base));
-        checkpoint.commit = repo.stage(Kind::Commit, commit::encode(&checkpoint, with_base))?;
-        if let Some(mut note) = note {
-            note.dropped = dropped_list.filter(|_| done + 1 == survivors.len());
-            notes::blobs_of(repo, &note, &mut blobs)?;
-            attached.push((checkpoint.commit, notes::stage_note(repo, &note)?));
-        }
-        (last, last_original) = (Some(checkpoint), Some(*original));
-    }
-    repo.observer
-        .progress("Rewriting checkpoints", survivors.len(), survivors.len());
-    let Some(tip) = last else {
-        return log.delete(repo);
+    let mut rewriter = Rewriter {
+        objects,
+        old_notes: Notes::open(repo, &session.address)?,
+        old_tip,
+        dropped_list: add_dropped_list(objects, &session.note, &plan)?,
+        bases: bases_to_keep(repo, &plan)?,
+        last: None,
+        turn_start: None,
+        attachments: Vec::new(),
+        blobs: HashSet::default(),
     };
-    attached.extend(blobs.into_iter().map(|blob| (blob, blob)));
-    // The old notes stay until the session has moved, so that a crash leaves either version whole.
-    log.publish_notes(repo, &attached, &tip, false)?;
-    if !log.swap(
-        repo,
-        &log.address.session_ref(),
-        RefValue::At(old_tip.commit),
-        tip.commit,
-    )? {
-        bail!(moved_meanwhile(&log.address));
+
+    let total = plan.survivors.len();
+    for (index, original) in plan.survivors.iter().enumerate() {
+        repo.observer.progress(PROGRESS_STAGE, index, total);
+        let mut checkpoint = (*original).clone();
+        let mut note = rewriter.old_notes.try_read(original)?;
+        if let Some(amend) = &mut plan.amend {
+            amend(&mut checkpoint, note.as_mut())?;
+        }
+        rewriter.measure_again(original, &mut checkpoint, note.as_mut())?;
+        let place = if index + 1 == total {
+            Place::Newest
+        } else {
+            Place::Earlier
+        };
+        rewriter.add(original, checkpoint, note, place)?;
     }
-    log.publish_notes(repo, &attached, &tip, true)?;
-    [log.address.session_ref(), log.address.notes_ref()]
-        .iter()
-        .try_for_each(|name| crate::git::refs::drop_reflog(repo, name))?;
-    log.reload(repo)
+    repo.observer.progress(PROGRESS_STAGE, total, total);
+    rewriter.replace(session)
+}
+
+fn add_dropped_list(objects: &ObjectBuffer, note: &Note, plan: &Rewrite) -> Result<Option<BlobId>> {
+    let mut ids = dropped(objects.repo(), note)?;
+    ids.extend(plan.all.iter().map(|checkpoint| checkpoint.uid));
+    for survivor in plan.survivors {
+        ids.remove(&survivor.uid);
+    }
+    if ids.is_empty() {
+        return Ok(None);
+    }
+    let list: String = ids.iter().map(|id| format!("{id}\n")).collect();
+    Ok(Some(BlobId(objects.add(Kind::Blob, list.into_bytes())?)))
+}
+
+/// Only a commit that is a parent now may be one afterwards, so that a base that was detached stays so.
+fn bases_to_keep(repo: &Repo, plan: &Rewrite) -> Result<HashSet> {
+    let mut parents = HashSet::default();
+    if plan.bases == Bases::Keep {
+        for checkpoint in plan.all {
+            parents.extend(commit::parents(repo, checkpoint.commit)?);
+        }
+    }
+    Ok(parents)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Newest,
+    Earlier,
+}
+
+/// A surviving checkpoint, before and after.
+struct Rewritten<'a> {
+    original: &'a Checkpoint,
+    new: Checkpoint,
+}
+
+/// The files from which the changes of an agent's turn are counted.
+#[derive(Clone, Copy)]
+struct TurnStart {
+    turn: u64,
+    tree: ObjectId,
+}
+
+struct Rewriter<'a> {
+    objects: &'a ObjectBuffer,
+    old_notes: Notes<'a>,
+    old_tip: &'a Checkpoint,
+    dropped_list: Option<BlobId>,
+    bases: HashSet,
+    last: Option<Rewritten<'a>>,
+    turn_start: Option<TurnStart>,
+    /// The new notes.
+    attachments: Vec<Attachment>,
+    /// The blobs that the new notes need.
+    blobs: HashSet,
+}
+
+impl<'a> Rewriter<'a> {
+    /// Counts the checkpoint's changes again, if its files or those before it are not what they were.
+    fn measure_again(
+        &mut self,
+        original: &Checkpoint,
+        checkpoint: &mut Checkpoint,
+        note: Option<&mut Note>,
+    ) -> Result<()> {
+        let objects = self.objects;
+        let tree_before = match &self.last {
+            Some(last) => last.new.tree,
+            None => commit::tree_or_empty(objects.repo(), checkpoint.head.commit),
+        };
+        if let Some(turn) = checkpoint.turn
+            && self.turn_start.is_none_or(|start| start.turn != turn)
+        {
+            // If the checkpoint that opened the turn has been dropped, the one before this stands in for it.
+            let opens_turn = turn == checkpoint.number;
+            let tree = if opens_turn {
+                checkpoint.tree
+            } else {
+                tree_before
+            };
+            self.turn_start = Some(TurnStart { turn, tree });
+        }
+
+        let follows_same_files = match &self.last {
+            Some(last) => {
+                original.previous == Some(last.original.commit)
+                    && last.original.tree == last.new.tree
+            }
+            None => original.previous.is_none(),
+        };
+        if follows_same_files && checkpoint.tree == original.tree {
+            return Ok(());
+        }
+
+        let changes = diff::trees(objects, tree_before, checkpoint.tree)?;
+        checkpoint.changes = diff::measure(objects, &changes);
+        if let Some(note) = note {
+            note.files_changed = paths_for_note(&changes);
+        }
+        if let Some(start) = self.turn_start
+            && checkpoint.turn_changes.is_some()
+        {
+            let in_turn = diff::trees(objects, start.tree, checkpoint.tree)?;
+            checkpoint.turn_changes = Some(diff::measure(objects, &in_turn));
+        }
+        Ok(())
+    }
+
+    /// Adds the commit and the note of the next surviving checkpoint.
+    fn add(
+        &mut self,
+        original: &'a Checkpoint,
+        mut checkpoint: Checkpoint,
+        note: Option<Note>,
+        place: Place,
+    ) -> Result<()> {
+        let previous = self.last.as_ref().map(|last| &last.new);
+        checkpoint.previous = previous.map(|previous| previous.commit);
+        checkpoint.epoch = self.old_tip.epoch + 1;
+        checkpoint.highest = match place {
+            Place::Newest => self.old_tip.highest,
+            Place::Earlier => checkpoint.number,
+        };
+        let base = checkpoint.head.commit;
+        let base_is_new = previous.is_none_or(|previous| previous.head.commit != base);
+        let with_base = base_is_new && base.is_some_and(|base| self.bases.contains(&base));
+        checkpoint.commit = self
+            .objects
+            .add(Kind::Commit, encode(&checkpoint, with_base))?;
+
+        if let Some(mut note) = note {
+            note.dropped = match place {
+                Place::Newest => self.dropped_list,
+                Place::Earlier => None,
+            };
+            self.old_notes
+                .collect_blobs(self.objects, &note, &mut self.blobs)?;
+            let attachment = Attachment::of_note(self.objects, checkpoint.commit, &note)?;
+            self.attachments.push(attachment);
+        }
+        self.last = Some(Rewritten {
+            original,
+            new: checkpoint,
+        });
+        Ok(())
+    }
+
+    /// Moves the session's refs to the new checkpoints.
+    fn replace(self, session: &mut LockedSession) -> Result<()> {
+        let repo = self.objects.repo();
+        let lock = &session.lock;
+        let Some(Rewritten { new: tip, .. }) = self.last else {
+            return lock.delete_session(repo);
+        };
+        let mut attachments = self.attachments;
+        attachments.extend(self.blobs.into_iter().map(Attachment::of_itself));
+
+        // The old notes stay until the session has moved, so that a crash leaves either version whole.
+        lock.write_notes(self.objects, &attachments, &tip, OldNotes::Keep)?;
+        if !lock.swap_session(repo, RefValue::At(self.old_tip.commit), tip.commit)? {
+            bail!(lock.moved_meanwhile());
+        }
+        lock.write_notes(self.objects, &attachments, &tip, OldNotes::Discard)?;
+
+        refs::drop_reflog(repo, &lock.address.session_ref())?;
+        refs::drop_reflog(repo, &lock.address.notes_ref())?;
+        session.reload(repo)
+    }
 }

@@ -1,55 +1,57 @@
 //! What a worktree remembers between commands. All that matters of it can be found again from the refs.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Notes, SESSIONS};
+use super::address::SESSIONS;
+use super::notes::Notes;
+use super::tips::read_tips;
 use crate::git::Repo;
 use crate::model::{Name, RepoPath, Uid};
-use crate::platform::disk;
+use crate::platform::disk::{self, Durability};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct State {
+    /// The session that was last written here.
     pub current: Option<Name>,
+    /// Paths that are kept out of checkpoints although no ignore rule may cover them.
     pub held: BTreeSet<RepoPath>,
     /// When files were last restored here, in microseconds since 1970.
     pub restored_at: i64,
-    /// Keys the digests by which a conversation file is recognised. It never leaves this worktree.
+    /// The key of the digests by which a conversation file is recognised. It never leaves this worktree.
     pub digest_key: Option<Uid>,
 }
 
-fn path(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("state.json")
-}
-
 impl State {
-    pub fn stored(repo: &Repo) -> Option<Self> {
-        serde_json::from_slice(&std::fs::read(path(repo)).ok()?).ok()
+    pub fn load(repo: &Repo) -> Result<Self> {
+        match Self::stored(repo) {
+            Some(state) => Ok(state),
+            None => Self::from_refs(repo),
+        }
     }
 
-    pub fn load(repo: &Repo) -> Result<Self> {
-        if let Some(state) = Self::stored(repo) {
-            return Ok(state);
-        }
-        let tips = super::read_tips(repo, SESSIONS)?
+    fn stored(repo: &Repo) -> Option<Self> {
+        let json = std::fs::read(repo.paths().worktree_state()).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+
+    /// The state that the newest checkpoint of this worktree records.
+    fn from_refs(repo: &Repo) -> Result<Self> {
+        let newest = read_tips(repo, SESSIONS)?
             .into_iter()
-            .filter_map(|(_, tip)| tip.ok());
-        let Some(newest) = tips
+            .filter_map(|tip| tip.checkpoint.ok())
             .filter(|tip| tip.worktree == repo.worktree_id())
-            .max_by_key(|tip| tip.time)
-        else {
+            .max_by_key(|tip| tip.time);
+        let Some(newest) = newest else {
             return Ok(Self::default());
         };
-        let held = Notes::of(repo, &newest)
-            .map(|note| note.held)
-            .unwrap_or_default();
+        let note = Notes::of(repo, &newest).unwrap_or_default();
         Ok(Self {
             current: Some(newest.session),
-            held: held.into_iter().collect(),
+            held: note.held.into_iter().collect(),
             ..Self::default()
         })
     }
@@ -59,19 +61,16 @@ impl State {
         if stored.as_ref() == Some(self) {
             return Ok(());
         }
-        // To lose a held path in a power cut would let the next checkpoint capture it.
-        let held_changed = stored.is_none_or(|stored| stored.held != self.held);
-        let durability = if held_changed && !self.held.is_empty() {
-            disk::Durability::Flushed
+        // If a power cut lost a held path, the next checkpoint would capture it.
+        let held_has_changed = stored.is_none_or(|stored| stored.held != self.held);
+        let durability = if held_has_changed && !self.held.is_empty() {
+            Durability::Flushed
         } else {
-            disk::Durability::Unflushed
+            Durability::Unflushed
         };
-        disk::replace_via(
-            &path(repo).with_extension("new"),
-            &path(repo),
-            disk::ORDINARY,
-            &serde_json::to_vec(self)?,
-            durability,
-        )
+        let path = repo.paths().worktree_state();
+        let temporary = path.with_extension("new");
+        let json = serde_json::to_vec(self)?;
+        disk::replace_via(&temporary, &path, disk::ORDINARY, &json, durability)
     }
 }

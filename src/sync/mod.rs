@@ -1,3 +1,4 @@
 //! Exchanging sessions with remotes.
 
+pub mod divergence;
 pub mod refspecs;

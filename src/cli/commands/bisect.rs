@@ -1,19 +1,15 @@
-use std::ffi::OsString;
-use std::process::{Command, Stdio};
-use std::time::Duration;
+//! `bisect`.
 
-use anyhow::{Result, bail};
+use std::ffi::OsString;
+
+use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::spans;
+use crate::cli::output::{Out, Tone, spans};
 use crate::cli::{completion, render};
-use crate::git::REPOSITORY_VARIABLES;
-use crate::git::patch::PatchStyle;
-use crate::git::pathspec::Pathspec;
-use crate::model::refuse;
-use crate::platform;
-use crate::service::restore::bisect;
-use crate::service::restore::bisect::Options;
+use crate::service::Signals;
+use crate::service::restore::bisect::{self, BisectReport, BisectRequest};
+use crate::service::restore::test_command;
 
 /// Find the first checkpoint at which a command fails
 ///
@@ -41,100 +37,42 @@ pub struct Bisect {
 
 impl Bisect {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let options = Options {
-            good: self.good.as_deref(),
-            bad: self.bad.as_deref(),
+        let repository = cx.repository()?;
+        let request = BisectRequest {
+            good: self.good,
+            bad: self.bad,
             in_place: self.in_place,
         };
-        cx.terminal.catch_signals();
-        let report = bisect::bisect(&workspace, &options, &mut |checkpoint, directory| {
+        // Ctrl-C must not end the program before the working tree has been put back.
+        cx.terminal.catch();
+        let report = bisect::bisect(&repository, request, &mut |checkpoint, directory| {
             cx.terminal.say(&format!(
                 "Testing {}: {}",
                 checkpoint.id(),
                 checkpoint.summary
             ));
-            self.test(cx, directory)
+            test_command::run(&self.command, directory, &*cx.terminal)
         })?;
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            let bad = &report.first_bad;
-            out.line(spans![
-                render::id(bad),
-                " is the first bad checkpoint: ",
-                &bad.summary
-            ])?;
-            render::section(
-                out,
-                "Prompt:",
-                report
-                    .prompt
-                    .iter()
-                    .flat_map(|prompt| prompt.lines())
-                    .map(str::to_owned)
-                    .collect(),
-            )?;
-            render::section(
-                out,
-                "These were skipped, and any of them may be the first:",
-                report.skipped.clone(),
-            )?;
-            let before = report.last_good.as_ref().map_or_else(
-                || workspace.repo.tree_or_empty(bad.head.commit),
-                |good| good.tree,
-            );
-            render::patch(
-                out,
-                &crate::git::ObjectBuffer::scratch(workspace.repo.clone()),
-                (before, bad.tree),
-                PatchStyle::Stat,
-                &Pathspec::everything(),
-            )?;
-            if report.last_good.is_none() {
-                out.line(
-                    "No earlier checkpoint passes, so the fault may be older than the session.",
-                )
-            } else {
-                Ok(())
-            }
-        })
+        cx.report(cx.output(&repository), &report, describe)
     }
+}
 
-    fn test(&self, cx: &Context, directory: &std::path::Path) -> Result<i32> {
-        // A script in the working tree may be newer than the checkpoint.
-        let (typed, here) = (
-            std::path::Path::new(&self.command[0]),
-            std::env::current_dir()?,
-        );
-        let is_path = typed.components().count() > 1;
-        let program = [directory, &here]
-            .iter()
-            .map(|base| base.join(typed))
-            .find(|found| is_path && found.exists());
-        let mut command = Command::new(program.as_deref().unwrap_or(typed));
-        command
-            .args(&self.command[1..])
-            .current_dir(directory)
-            .stdin(Stdio::null())
-            .stdout(std::io::stderr());
-        for variable in REPOSITORY_VARIABLES {
-            command.env_remove(variable);
-        }
-        let mut child = command.spawn().map_err(|error| {
-            refuse(format!("cannot run '{}': {error}", typed.display()))
-                .hint("check the command; one that needs ignored files needs --in-place")
-        })?;
-        loop {
-            if let Some(signal) = cx.terminal.deferred_signal() {
-                platform::pass_signal(&child, signal);
-                child.wait()?;
-                bail!("interrupted");
-            }
-            match child.try_wait()? {
-                Some(status) if cx.terminal.deferred_signal().is_none() => {
-                    return Ok(platform::exit_code(status));
-                }
-                _ => std::thread::sleep(Duration::from_millis(5)),
-            }
-        }
+fn describe(out: &mut Out, report: &BisectReport) -> Result<()> {
+    let bad = &report.first_bad;
+    out.line(spans![
+        render::id(bad),
+        " is the first bad checkpoint: ",
+        &bad.summary
+    ])?;
+    let prompt = report.prompt.as_deref().unwrap_or_default();
+    render::section(out, "Prompt:", Vec::from_iter(prompt.lines()))?;
+    let heading = "These were skipped, and any of them may be the first:";
+    render::section(out, heading, report.skipped.clone())?;
+    for line in report.stat.split_inclusive('\n') {
+        out.patch_line(line.as_bytes(), Tone::Plain)?;
     }
+    if report.last_good.is_none() {
+        out.line("No earlier checkpoint passes, so the fault may be older than the session.")?;
+    }
+    Ok(())
 }

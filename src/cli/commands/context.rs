@@ -1,15 +1,18 @@
+//! `context`.
+
 use std::path::Path;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
 use crate::cli::context::Context;
-use crate::cli::output::{Out, spans};
+use crate::cli::output::Out;
 use crate::cli::{input, render};
 use crate::model::context::Sample;
-use crate::model::{Observer, refuse};
-use crate::service::save::context;
-use crate::service::save::context::{Signal, Status};
+use crate::model::{Error, ErrorKind, json};
+use crate::service::save::context::{self, ContextReport, RecordRequest, Signal};
+
+const MAX_REPORT_SIZE: u64 = 16 << 20;
 
 /// Record how full an agent's context is
 ///
@@ -77,17 +80,16 @@ enum Action {
 
 impl ContextUse {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let status = match self.action {
-            Action::Status => context::status(&workspace)?,
+        let repository = cx.repository()?;
+        let report = match self.action {
+            Action::Status => context::status(&repository)?,
             Action::Record { source, confidence } => {
-                let sample =
-                    Sample::from_report(&read_report()?, source.parse()?, confidence.parse()?);
-                if sample.is_empty() {
-                    cx.terminal
-                        .notice("the report has no window size, token count or percentage, so nothing was recorded");
-                }
-                context::record(&workspace, sample)?
+                let request = RecordRequest {
+                    report: read_report()?,
+                    source: source.parse()?,
+                    confidence: confidence.parse()?,
+                };
+                context::record(&repository, request)?
             }
             Action::Signal { event, manual } => {
                 let signal = match event {
@@ -96,69 +98,57 @@ impl ContextUse {
                     Event::Delivered => Signal::Delivered,
                     Event::SessionEnd => Signal::SessionEnd,
                 };
-                context::signal(&workspace, signal)?
+                context::signal(&repository, signal)?
             }
         };
-        cx.report(cx.out(Some(&workspace.repo)), &status, describe)
+        cx.report(cx.output(&repository), &report, describe)
     }
 }
 
 fn read_report() -> Result<Value> {
+    let text = input::text(Path::new("-"), "report", MAX_REPORT_SIZE)?;
+    let message = match json::parse(text.as_bytes()) {
+        Ok(report @ Value::Object(_)) => return Ok(report),
+        Ok(_) => "the report on standard input is not a JSON object".to_owned(),
+        Err(error) => format!("the report on standard input is not JSON: {error}"),
+    };
     let hint =
-        "pipe in one JSON object, such as {\"context_window\": 200000, \"used_tokens\": 50000}";
-    match crate::model::json::parse(input::text(Path::new("-"), "report", 16 << 20)?.as_bytes()) {
-        Ok(report @ Value::Object(_)) => Ok(report),
-        Ok(_) => bail!(refuse("the report on standard input is not a JSON object").hint(hint)),
-        Err(error) => {
-            bail!(refuse(format!("the report on standard input is not JSON: {error}")).hint(hint))
-        }
-    }
+        r#"pipe in one JSON object, such as {"context_window": 200000, "used_tokens": 50000}"#;
+    bail!(Error::new(ErrorKind::InvalidInput, message).hint(hint))
 }
 
-fn describe(out: &mut Out, status: &Status) -> Result<()> {
-    let Sample {
-        window_tokens,
-        used_tokens,
-        used_percentage,
-        model,
-        source,
-        confidence,
-        ..
-    } = &status.sample;
-    let tokens = match (used_tokens, window_tokens) {
-        (Some(used), Some(window)) => Some(format!("{used} of {window} tokens")),
-        (used, window) => used
-            .map(|used| format!("{used} tokens"))
-            .or(window.map(|window| format!("a window of {window} tokens"))),
-    };
-    let parts: Vec<String> = [
-        used_percentage.map(|percent| format!("{percent:.0}% full")),
-        tokens,
-        model.clone(),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
-    out.line(if parts.is_empty() {
-        "Context: no sample yet".to_owned()
-    } else {
-        format!("Context: {} ({source}, {confidence})", parts.join(", "))
-    })?;
-    let reason = status
-        .reason
-        .as_ref()
-        .map(|reason| format!(": {reason}"))
-        .unwrap_or_default();
-    out.line(format!(
-        "Phase: {}{reason} (generation {})",
-        status.phase, status.generation
-    ))?;
-    status.checkpoint.iter().try_for_each(|checkpoint| {
-        out.line(spans![
-            "Created ",
-            render::id(checkpoint),
-            ": ",
-            &checkpoint.summary
-        ])
-    })
+fn describe(out: &mut Out, report: &ContextReport) -> Result<()> {
+    out.line(format!("Context: {}", describe_sample(&report.sample)))?;
+    let mut phase = report.phase.to_string();
+    if let Some(reason) = &report.reason {
+        phase.push_str(&format!(": {reason}"));
+    }
+    out.line(format!("Phase: {phase} (generation {})", report.generation))?;
+    if let Some(checkpoint) = &report.checkpoint {
+        out.line(render::created(checkpoint))?;
+    }
+    Ok(())
+}
+
+fn describe_sample(sample: &Sample) -> String {
+    let mut parts = Vec::new();
+    if let Some(percentage) = sample.used_percentage {
+        parts.push(format!("{percentage:.0}% full"));
+    }
+    match (sample.used_tokens, sample.window_tokens) {
+        (Some(used), Some(window)) => parts.push(format!("{used} of {window} tokens")),
+        (Some(used), None) => parts.push(format!("{used} tokens")),
+        (None, Some(window)) => parts.push(format!("a window of {window} tokens")),
+        (None, None) => {}
+    }
+    parts.extend(sample.model.clone());
+    if parts.is_empty() {
+        return "no sample yet".to_owned();
+    }
+    format!(
+        "{} ({}, {})",
+        parts.join(", "),
+        sample.source,
+        sample.confidence
+    )
 }

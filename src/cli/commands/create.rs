@@ -1,3 +1,5 @@
+//! `create`.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -5,11 +7,12 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::{Out, spans};
 use crate::cli::{input, render};
-use crate::conversation::Input;
 use crate::model::Usage;
 use crate::model::text::count;
-use crate::service::save::create;
-use crate::service::save::create::Created;
+use crate::service::save::create::{self, ConversationSource, CreateReport, CreateRequest};
+
+const MAX_SYSTEM_PROMPT_SIZE: u64 = 64 << 20;
+const MAX_USAGE_KEY_LENGTH: usize = 64;
 
 /// Save the working tree, and a conversation with it
 ///
@@ -41,7 +44,7 @@ pub struct Create {
     tools: Vec<String>,
     /// Tokens that this step spent, as in input=1200; may be repeated
     #[arg(long, value_name = "KEY=N", value_parser = parse_usage)]
-    usage: Vec<(String, u64)>,
+    usage: Vec<TokenCount>,
     /// What to do next, for the briefing; an empty one clears it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
@@ -53,80 +56,78 @@ pub struct Create {
     allow_empty: bool,
 }
 
-fn parse_usage(text: &str) -> Result<(String, u64), &'static str> {
-    let is_key = |key: &str| {
-        (1..=64).contains(&key.len())
-            && key
-                .chars()
-                .all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
-    };
-    let pair = text
-        .split_once('=')
-        .and_then(|(key, number)| Some((key.to_owned(), number.parse().ok()?)));
-    pair.filter(|(key, _)| is_key(key))
-        .ok_or("write a name and a whole number, as in input=1200")
+/// One `--usage`.
+#[derive(Clone)]
+struct TokenCount {
+    key: String,
+    tokens: u64,
+}
+
+fn parse_usage(text: &str) -> Result<TokenCount, &'static str> {
+    let is_key_character = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+    if let Some((key, tokens)) = text.split_once('=')
+        && (1..=MAX_USAGE_KEY_LENGTH).contains(&key.len())
+        && key.chars().all(is_key_character)
+        && let Ok(tokens) = tokens.parse()
+    {
+        let key = key.to_owned();
+        return Ok(TokenCount { key, tokens });
+    }
+    Err("write a name and a whole number, as in input=1200")
 }
 
 impl Create {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let open = |path: &Path| {
-            if path == Path::new("-") {
-                Input::from_stream("on standard input", std::io::stdin())
-            } else {
-                Input::open(path)
-            }
+        let repository = cx.repository()?;
+        let system_prompt = match &self.system_prompt {
+            Some(path) => Some(input::bytes(path, "system prompt", MAX_SYSTEM_PROMPT_SIZE)?),
+            None => None,
         };
-        let options = create::Options {
-            conversation: self.conversation.as_deref().map(open).transpose()?,
-            system_prompt: self
-                .system_prompt
-                .map(|path| input::bytes(&path, "system prompt", 64 << 20))
-                .transpose()?,
+        let usage = self
+            .usage
+            .into_iter()
+            .map(|count| (count.key, count.tokens));
+        let request = CreateRequest {
             message: self.message,
             label: self.label,
+            conversation: self.conversation.map(conversation_source),
             model: self.model,
+            system_prompt,
             tools: self.tools,
-            usage: Usage::of(self.usage),
+            usage: Usage::of(usage),
             note: self.note,
             include: self.include,
             allow_empty: self.allow_empty,
         };
-        let out = cx.out(Some(&workspace.repo));
-        match create::create(&workspace, options)? {
-            Some(created) => cx.report(out, &created, describe),
-            None => cx.report(
-                out,
-                &serde_json::json!({"created": false, "enabled": false}),
-                |out, _| {
-                    out.line(
-                        "Checkpoints are switched off by checkpoint.enabled; nothing was saved",
-                    )
-                },
-            ),
-        }
+        let report = create::create(&repository, request)?;
+        cx.report(cx.output(&repository), &report, describe)
     }
 }
 
-fn describe(out: &mut Out, report: &Created) -> Result<()> {
-    let checkpoint = &report.shown.checkpoint;
-    if report.created {
-        let mut line = spans![
-            "Created ",
-            render::id(checkpoint),
-            ": ",
-            &checkpoint.summary
-        ];
+fn conversation_source(path: PathBuf) -> ConversationSource {
+    if path == Path::new("-") {
+        return ConversationSource::StandardInput;
+    }
+    ConversationSource::File(path)
+}
+
+fn describe(out: &mut Out, report: &CreateReport) -> Result<()> {
+    let CreateReport::Saved(saved) = report else {
+        return out.line("Checkpoints are switched off by checkpoint.enabled; nothing was saved");
+    };
+    let checkpoint = &saved.shown.checkpoint;
+    if saved.created {
+        let mut line = render::created(checkpoint);
         let size = render::changes(&checkpoint.changes);
         if !size.is_empty() {
             line.push(spans![" (", size, ")"]);
         }
         out.line(line)?;
+        if saved.redacted > 0 {
+            out.line(format!("Redacted {}", count(saved.redacted, "value")))?;
+        }
     } else {
         out.line(spans!["Nothing has changed since ", render::id(checkpoint)])?;
     }
-    if report.redacted > 0 && report.created {
-        out.line(format!("Redacted {}", count(report.redacted, "value")))?;
-    }
-    render::reasons(out, "Omitted:", &report.shown.omitted)
+    render::reasons(out, "Omitted:", &saved.shown.omitted)
 }

@@ -63,7 +63,7 @@ impl Diff {
             let patch = (style == PatchStyle::Appliable)
                 .then(|| {
                     comparison
-                        .objects
+                        .objects()
                         .patch_text(comparison.trees, style, &paths, usize::MAX)
                 })
                 .transpose()?;
@@ -76,7 +76,7 @@ impl Diff {
         } else {
             render::patch(
                 &mut out,
-                &comparison.objects,
+                comparison.objects(),
                 comparison.trees,
                 style,
                 &paths,

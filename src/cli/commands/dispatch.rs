@@ -7,8 +7,9 @@ use anyhow::Result;
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
-    bisect, blame, brief, context, create, diff, doctor, enable, export, extras, fetch, history,
-    hook, list, prune, push, restore, resume, revert, run, search, show, status, task, undo,
+    bisect, blame, brief, context, create, diff, doctor, enable, export, extras, fetch, fork,
+    history, hook, list, prune, push, restore, resume, revert, run, search, show, status, task,
+    undo,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -38,7 +39,7 @@ pub enum Command {
     Fetch(fetch::Fetch),
     Clone(fetch::CloneRepository),
     Resume(resume::Resume),
-    Fork(resume::Fork),
+    Fork(fork::Fork),
     History(history::History),
     Rewind(history::Rewind),
     Compact(history::Compact),

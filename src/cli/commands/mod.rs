@@ -12,6 +12,7 @@ mod enable;
 mod export;
 mod extras;
 mod fetch;
+mod fork;
 mod history;
 pub mod hook;
 mod list;

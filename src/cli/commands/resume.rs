@@ -1,14 +1,12 @@
+//! `resume`.
+
 use anyhow::Result;
-use serde::Serialize;
 
 use super::enable::agent_name_parser;
-use super::restore::{Continued, continuation};
 use crate::cli::context::Context;
-use crate::cli::output::spans;
+use crate::cli::output::Out;
 use crate::cli::{completion, render};
-use crate::service::inspect::brief;
-use crate::service::restore::resume;
-use crate::service::restore::resume::{Options, Resumed};
+use crate::service::restore::resume::{self, ResumeReport, ResumeRequest};
 
 /// Take up a session here: its files, conversation and task
 ///
@@ -38,89 +36,43 @@ pub struct Resume {
     force: bool,
 }
 
-#[derive(Serialize)]
-struct Report {
-    #[serde(flatten)]
-    resumed: Resumed,
-    briefing: Option<String>,
-}
-
 impl Resume {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let resumed = resume::resume(
-            &workspace,
-            self.id.as_deref(),
-            &Options {
-                branch: self.branch,
-                keep_new: self.keep_new,
-                force: self.force,
-            },
-        )?;
-        let (target, workspace) = (
-            resumed.target.clone(),
-            workspace.in_session(&resumed.target.session),
-        );
-        let briefed = workspace
-            .resolve(Some(&target.number.to_string()))
-            .unwrap_or(target.clone());
-        let briefing = brief::brief(&workspace, &briefed)
-            .inspect_err(|error| workspace.repo.observer.notice(&format!("{error:#}")));
-        let report = Report {
-            resumed,
-            briefing: briefing.ok().map(|briefing| briefing.text),
+        let repository = cx.repository()?;
+        let request = ResumeRequest {
+            id: self.id,
+            branch: self.branch,
+            agent: self.agent,
+            keep_new: self.keep_new,
+            force: self.force,
         };
-        let report = Continued {
-            report,
-            continuation: continuation(
-                &workspace,
-                &target,
-                self.agent.as_deref().and_then(crate::agents::named),
-            ),
-        };
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, Continued { report: Report { resumed, briefing }, continuation }| {
-            render::restored(out, &resumed.travelled, spans!["Resumed ", render::id(&target), ": ", &target.summary], None)?;
-            if let Some(before) = &resumed.return_to {
-                out.line(format!("To return to what was here: git checkpoint resume {before}"))?;
-            }
-            if resumed.base_differs {
-                out.line(format!("It was made on {}, which is not HEAD, so 'git status' also shows the difference between the two.", target.head))?;
-                out.line(format!("To work on that base: git checkpoint resume {} --branch", briefed.id()))?;
-            }
-            render::continuation(out, continuation.as_ref())?;
-            briefing.iter().try_for_each(|text| out.line(format!("\n{}", text.trim_end())))
-        })?;
-        render::outcome(&report.report.resumed.travelled)
+        let report = resume::resume(&repository, request)?;
+        cx.report(cx.output(&repository), &report, describe)?;
+        render::outcome(&report.restored)
     }
 }
 
-/// Start a new session from a checkpoint
-///
-/// The new session has the checkpoint's files, conversation and task, records its parent, and becomes the current
-/// one. The working tree is not changed. This is how to keep both sides when a session has diverged.
-#[derive(clap::Args)]
-#[command(after_help = "Examples:
-  git checkpoint fork last other-approach
-  git checkpoint fork origin/fix-login fix-login-theirs")]
-pub struct Fork {
-    /// The checkpoint to start from
-    #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
-    id: String,
-    /// The new session's name
-    name: String,
-}
-
-impl Fork {
-    pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let source = workspace.resolve(Some(&self.id))?;
-        let first = resume::fork(&workspace, &source, &self.name)?;
-        cx.report(cx.out(Some(&workspace.repo)), &crate::service::inspect::show::show(&workspace.repo, &first)?, |out, _| {
-            out.line(spans!["Forked ", render::id(&source), " as ", render::id(&first), ", now the current session"])?;
-            out.line(format!(
-                "The working tree is unchanged. To get that checkpoint's files: git checkpoint resume {}",
-                first.session
-            ))
-        })
+fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
+    let headline = render::headline("Resumed", &report.target);
+    render::restored(out, &report.restored, headline, None)?;
+    if let Some(before) = &report.return_to {
+        out.line(format!(
+            "To return to what was here: git checkpoint resume {before}"
+        ))?;
     }
+    if report.base_differs {
+        out.line(format!(
+            "It was made on {}, which is not HEAD, so 'git status' also shows the difference between the two.",
+            report.target.head
+        ))?;
+        out.line(format!(
+            "To work on that base: git checkpoint resume {} --branch",
+            report.local_id
+        ))?;
+    }
+    render::continuation(out, report.continuation.as_ref())?;
+    if let Some(briefing) = &report.briefing {
+        out.line(format!("\n{}", briefing.trim_end()))?;
+    }
+    Ok(())
 }

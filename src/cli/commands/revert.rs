@@ -1,14 +1,15 @@
+//! `revert`.
+
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
+use crate::cli::output::Out;
 use crate::cli::{completion, render};
-use crate::model::refuse;
 use crate::model::text::listing;
-use crate::service::restore::revert;
-use crate::service::restore::revert::Options;
+use crate::service::restore::revert::{self, RevertReport, RevertRequest};
 
 /// Take out the change that some checkpoints made
 ///
@@ -40,56 +41,43 @@ pub struct Revert {
 
 impl Revert {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let Self {
-            ids,
-            merge,
-            dry_run,
-            force,
-            paths,
-        } = self;
-        let mut workspace = cx.workspace()?;
-        // To take out a whole session is too much to ask through the environment.
-        workspace
-            .requested
-            .take_if(|_| ids.is_empty() && cx.global.session.is_empty());
-        let report = revert::revert(
-            &workspace,
-            &Options {
-                ids,
-                paths,
-                merge,
-                dry_run,
-                force,
-            },
-        )?;
-        let out = cx.out(Some(&workspace.repo));
-        let conflicts: Vec<String> = report.conflicts.iter().map(|path| out.path(path)).collect();
-        cx.report(out, &report, |out, report| {
-            let verb = match (report.applied, report.travelled.changes.is_empty()) {
-                (false, _) => return Ok(()),
-                (_, true) => "Nothing is left to revert of",
-                _ if dry_run => "Would revert",
-                _ => "Reverted",
-            };
-            render::restored(
-                out,
-                &report.travelled,
-                &format!("{verb} {}", listing(&report.reverted, 5)),
-                Some("undo"),
-            )?;
-            render::section(out, "Conflicts to resolve:", conflicts.clone())
-        })?;
-        if !report.applied {
-            bail!(
-                refuse(format!("later changes conflict with this revert in: {}", listing(conflicts, 50))).hint(
-                    "nothing was changed; --merge writes conflict markers, and '-- PATH' reverts only some files"
-                )
-            );
+        let repository = cx.repository()?;
+        let request = RevertRequest {
+            ids: self.ids,
+            // To take out a whole session is too much to ask through the environment.
+            whole_session: !cx.global.session.is_empty(),
+            paths: self.paths,
+            merge: self.merge,
+            dry_run: self.dry_run,
+            force: self.force,
+        };
+        let report = revert::revert(&repository, request)?;
+        let out = cx.output(&repository);
+        let refusal = report.refusal(|path| out.path(path));
+        cx.report(out, &report, describe)?;
+        if let Some(refusal) = refusal {
+            bail!(refusal);
         }
-        if conflicts.is_empty() {
-            render::outcome(&report.travelled)
-        } else {
-            Err(Exit(1).into())
+        if !report.conflicts.is_empty() {
+            bail!(Exit(1));
         }
+        render::outcome(&report.restored)
     }
+}
+
+fn describe(out: &mut Out, report: &RevertReport) -> Result<()> {
+    if !report.applied {
+        return Ok(());
+    }
+    let verb = if report.restored.changes.is_empty() {
+        "Nothing is left to revert of"
+    } else if report.restored.dry_run {
+        "Would revert"
+    } else {
+        "Reverted"
+    };
+    let headline = format!("{verb} {}", listing(&report.reverted, 5));
+    render::restored(out, &report.restored, headline, Some("undo"))?;
+    let conflicts: Vec<String> = report.conflicts.iter().map(|path| out.path(path)).collect();
+    render::section(out, "Conflicts to resolve:", conflicts)
 }

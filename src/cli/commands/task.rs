@@ -1,15 +1,18 @@
-use std::path::PathBuf;
+//! `task`.
 
-use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
 use serde_json::Value;
 
 use crate::cli::context::Context;
 use crate::cli::output::spans;
 use crate::cli::{completion, input, render};
-use crate::model::refuse;
 use crate::model::task::{MAX_TASK_SIZE, StepChange, TaskChange};
 use crate::model::text::one_line;
-use crate::service::save::task;
+use crate::model::{Error, ErrorKind, json};
+use crate::service::Repository;
+use crate::service::save::task::{self, ReadTaskRequest, TaskReport};
 
 /// Write, update, read or clear the session's task
 ///
@@ -82,7 +85,7 @@ struct Fields {
     steps: Vec<String>,
     /// A key of the state, whose value is JSON or else text; may be repeated
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_state)]
-    state: Vec<(String, Value)>,
+    state: Vec<StateEntry>,
     /// A decision that was made; may be repeated
     #[arg(long = "decision", value_name = "TEXT")]
     decisions: Vec<String>,
@@ -94,57 +97,58 @@ struct Fields {
     unresolved: Option<Vec<String>>,
 }
 
-fn parse_state(text: &str) -> Result<(String, Value), &'static str> {
-    let (key, value) = text
-        .split_once('=')
-        .filter(|(key, _)| !key.is_empty())
-        .ok_or("write it as KEY=VALUE")?;
-    Ok((
-        key.to_owned(),
-        serde_json::from_str(value).unwrap_or_else(|_| value.into()),
-    ))
+/// One `--state`.
+#[derive(Clone)]
+struct StateEntry {
+    key: String,
+    value: Value,
+}
+
+fn parse_state(text: &str) -> Result<StateEntry, &'static str> {
+    match text.split_once('=') {
+        Some((key, value)) if !key.is_empty() => Ok(StateEntry {
+            key: key.to_owned(),
+            value: serde_json::from_str(value).unwrap_or_else(|_| value.into()),
+        }),
+        _ => Err("write it as KEY=VALUE"),
+    }
 }
 
 /// A last `=word` in lower case is a status, so that a misspelt one is refused and does not become a new step.
 fn parse_step(text: String) -> StepChange {
-    let is_status = |word: &str| {
-        word.len() > 3
-            && word
-                .chars()
-                .all(|c| c.is_ascii_lowercase() || c == '_' || c == '-')
-    };
-    match text.rsplit_once('=').filter(|(_, word)| is_status(word)) {
-        Some((step, status)) => StepChange {
+    let is_status_character = |c: char| c.is_ascii_lowercase() || c == '_' || c == '-';
+    if let Some((step, status)) = text.rsplit_once('=')
+        && status.len() > 3
+        && status.chars().all(is_status_character)
+    {
+        return StepChange {
             step: step.to_owned(),
             status: Some(status.to_owned()),
             result: None,
-        },
-        None => StepChange {
-            step: text,
-            status: None,
-            result: None,
-        },
+        };
+    }
+    StepChange {
+        step: text,
+        status: None,
+        result: None,
     }
 }
 
 impl Fields {
+    /// The flags, on top of the document if there is one.
     fn into_change(self) -> Result<TaskChange> {
-        let mut change = self
-            .from
-            .as_deref()
-            .map(read_document)
-            .transpose()?
-            .unwrap_or_default();
-        (change.task, change.status) = (self.task.or(change.task), self.status.or(change.status));
-        (change.blocked, change.unresolved) = (
-            self.blocked.or(change.blocked),
-            self.unresolved.or(change.unresolved),
-        );
-        change
-            .progress
-            .get_or_insert_default()
-            .extend(self.steps.into_iter().map(parse_step));
-        change.state.get_or_insert_default().extend(self.state);
+        let mut change = match &self.from {
+            Some(path) => read_document(path)?,
+            None => TaskChange::default(),
+        };
+        change.task = self.task.or(change.task);
+        change.status = self.status.or(change.status);
+        change.blocked = self.blocked.or(change.blocked);
+        change.unresolved = self.unresolved.or(change.unresolved);
+        let steps = self.steps.into_iter().map(parse_step);
+        change.progress.get_or_insert_default().extend(steps);
+        let state = self.state.into_iter().map(|entry| (entry.key, entry.value));
+        change.state.get_or_insert_default().extend(state);
         change
             .decisions
             .get_or_insert_default()
@@ -153,61 +157,56 @@ impl Fields {
     }
 }
 
-fn read_document(path: &std::path::Path) -> Result<TaskChange> {
+fn read_document(path: &Path) -> Result<TaskChange> {
     let text = input::text(path, "task document", MAX_TASK_SIZE as u64)?;
-    let document = crate::model::json::parse::<Value>(text.as_bytes()).or_else(|as_json| {
-        serde_saphyr::from_str(&text).map_err(|as_yaml| {
-            let cause = if text.trim_start().starts_with(['{', '[']) {
-                as_json.to_string()
-            } else {
-                as_yaml.to_string()
-            };
-            refuse(format!(
-                "the task document '{}' is neither JSON nor YAML: {}",
-                path.display(),
-                one_line(cause.lines().next().unwrap_or_default(), 200)
-            ))
-            .hint("the stored task is unchanged")
-        })
-    })?;
-    Ok(TaskChange::from_json(document)?)
+    let json_error = match json::parse::<Value>(text.as_bytes()) {
+        Ok(document) => return Ok(TaskChange::from_json(document)?),
+        Err(error) => error,
+    };
+    let yaml_error = match serde_saphyr::from_str(&text) {
+        Ok(document) => return Ok(TaskChange::from_json(document)?),
+        Err(error) => error,
+    };
+    let looks_like_json = text.trim_start().starts_with(['{', '[']);
+    let cause = if looks_like_json {
+        json_error.to_string()
+    } else {
+        yaml_error.to_string()
+    };
+    let message = format!(
+        "the task document '{}' is neither JSON nor YAML: {}",
+        path.display(),
+        one_line(cause.lines().next().unwrap_or_default(), 200)
+    );
+    bail!(Error::new(ErrorKind::InvalidInput, message).hint("the stored task is unchanged"))
 }
 
 impl Task {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let (out, update) = (
-            cx.out(Some(&workspace.repo)),
-            matches!(self.action, Action::Update(_)),
-        );
-        let (task, checkpoint, done) = match self.action {
+        let repository = cx.repository()?;
+        match self.action {
             Action::Read { id } => {
-                return cx.report(out, &task::read(&workspace, id.as_deref())?, |out, task| {
-                    out.json(task)
-                });
+                let task = task::read(&repository, ReadTaskRequest { id })?;
+                cx.report(cx.output(&repository), &task, |out, task| out.json(task))
             }
-            Action::Clear => (None, task::clear(&workspace)?, "Cleared"),
-            Action::Write(fields) | Action::Update(fields) => {
-                let (task, checkpoint) = task::write(&workspace, fields.into_change()?, update)?;
-                (
-                    Some(task),
-                    Some(checkpoint),
-                    if update { "Updated" } else { "Wrote" },
-                )
+            Action::Write(fields) => {
+                let report = task::write(&repository, fields.into_change()?)?;
+                print(cx, &repository, &report, "Wrote")
             }
-        };
-        cx.report(
-            out,
-            &serde_json::json!({"task": task, "checkpoint": checkpoint}),
-            |out, _| {
-                out.line(
-                    checkpoint
-                        .as_ref()
-                        .map_or("There is no task to clear".into(), |checkpoint| {
-                            spans![done, " the task in ", render::id(checkpoint)]
-                        }),
-                )
-            },
-        )
+            Action::Update(fields) => {
+                let report = task::update(&repository, fields.into_change()?)?;
+                print(cx, &repository, &report, "Updated")
+            }
+            Action::Clear => print(cx, &repository, &task::clear(&repository)?, "Cleared"),
+        }
     }
+}
+
+fn print(cx: &Context, repository: &Repository, report: &TaskReport, verb: &str) -> Result<()> {
+    cx.report(cx.output(repository), report, |out, report| {
+        match &report.checkpoint {
+            Some(checkpoint) => out.line(spans![verb, " the task in ", render::id(checkpoint)]),
+            None => out.line("There is no task to clear"),
+        }
+    })
 }

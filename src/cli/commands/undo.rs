@@ -1,12 +1,12 @@
+//! `undo` and `redo`.
+
 use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::spans;
 use crate::cli::render;
-use crate::engine::Workspace;
-use crate::engine::travel::RestoreReport;
-use crate::service::restore::undo;
-use crate::service::restore::undo::Options;
+use crate::service::Repository;
+use crate::service::restore::RestoreReport;
+use crate::service::restore::undo::{self, UndoRequest};
 
 #[derive(clap::Args)]
 struct Flags {
@@ -48,51 +48,51 @@ pub struct Redo {
 
 impl Undo {
     pub fn run(self, cx: &Context) -> Result<()> {
-        self.flags.run(cx, undo::undo, "back", "redo")
+        let repository = cx.repository()?;
+        let report = undo::undo(&repository, self.flags.request())?;
+        print(cx, &repository, &report, "back", "redo")
     }
 }
 
 impl Redo {
     pub fn run(self, cx: &Context) -> Result<()> {
+        let repository = cx.repository()?;
+        let report = undo::redo(&repository, self.flags.request())?;
         let reverse = if self.flags.steps {
             "undo --steps"
         } else {
             "undo"
         };
-        self.flags.run(cx, undo::redo, "forward", reverse)
+        print(cx, &repository, &report, "forward", reverse)
     }
 }
 
 impl Flags {
-    fn run(
-        self,
-        cx: &Context,
-        go: fn(&Workspace, Options) -> Result<RestoreReport>,
-        direction: &str,
-        reverse: &str,
-    ) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let report = go(
-            &workspace,
-            Options {
-                steps: self.steps,
-                force: self.force,
-                dry_run: self.dry_run,
-            },
-        )?;
-        let target = report
-            .target
-            .as_ref()
-            .map(|target| spans![render::id(target), ": ", &target.summary])
-            .unwrap_or_default();
-        let headline = spans![
-            if self.dry_run { "Would go" } else { "Went" },
-            format!(" {direction} to "),
-            target
-        ];
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            render::restored(out, report, &headline, Some(reverse))
-        })?;
-        render::outcome(&report)
+    fn request(&self) -> UndoRequest {
+        UndoRequest {
+            steps: self.steps,
+            force: self.force,
+            dry_run: self.dry_run,
+        }
     }
+}
+
+/// `reverse` is the command that takes this one back.
+fn print(
+    cx: &Context,
+    repository: &Repository,
+    report: &RestoreReport,
+    direction: &str,
+    reverse: &str,
+) -> Result<()> {
+    let verb = if report.dry_run { "Would go" } else { "Went" };
+    let verb = format!("{verb} {direction} to");
+    let headline = report
+        .target
+        .as_ref()
+        .map(|target| render::headline(&verb, target));
+    cx.report(cx.output(repository), report, |out, report| {
+        render::restored(out, report, headline.unwrap_or_default(), Some(reverse))
+    })?;
+    render::outcome(report)
 }

@@ -2,7 +2,7 @@
 
 use time::OffsetDateTime;
 
-use crate::cli::output::{Line, Tone, paint};
+use crate::cli::output::{Line, Tone, paint, spans};
 use crate::model::checkpoint::now;
 use crate::model::text::count;
 use crate::model::{Changes, Checkpoint};
@@ -22,6 +22,16 @@ const UNITS: [(&str, i64); 7] = [
     ("minute", MINUTE),
     ("second", 1),
 ];
+
+/// The line that announces a new checkpoint.
+pub fn created(checkpoint: &Checkpoint) -> Line {
+    headline("Created", checkpoint)
+}
+
+/// `verb`, then the checkpoint's id and summary.
+pub fn headline(verb: &str, checkpoint: &Checkpoint) -> Line {
+    spans![verb, " ", id(checkpoint), ": ", &checkpoint.summary]
+}
 
 pub fn id(checkpoint: &Checkpoint) -> Line {
     paint(Tone::Id, checkpoint.id())
@@ -63,7 +73,10 @@ pub fn divergence(copy: &AtRemote) -> String {
         behind,
         ..
     } = copy;
-    match copy.state {
+    match serde_plain::to_string(&copy.state)
+        .unwrap_or_default()
+        .as_str()
+    {
         "diverged" => format!("diverged from {remote} ({ahead} ahead, {behind} behind)"),
         "ahead" => format!("{ahead} ahead of {remote}"),
         "behind" => format!("{behind} behind {remote}"),

@@ -4,10 +4,10 @@ use anyhow::{Result, bail};
 
 use super::checkpoint::id;
 use super::lists::{action, reasons, section};
-use crate::agents::native::Continuation;
+
 use crate::cli::exit::Exit;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
-use crate::engine::travel::RestoreReport;
+use crate::service::restore::{Continuation, RestoreReport};
 
 /// What the command did, under `headline`. `reverse` is the command that takes it back.
 pub fn restored(
@@ -56,7 +56,11 @@ fn changed_files(out: &mut Out, report: &RestoreReport) -> Result<()> {
             .iter()
             .any(|failed| failed.path == change.path);
         if !has_failed {
-            lines.push(spans![action(change.action), " ", out.path(&change.path)]);
+            lines.push(spans![
+                action(&change.action.to_string()),
+                " ",
+                out.path(&change.path)
+            ]);
         }
     }
     section(out, "", lines)

@@ -11,11 +11,12 @@ use gix::object::Kind as ObjectKind;
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::{Access, Preview};
 use crate::git::ObjectBuffer;
 use crate::git::Objects;
 use crate::git::diff::{is_binary, lines as diff_lines};
 use crate::git::tree::Entry;
+use crate::model::History;
 use crate::model::{Checkpoint, Kind, RepoPath, Uid, bad_usage, refuse};
 use crate::store;
 use crate::store::Notes;
@@ -63,14 +64,19 @@ pub fn blame(
         workspace.resolve(at)?,
     );
     // Its objects must outlive the blame.
-    let mut edit = Edit::look_closely(&workspace.in_session(&tip.session))?;
+    let mut edit = Preview::new(&workspace.in_session(&tip.session))?;
     let on_disk = at.is_none() && tip.remote.is_none() && repo.has_workdir();
     let tree = if on_disk {
-        edit.capture(&edit.session()?)?.files.tree
+        {
+            let session = edit.current_session()?;
+            crate::engine::capture(&mut edit, &session)?
+        }
+        .files
+        .tree
     } else {
         tip.tree
     };
-    let repo = &*edit.repo;
+    let repo = edit.objects();
     let Some(entry) = repo.entry_at(tree, &path)?.filter(Entry::has_blob) else {
         let place = if on_disk {
             "the working tree, apart from what is ignored or omitted".to_owned()
@@ -215,7 +221,7 @@ fn version_at(
     let mut changes = Vec::new();
     let (mut later, mut blob) = (Some(tip.clone()), blob_at(repo, tip.tree, &path)?);
     while let Some(checkpoint) = later {
-        later = store::previous(repo, &checkpoint)?;
+        later = repo.previous(&checkpoint)?;
         let before = later.as_ref().map_or_else(
             || repo.tree_or_empty(checkpoint.head.commit),
             |before| before.tree,
@@ -236,7 +242,10 @@ fn version_at(
             .map(|source| version_at(repo, &source, path, hops - 1))
             .transpose()?;
         let found_there = checkpoint.previous.is_none() && checkpoint.kind != Kind::MANUAL;
-        let (travels, reverts) = (checkpoint.kind.travels(), checkpoint.kind == Kind::REVERT);
+        let (travels, reverts) = (
+            checkpoint.kind.restores_files(),
+            checkpoint.kind == Kind::REVERT,
+        );
         let origin = if found_there {
             Origin::Before
         } else {
@@ -279,16 +288,16 @@ fn source_of(
     } else {
         checkpoint.to
     };
-    let Some(uid) = uid.filter(|_| hops > 0 && !checkpoint.kind.retraces()) else {
+    let Some(uid) = uid.filter(|_| hops > 0 && !checkpoint.kind.is_undo_or_redo()) else {
         return Ok(None);
     };
     let is_source = |found: &Checkpoint| found.uid == uid;
-    if store::find(repo, checkpoint, is_source)?.is_some() {
+    if repo.find(checkpoint, is_source)?.is_some() {
         return Ok(None);
     }
     Ok(store::all_tips(repo)?
         .iter()
-        .find_map(|tip| store::find(repo, tip, is_source).ok()?))
+        .find_map(|tip| repo.find(tip, is_source).ok()?))
 }
 
 /// Each line takes its origin from the first of `sources` that has it, and else is `new`.

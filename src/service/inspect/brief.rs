@@ -7,7 +7,7 @@ use gix::ObjectId;
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::{Access, Preview};
 use crate::model::task::StepStatus;
 use crate::model::task::{Step, Task};
 use crate::model::text::{clip, count, one_line, printable};
@@ -102,15 +102,18 @@ fn drift(
     checkpoint: &Checkpoint,
     dirty_then: &BTreeSet<RepoPath>,
 ) -> Result<Drift> {
-    let mut edit = Edit::look(&workspace.in_session(&checkpoint.session))?;
-    let present = edit.capture(&edit.session()?)?;
+    let mut edit = Preview::without_content(&workspace.in_session(&checkpoint.session))?;
+    let present = {
+        let session = edit.current_session()?;
+        crate::engine::capture(&mut edit, &session)?
+    };
     let (then, now) = (&checkpoint.head, &present.head);
     let dirty_now = changed_paths(
-        &*edit.repo,
+        edit.objects(),
         workspace.repo.tree_or_empty(now.commit),
         present.files.tree,
     )?;
-    let mut changed = changed_paths(&*edit.repo, checkpoint.tree, present.files.tree)?;
+    let mut changed = changed_paths(edit.objects(), checkpoint.tree, present.files.tree)?;
     let nested_then = Notes::of(&workspace.repo, checkpoint)?.nested;
     let in_nested = present.links.iter().filter(|link| {
         let differs = |old: &crate::model::note::Link| {

@@ -5,7 +5,7 @@ use gix::ObjectId;
 use serde::Serialize;
 
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::{Access, Preview};
 use crate::git::pathspec::Pathspec;
 use crate::model::note::Link;
 use crate::model::{Checkpoint, RepoPath};
@@ -18,7 +18,7 @@ pub struct Comparison {
     pub from: Option<Checkpoint>,
     /// `None` is the working tree.
     pub to: Option<Checkpoint>,
-    pub objects: std::rc::Rc<crate::git::ObjectBuffer>,
+    pub preview: Preview,
 }
 
 #[derive(Serialize)]
@@ -36,20 +36,26 @@ pub fn compare(
 ) -> Result<Comparison> {
     let (repo, first) = (&workspace.repo, workspace.resolve(first)?);
     if worktree {
-        let mut edit = Edit::look_closely(&workspace.in_session(&first.session))?;
-        let present = edit.capture(&edit.session()?)?;
+        let mut edit = Preview::new(&workspace.in_session(&first.session))?;
+        let present = {
+            let session = edit.current_session()?;
+            crate::engine::capture(&mut edit, &session)?
+        };
 
         mention_nested(workspace, Some(&first), &present.links);
         return Ok(Comparison {
             trees: (first.tree, present.files.tree),
             from: Some(first),
             to: None,
-            objects: edit.repo,
+            preview: edit,
         });
     }
     let (from, to) = match second {
         Some(second) => (Some(first), workspace.resolve(Some(second))?),
-        None => (store::state_before(repo, &first)?, first),
+        None => (
+            crate::timeline::turns::state_before(crate::git::Objects::repo(repo), &first)?,
+            first,
+        ),
     };
     if from.as_ref().is_some_and(|from| from.details != to.details) {
         mention_nested(
@@ -65,7 +71,7 @@ pub fn compare(
         trees: (old, to.tree),
         from,
         to: Some(to),
-        objects: crate::git::ObjectBuffer::scratch(repo.clone()).into(),
+        preview: Preview::new(workspace)?,
     })
 }
 
@@ -88,8 +94,12 @@ fn mention_nested(workspace: &Workspace, from: Option<&Checkpoint>, after: &[Lin
 }
 
 impl Comparison {
+    pub fn objects(&self) -> &crate::git::ObjectBuffer {
+        self.preview.objects()
+    }
+
     pub fn files(&self, _workspace: &Workspace, paths: &Pathspec) -> Result<Vec<ChangedFile>> {
-        changed_files(&self.objects, self.trees, paths)
+        changed_files(self.objects(), self.trees, paths)
     }
 }
 

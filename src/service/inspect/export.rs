@@ -84,7 +84,7 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
         repo.observer.progress("Reading checkpoints", done, total);
         let note = notes.read(&checkpoint)?;
         let before = chapters.last().map_or_else(
-            || store::tree_before(repo, &checkpoint),
+            || crate::engine::changes::tree_before(repo, &checkpoint),
             |last| Ok(last.checkpoint.tree),
         )?;
         // More than is kept, so that the cut cannot leave half a credential for the rules to miss.

@@ -12,12 +12,13 @@ use crate::conversation::turns;
 pub use crate::conversation::turns::Role;
 use crate::conversation::turns::{Message, Turn};
 use crate::engine::Workspace;
+use crate::engine::{CheckpointBuilder, When};
 use crate::git::Repo;
 use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::model::{BlobId, Checkpoint, Kind, Scope, Usage, refuse};
-use crate::service::save::create::CheckpointBuilder;
+use crate::service::save::finish::finish;
 use crate::store;
 use crate::store::{Address, Notes};
 
@@ -49,7 +50,9 @@ pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> 
     let notes = Notes::open(repo, &Address::of(at))?;
     // Going back, a turn stays with the last checkpoint that had it, even if a rewound one had a turn of that number.
     let (mut later, mut open) = (at.clone(), placed.len());
-    for earlier in store::lineage(repo, at, Scope::has_conversation) {
+    for earlier in
+        crate::timeline::lineage::lineage(repo, at, crate::timeline::lineage::Part::Conversation)
+    {
         let Ok(note) = notes
             .read(&earlier)
             .inspect_err(|error| repo.observer.notice(&format!("{error:#}")))
@@ -160,17 +163,12 @@ pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
         return Ok(report(&old, 0, None));
     }
     let new = edit::ending_at(repo, &agents::readers(), &segments, turn)?;
-    if new.segment != old.segment {
-        step.note().usage.segment = new.stats.usage.clone();
-    }
-    step.note()
-        .conversations
-        .insert(MAIN.to_owned(), new.clone());
-    step.summarise(&format!("Rewind to turn {}", turn.number));
+    step.rewind_conversation(new.clone());
+    step.set_summary(&format!("Rewind to turn {}", turn.number));
     Ok(report(
         &new,
         old.turns() - turn.number,
-        Some(step.finish(true)?.shown.checkpoint),
+        Some(finish(workspace, step, When::Always)?.checkpoint),
     ))
 }
 
@@ -203,29 +201,14 @@ pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
         );
     }
     let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
-    let task = step.note().task.clone();
-    let options = CompactOptions {
-        summary: step.redactor.text(summary.trim()),
-        task: task.as_ref(),
-        redactor: &step.redactor,
-        readers: &agents::readers(),
-    };
-    let Compaction {
-        conversation: new,
-        blobs,
-        folded,
-    } = edit::compact(&step.edit.repo, &old, options)?;
-    let (segment, note) = (new.segment, step.note());
-    note.conversations.insert(MAIN.to_owned(), new);
-    note.usage.segment = Usage::default();
-    note.recovery.generation += 1;
-    step.draft.blobs.extend(blobs.into_iter().map(BlobId));
-    step.summarise(&format!("Compact {}", count(folded.folded_turns, "turn")));
-    let created = step.finish(true)?;
+    let folded = step.compact_conversation(&old, summary.trim(), &agents::readers())?;
+    let segment = step.note().conversation().map_or(0, |main| main.segment);
+    step.set_summary(&format!("Compact {}", count(folded.folded_turns, "turn")));
+    let created = finish(workspace, step, When::Always)?;
     Ok(Compacted {
         folded,
         segment,
         redacted: created.redacted,
-        checkpoint: created.shown.checkpoint,
+        checkpoint: created.checkpoint,
     })
 }

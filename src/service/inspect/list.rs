@@ -9,9 +9,10 @@ use time::OffsetDateTime;
 use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
+use crate::model::History;
 use crate::model::{Checkpoint, Kind};
-use crate::service::restore::undo;
 use crate::store;
+use crate::timeline::undo;
 
 /// How the summary of a `prompt` checkpoint begins.
 pub const BEFORE_PROMPT: &str = "Before: ";
@@ -58,7 +59,7 @@ impl Cursor {
     fn stands_alone(&mut self, repo: &Repo) -> bool {
         let next = &self.next;
         let changed = || {
-            store::previous(repo, next)
+            repo.previous(next)
                 .is_ok_and(|before| before.is_none_or(|before| !before.same_files(next)))
         };
         if next.kind == Kind::PROMPT {
@@ -82,7 +83,7 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
         .find(|tip| tip.remote.is_none() && Some(&tip.session) == current.as_ref());
     let origin = own_tip
         .filter(|_| repo.has_workdir())
-        .and_then(|tip| undo::position(repo, tip).ok())
+        .and_then(|tip| undo::position(crate::git::Objects::repo(repo), tip).ok())
         .map(|found| found.origin);
     let mut cursors: Vec<Cursor> = tips
         .into_iter()
@@ -116,7 +117,12 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
                 .filter(|_| whole_turn)
                 .unwrap_or(checkpoint.changes);
             if checkpoint.kind == Kind::TOOL && whole_turn {
-                let start = store::turn_start(repo, &checkpoint).ok().flatten();
+                let start = crate::timeline::turns::turn_start(
+                    crate::git::Objects::repo(repo),
+                    &checkpoint,
+                )
+                .ok()
+                .flatten();
                 let prompt = start
                     .and_then(|start| start.summary.strip_prefix(BEFORE_PROMPT).map(str::to_owned));
                 checkpoint.summary = prompt.unwrap_or(checkpoint.summary);
@@ -128,7 +134,7 @@ pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
                 });
             }
         }
-        match store::previous(repo, &cursor.next) {
+        match repo.previous(&cursor.next) {
             Ok(Some(before)) => {
                 queue.push(key(at, &before));
                 cursor.next = before;
@@ -159,6 +165,9 @@ fn touches(repo: &Repo, checkpoint: &Checkpoint, paths: &Pathspec) -> Result<boo
     if paths.is_everything() {
         return Ok(true);
     }
-    let changes = repo.diff_trees(store::tree_before(repo, checkpoint)?, checkpoint.tree)?;
+    let changes = repo.diff_trees(
+        crate::engine::changes::tree_before(repo, checkpoint)?,
+        checkpoint.tree,
+    )?;
     Ok(changes.iter().any(|change| paths.matches(&change.path)))
 }

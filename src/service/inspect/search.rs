@@ -18,6 +18,7 @@ use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::diff::is_binary;
 use crate::git::tree::Entry;
+use crate::model::History;
 use crate::model::conversation::{Conversation, Memory};
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, Note, RepoPath, bad_usage};
@@ -62,7 +63,7 @@ pub fn search(
     };
     let mut sessions: Vec<Vec<Checkpoint>> = Vec::new();
     for tip in workspace.tips_of(options.session)? {
-        let readable = store::walk(repo, &tip).filter_map(|found| {
+        let readable = repo.walk(&tip).filter_map(|found| {
             found
                 .inspect_err(|error| repo.observer.notice(&format!("{error:#}")))
                 .ok()
@@ -249,7 +250,7 @@ impl Search<'_> {
     /// As `git log -S`: the files in which the number of matches changed.
     fn code(&mut self, checkpoint: &Checkpoint) -> Result<()> {
         let repo = self.repo;
-        let before = store::previous(repo, checkpoint)?.map_or_else(
+        let before = repo.previous(checkpoint)?.map_or_else(
             || repo.tree_or_empty(checkpoint.head.commit),
             |before| before.tree,
         );

@@ -5,63 +5,10 @@ use serde::Serialize;
 
 use crate::engine::Workspace;
 use crate::git::Repo;
+use crate::model::History;
 use crate::model::{Checkpoint, Usage};
 use crate::store;
 use crate::store::Notes;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Divergence {
-    pub ahead: u64,
-    pub behind: u64,
-    /// One side has been rewritten since they last agreed.
-    pub rewritten: bool,
-}
-
-impl Divergence {
-    /// Checkpoints are matched by their ids, which a rewrite keeps; those that a rewrite has dropped do not count.
-    pub fn between(repo: &Repo, ours: &Checkpoint, theirs: &Checkpoint) -> Result<Self> {
-        let (mut sides, mut counts) = ([ours.clone(), theirs.clone()], [0, 0]);
-        while sides[0].epoch == sides[1].epoch {
-            if sides[0].commit == sides[1].commit {
-                return Ok(Self {
-                    ahead: counts[0],
-                    behind: counts[1],
-                    rewritten: false,
-                });
-            }
-            let later = usize::from(sides[1].number > sides[0].number);
-            let Some(before) = store::previous(repo, &sides[later])? else {
-                break;
-            };
-            (sides[later], counts[later]) = (before, counts[later] + 1);
-        }
-        let (a, b) = (store::history(repo, ours)?, store::history(repo, theirs)?);
-        let only_in = |side: &[Checkpoint], other: &[Checkpoint], other_tip: &Checkpoint| {
-            let mut known =
-                store::rewrite::dropped(repo, &Notes::of(repo, other_tip).unwrap_or_default())?;
-            known.extend(other.iter().map(|checkpoint| checkpoint.uid));
-            Ok::<_, anyhow::Error>(
-                side.iter().filter(|one| !known.contains(&one.uid)).count() as u64
-            )
-        };
-        let rewritten = ours.session_id == theirs.session_id;
-        Ok(Self {
-            ahead: only_in(&a, &b, theirs)?,
-            behind: only_in(&b, &a, ours)?,
-            rewritten,
-        })
-    }
-
-    pub fn state(&self) -> &'static str {
-        match (self.ahead > 0, self.behind > 0) {
-            (true, true) => "diverged",
-            _ if self.rewritten => "rewritten",
-            (true, false) => "ahead",
-            (false, true) => "behind",
-            (false, false) => "up_to_date",
-        }
-    }
-}
 
 #[derive(Serialize)]
 pub struct Session {
@@ -82,7 +29,7 @@ pub struct Session {
 #[derive(Serialize)]
 pub struct AtRemote {
     pub remote: String,
-    pub state: &'static str,
+    pub state: crate::timeline::divergence::SyncState,
     pub ahead: u64,
     pub behind: u64,
 }
@@ -110,7 +57,7 @@ impl Session {
         let report = |error: &anyhow::Error| repo.observer.notice(&format!("{error:#}"));
         let note = Notes::of(repo, tip).inspect_err(report).unwrap_or_default();
         let at_remote = |theirs: &Checkpoint| {
-            let standing = Divergence::between(repo, tip, theirs)
+            let standing = crate::sync::divergence::between(repo, tip, theirs)
                 .inspect_err(report)
                 .ok()?;
             Some(AtRemote {
@@ -129,7 +76,7 @@ impl Session {
             checkpoints: if tip.epoch == 0 {
                 tip.number as usize
             } else {
-                store::walk(repo, tip).flatten().count()
+                repo.walk(tip).flatten().count()
             },
             newest: tip.clone(),
             turns: conversation.turns(),

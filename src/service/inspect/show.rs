@@ -17,9 +17,9 @@ use crate::model::text::listing;
 use crate::model::{Checkpoint, Kind, Note, RepoPath, Usage, refuse};
 use crate::store;
 use crate::store::Notes;
-use crate::store::rewrite::PATHS_IN_NOTE;
+use crate::store::PATHS_IN_NOTE;
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Shown {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
@@ -45,13 +45,13 @@ pub struct Shown {
     pub conversations: BTreeMap<String, Outline>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Nested {
     pub path: RepoPath,
     pub uncommitted: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct Outline {
     pub format: String,
     pub agent: Option<String>,
@@ -65,8 +65,10 @@ pub struct Outline {
 impl Shown {
     pub fn new(repo: &Repo, checkpoint: Checkpoint, mut note: Note) -> Result<Self> {
         if note.files_changed.len() >= PATHS_IN_NOTE || checkpoint.kind == Kind::TURN {
-            let changes =
-                repo.diff_trees(store::tree_before(repo, &checkpoint)?, checkpoint.tree)?;
+            let changes = repo.diff_trees(
+                crate::engine::changes::tree_before(repo, &checkpoint)?,
+                checkpoint.tree,
+            )?;
             note.files_changed = changes.into_iter().map(|change| change.path).collect();
         }
         let outline = |one: Conversation| Outline {

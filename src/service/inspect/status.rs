@@ -6,15 +6,15 @@ use serde::Serialize;
 use super::diff::{ChangedFile, changed_files};
 use super::sessions::{AtRemote, Session};
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::{Access, Preview};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::git::refs::RefValue;
 use crate::model::note::Omission;
 use crate::model::task::Task;
 use crate::model::{Checkpoint, Name, RepoPath, Usage};
-use crate::service::restore::undo;
-use crate::service::save::create;
+use crate::timeline::undo;
+
 use crate::store;
 use crate::worktree::Details;
 use crate::worktree::checkout::rescue;
@@ -43,10 +43,10 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
     let (repo, tip) = (&workspace.repo, workspace.tip()?);
     let (mut unsaved, mut omitted, mut task) = (Vec::new(), Vec::new(), None);
     if repo.has_workdir() {
-        let mut edit = Edit::look(workspace)?;
-        let log = edit.session()?;
-        let present = edit.capture(&log)?;
-        let repo = &*edit.repo;
+        let mut edit = Preview::without_content(workspace)?;
+        let log = edit.current_session()?;
+        let present = crate::engine::capture(&mut edit, &log)?;
+        let repo = edit.objects();
         let saved = tip
             .as_ref()
             .map_or_else(|| repo.tree_or_empty(present.head.commit), |tip| tip.tree);
@@ -85,12 +85,12 @@ pub fn status(workspace: &Workspace) -> Result<Status> {
     }
     let fetched = store::tips(repo, store::TRACKING)?;
     let session = tip.as_ref().map(|tip| Session::of(repo, tip, &fetched));
-    let retraced = tip.as_ref().filter(|tip| tip.kind.retraces());
+    let retraced = tip.as_ref().filter(|tip| tip.kind.is_undo_or_redo());
     Ok(Status {
-        enabled: create::is_enabled(workspace)?,
+        enabled: crate::settings::ENABLED.get(repo)?,
         session: workspace.current()?,
         position: retraced
-            .map(|tip| undo::destination(repo, tip))
+            .map(|tip| undo::destination(crate::git::Objects::repo(repo), tip))
             .transpose()?
             .map(|found| found.id()),
         newest: tip,

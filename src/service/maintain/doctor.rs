@@ -8,14 +8,15 @@ use crate::conversation::Envelope;
 use crate::conversation::chunks;
 use crate::conversation::chunks::Records;
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
+use crate::engine::{Access, Preview};
 use crate::git::ConfigFile;
 use crate::git::Objects;
 use crate::git::Repo;
 use crate::git::refs::RefValue;
+use crate::model::History;
 use crate::model::{Checkpoint, Name};
 use crate::store;
-use crate::store::{Address, Log, Notes};
+use crate::store::{Address, Notes};
 use crate::worktree::checkout::journal;
 use crate::worktree::{Details, Scanner};
 
@@ -94,7 +95,10 @@ fn examine(repo: &Repo) -> Result<Diagnosis> {
             REPAIR,
         ));
     }
-    for (address, tip) in [
+    for store::Tip {
+        address,
+        checkpoint: tip,
+    } in [
         store::read_tips(repo, store::SESSIONS)?,
         store::read_tips(repo, store::TRACKING)?,
     ]
@@ -149,7 +153,7 @@ fn examine_session(
     report: &mut Diagnosis,
 ) {
     let mut later_tree = repo.empty_tree();
-    for checkpoint in store::walk(repo, tip) {
+    for checkpoint in repo.walk(tip) {
         let checkpoint = match checkpoint {
             Ok(checkpoint) => checkpoint,
             Err(error) => {
@@ -281,7 +285,7 @@ fn dangerous_settings(repo: &Repo) -> Vec<(String, String, bool)> {
 }
 
 fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
-    let (repo, mut edit) = (&workspace.repo, Edit::begin(workspace)?);
+    let (repo, mut edit) = (&workspace.repo, crate::engine::begin(workspace)?);
     for (name, _) in repo
         .refs_below(store::TRACKING)?
         .into_iter()
@@ -291,9 +295,10 @@ fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
     }
     let sessions = store::read_tips(repo, store::SESSIONS)?
         .into_iter()
-        .map(|(address, _)| address.name);
+        .map(|tip| tip.address.name);
     for name in sessions.chain(orphaned_notes(repo)?) {
-        mend_session(repo, &name).with_context(|| format!("cannot repair the session {name}"))?;
+        store::repair::session(repo, &edit.lock_session(&name)?)
+            .with_context(|| format!("cannot repair the session {name}"))?;
     }
     for (key, value, _) in dangerous_settings(repo)
         .into_iter()
@@ -309,56 +314,16 @@ fn mend(workspace: &Workspace, diagnosis: &Diagnosis) -> Result<()> {
     {
         // A scan that trusts nothing writes again whatever is still on disk.
         Scanner::discard(repo)?;
-        edit.capture(&Log::peek(
-            repo,
-            &workspace
-                .current()?
-                .map_or_else(|| workspace.fresh_name(None), Ok)?,
-        )?)?;
+        crate::engine::capture(
+            &mut edit,
+            &store::Session::read(
+                repo,
+                &workspace
+                    .current()?
+                    .map_or_else(|| workspace.fresh_name(None), Ok)?,
+            )?,
+        )?;
         edit.save_state()?;
     }
     Ok(())
-}
-
-fn mend_session(repo: &Repo, name: &Name) -> Result<()> {
-    let log = Log::lock_only(repo, name)?;
-    let (session_ref, notes_ref) = (log.address.session_ref(), log.address.notes_ref());
-    let tip = match log.address.tip(repo) {
-        Ok(Some(tip)) => Some(tip),
-        Err(error)
-            if crate::model::error::kind_of(&error) == crate::model::ErrorKind::NewerFormat =>
-        {
-            return Ok(());
-        }
-        _ => {
-            let (found, value) = (
-                log.noted_tips(repo).find(|tip| repo.has_object(tip.tree)),
-                repo.ref_value(&session_ref)?,
-            );
-            match &found {
-                Some(tip) => drop(log.swap(repo, &session_ref, value, tip.commit)?),
-                // An empty ref holds nothing, and breaks git's own commands.
-                None if value == RefValue::Broken => crate::git::refs::delete(repo, &session_ref)?,
-                None => {}
-            }
-            found
-        }
-    };
-    let value = repo.ref_value(&notes_ref)?;
-    let is_noted = |tip: &&Checkpoint| {
-        Notes::open(repo, &log.address)
-            .and_then(|notes| notes.attached(tip.commit))
-            .is_ok_and(|note| note.is_some())
-    };
-    match tip
-        .as_ref()
-        .filter(|tip| !is_noted(tip))
-        .map(|tip| Log::lost_notes(repo, tip))
-        .transpose()?
-        .flatten()
-    {
-        Some(notes) => log.swap(repo, &notes_ref, value, notes).map(drop),
-        None if value == RefValue::Broken => crate::git::refs::delete(repo, &notes_ref),
-        None => Ok(()),
-    }
 }

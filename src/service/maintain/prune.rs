@@ -8,7 +8,7 @@ use serde::Serialize;
 use time::OffsetDateTime;
 
 use crate::engine::Workspace;
-use crate::engine::edit::{Edit, details_digest};
+use crate::engine::{Access, Transaction, details_digest};
 use crate::git::ObjectBuffer;
 use crate::git::Repo;
 use crate::git::transport::RefPush;
@@ -17,12 +17,14 @@ use crate::model::text::listing;
 use crate::model::{Checkpoint, Name, Note, RepoPath, refuse};
 use crate::platform::disk;
 use crate::service::inspect::status;
-use crate::service::restore::undo;
-use crate::service::save::context;
+use crate::timeline::undo;
+
+use crate::model::History;
 use crate::service::share::{fetch, push};
 use crate::store;
 use crate::store::rewrite::rewrite;
-use crate::store::{Address, Log};
+use crate::store::rewrite::{Bases, Rewrite};
+use crate::store::{Address, Session};
 use crate::sync::refspecs;
 use crate::worktree::checkout::rescue;
 use crate::worktree::{Details, Files};
@@ -80,18 +82,14 @@ impl Removal {
     }
 }
 
-fn begin(workspace: &Workspace, dry_run: bool) -> Result<Edit> {
-    if dry_run {
-        Edit::look(workspace)
-    } else {
-        Edit::begin(workspace)
-    }
+fn begin(workspace: &Workspace, _dry_run: bool) -> Result<Transaction> {
+    crate::engine::begin(workspace)
 }
 
-fn history_of(repo: &Repo, log: &Log) -> Result<Vec<Checkpoint>> {
+fn history_of(repo: &Repo, log: &Session) -> Result<Vec<Checkpoint>> {
     log.tip
         .as_ref()
-        .map_or(Ok(Vec::new()), |tip| store::history(repo, tip))
+        .map_or(Ok(Vec::new()), |tip| repo.oldest_first(tip))
 }
 
 fn local_sessions(workspace: &Workspace, all: bool) -> Result<Vec<Name>> {
@@ -110,12 +108,12 @@ pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Re
     }
     let (repo, edit, mut removals) = (&workspace.repo, begin(workspace, dry_run)?, Vec::new());
     for name in local_sessions(workspace, workspace.requested.is_none())? {
-        let mut log = edit.open(&name)?;
+        let mut log = edit.open_session(&name)?;
         let all = history_of(repo, &log)?;
         let set_aside = log
             .tip
             .as_ref()
-            .map(|tip| undo::awaiting_redo(repo, tip))
+            .map(|tip| undo::awaiting_redo(crate::git::Objects::repo(repo), tip))
             .transpose()?
             .unwrap_or_default();
         let goes = |(at, checkpoint): &(usize, &Checkpoint)| {
@@ -146,12 +144,18 @@ pub fn prune(workspace: &Workspace, rule: &Rule, dry_run: bool) -> Result<Vec<Re
             .collect();
         if !dry_run {
             rewrite(
-                &edit.repo,
+                edit.objects(),
                 &mut log,
-                &all,
-                &survivors,
-                rule.drop_bases,
-                &mut |_, _| Ok(()),
+                Rewrite {
+                    all: &all,
+                    survivors: &survivors,
+                    bases: if rule.drop_bases {
+                        Bases::Detach
+                    } else {
+                        Bases::Keep
+                    },
+                    amend: None,
+                },
             )?;
         }
         let removed = going
@@ -219,7 +223,7 @@ pub fn delete(workspace: &Workspace, what: &str, dry_run: bool) -> Result<Remova
             return if dry_run {
                 Ok(removal)
             } else {
-                delete_session(&mut edit, &name).map(|()| removal)
+                edit.delete_session(&name).map(|()| removal)
             };
         }
     }
@@ -241,34 +245,29 @@ pub fn delete(workspace: &Workspace, what: &str, dry_run: bool) -> Result<Remova
             address.drop_copy(repo).map(|()| removal)
         };
     }
-    let mut log = edit.open(&target.session)?;
+    let mut log = edit.open_session(&target.session)?;
     let all = history_of(repo, &log)?;
     let survivors: Vec<&Checkpoint> = all.iter().filter(|other| other.uid != target.uid).collect();
     if !dry_run {
         rewrite(
-            &edit.repo,
+            edit.objects(),
             &mut log,
-            &all,
-            &survivors,
-            false,
-            &mut |_, _| Ok(()),
+            Rewrite {
+                all: &all,
+                survivors: &survivors,
+                bases: Bases::Keep,
+                amend: None,
+            },
         )?;
     }
     Removal::new(repo, &address, vec![target.id()], survivors.len())
-}
-
-pub fn delete_session(edit: &mut Edit, name: &Name) -> Result<()> {
-    Log::lock_only(&edit.repo, name)?.delete(&edit.repo)?;
-    context::forget(&edit.repo, name)?;
-    edit.state.current.take_if(|current| current == name);
-    edit.save_state()
 }
 
 fn ids_in(repo: &Repo, address: &Address) -> Vec<String> {
     let tip = address.tip(repo).ok().flatten();
     let mut ids: Vec<String> = tip
         .iter()
-        .flat_map(|tip| store::walk(repo, tip).flatten())
+        .flat_map(|tip| repo.walk(tip).flatten())
         .map(|found| found.id())
         .collect();
     ids.reverse();
@@ -350,7 +349,7 @@ pub fn forget(
     );
     let chosen = local_sessions(workspace, all)?;
     for name in local_sessions(workspace, true)? {
-        let mut log = edit.open(&name)?;
+        let mut log = edit.open_session(&name)?;
         let (history, mut matched, mut before) =
             (history_of(repo, &log)?, BTreeSet::new(), repo.empty_tree());
         for checkpoint in &history {
@@ -371,7 +370,7 @@ pub fn forget(
         }
         if !dry_run {
             // First, so that no later checkpoint takes the files in again.
-            edit.state.held.extend(
+            edit.state_mut().held.extend(
                 matched
                     .iter()
                     .filter(|path| repo.on_disk(path).is_ok_and(|path| path.exists()))
@@ -379,15 +378,17 @@ pub fn forget(
             );
             edit.save_state()?;
             let mut amend = |checkpoint: &mut Checkpoint, note: Option<&mut Note>| {
-                take_out(&edit.repo, checkpoint, note, &matched, &edit)
+                take_out(edit.objects(), checkpoint, note, &matched, &edit)
             };
             rewrite(
-                &edit.repo,
+                edit.objects(),
                 &mut log,
-                &history,
-                &Vec::from_iter(&history),
-                false,
-                &mut amend,
+                Rewrite {
+                    all: &history,
+                    survivors: &Vec::from_iter(&history),
+                    bases: Bases::Keep,
+                    amend: Some(&mut amend),
+                },
             )?;
         }
         report
@@ -424,7 +425,7 @@ fn take_out(
     checkpoint: &mut Checkpoint,
     note: Option<&mut Note>,
     paths: &BTreeSet<RepoPath>,
-    edit: &Edit,
+    edit: &Transaction,
 ) -> Result<()> {
     let mut edits = Vec::new();
     for path in paths {
@@ -446,14 +447,7 @@ fn take_out(
             .map(|(path, _)| Omission::new(path, FORGOTTEN.to_owned())),
     );
     note.held
-        .extend(paths.intersection(&edit.state.held).cloned());
-    checkpoint.details = details_digest(
-        &Files {
-            tree: checkpoint.tree,
-            details,
-            omitted: Vec::new(),
-        },
-        &note.nested,
-    );
+        .extend(paths.intersection(&edit.state().held).cloned());
+    checkpoint.details = details_digest(&details, &note.nested);
     Ok(())
 }

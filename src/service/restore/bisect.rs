@@ -1,245 +1,215 @@
-//! Finding the first checkpoint at which a command fails.
+//! `bisect`: finding the first checkpoint at which a test fails.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::checkpoint::draft_for;
+use super::bisect_in_place::InPlace;
 use crate::engine::Workspace;
-use crate::engine::edit::Edit;
-use crate::engine::travel::{Destination, RestoreOptions};
-use crate::model::{Checkpoint, Kind, Name, Scope, Uid, refuse};
+use crate::engine::changes::tree_or_base;
+use crate::git::patch::{Patch, PatchStyle};
+use crate::git::pathspec::Pathspec;
+use crate::git::{ObjectBuffer, Repo, index};
+use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::platform;
-use crate::service::maintain::prune;
-use crate::store;
+use crate::service::Repository;
 use crate::store::Notes;
+use crate::timeline::lineage::{Part, lineage};
 
-/// The exit code by which a command says that a checkpoint cannot be tested.
+/// The exit codes of a test, as for `git bisect run`. Any other up to 127 means bad.
+const GOOD: i32 = 0;
 const SKIP: i32 = 125;
 
-pub struct Options<'a> {
-    pub good: Option<&'a str>,
-    pub bad: Option<&'a str>,
+#[derive(Clone, Default)]
+pub struct BisectRequest {
+    /// The oldest checkpoint to try. By default the first.
+    pub good: Option<String>,
+    /// The newest checkpoint to try. By default the newest.
+    pub bad: Option<String>,
+    /// Test in the working tree itself, and not in a temporary copy.
     pub in_place: bool,
 }
 
-#[derive(Serialize)]
-pub struct Bisected {
+#[derive(Serialize, JsonSchema)]
+pub struct BisectReport {
     pub first_bad: Checkpoint,
-    /// `None` if the command fails at the session's first checkpoint.
+    /// There is none if the test fails at the session's first checkpoint.
     pub last_good: Option<Checkpoint>,
+    /// The prompt behind the first bad checkpoint.
     pub prompt: Option<String>,
-    /// Checkpoints between the two that could not be tested, any of which may be the first bad one.
+    /// Checkpoints between the two that could not be tested. Any of them may be the first bad one.
     pub skipped: Vec<String>,
     pub tested: Vec<Trial>,
+    /// How much each file changed from the last good checkpoint to the first bad one.
+    #[serde(skip)]
+    pub stat: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Trial {
     pub checkpoint: String,
     pub exit_code: i32,
 }
 
-/// Runs the command for a checkpoint in a directory, and returns its exit code.
+/// Tests a checkpoint, whose files are in the directory, and returns an exit code.
 pub type Test<'a> = &'a mut dyn FnMut(&Checkpoint, &Path) -> Result<i32>;
 
-pub fn bisect(workspace: &Workspace, options: &Options, test: Test) -> Result<Bisected> {
-    let repo = &workspace.repo;
-    let bad = workspace.resolve(options.bad)?;
-    let good = options
-        .good
-        .map(|good| workspace.resolve(Some(good)))
-        .transpose()?;
-    if good
-        .as_ref()
-        .is_some_and(|good| good.session_id != bad.session_id || good.number >= bad.number)
-    {
-        bail!(
-            refuse("the good checkpoint must come before the bad one, in the same session")
-                .hint("check --good and --bad")
-        );
+pub fn bisect(repository: &Repository, request: BisectRequest, test: Test) -> Result<BisectReport> {
+    let workspace = &repository.workspace;
+    let states = states_to_test(workspace, &request)?;
+    let search = if request.in_place {
+        search_in_place(workspace, &states, test)?
+    } else {
+        search_in_copy(workspace.repo(), &states, test)?
+    };
+    report(workspace, &states, search)
+}
+
+/// The distinct states of the files from the good checkpoint to the bad one, oldest first.
+fn states_to_test(workspace: &Workspace, request: &BisectRequest) -> Result<Vec<Checkpoint>> {
+    let bad = workspace.resolve(request.bad.as_deref())?;
+    let mut oldest_number = 0;
+    if let Some(good) = &request.good {
+        let good = workspace.resolve(Some(good))?;
+        if good.session_id != bad.session_id || good.number >= bad.number {
+            let message = "the good checkpoint must come before the bad one, in the same session";
+            bail!(Error::new(ErrorKind::InvalidInput, message).hint("check --good and --bad"));
+        }
+        oldest_number = good.number;
     }
     // What was undone is no part of how the files came to be as they are.
-    let mut states = Vec::from_iter(store::lineage(repo, &bad, |scope| {
-        matches!(scope, Scope::All | Scope::Files)
-    }));
-    states.reverse();
-    states.retain(|checkpoint| {
-        good.as_ref()
-            .is_none_or(|good| checkpoint.number >= good.number)
-    });
+    let mut states: Vec<Checkpoint> = lineage(workspace.repo(), &bad, Part::Files)
+        .take_while(|checkpoint| checkpoint.number >= oldest_number)
+        .collect();
     if states.is_empty() {
-        bail!(
-            refuse("the files have gone back to before the good checkpoint")
-                .hint("leave out --good")
-        );
+        let message = "the files have gone back to before the good checkpoint";
+        bail!(Error::new(ErrorKind::InvalidInput, message).hint("leave out --good"));
     }
+    states.reverse();
     states.dedup_by(|later, earlier| later.same_files(earlier));
-    if options.in_place {
-        let mut excursion = Excursion::begin(workspace)?;
-        let found = search(workspace, &states, &mut |checkpoint| {
-            excursion.visit(checkpoint, test)
-        });
-        return excursion.end().and(found);
-    }
-    let scratch = tempfile::Builder::new()
+    Ok(states)
+}
+
+fn search_in_place(workspace: &Workspace, states: &[Checkpoint], test: Test) -> Result<Search> {
+    let directory = workspace.repo.on_disk(&workspace.repo.prefix)?;
+    let mut in_place = InPlace::begin(workspace)?;
+    let found = search(states, &mut |checkpoint| {
+        in_place.visit(checkpoint, || test(checkpoint, &directory))
+    });
+    in_place.end()?;
+    found
+}
+
+fn search_in_copy(repo: &Repo, states: &[Checkpoint], test: Test) -> Result<Search> {
+    let temporary = tempfile::Builder::new()
         .prefix("git-checkpoint-bisect-")
         .tempdir()
         .context("cannot make a temporary directory")?;
-    let (copy, index) = (scratch.path().join("tree"), scratch.path().join("index"));
-    search(workspace, &states, &mut |checkpoint| {
+    let copy = temporary.path().join("tree");
+    let index_file = temporary.path().join("index");
+    let directory = copy.join(platform::to_path(repo.prefix.as_bytes()));
+    search(states, &mut |checkpoint| {
+        // The last test may have removed either directory.
         std::fs::create_dir_all(&copy)?;
-        crate::git::index::check_out_copy(repo, checkpoint.tree, &copy, &index)?;
-        let directory = copy.join(platform::to_path(repo.prefix.as_bytes()));
+        index::check_out_copy(repo, checkpoint.tree, &copy, &index_file)?;
         std::fs::create_dir_all(&directory)?;
         test(checkpoint, &directory)
     })
 }
 
+/// What a search has found. The numbers are places among the states.
+#[derive(Default)]
+struct Search {
+    last_good: Option<usize>,
+    first_bad: Option<usize>,
+    tested: Vec<Trial>,
+}
+
 fn search(
-    workspace: &Workspace,
     states: &[Checkpoint],
-    run: &mut dyn FnMut(&Checkpoint) -> Result<i32>,
-) -> Result<Bisected> {
-    let (mut tested, mut open) = (Vec::new(), Vec::from_iter(0..states.len()));
-    let (mut good, mut bad) = (None, None);
-    while !open.is_empty() {
-        // The newest first: if it passes, there is nothing to find.
-        let at = open.remove(if bad.is_some() {
-            open.len() / 2
-        } else {
-            open.len() - 1
-        });
-        let exit_code = run(&states[at])?;
-        tested.push(Trial {
-            checkpoint: states[at].id(),
-            exit_code,
-        });
+    test: &mut dyn FnMut(&Checkpoint) -> Result<i32>,
+) -> Result<Search> {
+    let mut search = Search::default();
+    let mut candidates: Vec<usize> = (0..states.len()).collect();
+    while !candidates.is_empty() {
+        // The newest comes first: if it passes, there is nothing to find.
+        let place = match search.first_bad {
+            None => candidates.remove(candidates.len() - 1),
+            Some(_) => candidates.remove(candidates.len() / 2),
+        };
+        let checkpoint = states[place].id();
+        let exit_code = test(&states[place])?;
         match exit_code {
             SKIP => {}
-            0 => (good, ()) = (Some(at), open.retain(|other| *other > at)),
-            1..128 => (bad, ()) = (Some(at), open.retain(|other| *other < at)),
-            _ => bail!(
-                refuse(format!(
-                    "the command ended with {exit_code} at {}, which stops the search",
-                    states[at].id()
-                ))
-                .hint("it must exit with 0 for good, 125 to skip, and 1 to 127 for bad")
-            ),
+            GOOD => {
+                search.last_good = Some(place);
+                candidates.retain(|other| *other > place);
+            }
+            1..=127 => {
+                search.first_bad = Some(place);
+                candidates.retain(|other| *other < place);
+            }
+            _ => {
+                let message = format!(
+                    "the command ended with {exit_code} at {checkpoint}, which stops the search"
+                );
+                bail!(
+                    Error::new(ErrorKind::Interrupted, message)
+                        .hint("it must exit with 0 for good, 125 to skip, and 1 to 127 for bad")
+                );
+            }
         }
-    }
-    let Some(bad) = bad else {
-        let why = good.map_or("skipped every checkpoint".to_owned(), |good| {
-            format!(
-                "passes at {}, the newest that it could test",
-                states[good].id()
-            )
+        search.tested.push(Trial {
+            checkpoint,
+            exit_code,
         });
-        bail!(refuse(format!("the command {why}")).hint(
+    }
+    Ok(search)
+}
+
+fn report(workspace: &Workspace, states: &[Checkpoint], search: Search) -> Result<BisectReport> {
+    let repo = workspace.repo();
+    let last_good = search.last_good.map(|place| states[place].clone());
+    let Some(bad_place) = search.first_bad else {
+        let message = match last_good {
+            Some(good) => format!(
+                "the command passes at {}, the newest that it could test",
+                good.id()
+            ),
+            None => "the command skipped every checkpoint".to_owned(),
+        };
+        bail!(Error::new(ErrorKind::NothingToDo, message).hint(
             "only checkpoints are tested; save the present files with 'git checkpoint create'"
         ));
     };
-    let first_bad = states[bad].clone();
-    Ok(Bisected {
-        prompt: Notes::of(&workspace.repo, &first_bad)
-            .ok()
-            .and_then(|note| {
-                note.prompt
-                    .or(note.conversations.into_values().next()?.stats.last_prompt)
-            }),
-        skipped: states[good.map_or(0, |good| good + 1)..bad]
+    let first_bad = states[bad_place].clone();
+    let after_good = search.last_good.map_or(0, |place| place + 1);
+    let stat = Patch {
+        objects: &ObjectBuffer::scratch(workspace.repo.clone()),
+        old: tree_or_base(repo, last_good.as_ref(), &first_bad),
+        new: first_bad.tree,
+        style: PatchStyle::Stat,
+        paths: &Pathspec::everything(),
+    };
+    Ok(BisectReport {
+        prompt: prompt_of(repo, &first_bad),
+        skipped: states[after_good..bad_place]
             .iter()
             .map(Checkpoint::id)
             .collect(),
-        last_good: good.map(|good| states[good].clone()),
+        stat: stat.text(usize::MAX)?.text,
+        tested: search.tested,
         first_bad,
-        tested,
+        last_good,
     })
 }
 
-/// Visits to checkpoints in the working tree itself. They are recorded in a session of their own, so that a crash
-/// loses nothing and the user's timeline stays as it is.
-struct Excursion {
-    workspace: Workspace,
-    name: Name,
-    home: Checkpoint,
-    current: Option<Name>,
-    away: bool,
-    /// Files changed during a visit, and that session has the only copy.
-    keep: bool,
-}
-
-impl Excursion {
-    fn begin(workspace: &Workspace) -> Result<Self> {
-        let name = workspace.fresh_name(Some("bisect"))?;
-        let workspace = workspace.in_session(&name);
-        let mut edit = Edit::begin(&workspace)?;
-        let (current, mut log) = (edit.state.current.clone(), edit.session()?);
-        let present = edit.capture(&log)?;
-        let home = edit
-            .save_present(&mut log, &present, "bisect")?
-            .context("the present files were not saved")?;
-        Ok(Self {
-            workspace,
-            name,
-            home,
-            current,
-            away: false,
-            keep: false,
-        })
+fn prompt_of(repo: &Repo, checkpoint: &Checkpoint) -> Option<String> {
+    let note = Notes::of(repo, checkpoint).ok()?;
+    if note.prompt.is_some() {
+        return note.prompt;
     }
-
-    fn go(&mut self, target: &Checkpoint, reverses: Vec<Uid>) -> Result<Uid> {
-        let (repo, mut edit) = (&self.workspace.repo, Edit::begin(&self.workspace)?);
-        let mut log = edit.session()?;
-        let (present, destination) = (edit.capture(&log)?, Destination::of(repo, target)?);
-        let draft = draft_for(repo, &log, target, None, Kind::RESTORE, Scope::Files)?;
-        let (uid, leg) = (
-            draft.uid,
-            edit.plan(
-                &present,
-                &destination,
-                RestoreOptions {
-                    reverses,
-                    ..RestoreOptions::default()
-                },
-            )?,
-        );
-        let report = edit.travel(&mut log, &present, leg, draft)?;
-        self.keep |= report.saved.is_some();
-        self.away = target.uid != self.home.uid || !report.failed.is_empty();
-        match report.failed.first() {
-            Some(failure) => bail!("cannot restore '{}': {}", failure.path, failure.reason),
-            None => Ok(uid),
-        }
-    }
-
-    fn visit(&mut self, checkpoint: &Checkpoint, test: Test) -> Result<i32> {
-        let visit = self.go(checkpoint, Vec::new())?;
-        let code = test(
-            checkpoint,
-            &self.workspace.repo.on_disk(&self.workspace.repo.prefix)?,
-        );
-        self.go(&self.home.clone(), vec![visit]).and(code)
-    }
-
-    fn end(self) -> Result<()> {
-        if self.away {
-            bail!(
-                refuse("the working tree could not be put back")
-                    .hint(format!("run 'git checkpoint restore {}'", self.home.id()))
-            );
-        }
-        let mut edit = Edit::begin(&self.workspace)?;
-        edit.state.current = self.current;
-        if self.keep {
-            let name = &self.name;
-            edit.repo.observer.notice(&format!(
-                "files changed while the command ran; the session {name} has them, until 'git checkpoint delete {name}'"
-            ));
-            return edit.save_state();
-        }
-        prune::delete_session(&mut edit, &self.name)
-    }
+    note.conversation()?.stats.last_prompt.clone()
 }

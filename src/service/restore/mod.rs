@@ -1,7 +1,15 @@
 //! The commands that change the working tree.
 
 pub mod bisect;
+mod bisect_in_place;
 pub mod checkpoint;
+mod conversation_file;
+pub mod fork;
 pub mod resume;
 pub mod revert;
+mod shared;
+pub mod test_command;
 pub mod undo;
+
+pub use crate::agents::native::Continuation;
+pub use crate::engine::restore::{FileAction, RestoreReport};

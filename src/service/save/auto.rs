@@ -4,76 +4,103 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::create;
-use super::create::{CheckpointBuilder, Created};
-use crate::engine::Workspace;
-use crate::model::Kind;
+use super::finish::finish;
+use crate::engine::{CheckpointBuilder, When, Workspace};
+use crate::git::Repo;
+use crate::model::{Checkpoint, Kind};
+use crate::settings;
 use crate::worktree::watch::Watcher;
 
 /// Edits have settled when none has come for this long.
-const QUIET: Duration = Duration::from_millis(500);
-/// Edits that never pause are saved this often; so is everything, when some directory cannot be watched.
-const LONGEST: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(25);
+const QUIET_TIME: Duration = Duration::from_millis(500);
+/// Edits that never pause are saved this often. So is everything, when some directory cannot be watched.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
-/// A checkpoint, if the files have changed. `summary` is for its subject, if not a description of the change.
-pub fn checkpoint(workspace: &Workspace, summary: Option<&str>) -> Result<Option<Created>> {
-    if !create::is_enabled(workspace)? {
-        return Ok(None);
-    }
-    let mut step = CheckpointBuilder::begin(workspace, Kind::AUTO)?;
-    summary
-        .into_iter()
-        .for_each(|summary| step.summarise(summary));
-    step.finish(false).map(Some)
+/// Saves into one session, whichever others are written meanwhile.
+pub struct Saver {
+    workspace: Workspace,
 }
 
-pub struct Watch {
+impl Saver {
+    pub fn new(workspace: &Workspace) -> Self {
+        Self {
+            workspace: workspace.clone(),
+        }
+    }
+
+    /// Makes a checkpoint if the files have changed. With no `summary`, it describes the change.
+    pub fn save(&mut self, summary: Option<&str>) -> Result<Option<Checkpoint>> {
+        // The repository is opened again, since its configuration may have changed.
+        let first_opened = self.workspace.repo();
+        let repo = Repo::discover(first_opened.root(), first_opened.observer.clone())?;
+        if !settings::ENABLED.get(&repo)? {
+            return Ok(None);
+        }
+        let workspace = Workspace::new(repo, self.workspace.requested.clone());
+        let mut builder = CheckpointBuilder::begin(&workspace, Kind::AUTO)?;
+        if let Some(summary) = summary {
+            builder.set_summary(summary);
+        }
+        let finished = finish(&workspace, builder, When::IfChanged)?;
+        self.workspace = self.workspace.in_session(&finished.checkpoint.session);
+        Ok(finished.created.then_some(finished.checkpoint))
+    }
+
+    /// As `save`, but a failure is only reported, so that it does not end the watch.
+    pub fn try_save(&mut self, summary: Option<&str>) -> Option<Checkpoint> {
+        self.save(summary).unwrap_or_else(|error| {
+            let notice = format!("no checkpoint was made: {error:#}");
+            self.workspace.repo.observer.notice(&notice);
+            None
+        })
+    }
+}
+
+/// Tells when a checkpoint is due.
+pub struct Edits {
     watcher: Watcher,
     /// When the files were last scanned, if some directory is not watched.
-    polled: Option<Instant>,
+    last_scan: Option<Instant>,
 }
 
-impl Watch {
-    pub fn start(workspace: &Workspace) -> Result<Self> {
-        let mut watch = Self {
-            watcher: Watcher::start(&workspace.repo)?,
-            polled: None,
+impl Edits {
+    pub fn watch(repo: &Repo) -> Result<Self> {
+        let mut edits = Self {
+            watcher: Watcher::start(repo)?,
+            last_scan: None,
         };
-        watch.follow();
-        if watch.polled.is_some() {
-            let advice = "on Linux, raise fs.inotify.max_user_watches";
-            workspace.repo.observer.notice(&format!(
-                "not every directory can be watched, so all are scanned now and then; {advice}"
-            ));
+        edits.watch_new_directories();
+        if edits.last_scan.is_some() {
+            repo.observer.notice(
+                "not every directory can be watched, so all are scanned now and then; on Linux, raise fs.inotify.max_user_watches",
+            );
         }
-        Ok(watch)
+        Ok(edits)
     }
 
-    pub fn answers(&self) -> bool {
+    /// Whether other commands can ask this watcher what has changed.
+    pub fn answers_other_commands(&self) -> bool {
         self.watcher.answers()
     }
 
-    /// Call after each checkpoint, which may have found new directories.
-    pub fn follow(&mut self) {
-        self.polled = (!self.watcher.follow_cache()).then(Instant::now);
+    /// Call it after each checkpoint, whose scan may have found new directories.
+    pub fn watch_new_directories(&mut self) {
+        self.last_scan = if self.watcher.follow_cache() {
+            None
+        } else {
+            Some(Instant::now())
+        };
     }
 
-    /// Waits until a checkpoint is due, and returns true; or until `stop` says so.
-    pub fn wait(&self, stop: &mut dyn FnMut() -> Result<bool>) -> Result<bool> {
-        while !stop()? {
-            let is_over = |first: Instant, last: Instant| {
-                last.elapsed() >= QUIET || first.elapsed() >= LONGEST
-            };
-            if self.watcher.take_burst(is_over)
-                || self
-                    .polled
-                    .is_some_and(|polled| polled.elapsed() >= LONGEST)
-            {
-                return Ok(true);
-            }
-            std::thread::sleep(TICK);
-        }
-        Ok(false)
+    /// Whether a checkpoint is due. The edits that call for it are not reported again.
+    pub fn take_due(&self) -> bool {
+        let has_settled = |first: Instant, last: Instant| {
+            last.elapsed() >= QUIET_TIME || first.elapsed() >= LONGEST_WAIT
+        };
+        self.watcher.take_burst(has_settled)
+            || self
+                .last_scan
+                .is_some_and(|time| time.elapsed() >= LONGEST_WAIT)
     }
 }

@@ -6,16 +6,18 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use serde_json::Value;
 
+use super::compaction;
 use super::context;
 use super::context::Signal;
-use super::create;
-use super::create::CheckpointBuilder;
+use super::finish::finish;
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment, ToolCall, Transcript, TranscriptSource};
 use crate::conversation::Input;
 use crate::engine::Workspace;
+use crate::engine::{CheckpointBuilder, JoinTurn, When};
 use crate::git::Repo;
+use crate::model::History;
 use crate::model::context::{Confidence, Sample, SampleSource};
 use crate::model::note::MAIN;
 use crate::model::text::{clip, listing};
@@ -68,7 +70,7 @@ pub fn handle(
 ) -> Result<()> {
     let (repo, mut event) = (&workspace.repo, agent.read_event(payload)?);
     seen.clone_from(&event.name);
-    if event.moment == Moment::Irrelevant || !create::is_enabled(workspace)? {
+    if event.moment == Moment::Irrelevant || !crate::settings::ENABLED.get(repo)? {
         return Ok(());
     }
     let mut binding = Binding::find_or_assign(repo, agent, &event.native_id)?;
@@ -127,13 +129,13 @@ impl Hook {
         if compacted && event.compacts_silently_at.is_some() {
             // The hook before this one made the checkpoint, without knowing what for.
             if !step.note().recovery.prepared {
-                step.signal(Signal::PreCompact { manual: false })?;
+                compaction::signal(&mut step, Signal::PreCompact { manual: false })?;
             }
-            due = step.signal(Signal::PostCompact)?;
+            due = compaction::signal(&mut step, Signal::PostCompact)?;
         }
         due |= self.describe(&mut step, event, files_changed)?;
         let pressure = if sampled && !compacted {
-            step.pressure()?
+            compaction::pressure(&step)?
         } else {
             None
         };
@@ -146,7 +148,7 @@ impl Hook {
         );
         self.brief = recovery.briefing_due;
         if due {
-            step.finish(true)?;
+            finish(&self.workspace, step, When::Always)?;
             step = match pressure.is_some() || event.compacts_silently_at.is_some() {
                 true => CheckpointBuilder::begin(&self.workspace, Kind::TOOL)?,
                 false => return Ok(()),
@@ -158,14 +160,14 @@ impl Hook {
             .zip(full)
             .is_some_and(|(share, full)| full >= share * 100.0);
         if imminent && event.reaches_model && !compacted && !recovery.prepared {
-            self.brief = step.signal(Signal::PreCompact { manual: false })?;
+            self.brief = compaction::signal(&mut step, Signal::PreCompact { manual: false })?;
         } else if let Some(percent) = pressure {
-            step.mark_pressure(percent);
+            compaction::mark_pressure(&mut step, percent);
         } else {
             return Ok(());
         }
-        step.join_turn(false)?;
-        step.finish(true).map(drop)
+        step.join_turn(JoinTurn::Open);
+        finish(&self.workspace, step, When::Always).map(drop)
     }
 
     /// The newest checkpoint of the session that a new one was forked from.
@@ -211,7 +213,7 @@ impl Hook {
                 if input.is_empty() {
                     Ok(())
                 } else {
-                    step.ingest(&name, &input)
+                    step.ingest(&name, &input, &crate::agents::readers())
                 }
             });
             self.failure = stored
@@ -248,7 +250,7 @@ impl Hook {
             },
             unknown: Default::default(),
         };
-        step.observe(sample.with_percentage())
+        compaction::observe(step, &sample.with_percentage())
     }
 
     /// Gives the checkpoint its kind and summary, and returns whether the moment calls for one.
@@ -263,29 +265,30 @@ impl Hook {
                 self.notice = self.restore_notice(step)?;
                 step.set_kind(Kind::PROMPT);
                 step.set_prompt(prompt);
-                step.summarise(&format!("{BEFORE_PROMPT}{prompt}"));
+                step.set_summary(&format!("{BEFORE_PROMPT}{prompt}"));
                 return Ok(true);
             }
             Moment::Tool(ToolCall { name, target }) if files_changed => {
                 let root = format!("{}/", self.workspace.repo.workdir()?.display());
                 step.set_kind(Kind::TOOL);
-                step.use_tools([name.clone()]);
-                step.summarise(&target.as_ref().map_or(name.clone(), |target| {
+                step.add_tool(&name.clone());
+                step.set_summary(&target.as_ref().map_or(name.clone(), |target| {
                     format!("{name}: {}", target.replace(&root, ""))
                 }));
-                return step.join_turn(true).map(|()| true);
+                step.join_turn(JoinTurn::Latest);
+                return Ok(true);
             }
             Moment::TurnEnded | Moment::SubagentEnded => {
                 let turn_is_over = event.moment == Moment::TurnEnded
                     || step.tip().is_some_and(|tip| tip.kind.ends_turn());
                 step.set_kind(if turn_is_over { Kind::TURN } else { Kind::TOOL });
-                step.join_turn(true)?;
+                step.join_turn(JoinTurn::Latest);
                 let note = step.note();
                 let prompt = note
                     .prompt
                     .clone()
                     .or_else(|| note.conversation()?.stats.last_prompt.clone());
-                step.summarise(
+                step.set_summary(
                     prompt
                         .as_deref()
                         .filter(|_| turn_is_over)
@@ -296,16 +299,19 @@ impl Hook {
             }
             Moment::Forked => {
                 step.set_kind(Kind::FORK);
-                step.summarise("Start of a forked session");
+                step.set_summary("Start of a forked session");
                 return Ok(step.tip().is_none());
             }
             Moment::BeforeCompaction { manual } => Signal::PreCompact { manual: *manual },
             Moment::AfterCompaction => Signal::PostCompact,
             Moment::Ended => Signal::SessionEnd,
-            _ => return step.join_turn(false).map(|()| false),
+            _ => {
+                step.join_turn(JoinTurn::Open);
+                return Ok(false);
+            }
         };
-        step.join_turn(false)?;
-        step.signal(signal)
+        step.join_turn(JoinTurn::Open);
+        compaction::signal(step, signal)
     }
 
     /// Tells the agent what a restore has changed since its last turn.
@@ -319,7 +325,7 @@ impl Hook {
         let earlier = step
             .tip()
             .into_iter()
-            .flat_map(|tip| store::walk(&self.workspace.repo, tip).take(1000).flatten());
+            .flat_map(|tip| self.workspace.repo.walk(tip).take(1000).flatten());
         let last_seen = earlier
             .skip_while(|found| source.is_some_and(|uid| uid != found.uid))
             .find(knows);
@@ -363,8 +369,8 @@ impl Hook {
             say(&self.agent.hook_output(event, &parts.join("\n\n")))?;
         }
         // Only now has it been delivered.
-        if briefing.is_some() && context::status(&self.workspace)?.briefing_due {
-            context::signal(&self.workspace, Signal::Delivered)?;
+        if briefing.is_some() && context::status_of(&self.workspace)?.briefing_due {
+            context::signal_in(&self.workspace, Signal::Delivered)?;
         }
         self.binding.briefing_due = false;
         self.binding

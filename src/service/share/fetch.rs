@@ -8,7 +8,6 @@ use serde::Serialize;
 use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::model::{Checkpoint, Name, refuse};
-use crate::service::inspect::sessions::Divergence;
 use crate::store;
 use crate::store::Address;
 use crate::sync::refspecs;
@@ -69,7 +68,7 @@ pub fn fetch(workspace: &Workspace, remote: Option<&str>, sessions: &[String]) -
         .map(|name| Name::session(name))
         .collect::<Result<Vec<_>, _>>()?;
     let prefix = format!("{}{remote}/sessions/", store::TRACKING);
-    let readable = |(address, tip): (Address, Result<Checkpoint>)| Some((address.name, tip.ok()?));
+    let readable = |tip: store::Tip| Some((tip.address.name, tip.checkpoint.ok()?));
     let mut before: BTreeMap<Name, Checkpoint> = store::read_tips(repo, &prefix)?
         .into_iter()
         .filter_map(readable)
@@ -128,7 +127,9 @@ fn follow_rename(repo: &Repo, remote: &str, fetched: &[Checkpoint]) -> Result<()
         ) else {
             continue;
         };
-        if Divergence::between(repo, &old, new).is_ok_and(|standing| standing.ahead == 0) {
+        if crate::sync::divergence::between(repo, &old, new)
+            .is_ok_and(|standing| standing.ahead == 0)
+        {
             address.drop_copy(repo)?;
         }
     }

@@ -12,11 +12,11 @@ use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::git::refs::RefValue;
 use crate::git::transport::{PushResult, RefPush};
+use crate::model::History;
 use crate::model::error::Refusal;
 use crate::model::text::{count, listing, one_line, shell_word};
 use crate::model::{Checkpoint, Name, RepoPath, refuse};
 use crate::secrets::scan::{Checker, Leak, Place};
-use crate::service::inspect::sessions::Divergence;
 use crate::store;
 use crate::store::{Address, Notes};
 use crate::sync::refspecs;
@@ -243,7 +243,7 @@ fn check_push(
             .hint(fork)
         );
     };
-    let standing = Divergence::between(repo, ours, &theirs)?;
+    let standing = crate::sync::divergence::between(repo, ours, &theirs)?;
     if standing.rewritten && standing.ahead > 0 {
         let forgotten: Vec<RepoPath> = forgotten_in(repo, &theirs)?
             .difference(&forgotten_in(repo, ours)?)
@@ -272,7 +272,13 @@ fn check_push(
         );
     }
     match standing.rewritten {
-        false => Ok(standing.state()),
+        false => Ok(if standing.ahead > 0 {
+            "ahead"
+        } else if standing.behind > 0 {
+            "behind"
+        } else {
+            "up_to_date"
+        }),
         true if theirs.epoch > ours.epoch && standing.ahead == 0 => Ok("behind"),
         true if theirs.epoch > ours.epoch => {
             bail!(
@@ -394,7 +400,8 @@ fn forget_command<'a>(paths: impl IntoIterator<Item = &'a RepoPath>) -> String {
 /// The paths that `forget` has taken out of a session.
 fn forgotten_in(repo: &Repo, tip: &Checkpoint) -> Result<BTreeSet<RepoPath>> {
     let notes = Notes::open(repo, &Address::of(tip))?;
-    let omitted = store::walk(repo, tip)
+    let omitted = repo
+        .walk(tip)
         .flatten()
         .filter_map(|checkpoint| notes.read(&checkpoint).ok())
         .flat_map(|note| note.omitted);

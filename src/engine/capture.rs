@@ -1,0 +1,55 @@
+//! Reading the working tree as it is now.
+
+use anyhow::Result;
+
+use super::access::Access;
+use super::nested;
+use super::working_state::{WorkingState, details_digest};
+use crate::git::head;
+use crate::model::RepoPath;
+use crate::store::Session;
+use crate::worktree::Request;
+
+#[derive(Default)]
+pub(super) struct CaptureOptions {
+    /// Paths to capture whatever the ignore rules and the limits say.
+    pub include: Vec<RepoPath>,
+    /// If it is known that nothing else has changed, only the directories above these paths are looked at.
+    pub only: Option<Vec<RepoPath>>,
+}
+
+/// The present state. A transaction also checkpoints each nested repository, in a session of the same name.
+pub fn capture<A: Access>(access: &mut A, session: &Session) -> Result<WorkingState> {
+    capture_with(access, session, CaptureOptions::default())
+}
+
+pub(super) fn capture_with<A: Access>(
+    access: &mut A,
+    session: &Session,
+    options: CaptureOptions,
+) -> Result<WorkingState> {
+    let head = head::read(access.repo())?;
+    // With no time, every file counts as too new to be cached.
+    let started = access.filesystem_time().unwrap_or(0);
+    let previous_tree = session.tip.as_ref().map(|tip| tip.tree);
+
+    let worktree = access.worktree_mut();
+    let mut request = Request::new(started, previous_tree, worktree.state.held.clone());
+    request.include = options.include;
+    request.only = options.only;
+    let scanning = worktree.scanning();
+    let snapshot = scanning.scanner.scan(scanning.objects, request)?;
+    worktree.state.held = snapshot.held.into_iter().collect();
+
+    let inside = nested::capture_all(access, session.name(), snapshot.nested, capture);
+    let mut files = snapshot.files;
+    files.omitted.extend(inside.omitted);
+    Ok(WorkingState {
+        details: details_digest(&files.details, &inside.links),
+        files,
+        links: inside.links,
+        head,
+        worktree: access.repo().worktree_id(),
+        is_complete: true,
+    })
+}

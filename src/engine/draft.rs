@@ -1,0 +1,94 @@
+//! A checkpoint that is still to be made, without its files.
+
+use anyhow::Result;
+use gix::hashtable::HashSet;
+use serde::{Deserialize, Serialize};
+
+use crate::git::Repo;
+use crate::git::pathspec::Pathspec;
+use crate::model::note::{Parent, Spend};
+use crate::model::{BlobId, Checkpoint, Kind, Name, Note, Scope, Uid};
+use crate::secrets::RedactedText;
+use crate::store::{Address, Notes, Session};
+
+/// Outside the engine its text cannot be set but from redacted text, or from a note that is stored already.
+///
+/// A restore's journal holds one, so a change here must still read the journals of earlier releases.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Draft {
+    pub uid: Uid,
+    pub kind: Kind,
+    /// `None` asks for a description of the change.
+    pub(super) summary: Option<String>,
+    pub(super) label: Option<Name>,
+    /// The number of the checkpoint that opened the agent's turn.
+    pub(super) turn: Option<u64>,
+    /// The checkpoint that a restore goes to.
+    pub to: Option<Uid>,
+    pub scope: Option<Scope>,
+    pub(super) note: Note,
+    /// What the note needs that the session's notes may not hold yet.
+    pub(super) blobs: Vec<BlobId>,
+}
+
+impl Draft {
+    /// The next checkpoint of `session`, with the state that it inherits.
+    pub fn new(kind: Kind, session: &Session) -> Self {
+        Self {
+            uid: Uid::random(),
+            kind,
+            summary: None,
+            label: None,
+            turn: None,
+            to: None,
+            scope: None,
+            note: session.note.carried_forward(),
+            blobs: Vec::new(),
+        }
+    }
+
+    pub fn note(&self) -> &Note {
+        &self.note
+    }
+
+    pub fn set_summary(&mut self, summary: RedactedText) {
+        self.summary = Some(summary.into_inner());
+    }
+
+    /// Records the pathspecs that limited a restore or a revert.
+    pub fn set_paths(&mut self, paths: &Pathspec) {
+        self.note.paths = paths.as_text();
+    }
+
+    /// Takes the conversation and the task of `source`, whose note is `note`, into `session`.
+    pub fn take_conversation(
+        &mut self,
+        repo: &Repo,
+        session: &Session,
+        source: &Checkpoint,
+        note: &Note,
+    ) -> Result<()> {
+        self.note.rewind_to(note);
+        if Address::of(source) == session.address {
+            return Ok(());
+        }
+        self.keep_blobs_of(repo, source)
+    }
+
+    /// Keeps alive what the note has taken from `source`, whose own session may be deleted.
+    pub(super) fn keep_blobs_of(&mut self, repo: &Repo, source: &Checkpoint) -> Result<()> {
+        let mut blobs = HashSet::default();
+        Notes::open(repo, &Address::of(source))?.collect_blobs(repo, &self.note, &mut blobs)?;
+        self.blobs.extend(blobs.into_iter().map(BlobId));
+        Ok(())
+    }
+
+    /// Records that the session was forked from `parent`, whose note is `note`, and has spent nothing yet.
+    pub fn set_forked_from(&mut self, parent: &Checkpoint, note: &Note) {
+        self.note.parent = Some(Parent::of(parent));
+        self.note.usage = Spend {
+            counted: note.usage.counted.clone(),
+            ..Spend::default()
+        };
+    }
+}

@@ -1,0 +1,254 @@
+//! Working out what a restore must change, here and in nested repositories. Planning changes nothing.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result, bail};
+
+use super::options::{Placement, RestoreOptions, Switch};
+use super::report::{FileAction, FileChange, RestoreReport};
+use super::target::Target;
+use crate::engine::access::Access;
+use crate::engine::capture::capture;
+use crate::engine::nested;
+use crate::engine::working_state::WorkingState;
+use crate::git::{Repo, head, index, tree};
+use crate::model::note::{Link, Omission};
+use crate::model::text::listing;
+use crate::model::{Error, ErrorKind, Name, RepoPath};
+use crate::worktree::Files;
+use crate::worktree::checkout::plan::{self, Action, Plan};
+use crate::worktree::checkout::rescue;
+
+/// The plan for one repository, with those for the repositories inside it.
+pub struct RestorePlan<A: Access> {
+    pub(super) checkout: Plan,
+    pub(super) target: Files,
+    pub(super) switch: Option<Switch>,
+    pub(super) nested: Vec<NestedPlan<A>>,
+}
+
+/// A nested repository stays held from its plan until that has been applied.
+pub(super) struct NestedPlan<A: Access> {
+    pub path: RepoPath,
+    pub plan: RestorePlan<A>,
+    pub session: A::Session,
+    pub access: A,
+}
+
+/// Plans the way from `present` to `target`, or refuses if it is not safe.
+pub fn plan<A: Access>(
+    access: &mut A,
+    present: &WorkingState,
+    target: &WorkingState,
+    options: &RestoreOptions,
+) -> Result<RestorePlan<A>> {
+    let checkout = plan_checkout(access, present, target, options)?;
+    if options.switch.is_some() {
+        check_switch_is_safe(access.repo(), options)?;
+    } else if !checkout.is_empty() && !options.force {
+        let hint =
+            "nothing was changed; finish or abort it, or add --force to change the files anyway";
+        check_no_operation_in_progress(access.repo(), hint)?;
+    }
+
+    let mut plan = RestorePlan {
+        checkout,
+        target: target.files.clone(),
+        switch: options.switch.clone(),
+        nested: Vec::new(),
+    };
+    for wanted in &target.links {
+        let Some(current) = nested::link_at(&present.links, &wanted.path) else {
+            continue;
+        };
+        // Even if its files are the same, it may have rescued files to get back.
+        if current.files != wanted.files || !options.reverses.is_empty() {
+            plan.add_nested(access, wanted, &current.session, options)
+                .with_context(|| format!("in '{}'", wanted.path))?;
+        }
+    }
+    Ok(plan)
+}
+
+fn plan_checkout<A: Access>(
+    access: &mut A,
+    present: &WorkingState,
+    target: &WorkingState,
+    options: &RestoreOptions,
+) -> Result<Plan> {
+    let repo = access.worktree().workspace.repo.clone();
+    let returning = rescued_files_to_return(&repo, options)?;
+    let placements = options.placement.iter().chain(&returning);
+    let placements = placements.map(|file| (file.path.clone(), file.source.clone()));
+    let protects = |path: &RepoPath, entry| {
+        let would_lose_hooks = options.hook_files.would_lose_hooks(&repo, path, entry);
+        would_lose_hooks.then_some("it holds the checkpoint hooks")
+    };
+    let checkout_options = plan::Options {
+        selects: options.selects,
+        protects: &protects,
+        // A file that an incomplete target lacks may be one that it omitted.
+        keep_new: options.keep_new || !target.is_complete,
+        foreign: target.worktree != repo.worktree_id() || !target.is_complete,
+        remove_ignored: !options.reverses.is_empty(),
+        placements: placements.collect(),
+    };
+    let scanning = access.worktree_mut().scanning();
+    let mut checkout = Plan::new(
+        scanning.objects,
+        scanning.scanner,
+        &present.files,
+        &target.files,
+        checkout_options,
+    )?;
+    // No checkpoint had these files, and the next must not capture them either.
+    for file in returning {
+        if tree::entry_at(scanning.objects, target.files.tree, &file.path)?.is_none() {
+            checkout.to_hold.push(file.path);
+        }
+    }
+    Ok(checkout)
+}
+
+/// The files that the restores being reversed have rescued. Of several for one path, the newest comes back.
+fn rescued_files_to_return(repo: &Repo, options: &RestoreOptions) -> Result<Vec<Placement>> {
+    let placed = options.placement.iter();
+    let mut taken: HashSet<RepoPath> = placed.map(|file| file.path.clone()).collect();
+    let mut returning = Vec::new();
+    for restore in &options.reverses {
+        for (path, source) in rescue::files_in(&repo.paths().rescued_by(*restore))? {
+            if taken.insert(path.clone()) {
+                returning.push(Placement { path, source });
+            }
+        }
+    }
+    Ok(returning)
+}
+
+fn check_no_operation_in_progress(repo: &Repo, hint: &str) -> Result<()> {
+    let Some(operation) = head::operation_in_progress(repo) else {
+        return Ok(());
+    };
+    let root = repo.workdir()?.display();
+    let message = format!("a {operation} is in progress in '{root}'");
+    bail!(Error::new(ErrorKind::Conflict, message).hint(hint))
+}
+
+fn check_switch_is_safe(repo: &Repo, options: &RestoreOptions) -> Result<()> {
+    check_no_operation_in_progress(repo, "nothing was changed; finish or abort it")?;
+    if options.force {
+        return Ok(());
+    }
+    let at_risk = index::paths_only_in_index(repo)?;
+    if !at_risk.is_empty() {
+        let message = format!(
+            "switching branches would drop staged content that is nowhere else: {}",
+            listing(at_risk, 5)
+        );
+        bail!(
+            Error::new(ErrorKind::Conflict, message).hint("commit or unstage it, or add --force")
+        );
+    }
+    Ok(())
+}
+
+impl<A: Access> RestorePlan<A> {
+    pub fn is_empty(&self) -> bool {
+        self.checkout.is_empty()
+            && self.switch.is_none()
+            && self.nested.iter().all(|inner| inner.plan.is_empty())
+    }
+
+    /// Whether it moves any file aside.
+    pub fn rescues_files(&self) -> bool {
+        !self.checkout.rescues.is_empty()
+            || self.nested.iter().any(|inner| inner.plan.rescues_files())
+    }
+
+    /// What applying it would do.
+    pub fn report(&self) -> RestoreReport {
+        let mut report = RestoreReport {
+            switched_to: self.switch.as_ref().map(|switch| switch.head().to_string()),
+            ..RestoreReport::default()
+        };
+        self.add_to_report(&RepoPath::default(), &mut report);
+        report
+    }
+
+    /// `root` is where this repository is in the outermost one.
+    fn add_to_report(&self, root: &RepoPath, report: &mut RestoreReport) {
+        let checkout = &self.checkout;
+        let full_path = |path: &RepoPath| root.join(path.as_bytes());
+        for (path, step) in &checkout.steps {
+            let action = match step.action {
+                Action::Remove => FileAction::Removed,
+                _ if step.existed => FileAction::Modified,
+                _ => FileAction::Added,
+            };
+            let path = full_path(path);
+            report.changes.push(FileChange { path, action });
+        }
+
+        // A directory is listed only if nothing but its mode changes.
+        let parents: HashSet<&[u8]> = checkout
+            .steps
+            .keys()
+            .flat_map(RepoPath::ancestors)
+            .collect();
+        for directory in checkout.directory_modes.keys() {
+            if !parents.contains(directory.as_bytes()) {
+                report.changes.push(FileChange {
+                    path: full_path(directory),
+                    action: FileAction::Modified,
+                });
+            }
+        }
+
+        for (path, reason) in &checkout.rescues {
+            report.rescued.push(Omission::new(full_path(path), reason));
+        }
+        report
+            .left
+            .extend(nested::from_outside(root, &checkout.left));
+        for inner in &self.nested {
+            inner.plan.add_to_report(&full_path(&inner.path), report);
+        }
+    }
+
+    /// Plans the way to the checkpoint that `link` names, in the repository that it is in.
+    fn add_nested(
+        &mut self,
+        outer: &A,
+        link: &Link,
+        session_name: &Name,
+        options: &RestoreOptions,
+    ) -> Result<()> {
+        let mut access = nested::open(outer, &link.path, session_name)?;
+        let Some(checkpoint) = nested::linked_checkpoint(access.repo(), link)? else {
+            let reason = "its checkpoint is not in that repository; fetch it there";
+            self.checkout
+                .left
+                .push(Omission::new(link.path.clone(), reason));
+            return Ok(());
+        };
+        let session = access.current_session()?;
+        let present = capture(&mut access, session.as_ref())?;
+        let target = Target::load(access.repo(), &checkpoint)?;
+
+        let selects = |path: &RepoPath| (options.selects)(&link.path.join(path.as_bytes()));
+        let inner_options = RestoreOptions {
+            selects: &selects,
+            placement: None,
+            switch: None,
+            ..options.clone()
+        };
+        let plan = plan(&mut access, &present, &target.state, &inner_options)?;
+        self.nested.push(NestedPlan {
+            path: link.path.clone(),
+            plan,
+            session,
+            access,
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,49 @@
+//! What a restore did, or would do.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::model::note::Omission;
+use crate::model::{Checkpoint, RepoPath};
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct RestoreReport {
+    pub dry_run: bool,
+    /// Where the files came from. A revert has none.
+    pub target: Option<Checkpoint>,
+    /// The checkpoint that records this.
+    pub checkpoint: Option<Checkpoint>,
+    /// The checkpoint that was made of unsaved work.
+    pub saved: Option<Checkpoint>,
+    pub changes: Vec<FileChange>,
+    /// Files that no checkpoint holds, and that were moved out of the way.
+    pub rescued: Vec<Omission>,
+    /// The directory that those were moved to.
+    pub rescued_to: Option<String>,
+    /// Paths that differ from the target, and were left as they are on purpose.
+    pub left: Vec<Omission>,
+    /// Paths that were in the plan and could not be changed.
+    pub failed: Vec<Omission>,
+    pub conversation_restored: bool,
+    /// The file that the conversation was written to.
+    pub conversation_out: Option<String>,
+    /// Where HEAD stood before it was moved.
+    pub switched_from: Option<String>,
+    pub switched_to: Option<String>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct FileChange {
+    pub path: RepoPath,
+    pub action: FileAction,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FileAction {
+    Added,
+    Modified,
+    Removed,
+}
+
+serde_plain::derive_display_from_serialize!(FileAction);

@@ -1,0 +1,250 @@
+//! Holding a worktree's lock, and appending checkpoints to its sessions.
+
+use anyhow::{Context, Result};
+use gix::ObjectId;
+
+use super::access::Access;
+use super::draft::Draft;
+use super::summary::{self, SUMMARY_LENGTH};
+use super::working_state::WorkingState;
+use super::workspace::Workspace;
+use super::worktree::Worktree;
+use crate::git::diff::{self, Change};
+use crate::git::{ObjectBuffer, commit};
+use crate::model::checkpoint::now;
+use crate::model::text::one_line;
+use crate::model::{Changes, Checkpoint, FORMAT_VERSION, History, Kind, Name, Note, Uid};
+use crate::platform::disk::Lock;
+use crate::secrets::Redactor;
+use crate::store::{self, LockedSession, Session, SessionLock, State, paths_for_note};
+
+/// Finishes the restore that a crash has interrupted, if there is one.
+///
+/// That captures the working tree, and so begins a transaction in each nested repository, where a restore may have
+/// been interrupted too. So a transaction is given this function, and passes it on.
+pub(super) type Recover = fn(&mut Transaction) -> Result<()>;
+
+/// The one process that may change a worktree. The objects that it has not flushed go when it is dropped.
+/// `engine::begin` makes one.
+pub struct Transaction {
+    worktree: Worktree,
+    recover: Recover,
+    lock: Lock,
+}
+
+impl Transaction {
+    pub(super) fn begin(workspace: &Workspace, recover: Recover) -> Result<Self> {
+        let lock = Lock::acquire(&workspace.repo.paths().worktree_lock())?;
+        let objects = ObjectBuffer::durable(workspace.repo.clone())?;
+        let mut transaction = Self {
+            worktree: Worktree::new(workspace, objects)?,
+            recover,
+            lock,
+        };
+        recover(&mut transaction)?;
+        Ok(transaction)
+    }
+
+    pub fn state(&self) -> &State {
+        &self.worktree.state
+    }
+
+    /// A change reaches the disk with the next checkpoint, or with `save_state`.
+    pub fn state_mut(&mut self) -> &mut State {
+        &mut self.worktree.state
+    }
+
+    /// Locks a session without reading it, since it may be damaged.
+    pub fn lock_session(&self, name: &Name) -> Result<SessionLock> {
+        SessionLock::acquire(self.repo(), name)
+    }
+
+    pub fn delete_session(&mut self, name: &Name) -> Result<()> {
+        self.lock_session(name)?.delete_session(self.repo())?;
+        store::context::forget(self.repo(), name)?;
+        self.state_mut().current.take_if(|current| current == name);
+        self.save_state()
+    }
+
+    /// Saves `present` before `action` replaces it, unless it is the newest checkpoint already.
+    pub fn save_before(
+        &mut self,
+        session: &mut LockedSession,
+        present: &WorkingState,
+        action: &str,
+    ) -> Result<Option<Checkpoint>> {
+        if let Some(tip) = &session.tip
+            && present.same_files(tip)
+            && present.head == tip.head
+        {
+            return Ok(None);
+        }
+        let mut draft = Draft::new(Kind::SAFETY, session);
+        draft.set_summary(Redactor::built_in().text(&format!("Before {action}")));
+        Ok(Some(self.append(session, present, &draft)?))
+    }
+
+    /// Makes `draft`, with the files of `state`, the newest checkpoint of `session`, which becomes the current one.
+    pub fn append(
+        &mut self,
+        session: &mut LockedSession,
+        state: &WorkingState,
+        draft: &Draft,
+    ) -> Result<Checkpoint> {
+        let mut note = self.note_for(state, draft)?;
+        let mut blobs: Vec<ObjectId> = draft.blobs.iter().map(|blob| blob.0).collect();
+        if let Some(exceptions) = note.exact.exceptions
+            && session.note.exact.exceptions != Some(exceptions)
+        {
+            blobs.push(exceptions.0);
+        }
+
+        // If plain git has moved the session meanwhile, the checkpoint goes after what is there now.
+        loop {
+            let tree_before = match &session.tip {
+                Some(tip) => tip.tree,
+                None => commit::tree_or_empty(self.repo(), state.head.commit),
+            };
+            let changes = diff::trees(self.objects(), tree_before, state.files.tree)?;
+            note.files_changed = paths_for_note(&changes);
+            let checkpoint = self.next_checkpoint(session, state, draft, &changes)?;
+            if session.append(self.objects(), checkpoint, &note, &blobs)? {
+                break;
+            }
+        }
+
+        self.state_mut().current = Some(session.name().clone());
+        // The checkpoint exists, so to report a failure now would be wrong.
+        if let Err(error) = self.save_state() {
+            let notice = format!("the checkpoint was made, but {error:#}");
+            self.repo().observer.notice(&notice);
+        }
+        session.tip.clone().context("the session has no checkpoint")
+    }
+
+    fn note_for(&self, state: &WorkingState, draft: &Draft) -> Result<Note> {
+        Ok(Note {
+            version: FORMAT_VERSION,
+            id: draft.uid,
+            exact: state.files.details.stage(self.objects())?,
+            omitted: state.files.omitted.clone(),
+            nested: state.links.clone(),
+            held: self.state().held.iter().cloned().collect(),
+            ..draft.note.clone()
+        })
+    }
+
+    fn next_checkpoint(
+        &self,
+        session: &Session,
+        state: &WorkingState,
+        draft: &Draft,
+        changes: &[Change],
+    ) -> Result<Checkpoint> {
+        let tip = session.tip.as_ref();
+        let number = tip.map_or(0, |tip| tip.highest) + 1;
+        let mut summary = one_line(draft.summary.as_deref().unwrap_or_default(), SUMMARY_LENGTH);
+        if summary.is_empty() {
+            summary = summary::describe(changes, state, session);
+        }
+        let turn = if draft.kind == Kind::PROMPT {
+            Some(number)
+        } else {
+            draft.turn
+        };
+        let from = if draft.kind.restores_files() {
+            tip.map(|tip| tip.uid)
+        } else {
+            None
+        };
+        let measured = diff::measure(self.objects(), changes);
+        Ok(Checkpoint {
+            // The session gives it its id, once it has encoded it.
+            commit: self.repo().hash().null(),
+            tree: state.files.tree,
+            remote: None,
+            summary,
+            session: session.name().clone(),
+            session_id: tip.map_or_else(Uid::random, |tip| tip.session_id),
+            number,
+            highest: number,
+            uid: draft.uid,
+            kind: draft.kind.clone(),
+            time: now(),
+            label: draft.label.clone(),
+            head: state.head.clone(),
+            worktree: state.worktree,
+            previous: tip.map(|tip| tip.commit),
+            epoch: tip.map_or(0, |tip| tip.epoch),
+            details: state.details,
+            turn,
+            changes: measured,
+            turn_changes: self.measure_turn(tip, draft, state, measured)?,
+            from,
+            to: draft.to,
+            scope: draft.scope,
+            unknown: Vec::new(),
+        })
+    }
+
+    /// The change since the draft's turn began, if it is in one. `since_tip` is its change since `tip`.
+    fn measure_turn(
+        &self,
+        tip: Option<&Checkpoint>,
+        draft: &Draft,
+        state: &WorkingState,
+        since_tip: Changes,
+    ) -> Result<Option<Changes>> {
+        let Some((tip, turn)) = tip.zip(draft.turn) else {
+            return Ok(None);
+        };
+        let Some(start) = self.repo().find(tip, |earlier| earlier.number <= turn)? else {
+            return Ok(None);
+        };
+        if start.tree == tip.tree {
+            return Ok(Some(since_tip));
+        }
+        let changes = diff::trees(self.objects(), start.tree, state.files.tree)?;
+        Ok(Some(diff::measure(self.objects(), &changes)))
+    }
+}
+
+impl Access for Transaction {
+    type Session = LockedSession;
+
+    fn worktree(&self) -> &Worktree {
+        &self.worktree
+    }
+
+    fn worktree_mut(&mut self) -> &mut Worktree {
+        &mut self.worktree
+    }
+
+    fn open_session(&self, name: &Name) -> Result<LockedSession> {
+        LockedSession::read(self.repo(), self.lock_session(name)?)
+    }
+
+    fn open_other(&self, workspace: &Workspace) -> Result<Self> {
+        Self::begin(workspace, self.recover)
+    }
+
+    fn filesystem_time(&self) -> Option<i64> {
+        self.lock.filesystem_time()
+    }
+
+    fn record(&mut self, session: &mut LockedSession, state: &WorkingState) -> Result<()> {
+        let is_saved = session
+            .tip
+            .as_ref()
+            .is_some_and(|tip| state.same_files(tip));
+        if !is_saved {
+            let draft = Draft::new(Kind::AUTO, session);
+            self.append(session, state, &draft)?;
+        }
+        self.save_state()
+    }
+
+    fn save_state(&mut self) -> Result<()> {
+        self.worktree.save()
+    }
+}

@@ -1,0 +1,52 @@
+//! `fork`: starting a new session from a checkpoint. The working tree stays as it is.
+
+use anyhow::{Result, bail};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::engine::{self, Access, Draft, WorkingState};
+use crate::model::{Checkpoint, Error, ErrorKind, Kind, Name};
+use crate::secrets::Redactor;
+use crate::service::Repository;
+use crate::service::inspect::show::Shown;
+use crate::store::Notes;
+
+pub struct ForkRequest {
+    /// The checkpoint to start from.
+    pub id: String,
+    /// The new session's name.
+    pub name: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ForkReport {
+    /// The new session's first checkpoint.
+    #[serde(flatten)]
+    pub shown: Shown,
+    #[serde(skip)]
+    pub source: Checkpoint,
+}
+
+pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport> {
+    let repo = repository.repo();
+    let source = repository.workspace.resolve(Some(&request.id))?;
+    let name = Name::session(&request.name)?;
+    let note = Notes::of(repo, &source)?;
+
+    let mut transaction = engine::begin(&repository.workspace)?;
+    let mut session = transaction.open_session(&name)?;
+    if session.tip.is_some() {
+        let message = format!("there is a session '{name}' already");
+        bail!(Error::new(ErrorKind::AlreadyExists, message).hint("choose another name"));
+    }
+    let mut draft = Draft::new(Kind::FORK, &session);
+    draft.set_summary(Redactor::built_in().text(&format!("Fork of {}", source.id())));
+    draft.take_conversation(repo, &session, &source, &note)?;
+    draft.set_forked_from(&source, &note);
+    let state = WorkingState::of_checkpoint(repo, &source, Some(&note))?;
+    let first = transaction.append(&mut session, &state, &draft)?;
+    Ok(ForkReport {
+        shown: Shown::new(repo, first, session.note.clone())?,
+        source,
+    })
+}

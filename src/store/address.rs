@@ -1,0 +1,137 @@
+//! Where a session is kept, and reading its checkpoints from there.
+
+use std::fmt;
+
+use anyhow::{Context, Result, bail};
+use gix::ObjectId;
+use gix::object::Kind;
+
+use crate::git::{Objects, Repo, refs};
+use crate::model::{Checkpoint, Error, ErrorKind, History, Name, commit};
+
+pub const SESSIONS: &str = "refs/checkpoints/";
+pub const NOTES: &str = "refs/notes/checkpoints/";
+/// Below this are the copies of what each remote had at the last fetch or push.
+pub const TRACKING: &str = "refs/remote-checkpoints/";
+
+const MAX_COMMIT_SIZE: u64 = 1 << 20;
+
+/// A local session, or the copy of a remote's.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Address {
+    pub remote: Option<String>,
+    pub name: Name,
+}
+
+impl Address {
+    pub fn local(name: &Name) -> Self {
+        Self {
+            remote: None,
+            name: name.clone(),
+        }
+    }
+
+    pub fn at(remote: &str, name: &Name) -> Self {
+        Self {
+            remote: Some(remote.to_owned()),
+            name: name.clone(),
+        }
+    }
+
+    pub fn of(checkpoint: &Checkpoint) -> Self {
+        Self {
+            remote: checkpoint.remote.clone(),
+            name: checkpoint.session.clone(),
+        }
+    }
+
+    /// `None` if no session of ours could be at that ref.
+    pub fn of_ref(ref_name: &str) -> Option<Self> {
+        if let Some(name) = ref_name.strip_prefix(SESSIONS) {
+            return Some(Self::local(&Name::session(name).ok()?));
+        }
+        let (remote, name) = ref_name.strip_prefix(TRACKING)?.rsplit_once("/sessions/")?;
+        Some(Self::at(remote, &Name::session(name).ok()?))
+    }
+
+    pub fn session_ref(&self) -> String {
+        match &self.remote {
+            Some(remote) => format!("{TRACKING}{remote}/sessions/{}", self.name),
+            None => format!("{SESSIONS}{}", self.name),
+        }
+    }
+
+    pub fn notes_ref(&self) -> String {
+        match &self.remote {
+            Some(remote) => format!("{TRACKING}{remote}/notes/{}", self.name),
+            None => format!("{NOTES}{}", self.name),
+        }
+    }
+
+    /// Removes both refs of a fetched copy. A local session is deleted through its `SessionLock`.
+    pub fn drop_copy(&self, repo: &Repo) -> Result<()> {
+        refs::delete(repo, &self.session_ref())?;
+        refs::delete(repo, &self.notes_ref())
+    }
+
+    /// The session's newest checkpoint. `None` if there is no such ref, or it is another tool's.
+    pub fn tip(&self, repo: &Repo) -> Result<Option<Checkpoint>> {
+        match refs::read(repo, &self.session_ref())? {
+            Some(commit) => self.load(repo, commit),
+            None => Ok(None),
+        }
+    }
+
+    /// `None` if the object is not a checkpoint of this session.
+    pub fn load(&self, repo: &Repo, id: ObjectId) -> Result<Option<Checkpoint>> {
+        let header = repo.header(id)?;
+        if header.kind != Kind::Commit || header.size > MAX_COMMIT_SIZE {
+            return Ok(None);
+        }
+        let Some(mut checkpoint) = commit::decode(id, &repo.read(id, Kind::Commit)?)? else {
+            return Ok(None);
+        };
+        if checkpoint.session != self.name {
+            return Ok(None);
+        }
+        checkpoint.remote = self.remote.clone();
+        Ok(Some(checkpoint))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.remote {
+            Some(remote) => write!(f, "{remote}/{}", self.name),
+            None => self.name.fmt(f),
+        }
+    }
+}
+
+impl History for Repo {
+    fn previous(&self, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
+        let Some(commit) = checkpoint.previous else {
+            return Ok(None);
+        };
+        if !self.contains(commit) && self.is_shallow() {
+            let id = checkpoint.id();
+            let message = format!("the checkpoints before {id} are not in this shallow clone");
+            bail!(
+                Error::new(ErrorKind::NotFound, message)
+                    .hint("get them with 'git fetch --unshallow'")
+            );
+        }
+        let unreadable = || format!("the checkpoint before {} cannot be read", checkpoint.id());
+        let loaded = Address::of(checkpoint).load(self, commit);
+        match loaded.with_context(unreadable)? {
+            // Numbers must fall, so that a walk always ends.
+            Some(previous)
+                if previous.number < checkpoint.number
+                    && previous.session_id == checkpoint.session_id =>
+            {
+                Ok(Some(previous))
+            }
+            _ => bail!(Error::new(ErrorKind::Damaged, unreadable())),
+        }
+    }
+}

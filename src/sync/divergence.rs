@@ -1,0 +1,17 @@
+//! Comparing a session with another copy of it.
+
+use anyhow::Result;
+
+use crate::git::Repo;
+use crate::model::Checkpoint;
+use crate::store::{Notes, rewrite};
+use crate::timeline::divergence::Divergence;
+
+/// How the session whose newest checkpoint is `ours` stands to the one whose newest is `theirs`.
+pub fn between(repo: &Repo, ours: &Checkpoint, theirs: &Checkpoint) -> Result<Divergence> {
+    let dropped_from = |tip: &Checkpoint| {
+        let note = Notes::of(repo, tip).unwrap_or_default();
+        rewrite::dropped(repo, &note)
+    };
+    Divergence::between(repo, ours, theirs, &dropped_from)
+}

@@ -1,0 +1,100 @@
+//! The changes that a range of checkpoints made, or that a whole session made.
+
+use anyhow::Result;
+
+use crate::model::{Checkpoint, History, Kind};
+
+/// The change from `before` to `after`. With no `before`, it starts from the commit that `after` was made on.
+pub struct Span {
+    pub before: Option<Checkpoint>,
+    pub after: Checkpoint,
+}
+
+/// One span for each checkpoint after `start`, up to `end`, newest first.
+pub fn in_range(
+    history: &impl History,
+    start: Option<&Checkpoint>,
+    end: &Checkpoint,
+) -> Result<Vec<Span>> {
+    let mut spans = Vec::new();
+    for after in history.walk(end) {
+        let after = after?;
+        if start.is_some_and(|start| after.number <= start.number) {
+            break;
+        }
+        let before = history.previous(&after)?;
+        spans.push(Span { before, after });
+    }
+    Ok(spans)
+}
+
+/// One span for each checkpoint of the session's own work, oldest first. That leaves out what the session found when
+/// it was prompted, and what other sessions saved in between. `tips` are the newest checkpoints of all local sessions.
+pub fn own_work(
+    history: &impl History,
+    tip: &Checkpoint,
+    tips: &[Checkpoint],
+) -> Result<Vec<Span>> {
+    let checkpoints = history.oldest_first(tip)?;
+    let others = overlapping(history, checkpoints.first().unwrap_or(tip), tips);
+    let mut spans = Vec::new();
+    let mut previous = None;
+    for checkpoint in &checkpoints {
+        if is_work(checkpoint, previous) {
+            let saved_by_other = latest_before(&others, checkpoint);
+            let candidates = previous.into_iter().chain(saved_by_other);
+            spans.push(Span {
+                before: candidates.max_by_key(|before| before.time).cloned(),
+                after: checkpoint.clone(),
+            });
+        }
+        previous = Some(checkpoint);
+    }
+    Ok(spans)
+}
+
+fn is_work(checkpoint: &Checkpoint, previous: Option<&Checkpoint>) -> bool {
+    // A first checkpoint that nobody asked for only records what was there.
+    let is_baseline = previous.is_none() && checkpoint.kind != Kind::MANUAL;
+    !is_baseline && checkpoint.kind != Kind::PROMPT && checkpoint.kind != Kind::SAFETY
+}
+
+/// The checkpoints of other sessions since `first`, and the last of each before it, oldest first.
+fn overlapping(history: &impl History, first: &Checkpoint, tips: &[Checkpoint]) -> Vec<Checkpoint> {
+    let mut others = Vec::new();
+    for tip in tips.iter().filter(|tip| tip.session_id != first.session_id) {
+        for checkpoint in history.walk(tip).flatten() {
+            let is_before_first = checkpoint.time <= first.time;
+            others.push(checkpoint);
+            if is_before_first {
+                break;
+            }
+        }
+    }
+    others.sort_by_key(|other| other.time);
+    others
+}
+
+/// The latest of `others` that was made before `checkpoint`, in the same worktree and on the same HEAD.
+fn latest_before<'a>(others: &'a [Checkpoint], checkpoint: &Checkpoint) -> Option<&'a Checkpoint> {
+    let earlier = &others[..others.partition_point(|other| other.time < checkpoint.time)];
+    earlier
+        .iter()
+        .rfind(|other| other.worktree == checkpoint.worktree && other.head == checkpoint.head)
+}
+
+/// Joins spans that follow on from each other into one change. They are oldest first.
+pub fn join(spans: Vec<Span>) -> Vec<Span> {
+    let mut joined: Vec<Span> = Vec::new();
+    for span in spans {
+        if let Some(last) = joined.last_mut()
+            && let Some(before) = &span.before
+            && before.same_files(&last.after)
+        {
+            last.after = span.after;
+        } else {
+            joined.push(span);
+        }
+    }
+    joined
+}

@@ -1,0 +1,42 @@
+//! An agent's turns: the checkpoints from a prompt to the answer.
+
+use anyhow::Result;
+
+use crate::model::{Checkpoint, History, Kind};
+
+/// How far back a new checkpoint looks for the turn that it is part of.
+const MAX_CHECKPOINTS_SINCE_TURN: usize = 50;
+
+/// The checkpoint that opened the turn of `checkpoint`, or the nearest before it if that one was dropped.
+/// `None` if `checkpoint` is in no turn, or opens one.
+pub fn turn_start(history: &impl History, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
+    match checkpoint.turn {
+        Some(turn) if turn < checkpoint.number => {
+            history.find(checkpoint, |earlier| earlier.number <= turn)
+        }
+        _ => Ok(None),
+    }
+}
+
+/// The checkpoint that the change of `checkpoint` starts from. The end of a turn stands for the whole turn.
+pub fn state_before(history: &impl History, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
+    if checkpoint.kind == Kind::TURN
+        && let Some(start) = turn_start(history, checkpoint)?
+    {
+        return Ok(Some(start));
+    }
+    history.previous(checkpoint)
+}
+
+/// The newest checkpoint that is part of a turn, unless files have been restored since.
+pub fn latest_in_turn(history: &impl History, tip: &Checkpoint) -> Option<Checkpoint> {
+    for checkpoint in history.walk(tip).take(MAX_CHECKPOINTS_SINCE_TURN).flatten() {
+        if checkpoint.turn.is_some() {
+            return Some(checkpoint);
+        }
+        if checkpoint.kind.restores_files() {
+            return None;
+        }
+    }
+    None
+}

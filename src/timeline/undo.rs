@@ -1,0 +1,219 @@
+//! Where undo and redo go.
+//!
+//! A session only grows: an undo appends a checkpoint that names the one that it went to. So the *undo position* is
+//! stored nowhere, and is worked out from the newest checkpoint. Follow each undo and redo to its target, and step
+//! over checkpoints that changed no file. What remains is the *origin*, the checkpoint that made the files what they
+//! are. Undo goes to the state before the origin. Redo goes to the state before the latest undo that has not been
+//! redone, for as long as nothing else has changed the files.
+
+use anyhow::Result;
+
+use super::lineage::restored_from;
+use super::turns::turn_start;
+use crate::model::{Checkpoint, History, Kind, Uid};
+
+/// How far one undo or redo goes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Stride {
+    /// Over the whole of an agent's turn.
+    #[default]
+    Turn,
+    /// Over one tool call.
+    Step,
+}
+
+pub struct Position {
+    pub origin: Checkpoint,
+    /// The undos and redos that lead there, newest first.
+    by_way_of: Vec<Checkpoint>,
+}
+
+pub struct UndoTarget {
+    pub checkpoint: Checkpoint,
+    /// The restores whose other effects are to be reversed too, newest first.
+    pub reverses: Vec<Checkpoint>,
+}
+
+impl UndoTarget {
+    /// A target that only has other files.
+    pub fn files_of(checkpoint: Checkpoint) -> Self {
+        Self {
+            checkpoint,
+            reverses: Vec::new(),
+        }
+    }
+}
+
+pub enum Undo {
+    To(UndoTarget),
+    /// The files are as this checkpoint has them, and none comes before it.
+    AtOldest(Checkpoint),
+}
+
+pub fn position(history: &impl History, from: &Checkpoint) -> Result<Position> {
+    let mut origin = from.clone();
+    let mut by_way_of = Vec::new();
+    while let Some(previous) = history.previous(&origin)? {
+        if origin.kind.is_undo_or_redo()
+            && let Some(target) = restored_from(history, &origin)?
+        {
+            by_way_of.push(origin);
+            origin = target;
+        } else if changes_nothing(&origin, &previous) {
+            origin = previous;
+        } else {
+            break;
+        }
+    }
+    Ok(Position { origin, by_way_of })
+}
+
+/// A restore is a step even if it changed no file, since it may have changed the conversation or the branch.
+fn changes_nothing(checkpoint: &Checkpoint, previous: &Checkpoint) -> bool {
+    !checkpoint.kind.restores_files() && checkpoint.same_files(previous)
+}
+
+/// What an undo or redo went to, by way of any others. Any other checkpoint is its own destination.
+pub fn destination(history: &impl History, from: &Checkpoint) -> Result<Checkpoint> {
+    let mut checkpoint = from.clone();
+    while checkpoint.kind.is_undo_or_redo()
+        && let Some(target) = restored_from(history, &checkpoint)?
+    {
+        checkpoint = target;
+    }
+    Ok(checkpoint)
+}
+
+/// Where an undo goes when the files are as `tip` has them.
+pub fn undo_target(history: &impl History, tip: &Checkpoint, stride: Stride) -> Result<Undo> {
+    let mut from = tip.clone();
+    loop {
+        let position = position(history, &from)?;
+        let origin = position.origin;
+        let Some(before) = state_before_step(history, &origin, stride)? else {
+            return Ok(Undo::AtOldest(origin));
+        };
+        if origin.kind.restores_files() {
+            // Only a redo repeats a restore. An undo that led here has reversed something else.
+            let mut reverses = position.by_way_of;
+            reverses.retain(|step| step.kind == Kind::REDO);
+            reverses.push(origin);
+            return Ok(Undo::To(UndoTarget {
+                checkpoint: before,
+                reverses,
+            }));
+        }
+        if !before.same_files(tip) {
+            return Ok(Undo::To(UndoTarget::files_of(before)));
+        }
+        // The turn ended with the files that it began with, so it is no step.
+        from = before;
+    }
+}
+
+fn state_before_step(
+    history: &impl History,
+    origin: &Checkpoint,
+    stride: Stride,
+) -> Result<Option<Checkpoint>> {
+    if stride == Stride::Turn
+        && let Some(start) = turn_start(history, origin)?
+    {
+        return Ok(Some(start));
+    }
+    history.previous(origin)
+}
+
+/// Where a redo goes. `None` if there is no undo to reverse.
+pub fn redo_target(
+    history: &impl History,
+    tip: &Checkpoint,
+    stride: Stride,
+) -> Result<Option<UndoTarget>> {
+    let Some(latest) = open_undos(history, tip)?.pop() else {
+        return Ok(None);
+    };
+    if stride == Stride::Step
+        && let Some(step) = next_step_towards(history, tip, &latest.before)?
+    {
+        return Ok(Some(UndoTarget::files_of(step)));
+    }
+    Ok(Some(UndoTarget {
+        checkpoint: latest.before,
+        reverses: vec![latest.checkpoint],
+    }))
+}
+
+/// The first tool call on the way from the files of `tip` to those of `goal`, unless that is the whole way.
+fn next_step_towards(
+    history: &impl History,
+    tip: &Checkpoint,
+    goal: &Checkpoint,
+) -> Result<Option<Checkpoint>> {
+    let here = position(history, tip)?.origin;
+    let there = position(history, goal)?.origin;
+    if there.turn.is_none() {
+        return Ok(None);
+    }
+    let earliest = history
+        .walk(&there)
+        .flatten()
+        .take_while(|step| step.turn == there.turn && step.number > here.number)
+        .filter(|step| step.turn != Some(step.number) && !step.same_files(tip))
+        .last();
+    Ok(earliest.filter(|step| !step.same_files(goal)))
+}
+
+/// The unsaved edits that undos have set aside and that redo would bring back, with those undos.
+pub fn awaiting_redo(history: &impl History, tip: &Checkpoint) -> Result<Vec<Uid>> {
+    let mut ids = Vec::new();
+    for undo in open_undos(history, tip)? {
+        if undo.before.kind == Kind::SAFETY {
+            ids.extend([undo.checkpoint.uid, undo.before.uid]);
+        }
+    }
+    Ok(ids)
+}
+
+/// A checkpoint, and the one just before it.
+struct Step {
+    checkpoint: Checkpoint,
+    before: Checkpoint,
+}
+
+/// The undos that have not been redone, oldest first.
+fn open_undos(history: &impl History, tip: &Checkpoint) -> Result<Vec<Step>> {
+    let mut open: Vec<Step> = Vec::new();
+    for step in steps_since_last_edit(history, tip)?.into_iter().rev() {
+        if step.checkpoint.kind == Kind::UNDO {
+            open.push(step);
+        } else if step.checkpoint.kind == Kind::REDO {
+            open.pop_if(|undo| Some(undo.before.uid) == step.checkpoint.to);
+        }
+    }
+    Ok(open)
+}
+
+/// The checkpoints since the files last changed other than by an undo or redo, newest first.
+fn steps_since_last_edit(history: &impl History, tip: &Checkpoint) -> Result<Vec<Step>> {
+    let mut steps: Vec<Step> = Vec::new();
+    let mut checkpoint = tip.clone();
+    while let Some(before) = history.previous(&checkpoint)? {
+        let precedes_redo = steps
+            .last()
+            .is_some_and(|next| next.checkpoint.kind == Kind::REDO);
+        let was_saved_by_redo = checkpoint.kind == Kind::SAFETY && precedes_redo;
+        let is_edit = !checkpoint.kind.is_undo_or_redo()
+            && !was_saved_by_redo
+            && !changes_nothing(&checkpoint, &before);
+        if is_edit {
+            break;
+        }
+        steps.push(Step {
+            checkpoint,
+            before: before.clone(),
+        });
+        checkpoint = before;
+    }
+    Ok(steps)
+}
