@@ -419,3 +419,29 @@ fn a_native_copy_is_told_of_an_undo_and_not_of_its_own_restore() {
         );
     }
 }
+
+#[test]
+fn a_credential_across_the_200th_character_of_a_command_is_redacted_whole() {
+    let token = fake_token();
+    let token_start = &token[..12];
+    for name in COMMAND_HOOKS {
+        let agent = Agent::new(&Project::new(), name);
+        let p = &agent.p;
+        // The summary leaves out the project's path, so the end of this command is among its first 100 characters.
+        let root = format!("{}/", p.dir.display());
+        let paths = root.repeat(180 / root.len());
+        let command = format!("{paths:x<180} {token}");
+        // The name of a tool is shortened too, at 100 characters.
+        let long_name = format!("{} {token}", "x".repeat(80));
+
+        p.write("first", "1\n");
+        let call = json!({"tool_name": "sh", "tool_input": {"command": command}});
+        agent.send(agent.events[1], call);
+        has(&column(&p.json("list --steps"), "summary")[0], "REDACTED");
+        p.write("second", "2\n");
+        agent.send(agent.events[1], json!({"tool_name": long_name}));
+
+        assert_eq!(column(&p.json("list --steps"), "kind"), ["tool", "tool"]);
+        assert!(!p.stores(token_start), "{name}");
+    }
+}
