@@ -41,7 +41,7 @@ fn reject(error: &clap::Error, terminal: Arc<Terminal>) -> i32 {
     let command = intended_command();
     if error.use_stderr() && command.as_deref() == Some("hook") {
         // A hook must never fail the agent that calls it.
-        let _ = hook::after_bad_usage(error);
+        hook::after_bad_usage(error);
         return 0;
     }
     let global = Global {

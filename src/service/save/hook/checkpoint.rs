@@ -1,0 +1,239 @@
+//! The checkpoints that an event calls for: at most one for its moment, then at most one for a filling context.
+
+use anyhow::Result;
+
+use super::{restore_notice, transcripts};
+use crate::agents::Agent;
+use crate::agents::binding::Binding;
+use crate::agents::event::{Event, Moment, ToolCall};
+use crate::engine::{CheckpointBuilder, JoinTurn, When, Workspace};
+use crate::git::Repo;
+use crate::model::{Checkpoint, Kind};
+use crate::service::inspect::list::BEFORE_PROMPT;
+use crate::service::save::compaction::{self, Signal};
+use crate::service::save::finish::finish;
+use crate::store::{Address, State};
+
+const AUTOMATIC_COMPACTION: Signal = Signal::PreCompact { manual: false };
+const SUBAGENT_SUMMARY: &str = "A subagent's work";
+
+/// What is left for the hook to do once its checkpoints are made.
+#[derive(Default)]
+pub struct Outcome {
+    /// What a restore has changed, for the model.
+    pub restore_notice: Option<String>,
+    /// The session itself calls for a briefing.
+    pub briefing_due: bool,
+    /// A transcript could not be stored. That must not cost the files their checkpoint, so it is reported last.
+    pub transcript_error: Option<anyhow::Error>,
+}
+
+/// A reason to make a checkpoint because the context is filling up.
+enum ContextAlert {
+    /// The agent is about to compact, and will not tell its hooks.
+    SilentCompactionAhead,
+    Pressure {
+        percentage: f64,
+    },
+}
+
+pub fn record(
+    workspace: &Workspace,
+    agent: &dyn Agent,
+    binding: &Binding,
+    event: &Event,
+) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    let Some(mut builder) = begin(workspace, agent, event)? else {
+        return Ok(outcome);
+    };
+    if !builder.files_changed()? {
+        builder.save_state()?;
+    }
+    let stored = transcripts::store(&mut builder, binding, event);
+    outcome.transcript_error = stored.error;
+    let has_new_sample = transcripts::sample_context(&mut builder, event)?;
+
+    let mut is_due = false;
+    if stored.was_compacted && event.compacts_silently_at.is_some() {
+        is_due = signal_past_compaction(&mut builder)?;
+    }
+    if matches!(event.moment, Moment::Prompt(_)) {
+        outcome.restore_notice = restore_notice::compose(&mut builder, binding.source)?;
+    }
+    is_due |= describe(&mut builder, &event.moment)?;
+    outcome.briefing_due = builder.note().recovery.briefing_due;
+
+    // Just after a compaction, the figures may still be those of the old context.
+    let alert = if stored.was_compacted {
+        None
+    } else if is_silent_compaction_ahead(&builder, event) {
+        Some(ContextAlert::SilentCompactionAhead)
+    } else if has_new_sample {
+        compaction::pressure(&builder)?.map(|percentage| ContextAlert::Pressure { percentage })
+    } else {
+        None
+    };
+    if is_due {
+        finish(workspace, builder, When::Always)?;
+        if alert.is_none() {
+            return Ok(outcome);
+        }
+        builder = CheckpointBuilder::begin(workspace, Kind::TOOL)?;
+    }
+    match alert {
+        None => return Ok(outcome),
+        Some(ContextAlert::SilentCompactionAhead) => {
+            // No hook runs between that compaction and the next request, so the briefing has to go ahead of it.
+            outcome.briefing_due = compaction::signal(&mut builder, AUTOMATIC_COMPACTION)?;
+        }
+        Some(ContextAlert::Pressure { percentage }) => {
+            compaction::mark_pressure(&mut builder, percentage);
+        }
+    }
+    builder.join_turn(JoinTurn::Open);
+    finish(workspace, builder, When::Always)?;
+    Ok(outcome)
+}
+
+/// `None` if the event can call for no checkpoint. An agent that is started and left unused leaves no session.
+fn begin(
+    workspace: &Workspace,
+    agent: &dyn Agent,
+    event: &Event,
+) -> Result<Option<CheckpointBuilder>> {
+    let is_new_session = workspace.tip()?.is_none();
+    match event.moment {
+        Moment::Started | Moment::Resumed => return Ok(None),
+        Moment::Ended if is_new_session => return Ok(None),
+        _ => {}
+    }
+    let mut parent = None;
+    if is_new_session {
+        parent = forked_from(workspace.repo(), agent, event)?;
+    }
+    let mut builder = CheckpointBuilder::begin(workspace, Kind::TOOL)?;
+    if let Some(parent) = &parent {
+        builder.inherit(parent)?;
+    }
+    Ok(Some(builder))
+}
+
+/// The newest checkpoint of the session that the event's session was forked from.
+fn forked_from(repo: &Repo, agent: &dyn Agent, event: &Event) -> Result<Option<Checkpoint>> {
+    let session = if let Some(parent_id) = &event.parent {
+        Binding::find(repo, agent, parent_id)?.map(|binding| binding.session)
+    } else if event.moment == Moment::Forked {
+        // The agent has not named the parent, so it is taken to be the session that was last at work here.
+        State::load(repo)?.current
+    } else {
+        None
+    };
+    match session {
+        Some(session) => Address::local(&session).tip(repo),
+        None => Ok(None),
+    }
+}
+
+/// Records a compaction that only the transcript has revealed. Returns whether that calls for a checkpoint.
+fn signal_past_compaction(builder: &mut CheckpointBuilder) -> Result<bool> {
+    // The previous hook's checkpoint serves as the one before the compaction.
+    if !builder.note().recovery.prepared {
+        compaction::signal(builder, AUTOMATIC_COMPACTION)?;
+    }
+    compaction::signal(builder, Signal::PostCompact)
+}
+
+/// Whether the agent will soon compact without telling its hooks, and this hook can still brief its model.
+fn is_silent_compaction_ahead(builder: &CheckpointBuilder, event: &Event) -> bool {
+    let Some(threshold) = event.compacts_silently_at else {
+        return false;
+    };
+    let note = builder.note();
+    if !event.reaches_model || note.recovery.prepared {
+        return false;
+    }
+    let used = note
+        .context
+        .as_ref()
+        .and_then(|sample| sample.used_percentage);
+    used.is_some_and(|percentage| percentage >= threshold * 100.0)
+}
+
+/// Gives the checkpoint its kind, summary and turn. Returns whether the moment calls for a checkpoint.
+fn describe(builder: &mut CheckpointBuilder, moment: &Moment) -> Result<bool> {
+    match moment {
+        Moment::Prompt(prompt) => {
+            builder.set_kind(Kind::PROMPT);
+            builder.set_prompt(prompt);
+            builder.set_summary(&format!("{BEFORE_PROMPT}{prompt}"));
+            Ok(true)
+        }
+        Moment::Tool(call) if builder.files_changed()? => {
+            describe_tool_call(builder, call)?;
+            Ok(true)
+        }
+        Moment::TurnEnded => describe_turn_end(builder),
+        // A subagent that outlives the answer ends the turn again.
+        Moment::SubagentEnded if builder.tip().is_some_and(|tip| tip.kind.ends_turn()) => {
+            describe_turn_end(builder)
+        }
+        Moment::SubagentEnded => {
+            builder.set_kind(Kind::TOOL);
+            builder.set_summary(SUBAGENT_SUMMARY);
+            builder.join_turn(JoinTurn::Latest);
+            builder.has_changes()
+        }
+        Moment::Forked => {
+            builder.set_kind(Kind::FORK);
+            builder.set_summary("Start of a forked session");
+            Ok(builder.tip().is_none())
+        }
+        Moment::BeforeCompaction { manual } => {
+            describe_signal(builder, Signal::PreCompact { manual: *manual })
+        }
+        Moment::AfterCompaction => describe_signal(builder, Signal::PostCompact),
+        Moment::Ended => describe_signal(builder, Signal::SessionEnd),
+        Moment::Tool(_)
+        | Moment::Request
+        | Moment::Started
+        | Moment::Resumed
+        | Moment::Irrelevant => {
+            builder.join_turn(JoinTurn::Open);
+            Ok(false)
+        }
+    }
+}
+
+/// The builder is given the name and the target whole, since it redacts them before it shortens them.
+fn describe_tool_call(builder: &mut CheckpointBuilder, call: &ToolCall) -> Result<()> {
+    let root = format!("{}/", builder.repo().workdir()?.display());
+    let summary = match &call.target {
+        Some(target) => format!("{}: {}", call.name, target.replace(&root, "")),
+        None => call.name.clone(),
+    };
+    builder.set_kind(Kind::TOOL);
+    builder.add_tool(&call.name);
+    builder.set_summary(&summary);
+    builder.join_turn(JoinTurn::Latest);
+    Ok(())
+}
+
+fn describe_turn_end(builder: &mut CheckpointBuilder) -> Result<bool> {
+    builder.set_kind(Kind::TURN);
+    builder.join_turn(JoinTurn::Latest);
+    let note = builder.note();
+    let last_prompt = note
+        .conversation()
+        .and_then(|main| main.stats.last_prompt.as_deref());
+    let prompt = note.prompt.as_deref().or(last_prompt);
+    let summary = prompt.unwrap_or(SUBAGENT_SUMMARY).to_owned();
+    builder.set_summary(&summary);
+    let has_no_end_yet = builder.tip().is_some_and(|tip| tip.kind != Kind::TURN);
+    Ok(has_no_end_yet || builder.has_changes()?)
+}
+
+fn describe_signal(builder: &mut CheckpointBuilder, signal: Signal) -> Result<bool> {
+    builder.join_turn(JoinTurn::Open);
+    compaction::signal(builder, signal)
+}

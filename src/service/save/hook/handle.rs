@@ -1,0 +1,85 @@
+//! Handling one event: bind its session, make its checkpoint, and reply to the model.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::checkpoint::{self, Outcome};
+use crate::agents::Agent;
+use crate::agents::binding::Binding;
+use crate::agents::event::{Event, Moment};
+use crate::engine::Workspace;
+use crate::model::Name;
+use crate::service::inspect::brief;
+use crate::service::save::context::{self, Signal};
+use crate::settings;
+
+pub fn handle(
+    workspace: &Workspace,
+    agent: &dyn Agent,
+    event: &Event,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let repo = workspace.repo();
+    if event.moment == Moment::Irrelevant || !settings::ENABLED.get(repo)? {
+        return Ok(());
+    }
+    let mut binding = bind(workspace, agent, event)?;
+    let workspace = workspace.in_session(&binding.session);
+    let outcome = checkpoint::record(&workspace, agent, &binding, event)?;
+    if event.reaches_model {
+        reply(&workspace, agent, &binding, event, &outcome, out)?;
+        binding.briefing_due = false;
+        if matches!(event.moment, Moment::Prompt(_)) {
+            binding.source = None;
+        }
+        binding.save(repo, agent, &event.native_id)?;
+    }
+    match outcome.transcript_error {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
+}
+
+/// Finds the session that the event belongs to, and saves what the event says about it.
+fn bind(workspace: &Workspace, agent: &dyn Agent, event: &Event) -> Result<Binding> {
+    let mut binding = Binding::find_or_assign(workspace.repo(), agent, &event.native_id)?;
+    if let Some(requested) = &workspace.requested {
+        binding.session = Name::session(requested)?;
+    }
+    binding.ended = event.moment == Moment::Ended;
+    if event.moment == Moment::Resumed {
+        binding.briefing_due = true;
+    }
+    binding.save(workspace.repo(), agent, &event.native_id)?;
+    Ok(binding)
+}
+
+/// Gives the model the notice of a restore and the briefing, if either is due.
+fn reply(
+    workspace: &Workspace,
+    agent: &dyn Agent,
+    binding: &Binding,
+    event: &Event,
+    outcome: &Outcome,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut briefing = None;
+    if (outcome.briefing_due || binding.briefing_due)
+        && let Some(tip) = workspace.tip()?
+    {
+        briefing = Some(brief::brief(workspace, &tip)?.text);
+    }
+    let parts = [outcome.restore_notice.as_deref(), briefing.as_deref()];
+    let parts: Vec<&str> = parts.into_iter().flatten().collect();
+    if parts.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "{}", agent.hook_output(event, &parts.join("\n\n")))?;
+    // The briefing counts as delivered only once it has been written.
+    out.flush()?;
+    if briefing.is_some() && context::status_of(workspace)?.briefing_due {
+        context::signal_in(workspace, Signal::Delivered)?;
+    }
+    Ok(())
+}

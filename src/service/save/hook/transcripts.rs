@@ -1,0 +1,94 @@
+//! Storing an event's transcripts, and learning from them how full the context is.
+
+use anyhow::{Context, Result};
+
+use crate::agents;
+use crate::agents::binding::Binding;
+use crate::agents::event::{Event, Moment, Transcript, TranscriptSource};
+use crate::conversation::Input;
+use crate::engine::CheckpointBuilder;
+use crate::model::context::{Confidence, Sample, SampleSource};
+use crate::model::{Note, Unknown};
+use crate::service::save::compaction;
+
+pub struct Stored {
+    /// The main conversation has been compacted since it was last stored.
+    pub was_compacted: bool,
+    /// The last failure. The other transcripts are stored all the same.
+    pub error: Option<anyhow::Error>,
+}
+
+pub fn store(builder: &mut CheckpointBuilder, binding: &Binding, event: &Event) -> Stored {
+    let compactions_before = compactions(builder.note());
+    if !binding.copied.is_empty() {
+        builder.continue_as(&event.native_id, &binding.copied);
+    }
+    let mut error = None;
+    for transcript in &event.transcripts {
+        let result = store_one(builder, transcript)
+            .with_context(|| format!("the conversation '{}' was not stored", transcript.name));
+        if let Err(failure) = result {
+            error = Some(failure);
+        }
+    }
+    let compactions_after = compactions(builder.note());
+    Stored {
+        was_compacted: compactions_before.is_some() && compactions_after > compactions_before,
+        error,
+    }
+}
+
+fn compactions(note: &Note) -> Option<u64> {
+    note.conversation().map(|main| main.stats.compactions)
+}
+
+fn store_one(builder: &mut CheckpointBuilder, transcript: &Transcript) -> Result<()> {
+    let input = match &transcript.source {
+        // The first events of a session come before its transcript exists.
+        TranscriptSource::File(path) if !path.exists() => return Ok(()),
+        TranscriptSource::File(path) => Input::open(path)?,
+        TranscriptSource::Inline(json) => Input::from_stream("the transcript", json.as_slice())?,
+    };
+    let input = input.up_to(transcript.limit.unwrap_or(u64::MAX));
+    if input.is_empty() {
+        return Ok(());
+    }
+    builder.ingest(&transcript.name, &input, &agents::readers())
+}
+
+/// Takes a context sample from the main conversation. Returns whether that is news.
+pub fn sample_context(builder: &mut CheckpointBuilder, event: &Event) -> Result<bool> {
+    // The transcript has no figure for the new context until the model has answered again.
+    if event.moment == Moment::AfterCompaction {
+        return Ok(false);
+    }
+    match sample_of(builder.note(), event) {
+        Some(sample) => compaction::observe(builder, &sample),
+        None => Ok(false),
+    }
+}
+
+fn sample_of(note: &Note, event: &Event) -> Option<Sample> {
+    let stats = &note.conversation()?.stats;
+    let used_tokens = stats.context_tokens?;
+    let earlier_window = note
+        .context
+        .as_ref()
+        .and_then(|sample| sample.window_tokens);
+    // An agent that does not report its compactions does not report its window either.
+    let confidence = if event.compacts_silently_at.is_some() {
+        Confidence::Estimated
+    } else {
+        Confidence::Reported
+    };
+    let sample = Sample {
+        window_tokens: stats.context_window.or(event.window).or(earlier_window),
+        used_tokens: Some(used_tokens),
+        used_percentage: None,
+        model: note.model.clone(),
+        source: SampleSource::Transcript,
+        confidence,
+        unknown: Unknown::default(),
+    };
+    Some(sample.with_percentage())
+}
