@@ -16,9 +16,11 @@ mod progress;
 pub mod readers;
 mod rollover;
 mod tally;
+#[cfg(test)]
+mod tests;
 pub mod turns;
 
 pub use digest::prompt_hash;
 pub use envelope::Envelope;
-pub use ingest::{IngestOptions, Ingested, ingest};
+pub use ingest::{IngestOptions, ingest};
 pub use input::Input;
