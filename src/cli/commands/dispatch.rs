@@ -7,9 +7,9 @@ use anyhow::Result;
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
-    bisect, blame, brief, context, create, diff, doctor, enable, export, extras, fetch, fork,
-    history, hook, list, prune, push, restore, resume, revert, run, search, show, status, task,
-    undo,
+    bisect, blame, brief, compact, context, create, diff, doctor, enable, export, extras, fetch,
+    fork, history, hook, list, prune, push, restore, resume, revert, rewind, run, search, sessions,
+    show, status, task, undo,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -34,15 +34,15 @@ pub enum Command {
     Search(search::Search),
     Bisect(bisect::Bisect),
     Export(export::Export),
-    Sessions(list::Sessions),
+    Sessions(sessions::Sessions),
     Push(push::Push),
     Fetch(fetch::Fetch),
     Clone(fetch::CloneRepository),
     Resume(resume::Resume),
     Fork(fork::Fork),
     History(history::History),
-    Rewind(history::Rewind),
-    Compact(history::Compact),
+    Rewind(rewind::Rewind),
+    Compact(compact::Compact),
     Task(task::Task),
     Context(context::ContextUse),
     Brief(brief::Brief),

@@ -3,6 +3,7 @@
 mod bisect;
 mod blame;
 mod brief;
+mod compact;
 mod context;
 mod create;
 mod diff;
@@ -23,8 +24,10 @@ mod push;
 mod restore;
 mod resume;
 mod revert;
+mod rewind;
 mod run;
 mod search;
+mod sessions;
 mod show;
 mod status;
 mod task;

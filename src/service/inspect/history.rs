@@ -82,7 +82,7 @@ pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> 
 }
 
 /// The place in `turns` of the one that the user typed.
-fn pick<'a>(
+pub(in crate::service) fn pick<'a>(
     mut turns: impl DoubleEndedIterator<Item = &'a Turn> + Clone,
     typed: &str,
 ) -> Result<usize> {
@@ -125,90 +125,4 @@ pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Pla
     )?;
     placed.messages = Some(messages);
     Ok(placed)
-}
-
-#[derive(Serialize)]
-pub struct Rewound {
-    /// The turn that the conversation ends with.
-    pub turn: u64,
-    pub finished: bool,
-    pub dropped_turns: u64,
-    pub checkpoint: Option<Checkpoint>,
-    /// The checkpoint that still has the turns that were dropped.
-    pub previous: String,
-    pub agent: Option<String>,
-}
-
-/// With no `typed` turn, it only reports.
-pub fn rewind(workspace: &Workspace, typed: Option<&str>) -> Result<Rewound> {
-    let (repo, tip) = (&workspace.repo, workspace.resolve(None)?);
-    let report = |conversation: &Conversation, dropped_turns, checkpoint| Rewound {
-        turn: conversation.turns(),
-        finished: !conversation.stats.open,
-        agent: conversation.agent.clone(),
-        previous: tip.id(),
-        dropped_turns,
-        checkpoint,
-    };
-    let Some(typed) = typed else {
-        let conversation = conversation_of(repo, &tip, MAIN)?;
-        return crate::conversation::chunks::chain(repo, &conversation, 0)
-            .map(|_| report(&conversation, 0, None));
-    };
-    let (mut step, old) = begin_on_conversation(workspace, Kind::REWIND)?;
-    let segments = segments(repo, &old)?;
-    let turns = turns::outline(repo, &agents::readers(), &segments)?;
-    let turn = &turns[pick(turns.iter(), typed)?];
-    if turn.number == old.turns() {
-        return Ok(report(&old, 0, None));
-    }
-    let new = edit::ending_at(repo, &agents::readers(), &segments, turn)?;
-    step.rewind_conversation(new.clone());
-    step.set_summary(&format!("Rewind to turn {}", turn.number));
-    Ok(report(
-        &new,
-        old.turns() - turn.number,
-        Some(finish(workspace, step, When::Always)?.checkpoint),
-    ))
-}
-
-fn begin_on_conversation(
-    workspace: &Workspace,
-    kind: Kind,
-) -> Result<(CheckpointBuilder, Conversation)> {
-    let tip = workspace.local_tip()?;
-    let step = CheckpointBuilder::begin(workspace, kind)?;
-    let note = Notes::of(&workspace.repo, step.tip().unwrap_or(&tip))?;
-    named_in(&note, &tip.id(), MAIN)
-        .cloned()
-        .map(|conversation| (step, conversation))
-}
-
-#[derive(Serialize)]
-pub struct Compacted {
-    #[serde(flatten)]
-    pub folded: Folded,
-    pub segment: u64,
-    pub redacted: usize,
-    pub checkpoint: Checkpoint,
-}
-
-pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
-    if summary.trim().is_empty() {
-        bail!(
-            refuse("the summary is empty")
-                .hint("it replaces the earlier turns, so it must say what they did")
-        );
-    }
-    let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
-    let folded = step.compact_conversation(&old, summary.trim(), &agents::readers())?;
-    let segment = step.note().conversation().map_or(0, |main| main.segment);
-    step.set_summary(&format!("Compact {}", count(folded.folded_turns, "turn")));
-    let created = finish(workspace, step, When::Always)?;
-    Ok(Compacted {
-        folded,
-        segment,
-        redacted: created.redacted,
-        checkpoint: created.checkpoint,
-    })
 }
