@@ -271,7 +271,10 @@ impl Checkpoints {
     /// What an agent needs to go on from the newest checkpoint, in at most 9,000 bytes.
     pub fn brief(&self) -> Result<String> {
         self.with(|workspace| {
-            Ok(crate::service::inspect::brief::brief(workspace, &workspace.resolve(None)?)?.text)
+            Ok(
+                crate::service::inspect::brief::briefing(workspace, &workspace.resolve(None)?)?
+                    .text,
+            )
         })
     }
 }

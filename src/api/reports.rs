@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use crate::model::note::Omission;
 use crate::model::{self, RepoPath};
-use crate::service::inspect::show::Shown;
+use crate::service::inspect::show::ShowReport;
 use crate::service::restore::{FileAction, RestoreReport};
 
 /// One saved state.
@@ -120,7 +120,7 @@ impl Checkpoint {
 }
 
 impl Details {
-    pub(super) fn of(shown: Shown) -> Self {
+    pub(super) fn of(shown: ShowReport) -> Self {
         Self {
             checkpoint: Checkpoint::of(&shown.checkpoint),
             files_changed: shown.files_changed.iter().map(path).collect(),

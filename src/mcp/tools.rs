@@ -194,7 +194,7 @@ pub fn call(repository: &Repository, name: &str, mut given: JsonObject) -> Resul
             json!({"files": comparison.files(workspace, &paths)?.iter().take(500).collect::<Vec<_>>(), "patch": patch, "truncated": cut})
         }
         "checkpoint_brief" => {
-            json!({"briefing": brief::brief(workspace, &workspace.resolve(id.as_deref())?)?.text})
+            json!({"briefing": brief::briefing(workspace, &workspace.resolve(id.as_deref())?)?.text})
         }
         _ => {
             let id = Some(id.ok_or_else(|| anyhow!("the argument 'id' is required"))?);

@@ -4,6 +4,9 @@ use anyhow::Result;
 
 use crate::model::{Checkpoint, History, Kind};
 
+/// How the summary of a `prompt` checkpoint begins. The prompt follows.
+pub const BEFORE_PROMPT: &str = "Before: ";
+
 /// How far back a new checkpoint looks for the turn that it is part of.
 const MAX_CHECKPOINTS_SINCE_TURN: usize = 50;
 

@@ -21,7 +21,7 @@ pub struct Brief {
 impl Brief {
     pub fn run(self, cx: &Context) -> Result<()> {
         let workspace = cx.workspace()?;
-        let briefing = brief::brief(&workspace, &workspace.resolve(self.id.as_deref())?)?;
+        let briefing = brief::briefing(&workspace, &workspace.resolve(self.id.as_deref())?)?;
         cx.report(cx.out(Some(&workspace.repo)), &briefing, |out, briefing| {
             out.line(briefing.text.trim_end())
         })

@@ -9,7 +9,7 @@ use crate::model::Observer;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::history;
-use crate::service::inspect::history::Placed;
+use crate::service::inspect::history::HistoryTurn;
 use crate::service::inspect::history::Role;
 
 /// List a conversation's turns, or read one
@@ -41,9 +41,9 @@ impl History {
             let turn = history::turn(repo, &at, &self.conversation, typed)?;
             return cx.report(cx.paged(repo), &turn, describe_turn);
         }
-        let row = |Placed {
+        let row = |HistoryTurn {
                        turn, checkpoint, ..
-                   }: &Placed| {
+                   }: &HistoryTurn| {
             let mut happened = Vec::from_iter((turn.tool_calls > 0).then(|| {
                 Line::from(format!(
                     "{} ({})",
@@ -66,7 +66,7 @@ impl History {
                 Line::join(happened, "; "),
             ]
         };
-        let turns = history::history(repo, &at, &self.conversation)?;
+        let turns = history::turns_of(repo, &at, &self.conversation)?;
         cx.report(cx.paged(repo), &turns, |out, turns| {
             if turns.is_empty() {
                 out.line("The conversation has no turns yet.")
@@ -79,12 +79,12 @@ impl History {
 
 fn describe_turn(
     out: &mut Out,
-    Placed {
+    HistoryTurn {
         turn,
         checkpoint,
         messages,
         ..
-    }: &Placed,
+    }: &HistoryTurn,
 ) -> Result<()> {
     let state = if turn.finished { "" } else { ", unfinished" };
     out.line(spans![

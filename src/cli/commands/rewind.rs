@@ -9,7 +9,7 @@ use crate::model::Observer;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::history;
-use crate::service::inspect::history::Placed;
+use crate::service::inspect::history::HistoryTurn;
 use crate::service::inspect::history::Role;
 use crate::service::save::rewind;
 

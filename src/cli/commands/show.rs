@@ -6,7 +6,7 @@ use crate::cli::{completion, render};
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
 use crate::service::inspect::show;
-use crate::service::inspect::show::Shown;
+use crate::service::inspect::show::ShowReport;
 
 /// Show one checkpoint, or its conversation
 ///
@@ -50,7 +50,7 @@ impl Show {
     }
 }
 
-fn describe(out: &mut Out, shown: &Shown) -> Result<()> {
+fn describe(out: &mut Out, shown: &ShowReport) -> Result<()> {
     let checkpoint = &shown.checkpoint;
     let label = checkpoint
         .label

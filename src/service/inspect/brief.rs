@@ -43,7 +43,7 @@ pub struct Drift {
     pub changed_again: Vec<RepoPath>,
 }
 
-pub fn brief(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing> {
+pub fn briefing(workspace: &Workspace, checkpoint: &Checkpoint) -> Result<Briefing> {
     let (repo, note) = (&workspace.repo, Notes::of(&workspace.repo, checkpoint)?);
     let touched = changed_paths(
         repo,

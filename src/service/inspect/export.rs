@@ -65,16 +65,9 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
         notes.read(tip)?,
         turns_by_checkpoint(workspace, tip, &redactor)?,
     );
-    let rows = list::list(
-        workspace,
-        &list::Options {
-            session: Some(tip.session_label()),
-            ..Default::default()
-        },
-    )?;
+    let rows = list::session_rows(workspace, &tip.session_label())?;
     let mut rows: Vec<Checkpoint> = rows
         .into_iter()
-        .map(|row| row.checkpoint)
         .filter(|row| row.number < tip.number)
         .collect();
     rows.insert(0, tip.clone());
@@ -203,7 +196,7 @@ fn turns_by_checkpoint(
         },
     )?;
     let mut placed: BTreeMap<u64, Vec<Turn>> = BTreeMap::new();
-    for one in history::history(repo, tip, MAIN)? {
+    for one in history::turns_of(repo, tip, MAIN)? {
         let turn = Turn {
             turn: one.turn.number,
             messages: messages.remove(&one.turn.number).unwrap_or_default(),

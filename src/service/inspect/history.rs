@@ -23,7 +23,7 @@ use crate::store;
 use crate::store::{Address, Notes};
 
 #[derive(Serialize)]
-pub struct Placed {
+pub struct HistoryTurn {
     #[serde(flatten)]
     pub turn: Turn,
     /// The first checkpoint that has all of the turn.
@@ -34,19 +34,19 @@ pub struct Placed {
     pub messages: Option<Vec<Message>>,
 }
 
-pub fn history(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<Placed>> {
+pub fn turns_of(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<HistoryTurn>> {
     let turns = turns::outline(
         repo,
         &agents::readers(),
         &segments(repo, &conversation_of(repo, at, name)?)?,
     )?;
-    let place = |turn| Placed {
+    let place = |turn| HistoryTurn {
         turn,
         checkpoint: Some(at.id()),
         checkpoint_number: at.number,
         messages: None,
     };
-    let mut placed: Vec<Placed> = turns.into_iter().map(place).collect();
+    let mut placed: Vec<HistoryTurn> = turns.into_iter().map(place).collect();
     let notes = Notes::open(repo, &Address::of(at))?;
     // Going back, a turn stays with the last checkpoint that had it, even if a rewound one had a turn of that number.
     let (mut later, mut open) = (at.clone(), placed.len());
@@ -106,8 +106,8 @@ pub(in crate::service) fn pick<'a>(
         })
 }
 
-pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<Placed> {
-    let mut all = history(repo, at, name)?;
+pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<HistoryTurn> {
+    let mut all = turns_of(repo, at, name)?;
     let mut placed = all.swap_remove(pick(all.iter().map(|placed| &placed.turn), typed)?);
     let mut messages = Vec::new();
     turns::walk(

@@ -12,10 +12,8 @@ use crate::git::pathspec::Pathspec;
 use crate::model::History;
 use crate::model::{Checkpoint, Kind};
 use crate::store;
+use crate::timeline::turns::BEFORE_PROMPT;
 use crate::timeline::undo;
-
-/// How the summary of a `prompt` checkpoint begins.
-pub const BEFORE_PROMPT: &str = "Before: ";
 
 pub struct Options {
     pub limit: usize,
@@ -170,4 +168,17 @@ fn touches(repo: &Repo, checkpoint: &Checkpoint, paths: &Pathspec) -> Result<boo
         checkpoint.tree,
     )?;
     Ok(changes.iter().any(|change| paths.matches(&change.path)))
+}
+
+/// The rows that `list` shows for one session, newest first. `session` may name a fetched one.
+pub(in crate::service) fn session_rows(
+    workspace: &Workspace,
+    session: &str,
+) -> Result<Vec<Checkpoint>> {
+    let options = Options {
+        session: Some(session.to_owned()),
+        ..Options::default()
+    };
+    let rows = list(workspace, &options)?;
+    Ok(rows.into_iter().map(|row| row.checkpoint).collect())
 }

@@ -20,7 +20,7 @@ use crate::store::Notes;
 use crate::store::PATHS_IN_NOTE;
 
 #[derive(Serialize, schemars::JsonSchema)]
-pub struct Shown {
+pub struct ShowReport {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
     pub message: Option<String>,
@@ -62,7 +62,7 @@ pub struct Outline {
     pub tool_calls: u64,
 }
 
-impl Shown {
+impl ShowReport {
     pub fn new(repo: &Repo, checkpoint: Checkpoint, mut note: Note) -> Result<Self> {
         if note.files_changed.len() >= PATHS_IN_NOTE || checkpoint.kind == Kind::TURN {
             let changes = repo.diff_trees(
@@ -118,8 +118,8 @@ impl Shown {
     }
 }
 
-pub fn show(repo: &Repo, checkpoint: &Checkpoint) -> Result<Shown> {
-    Shown::new(repo, checkpoint.clone(), Notes::of(repo, checkpoint)?)
+pub fn show(repo: &Repo, checkpoint: &Checkpoint) -> Result<ShowReport> {
+    ShowReport::new(repo, checkpoint.clone(), Notes::of(repo, checkpoint)?)
 }
 
 pub fn conversation_of(repo: &Repo, checkpoint: &Checkpoint, name: &str) -> Result<Conversation> {

@@ -8,7 +8,7 @@ use crate::engine::{self, Access, Draft, WorkingState};
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, Name};
 use crate::secrets::Redactor;
 use crate::service::Repository;
-use crate::service::inspect::show::Shown;
+use crate::service::inspect::show::ShowReport;
 use crate::store::Notes;
 
 pub struct ForkRequest {
@@ -22,7 +22,7 @@ pub struct ForkRequest {
 pub struct ForkReport {
     /// The new session's first checkpoint.
     #[serde(flatten)]
-    pub shown: Shown,
+    pub shown: ShowReport,
     #[serde(skip)]
     pub source: Checkpoint,
 }
@@ -46,7 +46,7 @@ pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport>
     let state = WorkingState::of_checkpoint(repo, &source, Some(&note))?;
     let first = transaction.append(&mut session, &state, &draft)?;
     Ok(ForkReport {
-        shown: Shown::new(repo, first, session.note.clone())?,
+        shown: ShowReport::new(repo, first, session.note.clone())?,
         source,
     })
 }

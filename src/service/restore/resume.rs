@@ -60,7 +60,7 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
     let local = workspace.resolve(Some(&report.target.number.to_string()));
     let local = local.unwrap_or_else(|_| report.target.clone());
     report.local_id = local.id();
-    match brief::brief(&workspace, &local) {
+    match brief::briefing(&workspace, &local) {
         Ok(briefing) => report.briefing = Some(briefing.text),
         // The files are in place by now.
         Err(error) => workspace.repo.observer.notice(&format!("{error:#}")),

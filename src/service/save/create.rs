@@ -14,7 +14,7 @@ use crate::git::{Repo, pathspec};
 use crate::model::note::MAIN;
 use crate::model::{Error, ErrorKind, Kind, Name, RepoPath, Usage, text};
 use crate::service::Repository;
-use crate::service::inspect::show::Shown;
+use crate::service::inspect::show::ShowReport;
 use crate::{agents, settings};
 
 const MAX_TEXT_SIZE: usize = 64 << 10;
@@ -54,7 +54,7 @@ pub enum CreateReport {
 #[derive(Serialize, JsonSchema)]
 pub struct Saved {
     #[serde(flatten)]
-    pub shown: Shown,
+    pub shown: ShowReport,
     /// If it is false, nothing had changed, and this is the newest checkpoint.
     pub created: bool,
     /// How many values were redacted.
@@ -119,7 +119,7 @@ pub fn create(repository: &Repository, request: CreateRequest) -> Result<CreateR
     };
     let finished = finish(&repository.workspace, builder, when)?;
     Ok(CreateReport::Saved(Box::new(Saved {
-        shown: Shown::new(repo, finished.checkpoint, finished.note)?,
+        shown: ShowReport::new(repo, finished.checkpoint, finished.note)?,
         created: finished.created,
         redacted: finished.redacted,
     })))

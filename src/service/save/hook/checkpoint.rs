@@ -9,10 +9,10 @@ use crate::agents::event::{Event, Moment, ToolCall};
 use crate::engine::{CheckpointBuilder, JoinTurn, When, Workspace};
 use crate::git::Repo;
 use crate::model::{Checkpoint, Kind};
-use crate::service::inspect::list::BEFORE_PROMPT;
 use crate::service::save::compaction::{self, Signal};
 use crate::service::save::finish::finish;
 use crate::store::{Address, State};
+use crate::timeline::turns::BEFORE_PROMPT;
 
 const AUTOMATIC_COMPACTION: Signal = Signal::PreCompact { manual: false };
 const SUBAGENT_SUMMARY: &str = "A subagent's work";

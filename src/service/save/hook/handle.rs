@@ -68,7 +68,7 @@ fn reply(
     if (outcome.briefing_due || binding.briefing_due)
         && let Some(tip) = workspace.tip()?
     {
-        briefing = Some(brief::brief(workspace, &tip)?.text);
+        briefing = Some(brief::briefing(workspace, &tip)?.text);
     }
     let parts = [outcome.restore_notice.as_deref(), briefing.as_deref()];
     let parts: Vec<&str> = parts.into_iter().flatten().collect();
