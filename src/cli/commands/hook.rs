@@ -21,11 +21,18 @@ use crate::service::setup::agents;
 #[command(after_help = "Examples:
   git checkpoint hook claude-code < event.json")]
 pub struct Hook {
-    /// claude-code, codex, gemini-cli or opencode
+    #[arg(help = agent_choices())]
     agent: String,
     /// A later release's flags must not stop an earlier one's hook
     #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
     ignored: Vec<OsString>,
+}
+
+/// The agents' names as a phrase. clap is not given them as choices, since an unknown name must not fail the hook.
+fn agent_choices() -> String {
+    let mut names = agents::names();
+    let last = names.pop().unwrap_or_default();
+    format!("{} or {last}", names.join(", "))
 }
 
 impl Hook {
