@@ -15,6 +15,9 @@ use crate::git::{ObjectBuffer, Objects, Repo, commit, diff};
 use crate::model::commit::encode;
 use crate::model::{BlobId, Checkpoint, Note, Uid};
 
+/// Why a checkpoint omits a path that `forget` has taken out of it.
+pub const FORGOTTEN: &str = "forgotten";
+
 const PROGRESS_STAGE: &str = "Rewriting checkpoints";
 const MAX_DROPPED_LIST_SIZE: u64 = 256 << 20;
 

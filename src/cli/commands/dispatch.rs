@@ -7,9 +7,9 @@ use anyhow::Result;
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
-    bisect, blame, brief, compact, context, create, diff, doctor, enable, export, extras, fetch,
-    fork, history, hook, list, prune, push, restore, resume, revert, rewind, run, search, sessions,
-    show, status, task, undo,
+    bisect, blame, brief, clone, compact, context, create, diff, doctor, enable, export, extras,
+    fetch, fork, history, hook, list, prune, push, restore, resume, revert, rewind, run, search,
+    sessions, show, status, task, undo,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -37,7 +37,7 @@ pub enum Command {
     Sessions(sessions::Sessions),
     Push(push::Push),
     Fetch(fetch::Fetch),
-    Clone(fetch::CloneRepository),
+    Clone(clone::CloneRepository),
     Resume(resume::Resume),
     Fork(fork::Fork),
     History(history::History),

@@ -3,6 +3,7 @@
 mod bisect;
 mod blame;
 mod brief;
+mod clone;
 mod compact;
 mod context;
 mod create;

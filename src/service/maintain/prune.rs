@@ -11,7 +11,6 @@ use crate::engine::Workspace;
 use crate::engine::{Access, Transaction, details_digest};
 use crate::git::ObjectBuffer;
 use crate::git::Repo;
-use crate::git::transport::RefPush;
 use crate::model::note::Omission;
 use crate::model::text::listing;
 use crate::model::{Checkpoint, Name, Note, RepoPath, refuse};
@@ -20,17 +19,13 @@ use crate::service::inspect::status;
 use crate::timeline::undo;
 
 use crate::model::History;
-use crate::service::share::{fetch, push};
 use crate::store;
 use crate::store::rewrite::rewrite;
-use crate::store::rewrite::{Bases, Rewrite};
+use crate::store::rewrite::{Bases, FORGOTTEN, Rewrite};
 use crate::store::{Address, Session};
-use crate::sync::refspecs;
+use crate::sync::{self, fetch};
 use crate::worktree::checkout::rescue;
 use crate::worktree::{Details, Files};
-
-/// Why a checkpoint omits a path that `forget` has taken out of it.
-pub const FORGOTTEN: &str = "forgotten";
 
 pub struct Rule {
     pub keep: Option<u64>,
@@ -282,7 +277,7 @@ pub fn delete_at_remote(
     dry_run: bool,
 ) -> Result<Removal> {
     let repo = &workspace.repo;
-    let remote = refspecs::choose_remote(repo, Some(remote))?;
+    let remote = sync::remote::choose(repo, Some(remote))?;
     let name = Name::session(
         session
             .strip_prefix(&format!("{remote}/"))
@@ -304,19 +299,7 @@ pub fn delete_at_remote(
         ..Removal::new(repo, &there, ids_in(repo, &there), 0)?
     };
     if !dry_run {
-        let mut updates = Vec::new();
-        for (name, copy) in [
-            (here.session_ref(), there.session_ref()),
-            (here.notes_ref(), there.notes_ref()),
-        ] {
-            updates.extend(repo.read_ref(&copy)?.map(|lease| RefPush {
-                name,
-                new: None,
-                lease: Some(lease),
-            }));
-        }
-        push::send(repo, &remote, &updates)?;
-        there.drop_copy(repo)?;
+        sync::delete::at_remote(repo, &remote, &name)?;
     }
     Ok(removal)
 }

@@ -12,7 +12,7 @@ use crate::agents::install::{self, Operation};
 use crate::agents::{AGENTS, Agent};
 use crate::git::Repo;
 use crate::service::repository::Repository;
-use crate::sync::refspecs;
+use crate::sync::{clones, refspecs};
 
 /// A request that names nothing disables everything, the global setting for clones included.
 #[derive(Default)]
@@ -61,8 +61,8 @@ pub fn disable<R: Borrow<Repository>>(
         return disable_everything(open()?.borrow().repo());
     }
     report.global_keys = match &request.clones {
-        Some(Clones::All) => refspecs::disable_clones(None)?,
-        Some(Clones::Pattern(pattern)) => refspecs::disable_clones(Some(pattern))?,
+        Some(Clones::All) => clones::disable(None)?,
+        Some(Clones::Pattern(pattern)) => clones::disable(Some(pattern))?,
         None => Vec::new(),
     };
     Ok(report)
@@ -74,7 +74,7 @@ fn disable_everything(repo: &Repo) -> Result<DisableReport> {
         report.agents = remove_hooks(repo, AGENTS)?;
     }
     report.remotes = refspecs::disable_remotes(repo, None)?;
-    report.global_keys = refspecs::disable_clones(None)?;
+    report.global_keys = clones::disable(None)?;
     Ok(report)
 }
 

@@ -14,7 +14,7 @@ use crate::git::Repo;
 use crate::model::{Error, ErrorKind};
 use crate::platform;
 use crate::service::repository::Repository;
-use crate::sync::refspecs;
+use crate::sync::{self, clones, refspecs};
 
 /// A request that names nothing enables the agents that are on this machine.
 #[derive(Default)]
@@ -86,7 +86,7 @@ fn enable_in_repository(
     let mut agents = resolve_all(&request.agents)?;
     if let Some(remote) = &request.remote {
         // An unknown remote is refused before any file is written.
-        report.remote = Some(refspecs::choose_remote(repo, Some(remote))?);
+        report.remote = Some(sync::remote::choose(repo, Some(remote))?);
     } else if agents.is_empty() {
         // A missing working tree is the more useful error.
         repo.workdir()?;
@@ -132,15 +132,18 @@ fn install_hooks(repo: &Repo, agents: &[&'static dyn Agent]) -> Result<Vec<Agent
 }
 
 fn enable_clones(pattern: &str, report: &mut EnableReport) -> Result<()> {
-    let (file, added) = refspecs::enable_clones(pattern)?;
-    let key = refspecs::clones_key(pattern);
+    let clones::Include {
+        key,
+        file,
+        is_new: added,
+    } = clones::enable(pattern)?;
     if added {
         report.global_keys.push(key.clone());
     }
     report.clones = Some(ClonesSetup {
         key,
         file,
-        refspecs: refspecs::refspecs("origin").into(),
+        refspecs: clones::refspecs().into(),
     });
     Ok(())
 }

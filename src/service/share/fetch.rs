@@ -1,137 +1,124 @@
-//! Getting a remote's sessions into its tracking refs. Local sessions are never touched.
+//! `fetch`: updating our copies of a remote's sessions, and saying what has changed.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::engine::Workspace;
 use crate::git::Repo;
-use crate::model::{Checkpoint, Name, refuse};
+use crate::model::{Checkpoint, Name};
+use crate::service::Repository;
 use crate::store;
-use crate::store::Address;
-use crate::sync::refspecs;
+use crate::sync::fetch::{fetch_refs, follow_rename, tracking_prefix};
+use crate::sync::remote;
 
-#[derive(Serialize)]
-pub struct Fetched {
+#[derive(Clone, Default)]
+pub struct FetchRequest {
+    /// By default `checkpoint.remote`, else the branch's remote, else `origin`.
+    pub remote: Option<String>,
+    /// Every session if it is empty.
+    pub sessions: Vec<String>,
+}
+
+/// What a fetch found at the remote.
+#[derive(Serialize, JsonSchema)]
+pub struct FetchReport {
     pub remote: String,
+    /// The remote's sessions, newest first, and then those that it no longer has.
     pub sessions: Vec<FetchedSession>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct FetchedSession {
     pub session: Name,
-    /// `new`, `advanced`, `rewritten`, `deleted` or `unchanged`.
-    pub state: &'static str,
+    pub state: FetchState,
+    /// Its newest checkpoint. For a deleted session, the newest that our copy had.
     pub newest: Checkpoint,
 }
 
-/// All sessions if `sessions` is empty.
-pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<()> {
-    // An empty tracking ref would make git refuse, and the fetch is about to replace it.
-    for (name, value) in repo.refs_below(&format!("{}{remote}/", store::TRACKING))? {
-        if value == crate::git::refs::RefValue::Broken {
-            crate::git::refs::delete(repo, &name)?;
-        }
-    }
-    if sessions.is_empty() {
-        return crate::git::transport::fetch(repo, remote, &refspecs::refspecs(remote));
-    }
-    let (theirs, mut refspecs) = (
-        crate::git::transport::remote_refs(repo, remote)?,
-        Vec::new(),
-    );
-    for name in sessions {
-        let (here, there) = (Address::local(name), Address::at(remote, name));
-        if !theirs.contains_key(&here.session_ref()) {
-            bail!(
-                refuse(format!("{remote} has no session '{name}'")).hint(format!(
-                    "'git checkpoint fetch {remote}' gets all that it has"
-                ))
-            );
-        }
-        refspecs.extend(
-            theirs
-                .contains_key(&here.notes_ref())
-                .then(|| format!("+{}:{}", here.notes_ref(), there.notes_ref())),
-        );
-        refspecs.push(format!("+{}:{}", here.session_ref(), there.session_ref()));
-    }
-    crate::git::transport::fetch(repo, remote, &refspecs)
+/// What has happened to a session at the remote since the last fetch or push.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum FetchState {
+    New,
+    /// It has more checkpoints.
+    Advanced,
+    /// It has been rewritten, or replaced by another of the same name.
+    Rewritten,
+    Deleted,
+    Unchanged,
 }
 
-pub fn fetch(workspace: &Workspace, remote: Option<&str>, sessions: &[String]) -> Result<Fetched> {
-    let repo = &workspace.repo;
-    let remote = refspecs::choose_remote(repo, remote)?;
-    let names = sessions
-        .iter()
-        .map(|name| Name::session(name))
-        .collect::<Result<Vec<_>, _>>()?;
-    let prefix = format!("{}{remote}/sessions/", store::TRACKING);
-    let readable = |tip: store::Tip| Some((tip.address.name, tip.checkpoint.ok()?));
-    let mut before: BTreeMap<Name, Checkpoint> = store::read_tips(repo, &prefix)?
-        .into_iter()
-        .filter_map(readable)
-        .collect();
+serde_plain::derive_display_from_serialize!(FetchState);
+
+pub fn fetch(repository: &Repository, request: FetchRequest) -> Result<FetchReport> {
+    let repo = repository.repo();
+    let remote = remote::choose(repo, request.remote.as_deref())?;
+    let mut names = Vec::new();
+    for name in &request.sessions {
+        names.push(Name::session(name)?);
+    }
+
+    let prefix = format!("{}sessions/", tracking_prefix(&remote));
+    let old_tips = readable_tips(repo, &prefix)?;
     fetch_refs(repo, &remote, &names)?;
-    let after = store::tips(repo, &prefix)?;
-    follow_rename(repo, &remote, &after)?;
-    let mut arrivals = Vec::new();
-    for newest in after {
-        let state = match before.remove(&newest.session) {
-            None => "new",
-            Some(old) if old.commit == newest.commit => "unchanged",
-            Some(old)
-                if (old.epoch, old.session_id) == (newest.epoch, newest.session_id)
-                    && old.number < newest.number =>
-            {
-                "advanced"
-            }
-            Some(_) => "rewritten",
+    let new_tips = store::tips(repo, &prefix)?;
+    follow_rename(repo, &remote, &new_tips)?;
+
+    let mut sessions = compare(old_tips, new_tips);
+    if !names.is_empty() {
+        sessions.retain(|fetched| names.contains(&fetched.session));
+    }
+    Ok(FetchReport { remote, sessions })
+}
+
+/// Unlike `store::tips`, it does not warn of a damaged copy, since the fetch is about to replace it.
+fn readable_tips(repo: &Repo, prefix: &str) -> Result<BTreeMap<Name, Checkpoint>> {
+    let mut tips = BTreeMap::new();
+    for tip in store::read_tips(repo, prefix)? {
+        if let Ok(checkpoint) = tip.checkpoint {
+            tips.insert(tip.address.name, checkpoint);
+        }
+    }
+    Ok(tips)
+}
+
+fn compare(
+    mut old_tips: BTreeMap<Name, Checkpoint>,
+    new_tips: Vec<Checkpoint>,
+) -> Vec<FetchedSession> {
+    let mut sessions = Vec::new();
+    for new_tip in new_tips {
+        let state = match old_tips.remove(&new_tip.session) {
+            Some(old_tip) => state_between(&old_tip, &new_tip),
+            None => FetchState::New,
         };
-        arrivals.push(FetchedSession {
-            session: newest.session.clone(),
+        sessions.push(FetchedSession {
+            session: new_tip.session.clone(),
             state,
-            newest,
+            newest: new_tip,
         });
     }
-    arrivals.extend(before.into_values().map(|newest| FetchedSession {
-        session: newest.session.clone(),
-        state: "deleted",
-        newest,
-    }));
-    arrivals.retain(|arrival| names.is_empty() || names.contains(&arrival.session));
-    Ok(Fetched {
-        remote,
-        sessions: arrivals,
-    })
+    for (session, old_tip) in old_tips {
+        sessions.push(FetchedSession {
+            session,
+            state: FetchState::Deleted,
+            newest: old_tip,
+        });
+    }
+    sessions
 }
 
-/// `git remote rename` leaves our refspecs and refs under the old name. What the new name has too can go.
-fn follow_rename(repo: &Repo, remote: &str, fetched: &[Checkpoint]) -> Result<()> {
-    refspecs::correct_refspecs(repo, remote)?;
-    let remotes = repo.remotes();
-    let addresses = repo
-        .refs_below(store::TRACKING)?
-        .into_keys()
-        .filter_map(|name| Address::of_ref(&name));
-    for address in addresses.filter(|address| {
-        address
-            .remote
-            .as_ref()
-            .is_some_and(|old| !remotes.contains(old))
-    }) {
-        let (Ok(Some(old)), Some(new)) = (
-            address.tip(repo),
-            fetched.iter().find(|new| new.session == address.name),
-        ) else {
-            continue;
-        };
-        if crate::sync::divergence::between(repo, &old, new)
-            .is_ok_and(|standing| standing.ahead == 0)
-        {
-            address.drop_copy(repo)?;
-        }
+fn state_between(old_tip: &Checkpoint, new_tip: &Checkpoint) -> FetchState {
+    if old_tip.commit == new_tip.commit {
+        return FetchState::Unchanged;
     }
-    Ok(())
+    let is_same_history =
+        old_tip.session_id == new_tip.session_id && old_tip.epoch == new_tip.epoch;
+    if is_same_history && old_tip.number < new_tip.number {
+        FetchState::Advanced
+    } else {
+        FetchState::Rewritten
+    }
 }

@@ -6,12 +6,11 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 use serde::Serialize;
 
-use super::fetch;
 use super::outgoing::Sending;
 use crate::engine::Workspace;
 use crate::git::Repo;
 use crate::git::refs::RefValue;
-use crate::git::transport::{PushResult, RefPush};
+use crate::git::transport::RefPush;
 use crate::model::History;
 use crate::model::error::Refusal;
 use crate::model::text::{count, listing, one_line, shell_word};
@@ -19,7 +18,8 @@ use crate::model::{Checkpoint, Name, RepoPath, refuse};
 use crate::secrets::scan::{Checker, Leak, Place};
 use crate::store;
 use crate::store::{Address, Notes};
-use crate::sync::refspecs;
+use crate::sync::send::send_refs as send;
+use crate::sync::{fetch, remote};
 use crate::worktree;
 
 #[derive(Default)]
@@ -69,7 +69,7 @@ pub struct ProjectCommit {
 
 pub fn push(workspace: &Workspace, options: &Options) -> Result<Pushed> {
     let repo = &workspace.repo;
-    let remote = refspecs::choose_remote(repo, options.remote.as_deref())?;
+    let remote = remote::choose(repo, options.remote.as_deref())?;
     let tips = match &options.sessions[..] {
         _ if options.all => store::tips(repo, store::SESSIONS)?,
         [] => vec![workspace.local_tip()?],
@@ -406,46 +406,7 @@ fn forgotten_in(repo: &Repo, tip: &Checkpoint) -> Result<BTreeSet<RepoPath>> {
         .filter_map(|checkpoint| notes.read(&checkpoint).ok())
         .flat_map(|note| note.omitted);
     Ok(omitted
-        .filter(|one| one.reason == crate::service::maintain::prune::FORGOTTEN)
+        .filter(|one| one.reason == store::rewrite::FORGOTTEN)
         .map(|one| one.path)
         .collect())
-}
-
-pub fn send(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
-    if updates.is_empty() {
-        return Ok(());
-    }
-    let PushResult::Rejected(crate::git::transport::Rejection { refs, stderr: said }) =
-        crate::git::transport::push(repo, remote, updates)?
-    else {
-        return Ok(());
-    };
-    let mentions = |words: &str| {
-        refs.iter().any(|rejected| rejected.reason.contains(words)) || said.contains(words)
-    };
-    let hint = if mentions("shallow update") {
-        "this clone is shallow, and the remote lacks its history: run 'git fetch --unshallow', or 'git checkpoint prune --drop-bases'"
-    } else if mentions("stale info")
-        || mentions("cannot lock ref")
-        || mentions("failed to update ref")
-    {
-        "someone else has just pushed this session; run the command again to see how it stands"
-    } else {
-        "nothing here has changed; run the command again once that is put right"
-    };
-    let remarks = said
-        .lines()
-        .filter(|line| line.starts_with("remote:") || line.starts_with("fatal:"))
-        .map(|line| one_line(line, 300));
-    let lines = refs
-        .iter()
-        .map(|rejected| format!("{}: {}", rejected.name, rejected.reason))
-        .chain(remarks);
-    bail!(
-        refuse(format!(
-            "the push to {remote} failed:{}",
-            lines.map(|line| format!("\n  {line}")).collect::<String>()
-        ))
-        .hint(hint)
-    )
 }
