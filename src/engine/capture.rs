@@ -8,7 +8,7 @@ use super::working_state::{WorkingState, details_digest};
 use crate::git::head;
 use crate::model::RepoPath;
 use crate::store::Session;
-use crate::worktree::Request;
+use crate::worktree::ScanRequest;
 
 #[derive(Default)]
 pub(super) struct CaptureOptions {
@@ -34,7 +34,7 @@ pub(super) fn capture_with<A: Access>(
     let previous_tree = session.tip.as_ref().map(|tip| tip.tree);
 
     let worktree = access.worktree_mut();
-    let mut request = Request::new(started, previous_tree, worktree.state.held.clone());
+    let mut request = ScanRequest::new(started, previous_tree, worktree.state.held.clone());
     request.include = options.include;
     request.only = options.only;
     let scanning = worktree.scanning();

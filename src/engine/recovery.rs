@@ -3,13 +3,14 @@
 use anyhow::{Context, Result};
 
 use super::access::Access;
-use super::restore::{Attempt, PostApply, carry_out};
+use super::restore::{PostApply, carry_out};
 use super::transaction::Transaction;
 use super::workspace::Workspace;
 use crate::git::Repo;
 use crate::model::{History, Uid};
 use crate::store::Session;
 use crate::worktree::checkout::journal::{self, Journal};
+use crate::worktree::checkout::{self, Attempt};
 
 /// How far back the checkpoint of an interrupted restore is looked for. Other worktrees may have appended since.
 const MAX_CHECKPOINTS_SINCE_RESTORE: usize = 100;
@@ -38,13 +39,13 @@ fn recover(transaction: &mut Transaction) -> Result<()> {
         );
         return journal::close(&repo);
     };
-    let mut session = transaction.open_session(&journal.sequel.session)?;
-    if is_recorded(&repo, &session, journal.sequel.draft.uid) {
+    let mut session = transaction.open_session(&journal.post_apply.session)?;
+    if is_recorded(&repo, &session, journal.post_apply.draft.uid) {
         return journal::close(&repo);
     }
 
-    let kind = journal.sequel.draft.kind.as_str().to_owned();
-    journal.work.clear_leftovers(&repo)?;
+    let kind = journal.post_apply.draft.kind.as_str().to_owned();
+    checkout::clear_leftovers(&repo, &journal.work)?;
     let applied = carry_out(transaction, &mut session, journal, Attempt::Last)
         .with_context(|| format!("cannot finish the interrupted {kind}"))?;
     repo.observer

@@ -14,7 +14,7 @@ use crate::git::tree::{self, Entry, TreeEdit};
 use crate::git::{ObjectBuffer, Objects, Repo, commit};
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::timeline::spans::Span;
-use crate::worktree::Files;
+use crate::worktree::{DetailChange, Files};
 
 /// Takes the change of `span` out of `files`, as far as `paths` match. Returns the paths that conflict.
 pub fn reverse_span(
@@ -52,11 +52,13 @@ pub fn reverse_span(
     old_entries.retain(|path, _| is_selected(path));
     for (path, old) in old_entries {
         let new_kind = tree::entry_at(objects, after.tree, &path)?.map(|new| new.kind);
-        files.details.revert(
-            &path,
-            (&before.details, old.kind),
-            (&after.details, new_kind),
-        );
+        let change = DetailChange {
+            before: &before.details,
+            kind_before: old.kind,
+            after: &after.details,
+            kind_after: new_kind,
+        };
+        files.details.revert(&path, &change);
     }
 
     let undone = changes.into_iter().map(|change| TreeEdit {

@@ -126,7 +126,7 @@ impl Transaction {
         Ok(Note {
             version: FORMAT_VERSION,
             id: draft.uid,
-            exact: state.files.details.stage(self.objects())?,
+            exact: state.files.details.add_to(self.objects())?,
             omitted: state.files.omitted.clone(),
             nested: state.links.clone(),
             held: self.state().held.iter().cloned().collect(),

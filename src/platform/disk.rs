@@ -2,14 +2,19 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
+use uuid::Uuid;
+use uuid::fmt::Simple;
 
 #[cfg(feature = "fault-injection")]
 use super::faults::step;
-use super::{is_missing, os, parallel};
+use super::lookup::is_missing;
+use super::stat::FileKind;
+use super::{os, parallel};
 
 #[cfg(not(feature = "fault-injection"))]
 fn step<T>(_action: &str, _paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
@@ -21,9 +26,16 @@ pub const PRIVATE: u16 = 0o600;
 /// Whatever the umask allows.
 pub const ORDINARY: u16 = 0o666;
 
+/// Only the owner may enter it.
+const PRIVATE_DIRECTORY: u16 = 0o700;
+
+const SIBLING_PREFIX: &str = ".checkpoint-";
+const SIBLING_SUFFIX: &str = ".tmp";
+
 /// Past this many files, one flush of the filesystem is quicker than one for each.
 pub const MANY_FILES: usize = 256;
 
+/// Runs one change to the disk, and names it and its paths in any error.
 fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> Result<T> {
     step(action, paths, work).with_context(|| {
         let paths: Vec<_> = paths
@@ -41,6 +53,7 @@ pub fn create_with(
     fill: impl FnOnce(&mut File) -> Result<()>,
 ) -> Result<File> {
     let mut file = change("create", &[path], || os::create_new(path, permissions))?;
+    // The empty change is the point at which the tests make the write fail.
     let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
     if filled.is_err() {
         let _ = fs::remove_file(path);
@@ -55,6 +68,15 @@ pub fn create(path: &Path, permissions: u16, content: &[u8]) -> Result<File> {
             .with_context(|| format!("cannot write '{}'", path.display()))
     };
     create_with(path, permissions, fill)
+}
+
+/// Copies a regular file to a new one that only the owner may read. The copy is not flushed.
+pub fn copy_privately(from: &Path, to: &Path) -> Result<()> {
+    create_with(to, PRIVATE, |file| {
+        io::copy(&mut os::open_plain(from)?, file)?;
+        Ok(())
+    })?;
+    Ok(())
 }
 
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
@@ -74,11 +96,15 @@ pub fn overwrite(path: &Path, content: &[u8]) -> Result<()> {
 
 /// A name beside `path` that nothing else uses.
 pub fn sibling(path: &Path) -> PathBuf {
-    path.with_file_name(format!(".checkpoint-{}.tmp", uuid::Uuid::new_v4().simple()))
+    let id = Uuid::new_v4().simple();
+    path.with_file_name(format!("{SIBLING_PREFIX}{id}{SIBLING_SUFFIX}"))
 }
 
+/// Whether `sibling` could have made this name.
 pub fn is_sibling(name: &[u8]) -> bool {
-    name.len() == 48 && name.starts_with(b".checkpoint-") && name.ends_with(b".tmp")
+    name.len() == SIBLING_PREFIX.len() + Simple::LENGTH + SIBLING_SUFFIX.len()
+        && name.starts_with(SIBLING_PREFIX.as_bytes())
+        && name.ends_with(SIBLING_SUFFIX.as_bytes())
 }
 
 /// Whether a change must survive a power cut.
@@ -134,20 +160,23 @@ pub fn rename(from: &Path, to: &Path) -> Result<()> {
 /// As `rename`, but also between filesystems, where the copy is flushed before the original goes.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
     match rename(from, to) {
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|e| e.kind() == io::ErrorKind::CrossesDevices) => {}
-        other => return other,
+        Err(error) if crosses_filesystems(&error) => move_by_copying(from, to),
+        result => result,
     }
-    let (copy, stat) = (sibling(to), os::lstat(from)?);
-    if stat.kind == super::FileKind::Symlink {
+}
+
+fn crosses_filesystems(error: &anyhow::Error) -> bool {
+    let cause = error.downcast_ref::<io::Error>();
+    cause.is_some_and(|cause| cause.kind() == io::ErrorKind::CrossesDevices)
+}
+
+fn move_by_copying(from: &Path, to: &Path) -> Result<()> {
+    let copy = sibling(to);
+    let stat = os::lstat(from)?;
+    if stat.kind == FileKind::Symlink {
         symlink(&os::to_bytes(fs::read_link(from)?), &copy)?;
     } else {
-        create_with(&copy, PRIVATE, |file| {
-            io::copy(&mut os::open_plain(from)?, file)?;
-            Ok(())
-        })?;
+        copy_privately(from, &copy)?;
         flush(&copy)?;
         set_permissions(&copy, stat.permissions)?;
     }
@@ -171,13 +200,10 @@ pub fn set_permissions(path: &Path, permissions: u16) -> Result<()> {
 }
 
 fn unless_missing(result: io::Result<()>) -> io::Result<()> {
-    result.or_else(|error| {
-        if is_missing(&error) {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+    match result {
+        Err(error) if is_missing(&error) => Ok(()),
+        result => result,
+    }
 }
 
 pub fn remove(path: &Path) -> Result<()> {
@@ -216,11 +242,11 @@ pub fn make_directories(path: &Path) -> Result<Vec<PathBuf>> {
 
 /// Makes a directory that only its owner can enter.
 pub fn make_private_directory(path: &Path) -> Result<()> {
-    if make_directories(path)?.is_empty() {
-        Ok(())
-    } else {
-        set_permissions(path, 0o700)
+    let made = make_directories(path)?;
+    if !made.is_empty() {
+        set_permissions(path, PRIVATE_DIRECTORY)?;
     }
+    Ok(())
 }
 
 /// Starts writing a file out, without waiting. It still needs `flush`, which reports any failure.
@@ -234,36 +260,45 @@ pub fn flush(path: &Path) -> Result<()> {
 
 /// Flushes files or directories of one filesystem, side by side so that the disk can take them in one go.
 pub fn flush_all<P: AsRef<Path> + Sync>(paths: &[P]) -> Result<()> {
-    let Some(any) = paths.first().map(AsRef::as_ref) else {
+    let Some(first) = paths.first().map(AsRef::as_ref) else {
         return Ok(());
     };
-    if paths.len() > MANY_FILES
-        && change("flush the filesystem of", &[any], || {
-            os::flush_filesystem(any)
-        })?
-    {
-        return Ok(());
+    if paths.len() > MANY_FILES {
+        let is_flushed = change("flush the filesystem of", &[first], || {
+            os::flush_filesystem(first)
+        })?;
+        if is_flushed {
+            return Ok(());
+        }
     }
+    for result in parallel::map(paths, parallel::WAITERS, |path| {
+        flush_to_drive(path.as_ref())
+    }) {
+        result?;
+    }
+    os::flush_drive(first)
+        .with_context(|| format!("cannot flush the drive of '{}'", first.display()))
+}
+
+fn flush_to_drive(path: &Path) -> Result<()> {
     // `git gc` may have packed a file and removed it or its directory, in which case it has flushed the pack.
-    let flush = |path: &Path| change("flush", &[path], || unless_missing(os::flush(path)));
-    parallel::map(paths, parallel::WAITERS, |path| flush(path.as_ref()))
-        .into_iter()
-        .collect::<Result<()>>()?;
-    os::flush_drive(any).with_context(|| format!("cannot flush the drive of '{}'", any.display()))
+    change("flush", &[path], || unless_missing(os::flush(path)))
 }
 
 /// Makes the creation, renaming or removal of `paths` durable.
 pub fn flush_parents<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Result<()> {
-    let parents: BTreeSet<PathBuf> = paths
-        .into_iter()
-        .filter_map(|path| Some(path.as_ref().parent()?.into()))
-        .collect();
+    let mut parents = BTreeSet::new();
+    for path in paths {
+        if let Some(parent) = path.as_ref().parent() {
+            parents.insert(parent.to_owned());
+        }
+    }
     flush_all(&Vec::from_iter(parents))
 }
 
 /// Marks a file as just used.
 pub fn touch(path: &Path) -> io::Result<()> {
-    File::open(path)?.set_modified(std::time::SystemTime::now())
+    File::open(path)?.set_modified(SystemTime::now())
 }
 
 /// An exclusive lock that the system releases when its process ends, however it ends.
@@ -293,18 +328,21 @@ impl Lock {
         }
     }
 
+    /// `None` if another process holds the lock.
     #[cfg(target_os = "linux")]
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = Self::open(path)?;
-        Ok(file.try_lock().is_ok().then_some(Self(file)))
+        if file.try_lock().is_err() {
+            return Ok(None);
+        }
+        Ok(Some(Self(file)))
     }
 
     /// The time by the filesystem's own clock, which may be coarser than the system's, or another machine's.
     pub fn filesystem_time(&self) -> Option<i64> {
         let mut file = &self.0;
-        io::Seek::rewind(&mut file)
-            .and_then(|()| file.write_all(b"\n"))
-            .ok()?;
+        file.rewind().ok()?;
+        file.write_all(b"\n").ok()?;
         os::fstat(file).ok().map(|stat| stat.changed)
     }
 }

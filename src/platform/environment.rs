@@ -1,16 +1,34 @@
 //! What the environment variables say.
 
-/// A directory that an environment variable names.
-pub fn directory_in(variable: &str) -> Option<std::path::PathBuf> {
-    std::env::var_os(variable)
-        .filter(|value| !value.is_empty())
-        .map(Into::into)
+use std::env;
+use std::path::PathBuf;
+
+/// The directory that an environment variable names. An empty value counts as none.
+pub fn directory_in(variable: &str) -> Option<PathBuf> {
+    let value = env::var_os(variable).filter(|value| !value.is_empty())?;
+    Some(value.into())
 }
 
-pub fn home() -> Option<std::path::PathBuf> {
-    directory_in("HOME").or_else(std::env::home_dir)
+pub fn home() -> Option<PathBuf> {
+    directory_in("HOME").or_else(env::home_dir)
 }
 
-pub fn config_home() -> Option<std::path::PathBuf> {
-    directory_in("XDG_CONFIG_HOME").or_else(|| Some(home()?.join(".config")))
+pub fn config_home() -> Option<PathBuf> {
+    if let Some(directory) = directory_in("XDG_CONFIG_HOME") {
+        return Some(directory);
+    }
+    Some(home()?.join(".config"))
+}
+
+/// Whether `PATH` finds the program.
+pub fn is_installed(program: &str) -> bool {
+    let path = env::var_os("PATH").unwrap_or_default();
+    env::split_paths(&path).any(|directory| is_program(directory.join(program)))
+}
+
+fn is_program(path: PathBuf) -> bool {
+    if cfg!(windows) {
+        return path.with_extension("exe").is_file() || path.with_extension("cmd").is_file();
+    }
+    path.is_file()
 }

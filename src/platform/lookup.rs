@@ -1,33 +1,42 @@
 //! Looking at a path that may not exist.
 
+use std::path::Path;
+use std::{fs, io};
+
 use super::os::lstat;
 use super::stat::{FileKind, Stat};
 
-pub fn is_missing(error: &std::io::Error) -> bool {
+/// Whether the error says that nothing is at the path.
+pub fn is_missing(error: &io::Error) -> bool {
     matches!(
         error.kind(),
-        std::io::ErrorKind::NotFound | std::io::ErrorKind::NotADirectory
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
     )
 }
 
 /// `None` if nothing is there.
-pub fn try_lstat(path: &std::path::Path) -> std::io::Result<Option<Stat>> {
+pub fn try_lstat(path: &Path) -> io::Result<Option<Stat>> {
     match lstat(path) {
+        Ok(stat) => Ok(Some(stat)),
         Err(error) if is_missing(&error) => Ok(None),
-        other => other.map(Some),
+        Err(error) => Err(error),
     }
 }
 
-/// Changes when the file at `path`, or the one that it links to, does.
-pub fn signature_of(path: &std::path::Path) -> u64 {
-    let followed = |stat: Stat| match stat.kind {
-        FileKind::Symlink => std::fs::canonicalize(path)
-            .and_then(|target| lstat(&target))
-            .ok(),
-        _ => Some(stat),
-    };
-    lstat(path)
-        .ok()
-        .and_then(followed)
-        .map_or(0, |stat| stat.signature())
+/// Whether `path` is a directory, and not a link to one.
+pub fn is_directory(path: &Path) -> bool {
+    lstat(path).is_ok_and(|stat| stat.kind == FileKind::Directory)
+}
+
+/// Changes when the file at `path`, or the one that it links to, does. It is 0 if there is none.
+pub fn signature_of(path: &Path) -> u64 {
+    stat_following_links(path).map_or(0, |stat| stat.signature())
+}
+
+fn stat_following_links(path: &Path) -> io::Result<Stat> {
+    let stat = lstat(path)?;
+    if stat.kind == FileKind::Symlink {
+        return lstat(&fs::canonicalize(path)?);
+    }
+    Ok(stat)
 }

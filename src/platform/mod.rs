@@ -12,7 +12,7 @@ pub mod parallel;
 mod pool;
 mod stat;
 
-pub use environment::{config_home, directory_in, home};
-pub use lookup::{is_missing, signature_of, try_lstat};
+pub use environment::{config_home, directory_in, home, is_installed};
+pub use lookup::{is_directory, is_missing, signature_of, try_lstat};
 pub use os::*;
-pub use stat::{Contents, FileKind, Stat};
+pub use stat::{Contents, FileKind, SECOND, Stat};

@@ -3,6 +3,8 @@
 use std::ffi::OsStr;
 use std::fs::{File, OpenOptions, Permissions};
 use std::io;
+#[cfg(target_os = "linux")]
+use std::os::fd::AsRawFd;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
@@ -11,23 +13,28 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use rustix::io::{Errno, retry_on_intr};
+use rustix::process::{Pid, Signal, getpgrp, kill_process};
+use rustix::termios::tcgetpgrp;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::{Contents, FileKind, Stat};
+use super::stat::{Contents, FileKind, SECOND, Stat};
 
 pub const HAS_PERMISSIONS: bool = true;
 
 /// The signals that ask a program to stop.
 pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT];
 
+/// A shell reports a death by a signal as this plus the signal's number.
+const SIGNAL_EXIT_BASE: i32 = 128;
+
+fn nanoseconds(seconds: i64, fraction: i64) -> i64 {
+    seconds.saturating_mul(SECOND).saturating_add(fraction)
+}
+
 // The widths of these fields differ between systems.
 #[allow(clippy::unnecessary_cast)]
 fn convert(raw: fs::Stat) -> Stat {
-    let nanoseconds = |seconds: i64, fraction: i64| {
-        seconds
-            .saturating_mul(1_000_000_000)
-            .saturating_add(fraction)
-    };
     let kind = match FileType::from_raw_mode(raw.st_mode) {
         FileType::RegularFile => FileKind::File,
         FileType::Symlink => FileKind::Symlink,
@@ -68,12 +75,8 @@ impl Directory {
     /// An empty `relative` is this directory again.
     pub fn open_below(&self, relative: &[u8]) -> io::Result<Self> {
         let relative = if relative.is_empty() { b"." } else { relative };
-        Ok(Self(fs::openat(
-            &self.0,
-            relative,
-            Self::FLAGS | OFlags::NOFOLLOW,
-            Mode::empty(),
-        )?))
+        let flags = Self::FLAGS | OFlags::NOFOLLOW;
+        Ok(Self(fs::openat(&self.0, relative, flags, Mode::empty())?))
     }
 
     pub fn stat(&self) -> io::Result<Stat> {
@@ -81,11 +84,8 @@ impl Directory {
     }
 
     pub fn lstat(&self, name: &[u8]) -> io::Result<Stat> {
-        Ok(convert(fs::statat(
-            &self.0,
-            name,
-            AtFlags::SYMLINK_NOFOLLOW,
-        )?))
+        let raw = fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?;
+        Ok(convert(raw))
     }
 
     pub fn names(&self) -> io::Result<Vec<Vec<u8>>> {
@@ -102,12 +102,8 @@ impl Directory {
 
 /// Opens a file for reading, without following a link or waiting on a pipe that has taken its place.
 pub fn open_plain(path: &Path) -> io::Result<File> {
-    Ok(fs::open(
-        path,
-        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
-        Mode::empty(),
-    )?
-    .into())
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    Ok(fs::open(path, flags, Mode::empty())?.into())
 }
 
 pub fn to_path(bytes: &[u8]) -> PathBuf {
@@ -138,24 +134,21 @@ pub(super) fn symlink(target: &[u8], link: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(to_path(target), link)
 }
 
-#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+#[cfg(target_os = "linux")]
 #[allow(unsafe_code)]
 pub(super) fn start_flush(file: &File) {
+    let descriptor = file.as_raw_fd();
     // SAFETY: the call takes no pointer, and the descriptor is open.
-    #[cfg(target_os = "linux")]
     unsafe {
-        libc::sync_file_range(
-            std::os::fd::AsRawFd::as_raw_fd(file),
-            0,
-            0,
-            libc::SYNC_FILE_RANGE_WRITE,
-        );
+        libc::sync_file_range(descriptor, 0, 0, libc::SYNC_FILE_RANGE_WRITE);
     }
 }
 
+#[cfg(not(target_os = "linux"))]
+pub(super) fn start_flush(_file: &File) {}
+
 /// Some network and FUSE filesystems cannot flush a directory, or a drive.
 fn unless_unsupported(result: rustix::io::Result<()>) -> io::Result<()> {
-    use rustix::io::Errno;
     let unsupported = [
         Errno::INVAL,
         Errno::NOSYS,
@@ -163,26 +156,23 @@ fn unless_unsupported(result: rustix::io::Result<()>) -> io::Result<()> {
         Errno::OPNOTSUPP,
         Errno::NOTTY,
     ];
-    result.or_else(|error| {
-        if unsupported.contains(&error) {
-            Ok(())
-        } else {
-            Err(error.into())
-        }
-    })
+    match result {
+        Err(error) if !unsupported.contains(&error) => Err(error.into()),
+        _ => Ok(()),
+    }
 }
 
 /// Durable once `flush_drive` has followed.
 pub(super) fn flush(path: &Path) -> io::Result<()> {
     let file = File::open(path)?;
-    unless_unsupported(rustix::io::retry_on_intr(|| fs::fsync(&file)))
+    unless_unsupported(retry_on_intr(|| fs::fsync(&file)))
 }
 
 /// On macOS `fsync` leaves data in the drive's cache. Emptying that is slow, and once serves every file before it.
 #[cfg(target_vendor = "apple")]
 pub(super) fn flush_drive(path: &Path) -> io::Result<()> {
     let file = File::open(path.ancestors().find(|path| path.exists()).unwrap_or(path))?;
-    unless_unsupported(rustix::io::retry_on_intr(|| fs::fcntl_fullfsync(&file)))
+    unless_unsupported(retry_on_intr(|| fs::fcntl_fullfsync(&file)))
 }
 
 #[cfg(not(target_vendor = "apple"))]
@@ -190,12 +180,16 @@ pub(super) fn flush_drive(_path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// Flushes the whole filesystem that holds `path`, if this system can.
+/// Flushes the whole filesystem that holds `path`. False if this system cannot.
+#[cfg(target_os = "linux")]
 pub(super) fn flush_filesystem(path: &Path) -> io::Result<bool> {
-    #[cfg(target_os = "linux")]
-    return Ok(fs::syncfs(File::open(path)?).map(|()| true)?);
-    #[cfg(not(target_os = "linux"))]
-    path.metadata().map(|_| false)
+    fs::syncfs(File::open(path)?)?;
+    Ok(true)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(super) fn flush_filesystem(_path: &Path) -> io::Result<bool> {
+    Ok(false)
 }
 
 pub fn is_writable(directory: &Path) -> bool {
@@ -208,17 +202,17 @@ pub fn same_file(a: &Path, b: &Path) -> bool {
 }
 
 pub fn pass_signal(child: &Child, signal: i32) {
-    if let Some(signal) = rustix::process::Signal::from_named_raw(signal) {
-        let _ = rustix::process::kill_process(rustix::process::Pid::from_child(child), signal);
+    if let Some(signal) = Signal::from_named_raw(signal) {
+        let _ = kill_process(Pid::from_child(child), signal);
     }
 }
 
 /// The exit code as a shell reports it.
 pub fn exit_code(status: ExitStatus) -> i32 {
-    status
-        .code()
-        .or(status.signal().map(|signal| 128 + signal))
-        .unwrap_or(1)
+    if let Some(signal) = status.signal() {
+        return SIGNAL_EXIT_BASE + signal;
+    }
+    status.code().unwrap_or(1)
 }
 
 /// Keeps `command` running when the process group that started it is stopped.
@@ -226,24 +220,22 @@ pub fn detach(command: &mut Command) {
     command.process_group(0);
 }
 
-/// A program that `PATH` finds.
-pub fn is_installed(program: &str) -> bool {
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
-        .any(|folder| folder.join(program).is_file())
-}
-
 /// The signals that a terminal sends to every process in its foreground.
 pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT, SIGQUIT];
 
+/// Whether this process is in the foreground of a terminal.
 pub fn is_in_foreground() -> bool {
-    File::open("/dev/tty").is_ok_and(|terminal| {
-        rustix::termios::tcgetpgrp(terminal) == Ok(rustix::process::getpgrp())
-    })
+    let Ok(terminal) = File::open("/dev/tty") else {
+        return false;
+    };
+    tcgetpgrp(terminal) == Ok(getpgrp())
 }
 
 /// The bytes of a file of ours that is only ever appended to or replaced by a rename, without copying them.
 #[allow(unsafe_code)]
 pub fn read_in_place(path: &Path) -> io::Result<Contents> {
-    // SAFETY: neither of those changes the bytes that have been mapped.
-    Ok(Box::new(unsafe { memmap2::Mmap::map(&File::open(path)?) }?))
+    let file = File::open(path)?;
+    // SAFETY: neither appending nor renaming changes the bytes that have been mapped.
+    let mapped = unsafe { memmap2::Mmap::map(&file) }?;
+    Ok(Box::new(mapped))
 }

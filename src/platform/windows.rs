@@ -10,7 +10,7 @@ use std::process::{Child, Command, ExitStatus};
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::{FileKind, Stat};
+use super::stat::{Contents, FileKind, Stat};
 
 pub const HAS_PERMISSIONS: bool = false;
 
@@ -19,13 +19,16 @@ pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM];
 
 fn convert(raw: Metadata) -> Stat {
     const TICKS_BEFORE_1970: i64 = 116_444_736_000_000_000;
-    let modified = (raw.last_write_time() as i64 - TICKS_BEFORE_1970).saturating_mul(100);
+    const NANOSECONDS_PER_TICK: i64 = 100;
+    let ticks = raw.last_write_time() as i64 - TICKS_BEFORE_1970;
+    let modified = ticks.saturating_mul(NANOSECONDS_PER_TICK);
     let (kind, permissions) = match raw.file_type() {
         kind if kind.is_symlink() => (FileKind::Symlink, 0o777),
         kind if kind.is_dir() => (FileKind::Directory, 0o755),
         kind if kind.is_file() => (FileKind::File, 0o644),
         _ => (FileKind::Other, 0),
     };
+    // The creation time stands in for an inode number: it changes when the file is replaced.
     let inode = raw.creation_time();
     Stat {
         kind,
@@ -94,7 +97,9 @@ pub fn to_bytes(path: impl AsRef<OsStr>) -> Vec<u8> {
 
 /// Not canonical, because git does not take the `\\?\` form.
 pub fn real_path(path: &Path) -> io::Result<PathBuf> {
-    path.metadata().and_then(|_| std::path::absolute(path))
+    // As on other systems, it is an error if nothing is there.
+    path.metadata()?;
+    std::path::absolute(path)
 }
 
 pub(super) fn create_new(path: &Path, _permissions: u16) -> io::Result<File> {
@@ -147,15 +152,6 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(DETACHED_PROCESS);
 }
 
-pub fn is_installed(program: &str) -> bool {
-    let in_folder = |folder: PathBuf| {
-        ["exe", "cmd"]
-            .iter()
-            .any(|end| folder.join(program).with_extension(end).is_file())
-    };
-    std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(in_folder)
-}
-
 /// The console sends these to every process that is attached to it.
 pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT];
 
@@ -164,6 +160,6 @@ pub fn is_in_foreground() -> bool {
 }
 
 /// A file that is mapped cannot be replaced here, so it is read.
-pub fn read_in_place(path: &Path) -> io::Result<super::Contents> {
+pub fn read_in_place(path: &Path) -> io::Result<Contents> {
     Ok(Box::new(std::fs::read(path)?))
 }

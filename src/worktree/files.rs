@@ -1,17 +1,18 @@
 //! One state of the working tree.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::Result;
 use gix::ObjectId;
 
 use super::details::Details;
-use super::{checkout, rules, tracked};
-use crate::git::ObjectBuffer;
-use crate::git::tree::Entry;
+use crate::git::tree::{self, Entry};
+use crate::git::{Objects, diff};
 use crate::model::RepoPath;
 use crate::model::note::Omission;
+
+/// Past this many paths, walking the whole tree is quicker than looking up each.
+const MAX_LOOKUPS: usize = 100;
 
 /// One state of the working tree: the present one, or a checkpoint's.
 #[derive(Clone)]
@@ -22,71 +23,53 @@ pub struct Files {
 }
 
 impl Files {
-    /// The files and directories of this tree to which `other` gives another mode or form.
+    /// The files and directories of this tree to which `other` gives another mode or form, by path.
     pub fn differing_details(
         &self,
-        repo: &ObjectBuffer,
+        objects: &dyn Objects,
         other: &Details,
     ) -> Result<Vec<(RepoPath, Entry)>> {
-        let named: Vec<&RepoPath> = self
+        let exceptions: Vec<&RepoPath> = self
             .details
             .differing(other)
             .filter(|path| !path.is_root())
             .collect();
-        let mut found = BTreeMap::new();
-        if self.details.usual != other.usual || named.len() > 100 {
-            for file in repo.diff_trees(repo.empty_tree(), self.tree)? {
-                found.extend(
-                    file.path
-                        .ancestors()
-                        .map(|directory| (RepoPath::new(directory), Entry::tree(self.tree))),
-                );
-                found.extend(file.new.map(|entry| (file.path, entry)));
-            }
+        let candidates = if self.details.usual != other.usual || exceptions.len() > MAX_LOOKUPS {
+            self.all_entries(objects)?
         } else {
-            for path in named {
-                found.extend(
-                    repo.entry_at(self.tree, path)?
-                        .map(|entry| (path.clone(), entry)),
-                );
-            }
-        }
-        Ok(found
+            self.entries_at(objects, &exceptions)?
+        };
+        Ok(candidates
             .into_iter()
             .filter(|(path, entry)| self.details.of(path, entry.kind) != other.of(path, entry.kind))
             .collect())
     }
-}
 
-/// Those of `paths` that git ignores, and does not track.
-pub fn ignored_among<'a>(
-    repo: &ObjectBuffer,
-    paths: impl IntoIterator<Item = &'a RepoPath>,
-) -> Result<Vec<&'a RepoPath>> {
-    let (mut rules, tracked, mut ignored) = (
-        rules::Rules::on_disk(repo, &[]),
-        tracked::Tracked::new(repo),
-        Vec::new(),
-    );
-    for path in paths {
-        if rules.is_ignored(path, false).unwrap_or(false) && tracked.entry(path)?.is_none() {
-            ignored.push(path);
+    /// Every file and directory. Only the kind of a directory's entry means anything: its id is the root's.
+    fn all_entries(&self, objects: &dyn Objects) -> Result<BTreeMap<RepoPath, Entry>> {
+        let mut entries = BTreeMap::new();
+        for file in diff::trees(objects, objects.repo().empty_tree(), self.tree)? {
+            for directory in file.path.ancestors() {
+                entries.insert(RepoPath::new(directory), Entry::tree(self.tree));
+            }
+            if let Some(entry) = file.new {
+                entries.insert(file.path, entry);
+            }
         }
+        Ok(entries)
     }
-    Ok(ignored)
-}
 
-/// Whether two files hold the same bytes.
-pub fn same_content(a: &Path, b: &Path) -> bool {
-    matches!((checkout::prepare::digest_of(a), checkout::prepare::digest_of(b)), (Ok(Some(a)), Ok(Some(b))) if a == b)
-}
-
-/// What a scan finds.
-#[derive(Clone)]
-pub struct Snapshot {
-    pub files: Files,
-    /// Submodules and other repositories that have a commit. The tree has a gitlink for each.
-    pub nested: Vec<RepoPath>,
-    /// The held paths that still need to be.
-    pub held: Vec<RepoPath>,
+    fn entries_at(
+        &self,
+        objects: &dyn Objects,
+        paths: &[&RepoPath],
+    ) -> Result<BTreeMap<RepoPath, Entry>> {
+        let mut entries = BTreeMap::new();
+        for &path in paths {
+            if let Some(entry) = tree::entry_at(objects, self.tree, path)? {
+                entries.insert(path.clone(), entry);
+            }
+        }
+        Ok(entries)
+    }
 }

@@ -2,6 +2,7 @@
 
 pub mod checkout;
 mod details;
+mod digest;
 mod files;
 mod names;
 mod rules;
@@ -9,6 +10,8 @@ mod scan;
 mod tracked;
 pub mod watch;
 
-pub use details::Details;
-pub use files::{Files, Snapshot, ignored_among, same_content};
-pub use scan::{Request, Scanner};
+pub use details::{DetailChange, Details};
+pub use digest::same_content;
+pub use files::Files;
+pub use scan::{ScanRequest, Scanner};
+pub use tracked::ignored_among;

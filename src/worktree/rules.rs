@@ -9,9 +9,18 @@ use gix::attrs::search::Outcome;
 use gix::index::entry::{Flags, Mode};
 use gix::worktree::stack::state::{attributes, ignore};
 
-use crate::git::ObjectBuffer;
-use crate::git::Repo;
+use crate::git::{ObjectBuffer, Objects, Repo, tree};
 use crate::model::{BlobId, RepoPath};
+
+pub const IGNORE_FILE: &[u8] = b".gitignore";
+pub const ATTRIBUTES_FILE: &[u8] = b".gitattributes";
+
+pub fn is_rule_file(name: &[u8]) -> bool {
+    name == IGNORE_FILE || name == ATTRIBUTES_FILE
+}
+
+/// The path and the blob of a rule file. The stat cache stores it as a pair.
+pub type RuleFile = (RepoPath, BlobId);
 
 /// What `git add` would do to a file's bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,109 +30,155 @@ pub enum Conversion {
     LineEndings {
         automatic: bool,
     },
-    /// By its place among the configured filters.
+    /// The number is the filter's position among the configured ones.
     Filter(usize),
 }
 
+impl Conversion {
+    pub fn is_filter(self) -> bool {
+        matches!(self, Self::Filter(_))
+    }
+}
+
+/// Where the rule files are read from.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    DiskThenBlobs,
+    Blobs,
+}
+
+struct AttributeMatcher<'a> {
+    stack: gix::AttributeStack<'a>,
+    outcome: Outcome,
+}
+
+/// Nothing is read until the first question.
 pub struct Rules<'a> {
     repo: &'a Repo,
-    /// Rule files that are read from blobs.
+    /// The view of the repository in which the blobs can be found.
+    gix: &'a gix::Repository,
+    /// The rule files that are read from blobs, in the form of an index, which is how gix takes them.
     blobs: gix::index::State,
-    from_disk: bool,
+    source: Source,
     excludes: Option<gix::AttributeStack<'a>>,
-    attributes: Option<(gix::AttributeStack<'a>, Outcome)>,
+    attributes: Option<AttributeMatcher<'a>>,
     drivers: Vec<String>,
     autocrlf: bool,
 }
 
 impl<'a> Rules<'a> {
     /// The rules on disk, with `fallbacks` for the files that are not there.
-    pub fn on_disk(repo: &'a Repo, fallbacks: &[(RepoPath, BlobId)]) -> Self {
-        Self {
-            from_disk: true,
-            ..Self::in_blobs(repo, fallbacks)
-        }
+    pub fn on_disk(repo: &'a Repo, fallbacks: &[RuleFile]) -> Self {
+        Self::new(repo, Source::DiskThenBlobs, fallbacks)
     }
 
-    fn in_blobs(repo: &'a Repo, files: &[(RepoPath, BlobId)]) -> Self {
+    /// The rules for `paths` in the files called `name` that the tree `root` has.
+    pub fn in_tree<'p>(
+        objects: &'a ObjectBuffer,
+        root: ObjectId,
+        name: &[u8],
+        paths: impl IntoIterator<Item = &'p RepoPath>,
+    ) -> Result<Self> {
+        let mut files = Vec::new();
+        for path in files_above(paths, name) {
+            if let Some(entry) = tree::entry_at(objects, root, &path)?
+                && entry.has_blob()
+                && objects.contains(entry.id)
+            {
+                files.push((path, BlobId(entry.id)));
+            }
+        }
+        let mut rules = Self::new(objects.repo(), Source::Blobs, &files);
+        // A blob may still be pending. Making it visible to gix costs a flush, so only do that if there is one to read.
+        if !files.is_empty() {
+            rules.gix = objects.gix()?;
+        }
+        Ok(rules)
+    }
+
+    fn new(repo: &'a Repo, source: Source, files: &[RuleFile]) -> Self {
         let mut blobs = gix::index::State::new(repo.hash());
-        for (path, id) in files {
-            let flags = Flags::EXTENDED | Flags::SKIP_WORKTREE;
+        // gix reads an ignore file from the index only if it is marked as outside the sparse checkout.
+        let flags = Flags::EXTENDED | Flags::SKIP_WORKTREE;
+        for (path, BlobId(id)) in files {
             blobs.dangerously_push_entry(
                 Default::default(),
-                id.0,
+                *id,
                 flags,
                 Mode::FILE,
                 path.as_bstr(),
             );
         }
         blobs.sort_entries();
-        let autocrlf = repo.config_flag("core.autocrlf", false).unwrap_or(true);
+        let config = repo.config();
         Self {
             repo,
+            gix: &repo.gix,
             blobs,
-            from_disk: false,
+            source,
             excludes: None,
             attributes: None,
-            drivers: repo.filter_drivers(),
-            autocrlf,
+            drivers: config.filter_drivers(),
+            // The one value that is not a boolean is "input", which also converts what is stored.
+            autocrlf: config.flag("core.autocrlf", false).unwrap_or(true),
         }
     }
 
-    pub fn is_ignored(&mut self, path: &RepoPath, directory: bool) -> Result<bool> {
-        let source = if self.from_disk {
-            ignore::Source::WorktreeThenIdMappingIfNotSkipped
-        } else {
-            ignore::Source::IdMapping
-        };
-        let stack = match &mut self.excludes {
-            Some(stack) => stack,
-            empty => empty.insert(self.repo.gix.excludes(&self.blobs, None, source)?),
-        };
-        let found = stack.at_entry(
-            path.as_bstr(),
-            Some(if directory { Mode::DIR } else { Mode::FILE }),
-        );
-        Ok(found
-            .with_context(|| format!("cannot read the ignore rules for '{path}'"))?
-            .is_excluded())
+    pub fn ignores_file(&mut self, path: &RepoPath) -> Result<bool> {
+        self.ignores(path, Mode::FILE)
+    }
+
+    pub fn ignores_directory(&mut self, path: &RepoPath) -> Result<bool> {
+        self.ignores(path, Mode::DIR)
+    }
+
+    fn ignores(&mut self, path: &RepoPath, mode: Mode) -> Result<bool> {
+        let matched = self
+            .excludes()?
+            .at_entry(path.as_bstr(), Some(mode))
+            .with_context(|| format!("cannot read the ignore rules for '{path}'"))?;
+        Ok(matched.is_excluded())
+    }
+
+    fn excludes(&mut self) -> Result<&mut gix::AttributeStack<'a>> {
+        match &mut self.excludes {
+            Some(stack) => Ok(stack),
+            unset => {
+                let source = match self.source {
+                    Source::DiskThenBlobs => ignore::Source::WorktreeThenIdMappingIfNotSkipped,
+                    Source::Blobs => ignore::Source::IdMapping,
+                };
+                Ok(unset.insert(self.gix.excludes(&self.blobs, None, source)?))
+            }
+        }
     }
 
     pub fn conversion(&mut self, path: &RepoPath) -> Result<Conversion> {
-        let (stack, outcome) = match &mut self.attributes {
-            Some(ready) => ready,
-            empty => {
-                let source = if self.from_disk {
-                    attributes::Source::WorktreeThenIdMapping
-                } else {
-                    attributes::Source::IdMapping
-                };
-                let stack = self.repo.gix.attributes_only(&self.blobs, source)?;
-                let outcome = stack.selected_attribute_matches(["filter", "text", "eol"]);
-                empty.insert((stack, outcome))
-            }
+        let matcher = match &mut self.attributes {
+            Some(matcher) => matcher,
+            unset => unset.insert(AttributeMatcher::new(self.gix, &self.blobs, self.source)?),
         };
-        let found = stack.at_entry(path.as_bstr(), Some(Mode::FILE));
-        found
-            .with_context(|| format!("cannot read the attributes of '{path}'"))?
-            .matching_attributes(outcome);
-        let mut states = outcome.iter_selected().map(|found| found.assignment.state);
-        let [filter, text, eol] = [(); 3].map(|()| states.next().unwrap_or(StateRef::Unspecified));
-        if let Some(driver) = filter
-            .as_bstr()
-            .and_then(|name| self.drivers.iter().position(|driver| driver == name))
+        let Attributes { filter, text, eol } = matcher.attributes_of(path)?;
+        if let Some(name) = filter.as_bstr()
+            && let Some(driver) = self.drivers.iter().position(|driver| driver == name)
         {
             return Ok(Conversion::Filter(driver));
         }
         Ok(match text {
             StateRef::Unset => Conversion::None,
+            StateRef::Set => Conversion::LineEndings { automatic: false },
             StateRef::Value(_) => Conversion::LineEndings { automatic: true },
-            _ if text == StateRef::Set || eol.as_bstr().is_some() => {
+            StateRef::Unspecified if eol.as_bstr().is_some() => {
                 Conversion::LineEndings { automatic: false }
             }
-            _ if self.autocrlf => Conversion::LineEndings { automatic: true },
-            _ => Conversion::None,
+            StateRef::Unspecified if self.autocrlf => Conversion::LineEndings { automatic: true },
+            StateRef::Unspecified => Conversion::None,
         })
+    }
+
+    /// Whether any filter is configured.
+    pub fn may_filter(&self) -> bool {
+        !self.drivers.is_empty()
     }
 
     /// The filter of `path`, if git would not find it in the files on disk.
@@ -131,35 +186,53 @@ impl<'a> Rules<'a> {
         let Conversion::Filter(driver) = self.conversion(path)? else {
             return Ok(None);
         };
-        let is_missing = |file: RepoPath| {
-            self.blobs.entry_by_path(file.as_bstr()).is_some()
-                && self.repo.on_disk(&file).is_ok_and(|file| !file.is_file())
-        };
-        Ok(
-            (!self.from_disk || files_above([path], b".gitattributes").any(is_missing))
-                .then(|| self.drivers[driver].clone()),
-        )
-    }
-
-    /// The rule files of one `name` that `tree` has for `paths`.
-    pub fn in_tree<'p>(
-        repo: &'a ObjectBuffer,
-        tree: ObjectId,
-        name: &[u8],
-        paths: impl IntoIterator<Item = &'p RepoPath>,
-    ) -> Result<Self> {
-        let mut files = Vec::new();
-        for path in files_above(paths, name) {
-            let usable = repo
-                .entry_at(tree, &path)?
-                .filter(|entry| entry.has_blob() && repo.gix.has_object(entry.id));
-            files.extend(usable.map(|entry| (path, BlobId(entry.id))));
+        let git_finds_it = self.source == Source::DiskThenBlobs
+            && !files_above([path], ATTRIBUTES_FILE).any(|file| self.is_only_a_blob(&file));
+        if git_finds_it {
+            return Ok(None);
         }
-        Ok(Self::in_blobs(repo, &files))
+        Ok(Some(self.drivers[driver].clone()))
     }
 
-    pub fn may_filter(&self) -> bool {
-        !self.drivers.is_empty()
+    fn is_only_a_blob(&self, file: &RepoPath) -> bool {
+        self.blobs.entry_by_path(file.as_bstr()).is_some()
+            && self.repo.on_disk(file).is_ok_and(|file| !file.is_file())
+    }
+}
+
+/// The attributes that decide how a file is stored.
+struct Attributes<'a> {
+    filter: StateRef<'a>,
+    text: StateRef<'a>,
+    eol: StateRef<'a>,
+}
+
+impl<'a> AttributeMatcher<'a> {
+    fn new(gix: &'a gix::Repository, blobs: &gix::index::State, source: Source) -> Result<Self> {
+        let source = match source {
+            Source::DiskThenBlobs => attributes::Source::WorktreeThenIdMapping,
+            Source::Blobs => attributes::Source::IdMapping,
+        };
+        let stack = gix.attributes_only(blobs, source)?;
+        let outcome = stack.selected_attribute_matches(["filter", "text", "eol"]);
+        Ok(Self { stack, outcome })
+    }
+
+    fn attributes_of(&mut self, path: &RepoPath) -> Result<Attributes<'_>> {
+        self.stack
+            .at_entry(path.as_bstr(), Some(Mode::FILE))
+            .with_context(|| format!("cannot read the attributes of '{path}'"))?
+            .matching_attributes(&mut self.outcome);
+        // They come in the order in which they were selected.
+        let mut states = self
+            .outcome
+            .iter_selected()
+            .map(|matched| matched.assignment.state);
+        Ok(Attributes {
+            filter: states.next().unwrap_or(StateRef::Unspecified),
+            text: states.next().unwrap_or(StateRef::Unspecified),
+            eol: states.next().unwrap_or(StateRef::Unspecified),
+        })
     }
 }
 
@@ -175,53 +248,4 @@ fn files_above<'p>(
     directories
         .into_iter()
         .map(|directory| RepoPath::new(directory).join(name))
-}
-
-/// A digest of the settings, outside the working tree, that decide what is ignored.
-pub fn ignore_key(repo: &Repo) -> u64 {
-    key(
-        repo,
-        ("core.excludesFile", "ignore"),
-        "exclude",
-        vec!["core.ignoreCase".into(), "core.sparseCheckout".into()],
-    )
-}
-
-/// A digest of the settings, outside the working tree, that decide how a file is stored.
-pub fn attributes_key(repo: &Repo) -> u64 {
-    let mut settings = ["core.autocrlf", "core.fileMode", "core.symlinks"]
-        .map(String::from)
-        .to_vec();
-    for driver in repo.filter_drivers() {
-        settings.extend(["clean", "process"].map(|command| format!("filter.{driver}.{command}")));
-    }
-    key(
-        repo,
-        ("core.attributesFile", "attributes"),
-        "attributes",
-        settings,
-    )
-}
-
-fn key(
-    repo: &Repo,
-    (setting, global_name): (&str, &str),
-    local_name: &str,
-    settings: Vec<String>,
-) -> u64 {
-    let home = crate::platform::config_home();
-    let configured = repo
-        .config_path(setting)
-        .map(|path| repo.workdir().map_or(path.clone(), |root| root.join(&path)));
-    let global = configured.or(home.map(|home| home.join("git").join(global_name)));
-    let files = global
-        .into_iter()
-        .chain([repo.common_dir.join("info").join(local_name)]);
-    // By content, since such a file may be written twice within one tick of the clock.
-    let contents: Vec<_> = files.map(|file| std::fs::read(file).ok()).collect();
-    let values: Vec<_> = settings
-        .iter()
-        .map(|setting| (setting, repo.config_text(setting)))
-        .collect();
-    xxhash_rust::xxh3::xxh3_64(format!("{values:?} {contents:?}").as_bytes())
 }

@@ -1,85 +1,99 @@
 //! What git tracks. The index is read only when a scan cannot do without it.
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
-use gix::index::entry::{Flags, Mode};
+use gix::index::entry::{Flags, Mode, Stage};
 
-use super::scan::record::is_rule_file;
-use crate::git::ObjectBuffer;
-use crate::git::tree::{Entry, EntryKind};
-use crate::model::{BlobId, RepoPath};
-use crate::platform::{self, Stat};
+use super::rules::{ATTRIBUTES_FILE, IGNORE_FILE, RuleFile, Rules};
+use crate::git::tree::{self, Entry, EntryKind, TreeEdit};
+use crate::git::{ObjectBuffer, Objects};
+use crate::model::{BlobId, Error, ErrorKind, RepoPath};
+use crate::platform::{self, SECOND, Stat};
 
 pub struct Tracked<'a> {
-    repo: &'a ObjectBuffer,
+    objects: &'a dyn Objects,
     index: OnceCell<gix::index::File>,
     /// A tree of the paths outside the sparse checkout, which a sparse index does not list one by one.
     pub sparse: Option<ObjectId>,
 }
 
 impl<'a> Tracked<'a> {
-    pub fn new(repo: &'a ObjectBuffer) -> Self {
+    pub fn new(objects: &'a dyn Objects) -> Self {
         Self {
-            repo,
+            objects,
             index: OnceCell::new(),
             sparse: None,
         }
     }
 
-    pub fn signature(&self) -> u64 {
-        platform::signature_of(&self.repo.git_dir.join("index"))
+    /// The worktree's own index: in a git hook, `GIT_INDEX_FILE` may name one that holds a partial commit.
+    fn index_path(&self) -> PathBuf {
+        self.objects.repo().git_dir.join("index")
     }
 
-    /// The worktree's own index: in a git hook, `GIT_INDEX_FILE` may name one that holds a partial commit.
+    /// Changes when the index does.
+    pub fn signature(&self) -> u64 {
+        platform::signature_of(&self.index_path())
+    }
+
     fn index(&self) -> Result<&gix::index::File> {
         if let Some(index) = self.index.get() {
             return Ok(index);
         }
-        let path = self.repo.git_dir.join("index");
-        let index =
-            gix::index::File::at_or_default(&path, self.repo.hash(), true, Default::default());
+        let path = self.index_path();
+        let hash = self.objects.repo().hash();
+        let skip_checksum = true;
+        let index = gix::index::File::at_or_default(&path, hash, skip_checksum, Default::default());
         let index = index.map_err(|error| {
-            crate::model::refuse(format!("cannot read the index '{}': {error}", path.display()))
-                .hint("if 'git status' fails too, remove that file and run 'git reset'; your files are not touched")
+            let message = format!("cannot read the index '{}': {error}", path.display());
+            Error::new(ErrorKind::Damaged, message).hint(
+                "if 'git status' fails too, remove that file and run 'git reset'; your files are not touched",
+            )
         })?;
         Ok(self.index.get_or_init(|| index))
     }
 
-    fn in_sparse_tree(&self, path: &RepoPath) -> Result<Option<Entry>> {
-        Ok(self
-            .sparse
-            .map(|tree| self.repo.entry_at(tree, path))
-            .transpose()?
-            .flatten())
-    }
-
-    pub fn entry(&self, path: &RepoPath) -> Result<Option<Entry>> {
-        let index = self.index()?;
-        match index
-            .entry_range(path.as_bstr())
-            .and_then(|range| index.entries()[range].first())
-        {
-            Some(entry) => Ok(Some(entry_of(entry))),
-            None => Ok(self.in_sparse_tree(path)?.filter(|entry| !entry.is_tree())),
+    /// The entry of `path`, if it is outside the sparse checkout.
+    pub fn sparse_entry(&self, path: &RepoPath) -> Result<Option<Entry>> {
+        match self.sparse {
+            Some(sparse) => tree::entry_at(self.objects, sparse, path),
+            None => Ok(None),
         }
     }
 
+    /// The file, link or gitlink that git tracks at `path`.
+    pub fn entry(&self, path: &RepoPath) -> Result<Option<Entry>> {
+        let index = self.index()?;
+        if let Some(stages) = index.entry_range(path.as_bstr())
+            && let Some(entry) = index.entries()[stages].first()
+        {
+            return Ok(Some(entry_of(entry)));
+        }
+        Ok(self.sparse_entry(path)?.filter(|entry| !entry.is_tree()))
+    }
+
     pub fn has_below(&self, directory: &RepoPath) -> Result<bool> {
-        let (index, prefix) = (self.index()?, [directory.as_bytes(), b"/"].concat());
-        let first = index
-            .entries()
-            .partition_point(|entry| entry.path(index).as_bytes() < prefix.as_slice());
-        let listed = index
-            .entries()
-            .get(first)
-            .is_some_and(|entry| entry.path(index).starts_with(&prefix));
-        Ok(listed
-            || self
-                .in_sparse_tree(directory)?
-                .is_some_and(|entry| entry.is_tree()))
+        let index = self.index()?;
+        let prefix = [directory.as_bytes(), b"/"].concat();
+        let entries = index.entries();
+        let first = entries.partition_point(|entry| entry.path(index).as_bytes() < &prefix[..]);
+        if let Some(entry) = entries.get(first)
+            && entry.path(index).starts_with(&prefix)
+        {
+            return Ok(true);
+        }
+        let sparse = self.sparse_entry(directory)?;
+        Ok(sparse.is_some_and(|entry| entry.is_tree()))
+    }
+
+    /// Whether `rules` ignore the file, and git does not track it. Rules that cannot be read ignore nothing.
+    pub fn is_ignored(&self, rules: &mut Rules, path: &RepoPath) -> Result<bool> {
+        let matches_a_rule = rules.ignores_file(path).unwrap_or(false);
+        Ok(matches_a_rule && self.entry(path)?.is_none())
     }
 
     /// The blob that git has for a file that has not changed since git last looked at it.
@@ -88,76 +102,91 @@ impl<'a> Tracked<'a> {
         let Some(entry) = index.entry_by_path(path.as_bstr()) else {
             return Ok(None);
         };
-        let nanoseconds =
-            |seconds: i64, fraction: u32| seconds * 1_000_000_000 + i64::from(fraction);
-        let [modified, changed] =
-            [entry.stat.mtime, entry.stat.ctime].map(|at| nanoseconds(at.secs.into(), at.nsecs));
-        let written = nanoseconds(
-            index.timestamp().unix_seconds(),
-            index.timestamp().nanoseconds(),
-        );
-        let same = (modified, changed, u64::from(entry.stat.size))
-            == (stat.modified, stat.changed, stat.size);
-        let plain = entry.stage_raw() == 0 && !entry.flags.contains(Flags::INTENT_TO_ADD);
-        Ok(
-            (same && plain && stat.changed < written && entry.stat.ino == stat.inode as u32)
-                .then_some(entry.id),
-        )
+        if entry.stage() != Stage::Unconflicted || entry.flags.contains(Flags::INTENT_TO_ADD) {
+            return Ok(None);
+        }
+        // A file that changed in the tick in which the index was written may have changed again since.
+        let written = index.timestamp();
+        let is_racy = stat.changed >= nanoseconds(written.unix_seconds(), written.nanoseconds());
+        if is_racy || !is_same_stat(&entry.stat, stat) {
+            return Ok(None);
+        }
+        Ok(Some(entry.id))
     }
 
     /// The attribute files, and the ignore files outside a sparse checkout: git reads them even when not on disk.
-    pub fn rule_files(&self) -> Result<Vec<(RepoPath, BlobId)>> {
+    pub fn rule_files(&self) -> Result<Vec<RuleFile>> {
         let index = self.index()?;
-        let counts = |entry: &&gix::index::Entry| {
-            let name = entry.path(index).rsplit_str("/").next().unwrap_or_default();
-            let read_from_index =
-                name == b".gitattributes" || entry.flags.contains(Flags::SKIP_WORKTREE);
-            is_rule_file(name)
-                && read_from_index
+        let mut files = Vec::new();
+        for entry in index.entries() {
+            let path = entry.path(index);
+            let name = path.rsplit_str("/").next().unwrap_or_default();
+            let is_read_from_index =
+                name == ATTRIBUTES_FILE || (name == IGNORE_FILE && is_sparse(entry));
+            if is_read_from_index
                 && entry.mode == Mode::FILE
-                && matches!(entry.stage_raw(), 0 | 2)
-        };
-        let found = index
-            .entries()
-            .iter()
-            .filter(counts)
-            .filter(|entry| self.repo.has_object(entry.id));
-        Ok(found
-            .map(|entry| {
-                (
-                    RepoPath::new(entry.path(index).as_bytes()),
-                    BlobId(entry.id),
-                )
-            })
-            .collect())
+                && matches!(entry.stage(), Stage::Unconflicted | Stage::Ours)
+                && self.objects.contains(entry.id)
+            {
+                files.push((RepoPath::new(path.as_bytes()), BlobId(entry.id)));
+            }
+        }
+        Ok(files)
     }
 
-    pub fn build_sparse_tree(&self) -> Result<ObjectId> {
+    /// Adds a tree of the paths outside the sparse checkout to `objects`.
+    pub fn build_sparse_tree(&self, objects: &ObjectBuffer) -> Result<ObjectId> {
         let index = self.index()?;
-        let outside = index
-            .entries()
-            .iter()
-            .filter(|entry| entry.flags.contains(Flags::SKIP_WORKTREE));
-        let edits: Vec<_> = outside
-            .map(|entry| {
-                (
-                    RepoPath::new(entry.path(index).trim_end_with(|c| c == '/')),
-                    Some(entry_of(entry)),
-                )
-            })
-            .collect();
-        self.repo
-            .edit_tree(self.repo.empty_tree(), &edits)
+        let mut edits = Vec::new();
+        for entry in index.entries().iter().filter(|entry| is_sparse(entry)) {
+            // A sparse index lists a whole directory as one path that ends in a slash.
+            let path = entry.path(index).trim_end_with(|c| c == '/');
+            edits.push(TreeEdit {
+                path: RepoPath::new(path),
+                entry: Some(entry_of(entry)),
+            });
+        }
+        tree::edit(objects, objects.repo().empty_tree(), &edits)
             .context("cannot read the sparse checkout")
     }
 }
 
+/// Those of `paths` that git ignores, and does not track.
+pub fn ignored_among<'a>(
+    objects: &dyn Objects,
+    paths: impl IntoIterator<Item = &'a RepoPath>,
+) -> Result<Vec<&'a RepoPath>> {
+    let mut rules = Rules::on_disk(objects.repo(), &[]);
+    let tracked = Tracked::new(objects);
+    let mut ignored = Vec::new();
+    for path in paths {
+        if tracked.is_ignored(&mut rules, path)? {
+            ignored.push(path);
+        }
+    }
+    Ok(ignored)
+}
+
+fn is_sparse(entry: &gix::index::Entry) -> bool {
+    entry.flags.contains(Flags::SKIP_WORKTREE)
+}
+
 fn entry_of(entry: &gix::index::Entry) -> Entry {
+    let mode = entry.mode.to_tree_entry_mode();
     Entry {
-        kind: entry
-            .mode
-            .to_tree_entry_mode()
-            .map_or(EntryKind::Blob, |mode| mode.kind()),
+        kind: mode.map_or(EntryKind::Blob, |mode| mode.kind()),
         id: entry.id,
     }
+}
+
+fn is_same_stat(indexed: &gix::index::entry::Stat, stat: &Stat) -> bool {
+    // The index keeps only the low 32 bits of an inode number.
+    nanoseconds(indexed.mtime.secs.into(), indexed.mtime.nsecs) == stat.modified
+        && nanoseconds(indexed.ctime.secs.into(), indexed.ctime.nsecs) == stat.changed
+        && u64::from(indexed.size) == stat.size
+        && indexed.ino == stat.inode as u32
+}
+
+fn nanoseconds(seconds: i64, fraction: u32) -> i64 {
+    seconds * SECOND + i64::from(fraction)
 }

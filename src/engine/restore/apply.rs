@@ -18,8 +18,9 @@ use crate::model::checkpoint::now;
 use crate::model::note::Omission;
 use crate::model::{BlobId, Checkpoint, Kind, Name, RepoPath, Uid};
 use crate::store::LockedSession;
-use crate::worktree::checkout::journal::{self, Journal, Work};
+use crate::worktree::checkout::journal::{self, Journal};
 use crate::worktree::checkout::plan::{Action, Plan};
+use crate::worktree::checkout::{self, Attempt, Work};
 
 /// A plan whose new files have all been written aside, so that applying it only has to rename.
 pub struct PreparedRestore {
@@ -57,14 +58,6 @@ pub struct PostApply {
     stop_holding: BTreeSet<RepoPath>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Attempt {
-    /// An error of the filesystem leaves the journal open, for the next command to try again.
-    First,
-    /// A path that cannot be changed is left as it is.
-    Last,
-}
-
 pub struct Applied {
     pub checkpoint: Option<Checkpoint>,
     /// The paths that could not be changed.
@@ -93,9 +86,13 @@ fn prepare_with_nested(
 ) -> Result<PreparedRestore> {
     let rescue_to = transaction.repo().paths().rescued_by(restore);
     let scanning = transaction.worktree_mut().scanning();
-    let work = plan
-        .checkout
-        .stage(scanning.objects, scanning.scanner, &plan.target, rescue_to)?;
+    let work = checkout::prepare(
+        scanning.objects,
+        scanning.scanner,
+        &plan.checkout,
+        &plan.target,
+        &rescue_to,
+    )?;
 
     let mut nested = Vec::new();
     for mut inner in plan.nested {
@@ -167,7 +164,7 @@ fn apply_with_nested(
 
     let journal = Journal {
         work: prepared.work,
-        sequel: PostApply {
+        post_apply: PostApply {
             session: session.name().clone(),
             draft,
             switch: prepared.switch,
@@ -179,7 +176,7 @@ fn apply_with_nested(
 
     let mut failed_inside = Vec::new();
     for inner in prepared.nested {
-        failed_inside.extend(apply_nested(inner, &journal.sequel.draft)?);
+        failed_inside.extend(apply_nested(inner, &journal.post_apply.draft)?);
     }
     let mut applied = carry_out(transaction, session, journal, Attempt::First)
         .context("the restore is not finished; the next git checkpoint command finishes it")?;
@@ -230,10 +227,8 @@ pub fn carry_out(
     journal: Journal<PostApply>,
     attempt: Attempt,
 ) -> Result<Applied> {
-    let post_apply = journal.sequel;
-    let failed = journal
-        .work
-        .apply(transaction.repo(), attempt == Attempt::Last)?;
+    let post_apply = journal.post_apply;
+    let failed = checkout::apply(transaction.repo(), &journal.work, attempt)?;
 
     for path in &post_apply.stop_holding {
         if failed.iter().all(|failure| failure.path != *path) {

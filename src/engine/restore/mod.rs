@@ -7,7 +7,7 @@ mod report;
 mod run;
 mod target;
 
-pub(super) use apply::{Attempt, PostApply, carry_out};
+pub(super) use apply::{PostApply, carry_out};
 pub use apply::{Record, apply, prepare};
 pub use options::{BranchToDelete, HookFiles, Placement, RestoreOptions, Switch};
 pub use plan::{RestorePlan, plan};

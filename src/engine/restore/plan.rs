@@ -17,7 +17,7 @@ use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, Name, RepoPath};
 use crate::worktree::Files;
 use crate::worktree::checkout::plan::{self, Action, Plan};
-use crate::worktree::checkout::rescue;
+use crate::worktree::checkout::{make_plan, rescue};
 
 /// The plan for one repository, with those for the repositories inside it.
 pub struct RestorePlan<A: Access> {
@@ -94,7 +94,7 @@ fn plan_checkout<A: Access>(
         placements: placements.collect(),
     };
     let scanning = access.worktree_mut().scanning();
-    let mut checkout = Plan::new(
+    let mut checkout = make_plan(
         scanning.objects,
         scanning.scanner,
         &present.files,

@@ -422,7 +422,7 @@ fn take_out(
     let Some(note) = note else { return Ok(()) };
     let mut details = Details::load(repo, &note.exact)?;
     details.retain(|path| !paths.contains(path));
-    note.exact = details.stage(repo)?;
+    note.exact = details.add_to(repo)?;
     note.nested.retain(|link| !paths.contains(&link.path));
     note.omitted.extend(
         edits

@@ -1,117 +1,144 @@
 //! Looking at the disk for whatever stands in the way of a plan, and adding its removal or rescue to the plan.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::{Context, Result, bail};
 
-use super::plan::{Action, Planner, Step};
-use crate::git::tree::EntryKind;
-use crate::model::{RepoPath, refuse};
-use crate::platform;
-use crate::platform::{FileKind, Stat};
-use crate::worktree::details::Form;
+use super::blob;
+use super::context::PlanContext;
+use super::plan::{Action, Plan, Step};
+use crate::git::tree::{self, EntryKind};
+use crate::model::{Error, ErrorKind, RepoPath};
+use crate::platform::{self, FileKind, Stat};
+use crate::worktree::details::{Form, OWNER_ACCESS};
 
-impl Planner<'_> {
-    fn lstat(&self, path: &RepoPath) -> Result<Option<Stat>> {
-        match self.root.lstat(path.as_bytes()) {
-            Err(error) if platform::is_missing(&error) => Ok(None),
-            other => other
-                .map(Some)
-                .with_context(|| format!("cannot look at '{path}'; nothing was changed")),
-        }
+pub fn clear(context: &PlanContext, plan: &mut Plan) -> Result<()> {
+    let removed = plan.removed();
+    let written: Vec<RepoPath> = plan.written().cloned().collect();
+    let mut omission_reasons = HashMap::new();
+    for omission in &context.present.omitted {
+        omission_reasons.insert(omission.path.as_bytes(), omission.reason.as_str());
     }
-
-    fn note_removal(&mut self, path: &RepoPath) {
-        if self.naming.confuses_names() {
-            self.removed
-                .entry(self.naming.fold(path.as_bytes()))
-                .or_default()
-                .push(path.clone());
-        }
+    let mut finder = ObstacleFinder {
+        context,
+        plan,
+        omission_reasons,
+        real_directories: HashSet::new(),
+        displaced: HashSet::new(),
+        removed_by_folded_name: HashMap::new(),
+    };
+    for path in &removed {
+        finder.remember_removal(path);
     }
+    for path in &written {
+        finder.make_room_for(path)?;
+    }
+    let displaced = finder.displaced;
+    plan.left.retain(|left| !displaced.contains(&left.path));
+    Ok(())
+}
 
-    pub fn find_obstacles(&mut self) -> Result<()> {
-        self.plan
-            .removed()
-            .iter()
-            .for_each(|path| self.note_removal(path));
-        for path in self.plan.written().cloned().collect::<Vec<_>>() {
-            let found = if self.clear_way_to(&path)? {
-                self.lstat(&path)?
-            } else {
-                None
-            };
-            match found {
-                Some(stat) if stat.kind == FileKind::Directory => self.vacate(&path)?,
-                Some(stat)
-                    if self.plan.steps[&path]
-                        .saved
-                        .is_none_or(|(_, detail)| detail.form == Form::Sparse) =>
-                {
-                    if self.is_already_there(&path, &stat)? {
-                        self.plan.steps.remove(&path);
-                    } else {
-                        self.displace(&path)?;
-                    }
-                }
-                _ => {}
-            }
-            if let Some(step) = self.plan.steps.get_mut(&path) {
-                step.existed = found.is_some();
+struct ObstacleFinder<'a> {
+    context: &'a PlanContext<'a>,
+    plan: &'a mut Plan,
+    /// Why the present snapshot omitted each path that it did.
+    omission_reasons: HashMap<&'a [u8], &'a str>,
+    /// Paths that have been found to be directories, and neither links nor nested repositories.
+    real_directories: HashSet<RepoPath>,
+    /// Files that are removed or rescued because they are in the way.
+    displaced: HashSet<RepoPath>,
+    /// The paths that the plan removes. It stays empty unless the filesystem folds names.
+    removed_by_folded_name: HashMap<Vec<u8>, Vec<RepoPath>>,
+}
+
+impl ObstacleFinder<'_> {
+    /// Deals with what is at and above a path that the plan writes.
+    fn make_room_for(&mut self, path: &RepoPath) -> Result<()> {
+        let parent_exists = self.clear_way_to(path)?;
+        let on_disk = if parent_exists {
+            self.lstat(path)?
+        } else {
+            None
+        };
+        if let Some(stat) = on_disk {
+            if stat.kind == FileKind::Directory {
+                self.vacate(path)?;
+            } else if self.plan.steps[path].saved_from_disk().is_none() {
+                self.handle_unsaved_file(path, &stat)?;
             }
         }
-        self.plan
-            .left
-            .retain(|left| !self.displaced.contains(&left.path));
+        if let Some(step) = self.plan.steps.get_mut(path) {
+            step.existed = on_disk.is_some();
+        }
         Ok(())
     }
 
-    fn is_already_there(&self, path: &RepoPath, stat: &Stat) -> Result<bool> {
-        let Action::Write(entry, detail) = self.plan.steps[path].action else {
-            return Ok(false);
-        };
-        let comparable = detail.form != Form::Filtered
-            && (entry.kind == EntryKind::Link || stat.permissions == detail.permissions);
-        Ok(comparable
-            && !self.is_removed_under_another_name(path)
-            && super::prepare::holds(self.repo, path, entry, detail.form)?)
+    /// A file that the snapshot lacks, such as an ignored one, is where the plan writes.
+    fn handle_unsaved_file(&mut self, path: &RepoPath, stat: &Stat) -> Result<()> {
+        if self.is_already_restored(path, stat)? {
+            self.plan.steps.remove(path);
+            return Ok(());
+        }
+        self.displace(path)
     }
 
-    /// On a filesystem that folds names, what is found at `path` may be a file that the plan removes.
-    fn is_removed_under_another_name(&self, path: &RepoPath) -> bool {
-        let same_file =
-            |other: &RepoPath| self.lstat(other).ok().flatten() == self.lstat(path).ok().flatten();
-        self.naming.confuses_names()
-            && self
-                .removed
-                .get(&self.naming.fold(path.as_bytes()))
-                .is_some_and(|twins| twins.iter().any(same_file))
+    fn is_already_restored(&self, path: &RepoPath, stat: &Stat) -> Result<bool> {
+        let Action::Write(wanted) = self.plan.steps[path].action else {
+            return Ok(false);
+        };
+        let has_right_mode =
+            wanted.entry.kind == EntryKind::Link || stat.permissions == wanted.detail.permissions;
+        if !has_right_mode
+            || wanted.detail.form == Form::Filtered
+            || self.is_removed_under_another_name(path)
+        {
+            return Ok(false);
+        }
+        blob::is_on_disk(self.context.objects, path, wanted)
     }
 
     /// Deals with whatever stands where a directory above `path` must be. True if they all exist.
     fn clear_way_to(&mut self, path: &RepoPath) -> Result<bool> {
         let mut exists = true;
         for directory in path.ancestors().map(RepoPath::new) {
-            if exists && !self.cleared.contains(&directory) {
-                match self.lstat(&directory)? {
-                    Some(stat) if stat.kind == FileKind::Directory => {
-                        let ordinary = self
-                            .repo
-                            .entry_at(self.present.tree, &directory)?
-                            .is_some_and(|entry| entry.is_tree());
-                        if !ordinary && self.lstat(&directory.join(b".git"))?.is_some() {
-                            bail!(repository_in_the_way(&directory));
-                        }
-                        self.cleared.insert(directory.clone());
-                    }
-                    Some(_) => (exists, ()) = (false, self.displace(&directory)?),
-                    None => exists = false,
-                }
+            if exists {
+                exists = self.clear_directory(&directory)?;
             }
-            if !exists && self.wanted(&directory, EntryKind::Tree).form != Form::Sparse {
-                let permissions = self.wanted(&directory, EntryKind::Tree).permissions | 0o700;
-                self.plan.directory_modes.insert(directory, permissions);
+            if !exists {
+                self.plan_new_directory(directory);
             }
         }
         Ok(exists)
+    }
+
+    /// True if `path` is a directory already. Anything else there is displaced.
+    fn clear_directory(&mut self, path: &RepoPath) -> Result<bool> {
+        if self.real_directories.contains(path) {
+            return Ok(true);
+        }
+        let Some(stat) = self.lstat(path)? else {
+            return Ok(false);
+        };
+        if stat.kind != FileKind::Directory {
+            self.displace(path)?;
+            return Ok(false);
+        }
+        let saved = tree::entry_at(self.context.objects, self.context.present.tree, path)?;
+        let is_saved_as_directory = saved.is_some_and(|entry| entry.is_tree());
+        if !is_saved_as_directory && self.lstat(&path.join(b".git"))?.is_some() {
+            bail!(repository_in_the_way(path));
+        }
+        self.real_directories.insert(path.clone());
+        Ok(true)
+    }
+
+    fn plan_new_directory(&mut self, path: RepoPath) {
+        let wanted = self.context.wanted_detail(&path, EntryKind::Tree);
+        if !wanted.is_sparse() {
+            self.plan
+                .directory_modes
+                .insert(path, wanted.permissions | OWNER_ACCESS);
+        }
     }
 
     /// Empties a directory that stands where a file must be.
@@ -119,12 +146,12 @@ impl Planner<'_> {
         let mut pending = vec![directory.clone()];
         while let Some(directory) = pending.pop() {
             let names = self
+                .context
                 .root
                 .open_below(directory.as_bytes())
-                .and_then(|open| open.names());
-            for name in
-                names.with_context(|| format!("cannot read '{directory}'; nothing was changed"))?
-            {
+                .and_then(|opened| opened.names())
+                .with_context(|| format!("cannot read '{directory}'; nothing was changed"))?;
+            for name in names {
                 if name == b".git" {
                     bail!(repository_in_the_way(&directory));
                 }
@@ -142,39 +169,66 @@ impl Planner<'_> {
 
     /// Gets a file out of the way: removed if the present snapshot has it, and rescued if not.
     fn displace(&mut self, path: &RepoPath) -> Result<()> {
-        let planned = self
-            .plan
-            .steps
-            .get(path)
-            .is_some_and(|step| matches!(step.action, Action::Remove));
-        if planned || self.is_removed_under_another_name(path) {
+        let step = self.plan.steps.get(path);
+        let is_removed = step.is_some_and(|step| step.action.is_removal());
+        if is_removed || self.is_removed_under_another_name(path) {
             return Ok(());
         }
         self.displaced.insert(path.clone());
-        match self
-            .saved_at(path)?
-            .filter(|(_, detail)| detail.form != Form::Sparse)
-        {
-            None => {
-                let reason = path.lineage().find_map(|part| self.omitted_now.get(part));
-                self.plan.rescues.insert(
-                    path.clone(),
-                    reason.map_or("ignored", String::as_str).to_owned(),
-                );
-            }
-            saved => {
-                self.plan
-                    .steps
-                    .insert(path.clone(), Step::new(Action::Remove, saved));
-                self.note_removal(path);
-            }
+        let removal = Step::new(Action::Remove, self.context.saved_file(path)?);
+        if removal.saved_from_disk().is_some() {
+            self.plan.steps.insert(path.clone(), removal);
+            self.remember_removal(path);
+        } else {
+            let omission = path
+                .lineage()
+                .find_map(|part| self.omission_reasons.get(part));
+            let reason = omission.copied().unwrap_or("ignored");
+            self.plan.rescues.insert(path.clone(), reason.to_owned());
         }
         Ok(())
     }
+
+    fn remember_removal(&mut self, path: &RepoPath) {
+        let naming = &self.context.naming;
+        if naming.folds_names() {
+            let folded = naming.fold(path.as_bytes());
+            let spellings = self.removed_by_folded_name.entry(folded).or_default();
+            spellings.push(path.clone());
+        }
+    }
+
+    /// On a filesystem that folds names, what is found at `path` may be a file that the plan removes.
+    fn is_removed_under_another_name(&self, path: &RepoPath) -> bool {
+        let naming = &self.context.naming;
+        if !naming.folds_names() {
+            return false;
+        }
+        let Some(spellings) = self
+            .removed_by_folded_name
+            .get(&naming.fold(path.as_bytes()))
+        else {
+            return false;
+        };
+        let stat_of = |path: &RepoPath| self.context.root.lstat(path.as_bytes()).ok();
+        spellings
+            .iter()
+            .any(|other| stat_of(other) == stat_of(path))
+    }
+
+    fn lstat(&self, path: &RepoPath) -> Result<Option<Stat>> {
+        match self.context.root.lstat(path.as_bytes()) {
+            Ok(stat) => Ok(Some(stat)),
+            Err(error) if platform::is_missing(&error) => Ok(None),
+            Err(error) => {
+                Err(error).context(format!("cannot look at '{path}'; nothing was changed"))
+            }
+        }
+    }
 }
 
-fn repository_in_the_way(path: &RepoPath) -> anyhow::Error {
-    refuse(format!("the nested repository '{path}' is in the way"))
+fn repository_in_the_way(path: &RepoPath) -> Error {
+    let message = format!("the nested repository '{path}' is in the way");
+    Error::new(ErrorKind::Conflict, message)
         .hint("nothing was changed; move it elsewhere, or leave it out with '-- :!PATH'")
-        .into()
 }

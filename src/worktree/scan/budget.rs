@@ -1,118 +1,130 @@
-//! Limits on untracked content, applied before anything is hashed.
+//! Keeping the new content of one checkpoint within its limits, before anything is hashed.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::listing::Lister;
-use super::record::EntryState;
-use crate::git::Repo;
+use super::context::ScanContext;
+use super::item::{EntryState, UNKNOWN};
+use super::limits::Limits;
+use super::listing::{Listing, PendingFile};
+use crate::git::{Objects, tree};
 use crate::model::{RepoPath, text};
 
-#[derive(Debug)]
-pub struct Limits {
-    pub file_size: u64,
-    new_size: u64,
-    new_files: u64,
+/// A sparse file can claim any size. Counting at most this much for each keeps the sums from overflowing.
+const MAX_COUNTED_SIZE: u64 = 1 << 44;
+
+#[derive(Clone, Copy, Default)]
+struct Amount {
+    bytes: u64,
+    files: u64,
 }
 
-impl Limits {
-    pub fn configured(repo: &Repo) -> Result<Self> {
-        Ok(Self {
-            file_size: repo
-                .config_number("checkpoint.maxFileSize")?
-                .unwrap_or(10 << 20),
-            new_size: repo
-                .config_number("checkpoint.maxNewSize")?
-                .unwrap_or(500 << 20),
-            new_files: repo
-                .config_number("checkpoint.maxNewFiles")?
-                .unwrap_or(50_000),
-        })
+impl Amount {
+    fn add_file(&mut self, file: &PendingFile) {
+        let size = file.stat.size.min(MAX_COUNTED_SIZE);
+        self.bytes = self.bytes.saturating_add(size);
+        self.files += 1;
     }
 }
 
-impl Lister<'_> {
-    /// Omits untracked directories, largest first, until what is new fits.
-    pub fn keep_to_budget(&mut self) -> Result<()> {
-        let limits = self.limits;
-        let total = self
-            .pending
-            .iter()
-            .fold(0u64, |sum, file| sum.saturating_add(file.stat.size));
-        if total <= limits.new_size && self.pending.len() as u64 <= limits.new_files {
-            return Ok(());
+/// Omits untracked directories and files, largest first, until what is new fits.
+pub fn enforce(context: &ScanContext, listing: &mut Listing) -> Result<()> {
+    if fits(&listing.pending, &context.limits) {
+        return Ok(());
+    }
+    let new_content = new_content(context, &listing.pending)?;
+    let omissions = choose_omissions(new_content, &context.limits);
+
+    let is_omitted = |path: &RepoPath| path.lineage().any(|part| omissions.contains_key(part));
+    listing.pending.retain(|file| !is_omitted(&file.path));
+    listing.directories.retain(|path, _| !is_omitted(path));
+    for (path, reason) in omissions {
+        if let Some(item) = listing.item_mut(&path) {
+            item.state = EntryState::omitted(reason);
+            item.signature = match context.root.lstat(path.as_bytes()) {
+                Ok(stat) => context.signature_to_cache(&stat),
+                Err(_) => UNKNOWN,
+            };
         }
-        let mut groups = Vec::from_iter(self.new_content()?);
-        let (mut size, mut files) = groups
-            .iter()
-            .fold((0, 0), |sum, (_, group)| (sum.0 + group.0, sum.1 + group.1));
-        let mut dropped = BTreeMap::new();
-        groups.sort_by_key(|(_, (size, _))| *size);
-        while let Some((path, group)) = groups.pop_if(|_| size > limits.new_size) {
-            (size, files) = (size - group.0, files - group.1);
-            dropped.insert(
-                path,
-                format!(
-                    "new content exceeds checkpoint.maxNewSize ({})",
-                    text::size(limits.new_size)
-                ),
-            );
+    }
+    Ok(())
+}
+
+/// Whether the files would fit even if all of them were new, which can be told without git's index.
+fn fits(files: &[PendingFile], limits: &Limits) -> bool {
+    let mut bytes = 0_u64;
+    for file in files {
+        bytes = bytes.saturating_add(file.stat.size);
+    }
+    bytes <= limits.new_size && files.len() as u64 <= limits.new_files
+}
+
+/// The new content, grouped by the outermost path that is wholly new.
+fn new_content(context: &ScanContext, files: &[PendingFile]) -> Result<BTreeMap<RepoPath, Amount>> {
+    let mut groups: BTreeMap<RepoPath, Amount> = BTreeMap::new();
+    for file in files {
+        if context.tracked.entry(&file.path)?.is_some() {
+            continue;
         }
-        groups.sort_by_key(|(_, (_, files))| *files);
-        while let Some((path, group)) = groups.pop_if(|_| files > limits.new_files) {
-            files -= group.1;
-            dropped.insert(
-                path,
-                format!(
-                    "new files exceed checkpoint.maxNewFiles ({})",
-                    limits.new_files
-                ),
-            );
-        }
-        let is_dropped = |path: &RepoPath| path.lineage().any(|part| dropped.contains_key(part));
-        self.pending.retain(|file| !is_dropped(&file.path));
-        self.listed.retain(|path, _| !is_dropped(path));
-        for (path, reason) in dropped {
-            let signature = self.signature_of(&path);
-            if let Some(item) = self.item_mut(&path) {
-                (item.signature, item.what) = (signature, EntryState::Omitted(reason.into()));
+        for part in file.path.lineage().map(RepoPath::new) {
+            if groups.contains_key(&part) || is_wholly_new(context, &part)? {
+                groups.entry(part).or_default().add_file(file);
+                break;
             }
         }
-        Ok(())
+    }
+    Ok(groups)
+}
+
+/// Whether neither git nor the previous checkpoint has anything at or in `path`, and the user has not included it.
+fn is_wholly_new(context: &ScanContext, path: &RepoPath) -> Result<bool> {
+    if context.request.includes(path) {
+        return Ok(false);
+    }
+    let objects = context.objects;
+    let previous = context
+        .request
+        .previous
+        .unwrap_or(objects.repo().empty_tree());
+    if let Ok(Some(_)) = tree::entry_at(objects, previous, path) {
+        return Ok(false);
+    }
+    Ok(!context.tracked.has_below(path)?)
+}
+
+/// The groups to leave out, each with its reason.
+fn choose_omissions(
+    groups: BTreeMap<RepoPath, Amount>,
+    limits: &Limits,
+) -> BTreeMap<RepoPath, String> {
+    let mut total = Amount::default();
+    for amount in groups.values() {
+        total.bytes += amount.bytes;
+        total.files += amount.files;
+    }
+    let mut groups = Vec::from_iter(groups);
+    let mut omissions = BTreeMap::new();
+
+    groups.sort_by_key(|(_, amount)| amount.bytes);
+    while total.bytes > limits.new_size
+        && let Some((path, amount)) = groups.pop()
+    {
+        total.bytes -= amount.bytes;
+        total.files -= amount.files;
+        let limit = text::size(limits.new_size);
+        let reason = format!("new content exceeds checkpoint.maxNewSize ({limit})");
+        omissions.insert(path, reason);
     }
 
-    /// Bytes and files, by the outermost path that neither git nor the previous checkpoint has anything in.
-    fn new_content(&self) -> Result<BTreeMap<RepoPath, (u64, u64)>> {
-        let tree = self.request.previous.unwrap_or(self.repo.empty_tree());
-        let was_saved = |path: &RepoPath| {
-            self.repo
-                .entry_at(tree, path)
-                .is_ok_and(|entry| entry.is_some())
-        };
-        let mut groups: BTreeMap<RepoPath, (u64, u64)> = BTreeMap::new();
-        for file in &self.pending {
-            if self.tracked.entry(&file.path)?.is_some() {
-                continue;
-            }
-            for part in file.path.lineage().map(RepoPath::new) {
-                let named = self
-                    .request
-                    .include
-                    .iter()
-                    .any(|named| part.is_within(named) || named.is_within(&part));
-                if groups.contains_key(&part)
-                    || !(named || was_saved(&part) || self.tracked.has_below(&part)?)
-                {
-                    let group = groups.entry(part).or_default();
-                    *group = (
-                        group.0.saturating_add(file.stat.size.min(1 << 44)),
-                        group.1 + 1,
-                    );
-                    break;
-                }
-            }
-        }
-        Ok(groups)
+    groups.sort_by_key(|(_, amount)| amount.files);
+    while total.files > limits.new_files
+        && let Some((path, amount)) = groups.pop()
+    {
+        total.files -= amount.files;
+        let limit = limits.new_files;
+        let reason = format!("new files exceed checkpoint.maxNewFiles ({limit})");
+        omissions.insert(path, reason);
     }
+    omissions
 }

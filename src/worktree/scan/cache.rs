@@ -1,234 +1,234 @@
-//! The stat cache's file: checksummed batches of directory records, of which the latest for each path counts.
+//! The stat cache: a record for each directory.
 //!
-//! It is only ever a shortcut. A batch that does not check out is dropped, and its directories are listed again.
+//! The file's first batch holds every record, sorted by path, and is read in place. Later scans append batches with the
+//! records that changed, and the latest for each path counts. A damaged batch is dropped with all that follow it, and
+//! their directories are listed again.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::mem;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use gix::ObjectId;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::cache_file::{self, Fields};
+use super::header::Header;
 use super::record::Record;
-use crate::git::Repo;
-use crate::model::{BlobId, RepoPath};
-use crate::platform::{self, Contents, disk};
-use crate::worktree::watch::Token;
+use crate::model::RepoPath;
+use crate::platform::disk::{self, Durability};
+use crate::platform::{self, Contents};
 
-/// Seeds the checksums, so that a cache in any other layout reads as empty.
-const LAYOUT: u64 = 2;
-
-/// What the records were made under.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Header {
-    pub ignore_key: u64,
-    pub attributes_key: u64,
-    pub index_signature: u64,
-    /// Rule files that git reads from the index when they are not on disk.
-    pub rule_files: Vec<(RepoPath, BlobId)>,
-    /// A tree of the paths outside the sparse checkout.
-    pub sparse: Option<BlobId>,
-    pub token: Option<Token>,
-}
+/// Appended batches may take this many bytes, and a share of the first batch's size, before the file is rewritten.
+const MIN_APPEND_ROOM: usize = 64 << 10;
+const APPEND_ROOM_DIVISOR: usize = 8;
 
 pub struct Cache {
     file: PathBuf,
     bytes: Contents,
-    /// Where each directory's path and record start in `bytes`, by path.
-    stored: Vec<usize>,
-    /// Records made since; an empty one is a directory that has gone.
+    /// Where each directory of the first batch starts in `bytes`, sorted by path.
+    offsets: Vec<usize>,
+    /// The records made since the first batch. An empty one is a directory that has gone.
     newer: BTreeMap<RepoPath, Vec<u8>>,
+    /// The fields to append at the next save. They stop growing once they are too many to append.
     unsaved: Vec<u8>,
     saved_header: Option<Header>,
-    /// How many bytes may be appended before the file is written afresh.
-    room: usize,
+    /// How many bytes may still be appended. With none, the next save rewrites the file.
+    append_room: usize,
     pub header: Header,
 }
 
 impl Cache {
-    pub fn empty(repo: &Repo) -> Self {
-        Self::at(repo.state_dir().join("stat-cache"))
-    }
-
-    fn at(file: PathBuf) -> Self {
-        let (stored, newer, unsaved, header) = Default::default();
+    pub fn empty(file: PathBuf) -> Self {
         Self {
             file,
             bytes: Box::new(Vec::new()),
-            stored,
-            newer,
-            unsaved,
+            offsets: Vec::new(),
+            newer: BTreeMap::new(),
+            unsaved: Vec::new(),
             saved_header: None,
-            room: 0,
-            header,
+            append_room: 0,
+            header: Header::default(),
         }
     }
 
-    pub fn reloaded(&self) -> Self {
-        let mut cache = Self::at(self.file.clone());
-        let Ok(bytes) = platform::read_in_place(&cache.file) else {
-            return cache;
-        };
-        let (mut at, mut header, mut first_batch) = (0, None, 0);
-        while let Some(body) = batch_at(&bytes, at) {
-            at = body.end;
-            let mut fields = fields_of(&bytes, body);
-            header = fields.next();
-            let pairs = std::iter::from_fn(|| fields.next().zip(fields.next()));
-            if first_batch == 0 {
-                (cache.stored, first_batch) = (pairs.map(|(path, _)| path.start - 4).collect(), at);
-            } else {
-                cache.newer.extend(
-                    pairs.map(|(path, record)| {
-                        (RepoPath::new(&bytes[path]), bytes[record].to_vec())
-                    }),
-                );
+    /// A file that is missing or damaged reads as empty.
+    pub fn load(file: PathBuf) -> Self {
+        Self::read(file.clone()).unwrap_or_else(|| Self::empty(file))
+    }
+
+    fn read(file: PathBuf) -> Option<Self> {
+        let bytes = platform::read_in_place(&file).ok()?;
+        let mut cache = Self::empty(file);
+
+        let first_batch = cache_file::batch_body(&bytes, 0)?;
+        let mut fields = Fields::new(&bytes, first_batch.clone());
+        let mut header = fields.next_field();
+        let mut offset = fields.offset();
+        while fields.next_pair().is_some() {
+            cache.offsets.push(offset);
+            offset = fields.offset();
+        }
+
+        let mut valid_end = first_batch.end;
+        while let Some(batch) = cache_file::batch_body(&bytes, valid_end) {
+            valid_end = batch.end;
+            let mut fields = Fields::new(&bytes, batch);
+            header = fields.next_field();
+            while let Some((path, record)) = fields.next_pair() {
+                cache.newer.insert(RepoPath::new(path), record.to_vec());
             }
         }
-        let Some(header) =
-            header.and_then(|header| serde_json::from_slice::<Header>(&bytes[header]).ok())
-        else {
-            return Self::at(cache.file);
-        };
-        cache.room = if at == bytes.len() {
-            (first_batch / 8 + (64 << 10)).saturating_sub(at - first_batch)
-        } else {
-            0
-        };
-        Self {
-            bytes,
-            saved_header: Some(header.clone()),
-            header,
-            ..cache
+
+        // Whatever was appended after a damaged batch would never be read.
+        if valid_end == bytes.len() {
+            let allowance = MIN_APPEND_ROOM + first_batch.end / APPEND_ROOM_DIVISOR;
+            cache.append_room = allowance.saturating_sub(valid_end - first_batch.end);
         }
+        cache.header = serde_json::from_slice(header?).ok()?;
+        cache.saved_header = Some(cache.header.clone());
+        cache.bytes = bytes;
+        Some(cache)
     }
 
-    fn stored_at(&self, at: usize) -> (&[u8], Record<'_>) {
+    /// A path and its record in the first batch.
+    fn pair_at(&self, offset: usize) -> (&[u8], Record<'_>) {
         let bytes: &[u8] = &self.bytes;
-        let mut fields = fields_of(bytes, at..bytes.len()).map(|field| &bytes[field]);
-        (
-            fields.next().unwrap_or_default(),
-            Record(fields.next().unwrap_or_default()),
-        )
+        let mut fields = Fields::new(bytes, offset..bytes.len());
+        let (path, record) = fields.next_pair().unwrap_or_default();
+        (path, Record(record))
+    }
+
+    fn get_in_first_batch(&self, path: &[u8]) -> Option<Record<'_>> {
+        let path_at = |offset: &usize| self.pair_at(*offset).0;
+        let position = self.offsets.binary_search_by_key(&path, path_at).ok()?;
+        Some(self.pair_at(self.offsets[position]).1)
     }
 
     pub fn get(&self, path: &[u8]) -> Option<Record<'_>> {
-        let stored = || {
-            let found = self
-                .stored
-                .binary_search_by(|at| self.stored_at(*at).0.cmp(path))
-                .ok()?;
-            Some(self.stored_at(self.stored[found]).1)
+        let record = match self.newer.get(path) {
+            Some(bytes) => Record(bytes),
+            None => self.get_in_first_batch(path)?,
         };
-        self.newer
-            .get(path)
-            .map(|bytes| Record(bytes))
-            .or_else(stored)
-            .filter(|record| !record.0.is_empty())
+        if record.0.is_empty() {
+            return None;
+        }
+        Some(record)
     }
 
-    /// Every directory, by path.
+    /// Whether it holds no scan.
+    pub fn is_empty(&self) -> bool {
+        self.get(b"").is_none()
+    }
+
+    /// The tree of the whole working tree, unless that is empty.
+    pub fn root_tree(&self) -> Option<ObjectId> {
+        self.get(b"")?.summary().tree
+    }
+
+    /// Every directory and its record, sorted by path.
     pub fn records(&self) -> impl Iterator<Item = (&[u8], Record<'_>)> {
+        let mut older = self
+            .offsets
+            .iter()
+            .map(|offset| self.pair_at(*offset))
+            .peekable();
         let mut newer = self
             .newer
             .iter()
             .map(|(path, record)| (path.as_bytes(), Record(record)))
             .peekable();
-        let mut stored = self.stored.iter().map(|at| self.stored_at(*at)).peekable();
         let merged = std::iter::from_fn(move || {
-            let Some((path, _)) = newer.peek() else {
-                return stored.next();
+            let order = match (older.peek(), newer.peek()) {
+                (Some((older_path, _)), Some((newer_path, _))) => older_path.cmp(newer_path),
+                (Some(_), None) => Ordering::Less,
+                (None, _) => Ordering::Greater,
             };
-            stored.next_if(|(other, _)| other < path).or_else(|| {
-                let latest = newer.next()?;
-                stored.next_if(|(other, _)| *other == latest.0);
-                Some(latest)
-            })
+            match order {
+                Ordering::Less => older.next(),
+                Ordering::Greater => newer.next(),
+                Ordering::Equal => {
+                    older.next();
+                    newer.next()
+                }
+            }
         });
         merged.filter(|(_, record)| !record.0.is_empty())
     }
 
+    /// The outermost paths that are ignored.
+    pub fn ignored_paths(&self) -> Vec<RepoPath> {
+        let mut paths = Vec::new();
+        for (directory, record) in self.records() {
+            for item in record.items().filter(|item| item.state.is_ignored()) {
+                paths.push(RepoPath::new(directory).join(&item.name));
+            }
+        }
+        paths
+    }
+
     /// Changes when the set of directories does.
-    pub fn layout(&self) -> u64 {
-        self.records()
-            .fold(0, |sum, (path, _)| sum.wrapping_add(xxh3_64(path)))
+    pub fn directories_digest(&self) -> u64 {
+        let mut digest = 0_u64;
+        for (path, _) in self.records() {
+            digest = digest.wrapping_add(xxh3_64(path));
+        }
+        digest
     }
 
     /// An empty record removes the directory.
     pub fn set(&mut self, path: RepoPath, record: Vec<u8>) {
-        if self.get(path.as_bytes()).map_or(&[][..], |known| known.0) != record {
-            if self.room > self.unsaved.len() {
-                put_fields(&mut self.unsaved, [path.as_bytes(), &record]);
-            }
-            self.newer.insert(path, record);
+        let current = self.get(path.as_bytes()).unwrap_or(Record(&[]));
+        if current == Record(&record) {
+            return;
         }
+        if self.unsaved.len() < self.append_room {
+            cache_file::push_field(&mut self.unsaved, path.as_bytes());
+            cache_file::push_field(&mut self.unsaved, &record);
+        }
+        self.newer.insert(path, record);
     }
 
-    /// Only once every object that the records name has been flushed.
+    /// Call this only once every object that the records name has been flushed.
     pub fn save(&mut self) -> Result<()> {
-        let (mut body, unsaved) = (vec![0; 16], std::mem::take(&mut self.unsaved));
-        put_fields(&mut body, [serde_json::to_vec(&self.header)?.as_slice()]);
-        let room = std::mem::take(&mut self.room);
-        if unsaved.is_empty() && room > 0 && self.saved_header.as_ref() == Some(&self.header) {
-            self.room = room;
-        } else if body.len() + unsaved.len() < room && self.file.exists() {
-            body.extend(unsaved);
-            disk::append(&self.file, seal(&mut body))?;
-            self.room = room - body.len();
+        let is_saved = self.unsaved.is_empty()
+            && self.append_room > 0
+            && self.saved_header.as_ref() == Some(&self.header);
+        if is_saved {
+            return Ok(());
+        }
+        let unsaved = mem::take(&mut self.unsaved);
+        // A failure below leaves no room, so that the next save rewrites the file.
+        let room = mem::take(&mut self.append_room);
+        let mut batch = cache_file::start_batch(&serde_json::to_vec(&self.header)?);
+        if batch.len() + unsaved.len() < room && self.file.exists() {
+            batch.extend(unsaved);
+            cache_file::seal(&mut batch);
+            disk::append(&self.file, &batch)?;
+            self.append_room = room - batch.len();
         } else {
-            self.records()
-                .for_each(|(path, record)| put_fields(&mut body, [path, record.0]));
-            disk::replace_via(
-                &self.file.with_extension("new"),
-                &self.file,
-                disk::ORDINARY,
-                seal(&mut body),
-                disk::Durability::Unflushed,
-            )?;
-            self.room = 64 << 10;
+            self.rewrite(batch)?;
+            self.append_room = MIN_APPEND_ROOM;
         }
         self.saved_header = Some(self.header.clone());
         Ok(())
     }
 
-    pub fn discard(&self) -> Result<()> {
-        disk::remove(&self.file)
+    /// Replaces the file with one batch of every record.
+    fn rewrite(&self, mut batch: Vec<u8>) -> Result<()> {
+        for (path, record) in self.records() {
+            cache_file::push_field(&mut batch, path);
+            cache_file::push_field(&mut batch, record.0);
+        }
+        cache_file::seal(&mut batch);
+        let temporary = self.file.with_extension("new");
+        disk::replace_via(
+            &temporary,
+            &self.file,
+            disk::ORDINARY,
+            &batch,
+            Durability::Unflushed,
+        )
     }
-}
-
-/// Fills in the length and checksum for which a batch keeps its first 16 bytes.
-fn seal(batch: &mut [u8]) -> &[u8] {
-    let (head, body) = batch.split_at_mut(16);
-    head.copy_from_slice(
-        [body.len() as u64, xxh3_64(body) ^ LAYOUT]
-            .map(u64::to_le_bytes)
-            .as_flattened(),
-    );
-    batch
-}
-
-fn batch_at(bytes: &[u8], at: usize) -> Option<Range<usize>> {
-    let number = |at: usize| Some(u64::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    let body = at + 16..(at + 16).checked_add(usize::try_from(number(at)?).ok()?)?;
-    (xxh3_64(bytes.get(body.clone())?) ^ LAYOUT == number(at + 8)?).then_some(body)
-}
-
-fn put_fields<const N: usize>(out: &mut Vec<u8>, fields: [&[u8]; N]) {
-    for field in fields {
-        out.extend((field.len() as u32).to_le_bytes());
-        out.extend_from_slice(field);
-    }
-}
-
-fn fields_of(bytes: &[u8], mut rest: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    std::iter::from_fn(move || {
-        let length = u32::from_le_bytes(*bytes.get(rest.clone())?.first_chunk()?) as usize;
-        let field = rest.start + 4
-            ..(rest.start + 4)
-                .checked_add(length)
-                .filter(|end| *end <= rest.end)?;
-        rest.start = field.end;
-        Some(field)
-    })
 }

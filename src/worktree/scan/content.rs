@@ -1,7 +1,9 @@
-//! Turning files into blobs.
+//! Turning the files that have changed into blobs.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, Read};
+use std::mem;
 use std::path::Path;
 
 use anyhow::Result;
@@ -9,113 +11,164 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
-use super::listing::{Lister, Pending, unreadable};
-use super::record::{EntryState, UNKNOWN};
-use crate::git::LARGE_BLOB;
-use crate::git::Objects;
+use super::context::ScanContext;
+use super::item::EntryState;
+use super::listing::{Listing, PendingFile};
 use crate::git::diff::is_binary;
+use crate::git::filter::{self, FilterChoice};
 use crate::git::tree::{Entry, EntryKind};
-use crate::model::{RepoPath, text};
+use crate::git::{LARGE_BLOB, Objects};
+use crate::model::RepoPath;
 use crate::platform::{self, FileKind, parallel};
+use crate::secrets::Redactor;
 use crate::worktree::details::{Detail, Form};
 use crate::worktree::rules::Conversion;
+
+const PROGRESS_LABEL: &str = "Saving files";
 
 /// How much is read into memory before it is handed on.
 const BATCH_BYTES: u64 = 8 << 20;
 const BATCH_FILES: usize = 2048;
-const STAGE: &str = "Saving files";
 
-impl<'a> Lister<'a> {
-    /// Gives each pending file its blob. With `seed`, git's index is trusted for the files that have not changed.
-    pub fn store_pending(&mut self, seed: bool) -> Result<()> {
-        let pending = std::mem::take(&mut self.pending);
-        let (mut batch, mut batch_bytes, mut filtered) =
-            (Vec::new(), 0, BTreeMap::<_, Vec<_>>::new());
+/// Up to this many files are read on one thread.
+const FEW_FILES: usize = 32;
+
+/// A file that was small when it was listed, and has grown to this size, is left for the next scan.
+const MAX_GROWN_SIZE: u64 = 4 * LARGE_BLOB;
+
+const MAX_FILTER_ERROR_CHARS: usize = 200;
+const OWNER_EXECUTE: u16 = 0o100;
+
+/// Where a file's blob may come from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum BlobSource {
+    /// Every file is read.
+    Disk,
+    /// Git's index is trusted for the files that have not changed since git looked at them.
+    IndexThenDisk,
+}
+
+/// Gives each pending file of `listing` its blob, or the reason why it has none.
+pub fn store_pending<'a>(
+    context: &mut ScanContext<'a>,
+    listing: &mut Listing<'a>,
+    source: BlobSource,
+) -> Result<()> {
+    let pending = mem::take(&mut listing.pending);
+    BlobWriter { context, listing }.store_all(&pending, source)
+}
+
+struct SmallFile<'f> {
+    file: &'f PendingFile,
+    conversion: Conversion,
+}
+
+/// Small files that wait to be read together.
+#[derive(Default)]
+struct Batch<'f> {
+    files: Vec<SmallFile<'f>>,
+    bytes: u64,
+}
+
+impl Batch<'_> {
+    fn is_full(&self) -> bool {
+        self.bytes > BATCH_BYTES || self.files.len() >= BATCH_FILES
+    }
+}
+
+struct BlobWriter<'s, 'a> {
+    context: &'s mut ScanContext<'a>,
+    listing: &'s mut Listing<'a>,
+}
+
+impl BlobWriter<'_, '_> {
+    fn store_all(&mut self, pending: &[PendingFile], source: BlobSource) -> Result<()> {
+        let observer = &self.context.objects.repo().observer;
+        let mut batch = Batch::default();
+        // By the filter that git must be told to use, so that one git process serves many files.
+        let mut filtered: BTreeMap<Option<String>, Vec<&PendingFile>> = BTreeMap::new();
         for (done, file) in pending.iter().enumerate() {
-            let is_link = file.stat.kind == FileKind::Symlink;
-            let conversion = if is_link {
-                Conversion::None
-            } else {
-                self.rules.conversion(&file.path)?
+            let conversion = match file.stat.kind {
+                FileKind::Symlink => Conversion::None,
+                _ => self.context.rules.conversion(&file.path)?,
             };
-            if let Some((id, form)) = if seed {
-                self.seeded(file, conversion)?
-            } else {
-                None
-            } {
-                self.settle(file, id, form)?;
-            } else if matches!(conversion, Conversion::Filter(_)) {
-                filtered
-                    .entry(self.rules.filter_to_force(&file.path)?)
-                    .or_default()
-                    .push(file);
-            } else if file.stat.size > LARGE_BLOB {
+            let is_large = file.stat.size > LARGE_BLOB;
+            if source == BlobSource::IndexThenDisk
+                && let Some((id, form)) = self.blob_in_index(file, conversion)?
+            {
+                self.record_blob(file, id, form)?;
+            } else if conversion.is_filter() {
+                let driver = self.context.rules.filter_to_force(&file.path)?;
+                filtered.entry(driver).or_default().push(file);
+            } else if is_large {
                 self.store_large(file)?;
             } else {
-                batch.push((file, conversion));
-                batch_bytes += file.stat.size;
+                batch.files.push(SmallFile { file, conversion });
+                batch.bytes += file.stat.size;
             }
-            if batch_bytes > BATCH_BYTES
-                || batch.len() >= BATCH_FILES
-                || file.stat.size > LARGE_BLOB
-            {
-                self.store_small(&std::mem::take(&mut batch))?;
-                batch_bytes = 0;
-                self.repo.observer.progress(STAGE, done, pending.len());
+            if batch.is_full() || is_large {
+                self.store_small(&mem::take(&mut batch).files)?;
+                observer.progress(PROGRESS_LABEL, done, pending.len());
             }
         }
-        self.store_small(&batch)?;
-        filtered
-            .iter()
-            .try_for_each(|(forced, files)| self.store_filtered(files, forced.as_deref()))?;
-        self.repo
-            .observer
-            .progress(STAGE, pending.len(), pending.len());
+        self.store_small(&batch.files)?;
+        for (driver, files) in filtered {
+            let choice = FilterChoice {
+                driver,
+                attributes_from: None,
+            };
+            self.store_filtered(&files, &choice)?;
+        }
+        observer.progress(PROGRESS_LABEL, pending.len(), pending.len());
         Ok(())
     }
 
-    fn seeded(&self, file: &Pending, conversion: Conversion) -> Result<Option<(ObjectId, Form)>> {
-        let Some(id) = self.tracked.unchanged_blob(&file.path, &file.stat)? else {
+    /// The blob that git's index has for the file, if it can be used without reading the file.
+    fn blob_in_index(
+        &self,
+        file: &PendingFile,
+        conversion: Conversion,
+    ) -> Result<Option<(ObjectId, Form)>> {
+        let Some(id) = self
+            .context
+            .tracked
+            .unchanged_blob(&file.path, &file.stat)?
+        else {
             return Ok(None);
         };
+        let Ok(header) = self.context.objects.header(id) else {
+            return Ok(None);
+        };
+        if conversion.is_filter() {
+            return Ok(Some((id, Form::Filtered)));
+        }
         // Git may have converted the file as it stored it, which a change of size gives away.
-        Ok(match self.repo.header(id) {
-            Ok(_) if matches!(conversion, Conversion::Filter(_)) => Some((id, Form::Filtered)),
-            Ok(gix::objs::Header {
-                kind: Kind::Blob,
-                size,
-            }) if size == file.stat.size => Some((id, Form::Raw)),
-            _ => None,
-        })
+        if header.kind == Kind::Blob && header.size == file.stat.size {
+            return Ok(Some((id, Form::Raw)));
+        }
+        Ok(None)
     }
 
-    fn store_small(&mut self, batch: &[(&Pending, Conversion)]) -> Result<()> {
-        let (root, hash) = (self.repo.workdir()?, self.repo.hash());
-        let threads = if batch.len() > 32 {
+    fn store_small(&mut self, batch: &[SmallFile]) -> Result<()> {
+        let objects = self.context.objects;
+        let root = objects.repo().workdir()?;
+        let hash = objects.repo().hash();
+        let threads = if batch.len() > FEW_FILES {
             parallel::workers()
         } else {
             1
         };
-        let read = parallel::map(batch, threads, |(file, _)| {
-            let data = read_small(&root.join(platform::to_path(file.path.as_bytes())), file)?;
-            Ok((
-                gix::objs::compute_hash(hash, Kind::Blob, &data).map_err(io::Error::other)?,
-                data,
-            ))
-        });
-        for ((file, conversion), read) in batch.iter().zip(read) {
-            match read {
-                Err(error) => self.fail(file, &error),
-                Ok((_, data)) if self.converts_endings(&file.path, *conversion, &data)? => {
-                    self.settle(
-                        file,
-                        self.repo.stage(Kind::Blob, data.replace("\r\n", "\n"))?,
-                        Form::Crlf,
-                    )?;
+        let blobs = parallel::map(batch, threads, |small| Blob::read(root, small.file, hash));
+        for (&SmallFile { file, conversion }, blob) in batch.iter().zip(blobs) {
+            match blob {
+                Err(error) => self.record_read_error(file, &error),
+                Ok(blob) if self.converts_endings(&file.path, conversion, &blob.data)? => {
+                    let id = objects.add(Kind::Blob, blob.data.replace("\r\n", "\n"))?;
+                    self.record_blob(file, id, Form::Crlf)?;
                 }
-                Ok((id, data)) => {
-                    self.repo.add_hashed(id, Kind::Blob, data)?;
-                    self.settle(file, id, Form::Raw)?;
+                Ok(blob) => {
+                    objects.add_hashed(blob.id, Kind::Blob, blob.data)?;
+                    self.record_blob(file, blob.id, Form::Raw)?;
                 }
             }
         }
@@ -132,138 +185,178 @@ impl<'a> Lister<'a> {
         let Conversion::LineEndings { automatic } = conversion else {
             return Ok(false);
         };
-        let count = |needle: &[u8]| data.find_iter(needle).count();
-        let pairs = count(b"\r\n");
-        if pairs == 0
-            || pairs != count(b"\n")
-            || pairs != count(b"\r")
-            || (automatic && is_binary(data))
-        {
+        if !has_only_crlf_endings(data) {
             return Ok(false);
         }
-        let Some(tracked) = self.tracked.entry(path)?.filter(|_| automatic) else {
+        if !automatic {
+            return Ok(true);
+        }
+        if is_binary(data) {
+            return Ok(false);
+        }
+        let Some(tracked) = self.context.tracked.entry(path)? else {
             return Ok(true);
         };
-        Ok(!self
-            .repo
-            .read_at_most(tracked.id, Kind::Blob, LARGE_BLOB)
-            .is_ok_and(|blob| blob.contains(&b'\r')))
+        let blob = self
+            .context
+            .objects
+            .read_at_most(tracked.id, Kind::Blob, LARGE_BLOB);
+        let is_tracked_with_cr = blob.is_ok_and(|blob| blob.contains(&b'\r'));
+        Ok(!is_tracked_with_cr)
     }
 
-    fn store_large(&mut self, file: &Pending) -> Result<()> {
-        let opened = platform::open_plain(&self.repo.on_disk(&file.path)?);
-        match opened.and_then(|opened| Ok((platform::fstat(&opened)?.size, opened))) {
-            Err(error) => self.fail(file, &error),
-            Ok((size, mut opened)) => match self.repo.add_file(&mut opened, size)? {
-                Some(id) => self.settle(file, id, Form::Raw)?,
-                None => self.omit(
-                    file,
-                    EntryState::Omitted("it shrank while it was being read".into()),
-                ),
-            },
-        }
-        Ok(())
-    }
-
-    fn store_filtered(&mut self, files: &[&Pending], forced: Option<&str>) -> Result<()> {
-        match (
-            crate::git::filter::clean(
-                self.repo,
-                &files.iter().map(|file| &file.path).collect::<Vec<_>>(),
-                &crate::git::filter::FilterChoice {
-                    driver: forced.map(str::to_owned),
-                    attributes_from: None,
-                },
-            ),
-            files,
-        ) {
-            (Ok(ids), _) => files
-                .iter()
-                .zip(ids)
-                .try_for_each(|(file, id)| self.settle(file, id, Form::Filtered))?,
-            (Err(error), [file]) => {
-                let reason = format!(
-                    "its filter failed: {}",
-                    text::one_line(&error.to_string(), 200)
-                );
-                self.omit(file, EntryState::Omitted(reason.into()));
+    fn store_large(&mut self, file: &PendingFile) -> Result<()> {
+        let objects = self.context.objects;
+        let (mut opened, size) = match open_with_size(&objects.repo().on_disk(&file.path)?) {
+            Ok(opened) => opened,
+            Err(error) => {
+                self.record_read_error(file, &error);
+                return Ok(());
             }
-            (Err(_), _) => files
-                .chunks(files.len().div_ceil(2))
-                .try_for_each(|half| self.store_filtered(half, forced))?,
+        };
+        let Some(id) = objects.add_file(&mut opened, size)? else {
+            let state = EntryState::omitted("it shrank while it was being read");
+            self.listing.mark_failed(&file.path, state);
+            return Ok(());
+        };
+        self.record_blob(file, id, Form::Raw)
+    }
+
+    fn store_filtered(&mut self, files: &[&PendingFile], choice: &FilterChoice) -> Result<()> {
+        let paths: Vec<&RepoPath> = files.iter().map(|file| &file.path).collect();
+        match filter::clean(self.context.objects, &paths, choice) {
+            Ok(ids) => {
+                for (file, id) in files.iter().zip(ids) {
+                    self.record_blob(file, id, Form::Filtered)?;
+                }
+            }
+            Err(error) if files.len() == 1 => {
+                self.listing.mark_failed(paths[0], filter_failure(&error));
+            }
+            // Git stops at the first failure, so halve the list until the files at fault stand alone.
+            Err(_) => {
+                for half in files.chunks(files.len().div_ceil(2)) {
+                    self.store_filtered(half, choice)?;
+                }
+            }
         }
         Ok(())
     }
 
-    fn settle(&mut self, file: &Pending, id: ObjectId, form: Form) -> Result<()> {
+    fn record_blob(&mut self, file: &PendingFile, id: ObjectId, form: Form) -> Result<()> {
         let kind = self.kind_of(file)?;
-        let detail = Detail {
-            permissions: if kind == EntryKind::Link {
-                0
-            } else {
-                file.stat.permissions
-            },
-            form,
+        let permissions = match kind {
+            EntryKind::Link => 0,
+            _ => file.stat.permissions,
         };
-        if let Some(item) = self.item_mut(&file.path) {
-            item.what = EntryState::Stored(Entry { kind, id }, detail);
+        if let Some(item) = self.listing.item_mut(&file.path) {
+            item.state = EntryState::Stored(Entry { kind, id }, Detail { permissions, form });
         }
         Ok(())
+    }
+
+    fn record_read_error(&mut self, file: &PendingFile, error: &io::Error) {
+        if platform::is_missing(error) {
+            self.listing.remove_vanished(&file.path);
+        } else {
+            self.listing
+                .mark_failed(&file.path, EntryState::unreadable(error));
+        }
     }
 
     /// Where the filesystem cannot show links or the executable bit, git goes by its index.
-    fn kind_of(&self, file: &Pending) -> Result<EntryKind> {
+    fn kind_of(&self, file: &PendingFile) -> Result<EntryKind> {
         if file.stat.kind == FileKind::Symlink {
             return Ok(EntryKind::Link);
         }
-        let on_disk = if file.stat.permissions & 0o100 == 0 {
-            EntryKind::Blob
+        if !self.context.has_symlinks && self.known_kind(file)? == Some(EntryKind::Link) {
+            return Ok(EntryKind::Link);
+        }
+        let is_executable = if self.context.trusts_executable_bit {
+            file.stat.permissions & OWNER_EXECUTE != 0
         } else {
-            EntryKind::BlobExecutable
+            self.known_kind(file)? == Some(EntryKind::BlobExecutable)
         };
-        let (trusts_mode, has_links) = self.request.filesystem;
-        if trusts_mode && has_links {
-            return Ok(on_disk);
+        if is_executable {
+            return Ok(EntryKind::BlobExecutable);
         }
-        let known = match file.known_kind.filter(|_| !self.index_changed) {
-            None => self.tracked.entry(&file.path)?.map(|entry| entry.kind),
-            known => known,
-        };
-        Ok(match known {
-            Some(EntryKind::Link) if !has_links => EntryKind::Link,
-            _ if trusts_mode => on_disk,
-            Some(EntryKind::BlobExecutable) => EntryKind::BlobExecutable,
-            _ => EntryKind::Blob,
-        })
+        Ok(EntryKind::Blob)
     }
 
-    fn fail(&mut self, file: &Pending, error: &io::Error) {
-        if !platform::is_missing(error) {
-            return self.omit(file, unreadable(error));
+    /// The kind in git's index. The cache saves reading that, if it has not changed.
+    fn known_kind(&self, file: &PendingFile) -> Result<Option<EntryKind>> {
+        if file.cached_kind.is_some() && !self.context.index_changed {
+            return Ok(file.cached_kind);
         }
-        if let Some(listed) = self.listed.get_mut(file.path.split().0) {
-            listed.items.retain(|item| item.name != file.path.name());
-            listed.summary.signature = UNKNOWN;
-        }
-    }
-
-    fn omit(&mut self, file: &Pending, what: EntryState<'a>) {
-        if let Some(item) = self.item_mut(&file.path) {
-            (item.signature, item.what) = (UNKNOWN, what);
-        }
+        let tracked = self.context.tracked.entry(&file.path)?;
+        Ok(tracked.map(|entry| entry.kind))
     }
 }
 
-fn read_small(path: &Path, file: &Pending) -> io::Result<Vec<u8>> {
-    if file.stat.kind == FileKind::Symlink {
-        return std::fs::read_link(path).map(platform::to_bytes);
+/// The reason is stored in the note, and a filter's message may quote a credential.
+fn filter_failure(error: &anyhow::Error) -> EntryState<'static> {
+    let message = Redactor::built_in().text(&error.to_string());
+    let message = message.one_line(MAX_FILTER_ERROR_CHARS);
+    EntryState::omitted(format!("its filter failed: {message}"))
+}
+
+/// Whether there is a CRLF, and no CR or LF stands alone.
+fn has_only_crlf_endings(data: &[u8]) -> bool {
+    let count = |needle: &[u8]| data.find_iter(needle).count();
+    let pairs = count(b"\r\n");
+    pairs > 0 && pairs == count(b"\n") && pairs == count(b"\r")
+}
+
+fn open_with_size(path: &Path) -> io::Result<(File, u64)> {
+    let file = platform::open_plain(path)?;
+    let size = platform::fstat(&file)?.size;
+    Ok((file, size))
+}
+
+/// The bytes of a small file or the target of a link, as they are on disk.
+struct Blob {
+    id: ObjectId,
+    data: Vec<u8>,
+}
+
+impl Blob {
+    fn read(root: &Path, file: &PendingFile, hash: gix::hash::Kind) -> io::Result<Self> {
+        let path = root.join(platform::to_path(file.path.as_bytes()));
+        let data = match file.stat.kind {
+            FileKind::Symlink => platform::to_bytes(path.read_link()?),
+            _ => read_small_file(&path, file.stat.size)?,
+        };
+        let id = gix::objs::compute_hash(hash, Kind::Blob, &data).map_err(io::Error::other)?;
+        Ok(Self { id, data })
     }
-    let mut data = Vec::with_capacity(file.stat.size as usize + 1);
+}
+
+fn read_small_file(path: &Path, expected_size: u64) -> io::Result<Vec<u8>> {
+    // The spare byte lets the read that finds the end do so without growing the vector.
+    let mut data = Vec::with_capacity(expected_size as usize + 1);
     platform::open_plain(path)?
-        .take(4 * LARGE_BLOB)
+        .take(MAX_GROWN_SIZE)
         .read_to_end(&mut data)?;
-    if data.len() as u64 == 4 * LARGE_BLOB {
+    if data.len() as u64 == MAX_GROWN_SIZE {
         return Err(io::Error::other("it grew while it was being read"));
     }
     Ok(data)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_credential_in_a_filters_error_is_redacted_even_where_the_text_is_cut() {
+        let token = ["ghp", "_", "Zq7Lm2Xc9Vb4Nk8Rt1Wy6Hd3Fs5Gj0PaEuIo"].concat();
+        for padding in [0, MAX_FILTER_ERROR_CHARS - 20] {
+            let error = anyhow::anyhow!("{} {token}", "x".repeat(padding));
+            let EntryState::Omitted(reason) = filter_failure(&error) else {
+                panic!("the file was not omitted");
+            };
+            assert!(reason.starts_with("its filter failed: "));
+            assert!(!reason.contains(&token[..12]), "{reason}");
+        }
+    }
 }

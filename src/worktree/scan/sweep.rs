@@ -7,7 +7,7 @@ use crate::model::RepoPath;
 use crate::platform::{Directory, parallel};
 
 /// Below this many bytes of records, some 300 files, a second thread gains nothing.
-const WORTH_THREADS: usize = 16 << 10;
+const MIN_BYTES_FOR_THREADS: usize = 16 << 10;
 
 /// Opening and closing a directory costs the system about as much as looking up this many more parts of paths.
 const COST_OF_OPENING: usize = 24;
@@ -15,153 +15,182 @@ const COST_OF_OPENING: usize = 24;
 /// The directories among `records` that differ from the disk, themselves or in a file.
 pub fn changed(root: &Directory, records: &[(&[u8], Record)]) -> Vec<RepoPath> {
     let bytes: usize = records.iter().map(|(_, record)| record.0.len()).sum();
-    let threads = if bytes > WORTH_THREADS {
+    let threads = if bytes > MIN_BYTES_FOR_THREADS {
         parallel::workers()
     } else {
         1
     };
-    let start = || DirCursor {
+    let new_cursor = || DirCursor {
         root,
         open: None,
-        name: Vec::new(),
+        path_buffer: Vec::new(),
     };
-    let same = parallel::map_with(records, threads, start, |cursor, (path, record)| {
+    let matches = parallel::map_with(records, threads, new_cursor, |cursor, (path, record)| {
         cursor.matches(path, *record)
     });
-    records
-        .iter()
-        .zip(same)
-        .filter(|(_, same)| !same)
-        .map(|((path, _), _)| RepoPath::new(*path))
-        .collect()
+    let mut changed = Vec::new();
+    for ((path, _), is_same) in records.iter().zip(matches) {
+        if !is_same {
+            changed.push(RepoPath::new(*path));
+        }
+    }
+    changed
 }
 
+struct OpenDirectory {
+    directory: Directory,
+    path: Vec<u8>,
+}
+
+/// Looks files up from a nearby open directory, so that the system need not walk each whole path.
 struct DirCursor<'a> {
     root: &'a Directory,
-    /// The directory that was last opened, and its path.
-    open: Option<(Directory, Vec<u8>)>,
-    name: Vec<u8>,
+    open: Option<OpenDirectory>,
+    /// It is reused, so that nothing is allocated for each file.
+    path_buffer: Vec<u8>,
 }
 
 impl DirCursor<'_> {
+    /// Whether the directory at `path`, and every file that its record names, is unchanged.
     fn matches(&mut self, path: &[u8], record: Record) -> bool {
-        let lookups = 1 + record.to_stat().take(COST_OF_OPENING).count();
-        let depth = nearest(self.root, &self.open, path)
-            .1
-            .split_str("/")
-            .count();
-        if depth * lookups > COST_OF_OPENING && !path.is_empty() {
-            // A small directory is reached through its parent, which then serves its neighbours too.
-            let parent = path
-                .rsplit_once_str("/")
-                .map(|(parent, _)| parent)
-                .filter(|_| lookups <= COST_OF_OPENING);
-            let chosen = parent.unwrap_or(path);
-            self.open = self
-                .root
-                .open_below(chosen)
-                .ok()
-                .map(|directory| (directory, chosen.to_vec()));
-        }
-        let (base, rest) = nearest(self.root, &self.open, path);
-        let own = if rest.is_empty() {
+        self.move_closer(path, record);
+        let (base, relative) = nearest(self.root, self.open.as_ref(), path);
+        let directory_stat = if relative.is_empty() {
             base.stat()
         } else {
-            base.lstat(rest)
+            base.lstat(relative)
         };
-        self.name.clear();
-        self.name.extend(rest);
-        self.name.extend((!rest.is_empty()).then_some(b'/'));
-        let prefix = self.name.len();
-        own.is_ok_and(|stat| stat.signature() == record.summary().signature)
-            && record.to_stat().all(|(name, signature)| {
-                self.name.truncate(prefix);
-                self.name.extend(name);
-                base.lstat(&self.name)
-                    .is_ok_and(|stat| stat.signature() == signature)
-            })
+        if !directory_stat.is_ok_and(|stat| stat.signature() == record.summary().signature) {
+            return false;
+        }
+
+        self.path_buffer.clear();
+        if !relative.is_empty() {
+            self.path_buffer.extend_from_slice(relative);
+            self.path_buffer.push(b'/');
+        }
+        let prefix_length = self.path_buffer.len();
+        for (name, signature) in record.to_stat() {
+            self.path_buffer.truncate(prefix_length);
+            self.path_buffer.extend_from_slice(name);
+            let stat = base.lstat(&self.path_buffer);
+            if !stat.is_ok_and(|stat| stat.signature() == signature) {
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Opens `path` or its parent, if the shorter lookups would save more than the opening costs.
+    fn move_closer(&mut self, path: &[u8], record: Record) {
+        let lookups = 1 + record.to_stat().take(COST_OF_OPENING).count();
+        let (_, relative) = nearest(self.root, self.open.as_ref(), path);
+        let depth = relative.split_str("/").count();
+        if path.is_empty() || depth * lookups <= COST_OF_OPENING {
+            return;
+        }
+        // A small directory is reached through its parent, which then serves its neighbours too.
+        let chosen = match path.rsplit_once_str("/") {
+            Some((parent, _)) if lookups <= COST_OF_OPENING => parent,
+            _ => path,
+        };
+        let opened = self.root.open_below(chosen).ok();
+        self.open = opened.map(|directory| OpenDirectory {
+            directory,
+            path: chosen.to_vec(),
+        });
     }
 }
 
 /// The closest open directory at or above `path`, and the rest of the way from it.
 fn nearest<'d, 'p>(
     root: &'d Directory,
-    open: &'d Option<(Directory, Vec<u8>)>,
+    open: Option<&'d OpenDirectory>,
     path: &'p [u8],
 ) -> (&'d Directory, &'p [u8]) {
-    let below =
-        open.as_ref()
-            .and_then(|(directory, at)| match path.strip_prefix(at.as_slice())? {
-                [] => Some((directory, &[][..])),
-                [b'/', rest @ ..] => Some((directory, rest)),
-                _ => None,
-            });
-    below.unwrap_or((root, path))
+    let Some(open) = open else {
+        return (root, path);
+    };
+    match path.strip_prefix(open.path.as_slice()) {
+        Some([]) => (&open.directory, &[]),
+        Some([b'/', rest @ ..]) => (&open.directory, rest),
+        _ => (root, path),
+    }
 }
 
 #[cfg(all(test, unix))]
 mod tests {
+    use std::fs;
     use std::path::Path;
 
     use super::*;
-    use crate::platform;
-    use crate::worktree::scan::record::{EntryState, Item, Summary};
+    use crate::platform::{self, disk};
+    use crate::worktree::scan::item::{EntryState, Item, Summary};
 
+    fn signature_of(path: &Path) -> u64 {
+        platform::lstat(path).unwrap().signature()
+    }
+
+    /// The record of a directory whose files are named 0, 1, 2 and so on.
     fn record_of(directory: &Path, files: usize) -> Vec<u8> {
-        let signature = |path: &Path| platform::lstat(path).unwrap().signature();
-        let item = |number: usize| Item {
-            name: number.to_string().into_bytes().into(),
-            signature: signature(&directory.join(number.to_string())),
-            forced: false,
-            what: EntryState::Omitted("".into()),
-        };
+        let mut items = Vec::new();
+        for number in 0..files {
+            let name = number.to_string();
+            items.push(Item {
+                signature: signature_of(&directory.join(&name)),
+                name: name.into_bytes().into(),
+                forced: false,
+                state: EntryState::omitted(""),
+            });
+        }
         let summary = Summary {
-            signature: signature(directory),
+            signature: signature_of(directory),
             ..Summary::default()
         };
-        Record::encode(&summary, &Vec::from_iter((0..files).map(item)))
+        Record::encode(&summary, &items)
+    }
+
+    /// The sorted paths of a deep tree, in which some names begin with others.
+    fn directory_paths() -> Vec<RepoPath> {
+        let mut paths = vec![RepoPath::default()];
+        for parent in 0..40 {
+            for name in ["a", "a-b", "ab"] {
+                paths.push(paths[parent].join(name.as_bytes()));
+            }
+        }
+        paths.sort();
+        paths
     }
 
     /// Directories are reached in several ways, by their size, depth and neighbours.
     #[test]
     fn exactly_the_directory_with_the_change_is_found_wherever_it_is() {
         let root = tempfile::tempdir().unwrap();
-        let mut paths = vec![String::new()];
-        for at in 0..40 {
-            paths.extend(["a", "a-b", "ab"].map(|name| {
-                format!("{}/{name}", paths[at])
-                    .trim_start_matches('/')
-                    .into()
-            }));
-        }
-        paths.sort();
-        let files_in = |at: usize| [30, 1, 10, 0, 23, 24, 5][at % 7];
-        for (at, path) in paths.iter().enumerate() {
-            std::fs::create_dir_all(root.path().join(path)).unwrap();
-            (0..files_in(at)).for_each(|file| {
-                std::fs::write(root.path().join(path).join(file.to_string()), "").unwrap()
-            });
-        }
-        let record = |at: usize| record_of(&root.path().join(&paths[at]), files_in(at));
-        let (mut records, open) = (
-            Vec::from_iter((0..paths.len()).map(record)),
-            Directory::open(root.path()).unwrap(),
-        );
-        for (at, path) in paths.iter().enumerate() {
-            let directory = root.path().join(path);
-            match files_in(at).checked_sub(1) {
-                Some(last) => std::fs::write(directory.join(last.to_string()), "longer").unwrap(),
-                None => platform::disk::set_permissions(&directory, 0o711).unwrap(),
+        let paths = directory_paths();
+        let on_disk = |index: usize| root.path().join(platform::to_path(paths[index].as_bytes()));
+        let file_count = |index: usize| [30, 1, 10, 0, 23, 24, 5][index % 7];
+        for index in 0..paths.len() {
+            fs::create_dir_all(on_disk(index)).unwrap();
+            for number in 0..file_count(index) {
+                fs::write(on_disk(index).join(number.to_string()), "").unwrap();
             }
-            let cached = paths
+        }
+        let record = |index: usize| record_of(&on_disk(index), file_count(index));
+        let mut records: Vec<Vec<u8>> = (0..paths.len()).map(record).collect();
+        let open_root = Directory::open(root.path()).unwrap();
+
+        for (index, path) in paths.iter().enumerate() {
+            match file_count(index).checked_sub(1) {
+                Some(last) => fs::write(on_disk(index).join(last.to_string()), "longer").unwrap(),
+                None => disk::set_permissions(&on_disk(index), 0o711).unwrap(),
+            }
+            let cached: Vec<_> = paths
                 .iter()
                 .zip(&records)
-                .map(|(path, record)| (path.as_bytes(), Record(record)));
-            assert_eq!(
-                changed(&open, &Vec::from_iter(cached)),
-                [RepoPath::new(path.as_str())]
-            );
-            records[at] = record(at);
+                .map(|(path, record)| (path.as_bytes(), Record(record)))
+                .collect();
+            assert_eq!(changed(&open_root, &cached), std::slice::from_ref(path));
+            records[index] = record(index);
         }
     }
 }

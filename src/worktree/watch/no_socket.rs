@@ -1,19 +1,16 @@
-//! Elsewhere than on Linux, events may arrive out of order, so a cookie proves nothing and every command scans.
+//! Except on Linux, events may arrive out of order. A cookie then proves nothing, so every command scans for itself.
 
 use std::sync::Arc;
 
-use super::{Answer, Shared, Token};
+use anyhow::Result;
+
+use super::watches::Watches;
 use crate::git::Repo;
-use crate::worktree::scan::cache::Cache;
 
-pub fn ask(_repo: &Repo, _since: Option<Token>, _cache: &Cache) -> Option<Answer> {
-    None
-}
+pub enum Server {}
 
-pub enum Service {}
-
-impl Service {
-    pub fn start(_repo: &Repo, _shared: Arc<Shared>) -> anyhow::Result<Option<Self>> {
+impl Server {
+    pub fn start(_repo: &Repo, _watches: Arc<Watches>) -> Result<Option<Self>> {
         Ok(None)
     }
 }

@@ -1,138 +1,84 @@
-//! The socket on which a watcher answers. Any doubt, on either side, means a full scan.
+//! The socket on which a watcher answers. The other end is `scan::watcher_query`.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read, Write};
-use std::os::fd::AsRawFd;
+use std::io::Write;
 use std::os::unix::net::{UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, PoisonError};
-use std::time::Duration;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, thread};
 
-use anyhow::{Context, Result};
-use notify::{RecursiveMode, Watcher as _};
+use anyhow::Result;
 
-use super::{Answer, Shared, Token};
+use super::watches::Watches;
 use crate::git::Repo;
-use crate::model::Uid;
 use crate::platform::disk::{self, Lock};
-use crate::worktree::scan::cache::Cache;
+use crate::worktree::scan::watcher_query::{Answer, Question, socket};
 
-/// A scan does not wait longer for an answer than it would take to do without one.
-const PATIENCE: Duration = Duration::from_millis(150);
-
-/// Only its owner can enter it, so the socket is private from its first moment.
-fn directory(repo: &Repo) -> PathBuf {
-    repo.state_dir().join("watcher")
+pub struct Server {
+    socket_path: PathBuf,
+    /// It keeps a second watcher of this worktree from taking the socket.
+    _lock: Lock,
 }
 
-/// A socket's path is limited to about 100 bytes, so it is reached through its open directory.
-fn with_address<T>(
-    directory: &Path,
-    work: impl FnOnce(String) -> std::io::Result<T>,
-) -> std::io::Result<T> {
-    let open = File::open(directory)?;
-    work(format!("/proc/self/fd/{}/socket", open.as_raw_fd()))
-}
-
-pub fn ask(repo: &Repo, since: Option<Token>, cache: &Cache) -> Option<Answer> {
-    let mut stream = with_address(&directory(repo), UnixStream::connect).ok()?;
-    stream.set_read_timeout(Some(PATIENCE)).ok()?;
-    stream
-        .write_all((serde_json::to_string(&(since, cache.layout())).ok()? + "\n").as_bytes())
-        .ok()?;
-    let mut answer = Vec::new();
-    stream.read_to_end(&mut answer).ok()?;
-    serde_json::from_slice(&answer).ok()
-}
-
-pub struct Service {
-    socket: PathBuf,
-    _only_one: Lock,
-}
-
-impl Service {
-    pub fn start(repo: &Repo, shared: Arc<Shared>) -> Result<Option<Self>> {
-        let (directory, cookies) = (directory(repo), &shared.events.cookies);
+impl Server {
+    /// `None` if another watcher answers already, or the system refuses the socket.
+    pub fn start(repo: &Repo, watches: Arc<Watches>) -> Result<Option<Self>> {
+        // Only its owner can enter the directory, so the socket is private from its first moment.
+        let directory = repo.paths().watcher();
         disk::make_private_directory(&directory)?;
         let Some(lock) = Lock::try_acquire(&directory.join("lock"))? else {
             return Ok(None);
         };
-        let socket = directory.join("socket");
-        disk::remove(&socket)?;
-        disk::remove_ours(cookies)?;
-        disk::make_private_directory(cookies)?;
-        let watching = shared
-            .watches
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .system
-            .watch(cookies, RecursiveMode::NonRecursive);
-        let Some(listener) = watching
-            .ok()
-            .and_then(|()| with_address(&directory, UnixListener::bind).ok())
-        else {
+        let socket_path = directory.join(socket::FILE_NAME);
+        disk::remove(&socket_path)?;
+        disk::remove_ours(&watches.events.cookies)?;
+        disk::make_private_directory(&watches.events.cookies)?;
+        if watches.watch_cookies().is_err() {
+            return Ok(None);
+        }
+        let Ok(listener) = socket::with_address(&directory, UnixListener::bind) else {
             return Ok(None);
         };
-        disk::set_permissions(&socket, disk::PRIVATE)?;
-        let serve = move || {
-            listener
-                .incoming()
-                .flatten()
-                .for_each(|stream| drop(answer(&shared, stream)))
-        };
-        std::thread::Builder::new().spawn(serve)?;
+        disk::set_permissions(&socket_path, disk::PRIVATE)?;
+        thread::Builder::new().spawn(move || serve(&listener, &watches))?;
         Ok(Some(Self {
-            socket,
-            _only_one: lock,
+            socket_path,
+            _lock: lock,
         }))
     }
 }
 
-impl Drop for Service {
+impl Drop for Server {
     fn drop(&mut self) {
-        let _ = std::fs::remove_file(&self.socket);
+        let _ = fs::remove_file(&self.socket_path);
     }
 }
 
-fn answer(shared: &Shared, mut stream: UnixStream) -> Result<()> {
-    stream.set_read_timeout(Some(PATIENCE))?;
-    stream.set_write_timeout(Some(PATIENCE))?;
-    let mut question = String::new();
-    BufReader::new((&stream).take(1024)).read_line(&mut question)?;
-    let (since, layout): (Option<Token>, u64) = serde_json::from_str(&question)?;
-    drain_events(shared)?;
-    let complete = shared.follow_cache(Some(layout));
-    let seen = shared.events.seen();
-    let since = since
-        .filter(|since| complete && seen.lost.is_empty() && since.instance == seen.now.instance);
-    let changed_since = |since: Token| {
-        seen.directories
-            .iter()
-            .filter(|(_, changed)| **changed > since.sequence)
-            .map(|(path, _)| path.clone())
-            .collect()
-    };
-    let answer = Answer {
-        token: seen.now,
-        changed: since.map(changed_since),
-    };
-    drop(seen);
-    Ok(stream.write_all(&serde_json::to_vec(&answer)?)?)
+fn serve(listener: &UnixListener, watches: &Watches) {
+    for stream in listener.incoming().flatten() {
+        // A command that gets no answer scans for itself.
+        let _ = reply(watches, stream);
+    }
 }
 
-/// Events arrive in order, so once that of a new file has, all earlier ones have too.
-fn drain_events(shared: &Shared) -> Result<()> {
-    let events = &shared.events;
-    let cookie = events.cookies.join(Uid::random().to_string());
-    File::create(&cookie)?;
-    let waited = events
-        .arrived
-        .wait_timeout_while(events.seen(), PATIENCE, |seen| {
-            seen.cookie.as_ref() != Some(&cookie)
-        });
-    let in_time = waited.is_ok_and(|(_, waited)| !waited.timed_out());
-    std::fs::remove_file(&cookie)?;
-    in_time
-        .then_some(())
-        .context("the cookie's event did not arrive")
+fn reply(watches: &Watches, mut stream: UnixStream) -> Result<()> {
+    stream.set_read_timeout(Some(socket::TIMEOUT))?;
+    stream.set_write_timeout(Some(socket::TIMEOUT))?;
+    let question = socket::read_question(&stream)?;
+    let answer = answer(watches, &question)?;
+    stream.write_all(&serde_json::to_vec(&answer)?)?;
+    Ok(())
+}
+
+fn answer(watches: &Watches, question: &Question) -> Result<Answer> {
+    watches.events.catch_up(socket::TIMEOUT)?;
+    let is_covered = watches.covers(question.directories);
+    let changes = watches.events.changes();
+    let changed = match question.since {
+        Some(token) if is_covered => changes.since(token),
+        _ => None,
+    };
+    Ok(Answer {
+        token: changes.now,
+        changed,
+    })
 }
