@@ -1,13 +1,16 @@
+//! `blame`.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::cli::completion;
 use crate::cli::context::Context;
-use crate::cli::output::{Tone, cells, paint};
+use crate::cli::output::{Line, Tone, cells, paint};
 use crate::model::text::one_line;
-use crate::service::inspect::blame;
-use crate::service::inspect::blame::Line;
+use crate::service::inspect::blame::{self, BlameRequest, Origin};
+
+const MAX_PROMPT_LENGTH: usize = 36;
 
 /// Show which checkpoint and prompt wrote each line
 ///
@@ -30,29 +33,35 @@ pub struct Blame {
 
 impl Blame {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let lines = blame::blame(
-            &workspace,
-            &self.path,
-            self.at.as_deref(),
-            self.range.as_deref(),
-        )?;
-        let digits = lines.last().map_or(1, |last| last.line.to_string().len());
-        let row = |line: &Line| {
-            let why = match line.origin {
-                "before_session" => paint(Tone::Faint, "(before the session)"),
-                "between_turns" => paint(Tone::Faint, "(edited between turns)"),
-                "unsaved" => paint(Tone::Faint, "(not saved yet)"),
-                _ => one_line(line.prompt.as_deref().unwrap_or_default(), 36).into(),
-            };
-            cells![
-                paint(Tone::Id, line.checkpoint.as_deref().unwrap_or_default()),
-                why,
-                format!("{:digits$}) {}", line.line, line.text),
-            ]
+        let repository = cx.repository()?;
+        let request = BlameRequest {
+            path: self.path,
+            at: self.at,
+            range: self.range,
         };
-        cx.report(cx.paged(&workspace.repo), &lines, |out, lines| {
-            out.table(lines.iter().map(row))
+        let report = blame::blame(&repository, request)?;
+        cx.report(cx.paged_output(&repository), &report, |out, report| {
+            let last_number = report.lines.last().map_or(0, |last| last.line);
+            let digits = last_number.to_string().len();
+            out.table(report.lines.iter().map(|line| row(line, digits)))
         })
     }
+}
+
+/// `digits` is the width of the line numbers.
+fn row(line: &blame::Line, digits: usize) -> Vec<Line> {
+    let reason = match line.origin {
+        Origin::BeforeSession => paint(Tone::Faint, "(before the session)"),
+        Origin::BetweenTurns => paint(Tone::Faint, "(edited between turns)"),
+        Origin::Unsaved => paint(Tone::Faint, "(not saved yet)"),
+        Origin::Checkpoint => {
+            let prompt = line.prompt.as_deref().unwrap_or_default();
+            one_line(prompt, MAX_PROMPT_LENGTH).into()
+        }
+    };
+    cells![
+        paint(Tone::Id, line.checkpoint.as_deref().unwrap_or_default()),
+        reason,
+        format!("{:digits$}) {}", line.line, line.text),
+    ]
 }

@@ -1,0 +1,123 @@
+//! The request and the report of `blame`.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use gix::bstr::ByteSlice;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::attribution::{self, Writer};
+use super::range::LineRange;
+use super::source;
+use crate::git::{Repo, pathspec};
+use crate::model::{Checkpoint, Kind, Uid};
+use crate::service::Repository;
+use crate::store::Notes;
+
+#[derive(Clone, Default)]
+pub struct BlameRequest {
+    /// The file, from the user's directory.
+    pub path: PathBuf,
+    /// Blame the file as this checkpoint has it, not as it is on disk.
+    pub at: Option<String>,
+    /// Only these lines: `N`, `N,M`, `N,+COUNT`, `N,` or `,M`, as `git blame -L` takes them.
+    pub range: Option<String>,
+}
+
+/// The lines of the file, in order.
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct BlameReport {
+    pub lines: Vec<Line>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Line {
+    /// The number of the line, counted from 1.
+    pub line: usize,
+    pub text: String,
+    pub origin: Origin,
+    /// The checkpoint that first saved the line.
+    pub checkpoint: Option<String>,
+    /// The prompt of that checkpoint, or else its summary.
+    pub prompt: Option<String>,
+}
+
+/// When a line was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// In the work that a checkpoint saved.
+    Checkpoint,
+    /// Outside the session's work. The next prompt or restore found it and saved it.
+    BetweenTurns,
+    /// Before the session began.
+    BeforeSession,
+    /// Since the newest checkpoint.
+    Unsaved,
+}
+
+pub fn blame(repository: &Repository, request: BlameRequest) -> Result<BlameReport> {
+    let repo = repository.repo();
+    let path = pathspec::locate_inside(repo, &request.path)?;
+    let tip = repository.workspace.resolve(request.at.as_deref())?;
+    let file = if request.at.is_none() && tip.remote.is_none() && repo.has_workdir() {
+        source::on_disk(&repository.workspace, &tip, &path)?
+    } else {
+        source::at_checkpoint(repo, &tip, &path)?
+    };
+    let writers = attribution::writers(repo, &tip, file.saved_path, &file.content)?;
+    let range = match &request.range {
+        Some(text) => LineRange::parse(text, writers.len())?,
+        None => LineRange::all(writers.len()),
+    };
+
+    let mut prompts = HashMap::new();
+    let mut lines = Vec::new();
+    for (index, (text, writer)) in file.content.lines().zip(&writers).enumerate() {
+        let number = index + 1;
+        if !range.contains(number) {
+            continue;
+        }
+        let mut line = Line {
+            line: number,
+            text: text.to_str_lossy().into_owned(),
+            origin: origin_of(writer),
+            checkpoint: None,
+            prompt: None,
+        };
+        if let Writer::Checkpoint(checkpoint) = writer {
+            line.checkpoint = Some(checkpoint.id());
+            if line.origin == Origin::Checkpoint {
+                line.prompt = Some(prompt_of(repo, checkpoint, &mut prompts));
+            }
+        }
+        lines.push(line);
+    }
+    Ok(BlameReport { lines })
+}
+
+fn origin_of(writer: &Writer) -> Origin {
+    match writer {
+        Writer::BeforeSession => Origin::BeforeSession,
+        Writer::Unsaved => Origin::Unsaved,
+        Writer::Checkpoint(checkpoint) => {
+            if checkpoint.kind == Kind::PROMPT || checkpoint.kind == Kind::SAFETY {
+                Origin::BetweenTurns
+            } else {
+                Origin::Checkpoint
+            }
+        }
+    }
+}
+
+/// Many lines share a checkpoint, so each note is read once and its prompt kept in `cache`.
+fn prompt_of(repo: &Repo, checkpoint: &Checkpoint, cache: &mut HashMap<Uid, String>) -> String {
+    let prompt = cache.entry(checkpoint.uid).or_insert_with(|| {
+        let note = Notes::of(repo, checkpoint).unwrap_or_default();
+        note.prompt.unwrap_or_else(|| checkpoint.summary.clone())
+    });
+    prompt.clone()
+}

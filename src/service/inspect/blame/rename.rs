@@ -1,0 +1,48 @@
+//! Finding the name that a file had before it was renamed.
+
+use anyhow::Result;
+use gix::ObjectId;
+use gix::bstr::ByteSlice;
+
+use super::file;
+use crate::git::{Objects, diff};
+use crate::model::RepoPath;
+
+/// How many deleted files are compared with a new one.
+const MAX_CANDIDATES: usize = 1000;
+
+/// For a file with `content` that is new in the tree `later`: the file of `earlier` that was deleted at the same
+/// time and has most of its lines.
+pub fn renamed_from(
+    objects: &dyn Objects,
+    earlier: ObjectId,
+    later: ObjectId,
+    content: &[u8],
+) -> Result<Option<RepoPath>> {
+    let changes = diff::trees(objects, earlier, later)?;
+    let deletions = changes.into_iter().filter(|change| change.new.is_none());
+    let line_count = content.lines().count();
+    let mut candidates = Vec::new();
+    for deletion in deletions.take(MAX_CANDIDATES) {
+        let blob = deletion.old.map(|entry| entry.id);
+        let Ok(old_content) = file::read_or_empty(objects, blob) else {
+            continue;
+        };
+        let difference = diff::lines(&old_content, content);
+        let changed_lines = (difference.count_additions() + difference.count_removals()) as usize;
+        if changed_lines < line_count {
+            candidates.push(Candidate {
+                changed_lines,
+                path: deletion.path,
+            });
+        }
+    }
+    Ok(candidates.into_iter().min().map(|closest| closest.path))
+}
+
+/// The closest match sorts first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Candidate {
+    changed_lines: usize,
+    path: RepoPath,
+}
