@@ -1,10 +1,12 @@
+//! `search`.
+
 use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::{Tone, paint, spans};
+use crate::cli::output::{Out, Tone, paint, spans};
 use crate::cli::render;
-use crate::service::inspect::search;
-use crate::service::inspect::search::Options;
+use crate::service::Repository;
+use crate::service::inspect::search::{self, Hit, SearchRequest};
 
 /// Search conversations, summaries, tasks or code
 ///
@@ -17,7 +19,7 @@ use crate::service::inspect::search::Options;
 pub struct Search {
     /// What to look for
     text: String,
-    /// Find the checkpoints that added or removed this text in a file, in this case
+    /// Find the checkpoints that added or removed this text in a file (case-sensitive)
     #[arg(long)]
     code: bool,
     /// Match upper and lower case exactly
@@ -27,39 +29,55 @@ pub struct Search {
 
 impl Search {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let options = Options {
-            text: &self.text,
+        let repository = cx.repository()?;
+        let request = SearchRequest {
+            text: self.text,
             code: self.code,
             case_sensitive: self.case_sensitive,
-            session: cx.global.session.first().map(String::as_str),
+            // A session that only the environment names does not narrow the search.
+            session: cx.global.session.first().cloned(),
         };
-        let (mut out, mut hits) = (cx.paged(&workspace.repo), 0);
-        search::search(&workspace, &options, &mut |hit| {
-            hits += 1;
-            if cx.global.json {
-                return out.json_part(&format!(
-                    "{}\n{}",
-                    if hits == 1 { "[" } else { "," },
-                    serde_json::to_string(&hit)?
-                ));
+        let mut out = cx.paged_output(&repository);
+        if cx.global.json {
+            print_json(&mut out, &repository, request)?;
+        } else {
+            search::search(&repository, request, &mut |hit| print_hit(&mut out, &hit))?;
+            if !cx.has_printed() {
+                cx.terminal.say("Nothing matches.");
             }
-            let path = hit
-                .path
-                .map(|path| format!(" {}", out.path(path)))
-                .unwrap_or_default();
-            out.line(spans![
-                render::id(hit.checkpoint),
-                "  ",
-                paint(Tone::Accent, hit.source.replace('_', " ")),
-                format!("{path}: {}", hit.context)
-            ])
-        })?;
-        match (cx.global.json, hits) {
-            (true, _) => out.json_part(if hits == 0 { "[]\n" } else { "\n]\n" })?,
-            (false, 0) => cx.terminal.say("Nothing matches."),
-            _ => {}
         }
         out.finish()
     }
+}
+
+/// Prints one array, a hit at a time.
+fn print_json(out: &mut Out, repository: &Repository, request: SearchRequest) -> Result<()> {
+    let mut is_open = false;
+    let outcome = search::search(repository, request, &mut |hit| {
+        let json = serde_json::to_string(&hit)?;
+        out.json_part(if is_open { ",\n" } else { "[\n" })?;
+        is_open = true;
+        out.json_part(&json)
+    });
+    if is_open {
+        // The array is closed after a failure too, so that the output is still one valid document.
+        let closed = out.json_part("\n]\n");
+        return outcome.and(closed);
+    }
+    outcome?;
+    out.json_part("[]\n")
+}
+
+fn print_hit(out: &mut Out, hit: &Hit) -> Result<()> {
+    let source = hit.source.to_string().replace('_', " ");
+    let path = match &hit.path {
+        Some(path) => format!(" {}", out.path(path)),
+        None => String::new(),
+    };
+    out.line(spans![
+        render::id(&hit.checkpoint),
+        "  ",
+        paint(Tone::Accent, source),
+        format!("{path}: {}", hit.context)
+    ])
 }

@@ -1,0 +1,89 @@
+//! The request of `search`, and the order in which checkpoints are searched.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::code;
+use super::hit::OnHit;
+use super::notes::NoteSearch;
+use super::pattern::{Case, Pattern};
+use crate::git::Repo;
+use crate::model::{Checkpoint, History, Note};
+use crate::service::Repository;
+use crate::store::{Address, Notes};
+
+#[derive(Clone, Default)]
+pub struct SearchRequest {
+    /// It is matched literally.
+    pub text: String,
+    /// Find the checkpoints that added the text to a file or removed it. This is always case-sensitive.
+    pub code: bool,
+    pub case_sensitive: bool,
+    /// Only this session. By default all are searched, fetched ones too.
+    pub session: Option<String>,
+}
+
+/// Hands each hit to `on_hit` once, a session at a time and oldest first.
+pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHit) -> Result<()> {
+    let repo = repository.repo();
+    let case = if request.case_sensitive || request.code {
+        Case::Sensitive
+    } else {
+        Case::Insensitive
+    };
+    let pattern = Pattern::new(&request.text, case)?;
+    let tips = repository.workspace.tips_of(request.session.as_deref())?;
+
+    let mut note_search = NoteSearch::new(repo, &pattern);
+    // A checkpoint may be both here and fetched.
+    let mut visited = HashSet::new();
+    for session in read_sessions(repo, &tips) {
+        let Some(tip) = session.last() else {
+            continue;
+        };
+        let Ok(notes) = Notes::open(repo, &Address::of(tip)) else {
+            continue;
+        };
+        note_search.start_session();
+        for checkpoint in &session {
+            if !visited.insert(checkpoint.uid) {
+                continue;
+            }
+            if request.code {
+                code::search(repo, &pattern, checkpoint, on_hit)?;
+            } else {
+                let note = note_or_empty(repo, &notes, checkpoint);
+                note_search.search(checkpoint, &note, on_hit)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The checkpoints that can be read of each session. Both the sessions and their checkpoints are oldest first.
+fn read_sessions(repo: &Repo, tips: &[Checkpoint]) -> Vec<Vec<Checkpoint>> {
+    let mut sessions = Vec::new();
+    for tip in tips {
+        let mut session = Vec::new();
+        for checkpoint in repo.walk(tip) {
+            match checkpoint {
+                Ok(checkpoint) => session.push(checkpoint),
+                Err(error) => repo.observer.notice(&format!("{error:#}")),
+            }
+        }
+        session.reverse();
+        sessions.push(session);
+    }
+    // A fork comes after its parent, which has the first appearance of what they share.
+    sessions.sort_by_key(|session| session.first().map(|first| first.time));
+    sessions
+}
+
+/// A note that cannot be read is reported, and the search goes on.
+fn note_or_empty(repo: &Repo, notes: &Notes, checkpoint: &Checkpoint) -> Note {
+    notes.read(checkpoint).unwrap_or_else(|error| {
+        repo.observer.notice(&format!("{error:#}"));
+        Note::default()
+    })
+}
