@@ -50,6 +50,18 @@ impl Repo {
         Self::new(open::rooted_at(&root)?, &root, self.observer.clone())
     }
 
+    /// The same repository, with its configuration as it is now.
+    pub fn reopen(&self) -> Result<Self> {
+        let mut gix = self.gix.clone();
+        gix.reload()?;
+        if let Some(root) = &self.workdir {
+            gix.set_workdir(root.clone())?;
+        }
+        let mut repo = Self::new(gix, self.root(), self.observer.clone())?;
+        repo.prefix = self.prefix.clone();
+        Ok(repo)
+    }
+
     fn new(
         mut gix: gix::Repository,
         directory: &Path,

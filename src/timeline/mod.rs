@@ -4,6 +4,11 @@
 pub mod divergence;
 pub mod lineage;
 pub mod overlap;
+pub mod retention;
 pub mod spans;
+#[cfg(test)]
+pub mod testing;
+#[cfg(test)]
+mod tests;
 pub mod turns;
 pub mod undo;

@@ -7,9 +7,9 @@ use anyhow::Result;
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
-    bisect, blame, brief, clone, compact, context, create, diff, doctor, enable, export, extras,
-    fetch, fork, history, hook, list, prune, push, restore, resume, revert, rewind, run, search,
-    sessions, show, status, task, undo,
+    bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable, export,
+    extras, fetch, forget, fork, history, hook, list, prune, push, restore, resume, revert, rewind,
+    run, search, sessions, show, status, task, undo,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -47,8 +47,8 @@ pub enum Command {
     Context(context::ContextUse),
     Brief(brief::Brief),
     Prune(prune::Prune),
-    Delete(prune::Delete),
-    Forget(prune::Forget),
+    Delete(delete::Delete),
+    Forget(forget::Forget),
     Doctor(doctor::Doctor),
     InstallExtras(extras::InstallExtras),
     Hook(hook::Hook),

@@ -1,13 +1,12 @@
-use anyhow::Result;
+//! `doctor`.
+
+use anyhow::{Result, bail};
 
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
-use crate::cli::output::{Tone, paint, spans};
-use crate::git::Repo;
+use crate::cli::output::{Out, Tone, paint, spans};
 use crate::model::text::count;
-use crate::service::maintain::doctor;
-use crate::service::maintain::doctor::Finding;
-use crate::service::setup::hooks;
+use crate::service::maintain::doctor::{self, DoctorReport, DoctorRequest};
 
 /// Check that every checkpoint is whole
 ///
@@ -25,57 +24,38 @@ pub struct Doctor {
 
 impl Doctor {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let mut report = doctor::doctor(&workspace, self.repair)?;
-        report.findings.extend(hook_findings(&workspace.repo));
-        let faults = report
-            .findings
-            .iter()
-            .filter(|finding| finding.fault && !finding.repaired)
-            .count();
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            for Finding {
-                problem,
-                hint,
-                fault,
-                repaired,
-                ..
-            } in &report.findings
-            {
-                match (repaired, fault) {
-                    (true, _) => out.line(spans![paint(Tone::Added, "repaired:"), " ", problem])?,
-                    (_, true) => out.line(spans![
-                        paint(Tone::Removed, "fault:"),
-                        format!(" {problem}\n  {hint}")
-                    ])?,
-                    _ => out.line(spans![
-                        paint(Tone::Id, "note:"),
-                        format!(" {problem}\n  {hint}")
-                    ])?,
-                }
-            }
-            let verdict = if faults == 0 {
-                "no faults".to_owned()
-            } else {
-                count(faults, "fault")
-            };
-            out.line(format!(
-                "Checked {} in {}: {verdict}",
-                count(report.checkpoints, "checkpoint"),
-                count(report.sessions, "session")
-            ))
-        })?;
-        if faults == 0 {
-            Ok(())
-        } else {
-            Err(Exit(1).into())
+        let repository = cx.repository()?;
+        let request = DoctorRequest {
+            repair: self.repair,
+        };
+        let report = doctor::doctor(&repository, request)?;
+        cx.report(cx.output(&repository), &report, describe)?;
+        if report.faults() > 0 {
+            bail!(Exit(1));
         }
+        Ok(())
     }
 }
 
-fn hook_findings(repo: &Repo) -> impl Iterator<Item = Finding> {
-    hooks::problems(repo).into_iter().map(|problem| Finding {
-        fault: problem.fault,
-        ..Finding::fault("hooks", problem.problem, problem.hint)
-    })
+fn describe(out: &mut Out, report: &DoctorReport) -> Result<()> {
+    for finding in &report.findings {
+        let label = if finding.repaired {
+            paint(Tone::Added, "repaired:")
+        } else if finding.fault {
+            paint(Tone::Removed, "fault:")
+        } else {
+            paint(Tone::Id, "note:")
+        };
+        out.line(spans![label, " ", &finding.problem])?;
+        if !finding.repaired {
+            out.line(format!("  {}", finding.hint))?;
+        }
+    }
+    let verdict = match report.faults() {
+        0 => "no faults".to_owned(),
+        faults => count(faults, "fault"),
+    };
+    let checkpoints = count(report.checkpoints, "checkpoint");
+    let sessions = count(report.sessions, "session");
+    out.line(format!("Checked {checkpoints} in {sessions}: {verdict}"))
 }

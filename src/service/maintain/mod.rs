@@ -1,5 +1,11 @@
-//! The commands that check and remove checkpoints.
+//! The commands that check and remove checkpoints. Nothing is removed unasked.
 
+pub mod delete;
 pub mod doctor;
-pub mod periodic;
+mod examine;
+pub mod finding;
+pub mod forget;
+pub(super) mod periodic;
 pub mod prune;
+mod refspec_risks;
+pub mod removal;

@@ -32,8 +32,7 @@ impl Saver {
     /// Makes a checkpoint if the files have changed. With no `summary`, it describes the change.
     pub fn save(&mut self, summary: Option<&str>) -> Result<Option<Checkpoint>> {
         // The repository is opened again, since its configuration may have changed.
-        let first_opened = self.workspace.repo();
-        let repo = Repo::discover(first_opened.root(), first_opened.observer.clone())?;
+        let repo = self.workspace.repo.reopen()?;
         if !settings::ENABLED.get(&repo)? {
             return Ok(None);
         }
