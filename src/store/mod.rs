@@ -10,6 +10,8 @@ pub mod resolve;
 pub mod rewrite;
 mod session;
 mod state;
+#[cfg(test)]
+mod tests;
 mod tips;
 
 pub use address::{Address, NOTES, SESSIONS, TRACKING};
