@@ -78,7 +78,9 @@ impl Input {
             // UTF-8 is read in place, so a long transcript is never copied.
             input.start = input.encoding.bom().len() as u64;
         } else {
-            let decoded = encoding::decoder(input.reader(0)?, input.encoding);
+            // The file may be read while half of its last code unit has been written.
+            let whole_units = input.section(0, input.end / 2 * 2)?;
+            let decoded = encoding::decoder(whole_units, input.encoding);
             input.file = copy_to_temporary_file(&input.name, decoded)?;
             input.end = input.file.metadata()?.len();
         }

@@ -52,12 +52,13 @@ impl Encoding {
 
 /// The encoding of the text that starts with `opening`.
 pub fn detect(opening: &[u8]) -> Encoding {
-    let opening = &opening[..opening.len().min(OPENING_SIZE)];
+    // A text as short as `[]` is repeated to fill the sample.
+    let sample: Vec<u8> = opening.iter().copied().cycle().take(OPENING_SIZE).collect();
     // The opening may end in the middle of a character, so a BOM counts even if what follows it is invalid.
     let (Detection::Detected {
         encoding, bom_len, ..
     }
-    | Detection::InvalidBom { encoding, bom_len }) = gix_encoding::detect(opening)
+    | Detection::InvalidBom { encoding, bom_len }) = gix_encoding::detect(&sample)
     else {
         return Encoding::Utf8;
     };

@@ -96,6 +96,20 @@ fn a_transcript_stored_line_by_line_adds_up_to_the_same() {
 }
 
 #[test]
+fn utf_16_is_read_without_a_mark_however_short_and_with_a_torn_last_byte() {
+    let p = Project::new();
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let wide = |text: &str| -> Vec<u8> { text.encode_utf16().flat_map(unit).collect() };
+        p.save(wide("[]"));
+        assert_eq!(p.ok("show --conversation"), "[]");
+
+        let text = chat(&["日本語の文章"]);
+        p.save([wide(&text), vec![b'{']].concat());
+        assert_eq!(p.ok("show --conversation"), text);
+    }
+}
+
+#[test]
 fn input_as_people_save_it_gives_the_same_result() {
     let p = Project::new();
     let clean = chat(&["café", "two"]);
