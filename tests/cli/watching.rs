@@ -67,13 +67,10 @@ fn a_watcher_never_costs_correctness() {
         .sh("ln a.txt ../hard-link");
     p.ok("create");
     let watcher = p.watcher("watch --no-auto");
-    assert_eq!(
-        [
-            p.mode(".git/checkpoint/watcher"),
-            p.mode(".git/checkpoint/watcher/socket")
-        ],
-        [0o700, 0o600]
-    );
+    assert_eq!(p.mode(".git/checkpoint/watcher"), 0o700);
+    eventually("the socket is private", || {
+        p.mode(".git/checkpoint/watcher/socket") == 0o600
+    });
     let changes = |script: &str| {
         p.sh(&format!(
             "sleep 0.02; git checkpoint create; git checkpoint create; {script}"
