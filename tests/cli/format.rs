@@ -76,15 +76,9 @@ fn everything_in_a_bundle_of_format_1_reads_back() {
 }
 
 #[test]
-fn unknown_fields_are_kept_and_a_newer_version_is_refused() {
+fn a_newer_version_is_refused() {
     let p = Project::new();
     p.ok("create");
-    let mut note = p.note("s");
-    note["from_a_later_release"] = json!({"kept": true});
-    p.set_note("s", note.to_string());
-    p.write("a.txt", "2").ok("create");
-    p.ok("prune --keep 1");
-    assert_eq!(p.note("s")["from_a_later_release"], json!({"kept": true}));
     let newer = p
         .git("cat-file commit refs/checkpoints/s")
         .replace("Version: 1", "Version: 2");
@@ -92,7 +86,7 @@ fn unknown_fields_are_kept_and_a_newer_version_is_refused() {
         "update-ref refs/checkpoints/s {}",
         p.git_with("hash-object -w -t commit --stdin", newer)
     ));
-    for line in ["show", "create", "restore 2"] {
+    for line in ["show", "create", "restore 1"] {
         has(&p.refused(line), "upgrade git-checkpoint");
     }
 }

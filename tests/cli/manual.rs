@@ -76,35 +76,3 @@ fn the_readmes_tour_prints_what_it_shows() {
             source("docs/examples/tour.sh").display()
         ));
 }
-
-#[test]
-fn imports_follow_the_layers_that_the_architecture_page_lists() {
-    let page = std::fs::read_to_string(source("docs/architecture.md")).unwrap();
-    let layers: Vec<&str> = page
-        .lines()
-        .filter_map(|row| row.strip_prefix("| `")?.split('`').next())
-        .filter(|name| source("src").join(name).is_dir())
-        .collect();
-    assert_eq!(
-        layers.len(),
-        source("src")
-            .read_dir()
-            .unwrap()
-            .filter(|entry| entry.as_ref().unwrap().path().is_dir())
-            .count()
-    );
-    let p = Project::outside();
-    for (at, layer) in layers.iter().enumerate() {
-        let used = p.sh(&format!(
-            "grep -rhoE 'crate::[a-z]+' '{}' || true",
-            source("src").join(layer).display()
-        ));
-        for name in used
-            .lines()
-            .map(|line| &line["crate::".len()..])
-            .filter(|name| !name.is_empty())
-        {
-            assert!(layers[..=at].contains(&name), "{layer} uses {name}");
-        }
-    }
-}

@@ -6,6 +6,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod extension;
 mod hooks;
 mod journal;
 mod json;

@@ -420,6 +420,17 @@ impl Project {
         ));
     }
 
+    /// Attaches a blob with `text` to the newest note of `session`, and lists it in the note's `object`.
+    pub fn attach(&self, session: &str, object: &str, text: &str) {
+        let blob = self.git_with("hash-object -w --stdin", text);
+        self.git(&format!(
+            "notes --ref=checkpoints/{session} add -C {blob} {blob}"
+        ));
+        let mut note = self.note(session);
+        note.pointer_mut(object).unwrap()["attachments"] = serde_json::json!([blob]);
+        self.set_note(session, note.to_string());
+    }
+
     /// A bare repository as `origin`, which has our branch.
     pub fn add_remote(&self) -> Self {
         let remote = self.at("remote.git");
