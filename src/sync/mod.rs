@@ -1,9 +1,18 @@
 //! Exchanging sessions with remotes.
+//!
+//! A push has four steps. `plan` decides which refs to move, asking `check` about each session. `inspect` reads every
+//! object that would leave. `objections` says whether any of that must stay here. `send` moves the refs.
 
+pub mod check;
 pub mod clones;
 pub mod delete;
 pub mod divergence;
 pub mod fetch;
+mod forgotten;
+pub mod inspect;
+pub mod objections;
+pub mod outgoing;
+pub mod plan;
 pub mod refspecs;
 pub mod remote;
 pub mod send;

@@ -2,8 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use crate::git::Repo;
+use super::fetch::tracking_prefix;
+use super::plan::PushPlan;
 use crate::git::transport::{self, PushResult, RefPush, Rejection};
+use crate::git::{Repo, refs};
 use crate::model::text::one_line;
 use crate::model::{Error, ErrorKind};
 
@@ -13,8 +15,16 @@ const SIGNS_OF_A_RACE: [&str; 3] = ["stale info", "cannot lock ref", "failed to 
 /// How much of each line from git or the server is shown.
 const MAX_REMARK_LENGTH: usize = 300;
 
+/// Carries out a plan, and updates our tracking refs. Returns whether anything changed at the remote.
+pub fn send(repo: &Repo, plan: &PushPlan) -> Result<bool> {
+    let pushes = plan.ref_pushes();
+    send_refs(repo, &plan.remote, &pushes)?;
+    refs::force_all(repo, &tracking_prefix(&plan.remote), &plan.tracking_updates)?;
+    Ok(!pushes.is_empty())
+}
+
 /// Makes the `updates` at the remote. It checks nothing of what they publish.
-pub fn send_refs(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
+pub(super) fn send_refs(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
     if updates.is_empty() {
         return Ok(());
     }

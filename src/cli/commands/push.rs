@@ -1,11 +1,12 @@
-use anyhow::Result;
+//! `push`.
+
+use anyhow::{Result, bail};
 
 use crate::cli::context::Context;
-use crate::cli::output::{Out, Tone, paint, spans};
+use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::{completion, render};
 use crate::model::text::{count, size};
-use crate::service::share::push;
-use crate::service::share::push::{Options, Pushed};
+use crate::service::share::push::{self, PushReport, PushRequest, PushState, PushedSession};
 
 /// Send a session to a remote
 ///
@@ -39,80 +40,88 @@ pub struct Push {
 
 impl Push {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let (
-            workspace,
-            Self {
-                remote,
-                all,
-                dry_run,
-                with_commits,
-                allow_secrets,
-                rewrite,
-            },
-        ) = (cx.workspace_for_many()?, self);
-        let options = Options {
-            remote,
+        let repository = cx.repository_for_many()?;
+        let request = PushRequest {
+            remote: self.remote,
             sessions: cx.global.session.clone(),
-            all,
-            dry_run,
-            with_commits,
-            allow_secrets,
-            rewrite,
+            all: self.all,
+            dry_run: self.dry_run,
+            with_commits: self.with_commits,
+            allow_secrets: self.allow_secrets,
+            rewrite: self.rewrite,
         };
-        let report = push::push(&workspace, &options)?;
-        cx.report(cx.out(Some(&workspace.repo)), &report, describe)?;
-        report.refusal.map_or(Ok(()), |refusal| Err(refusal.into()))
+        let report = push::push(&repository, request)?;
+        cx.report(cx.output(&repository), &report, describe)?;
+        if let Some(refusal) = report.refusal {
+            bail!(refusal);
+        }
+        Ok(())
     }
 }
 
-fn describe(out: &mut Out, report: &Pushed) -> Result<()> {
+fn describe(out: &mut Out, report: &PushReport) -> Result<()> {
+    // Nothing was sent, and the error says why.
     if report.refusal.is_some() && !report.dry_run {
         return Ok(());
     }
     if report.sessions.is_empty() {
         out.line("There is no session to push")?;
     }
-    for one in &report.sessions {
-        let (name, remote) = (paint(Tone::Id, &one.session), &report.remote);
-        let sent = format!(
-            "{}, {} of conversation and notes",
-            count(one.checkpoints.len(), "checkpoint"),
-            size(one.conversation_bytes)
-        );
-        out.line(match one.state {
-            "up_to_date" => spans![name, " is up to date at ", remote],
-            "behind" => spans![name, format!(" is behind {remote}, so there is nothing to push; 'git checkpoint resume {}' catches up", one.session)],
-            _ => spans![if report.dry_run { "Would push " } else { "Pushed " }, name, format!(" to {remote}: {sent}")],
-        })?;
-        if report.dry_run {
-            render::section(out, "Checkpoints:", one.checkpoints.clone())?;
-            render::section(
-                out,
-                "Files that are not in the base commit:",
-                one.untracked_files
-                    .iter()
-                    .map(|path| out.path(path))
-                    .collect(),
-            )?;
-        }
-        let nested = one.nested.iter().map(|path| out.path(path));
-        render::section(
-            out,
-            "Uncommitted work in these nested repositories stays behind, unless you push from there:",
-            nested.collect(),
-        )?;
+    for session in &report.sessions {
+        describe_session(out, report, session)?;
     }
-    let commits = report
-        .project_commits
-        .iter()
-        .rev()
-        .map(|one| format!("{} {}", &one.commit[..7], one.subject));
-    render::section(out, "Project commits that go along:", commits.collect())?;
-    match &report.sessions[..] {
-        [one] if report.pushed => out.line(format!(
+
+    let mut commits = Vec::new();
+    for commit in report.project_commits.iter().rev() {
+        commits.push(format!("{} {}", commit.short_id(), commit.subject));
+    }
+    render::section(out, "Project commits that go along:", commits)?;
+
+    if report.pushed
+        && let [only] = report.sessions.as_slice()
+    {
+        out.line(format!(
             "To take it up elsewhere: git checkpoint fetch && git checkpoint resume {}",
-            one.session
-        )),
-        _ => Ok(()),
+            only.session
+        ))?;
+    }
+    Ok(())
+}
+
+fn describe_session(out: &mut Out, report: &PushReport, session: &PushedSession) -> Result<()> {
+    out.line(headline(report, session))?;
+    if report.dry_run {
+        render::section(out, "Checkpoints:", session.checkpoints.clone())?;
+        let untracked = session.untracked_files.iter().map(|path| out.path(path));
+        let heading = "Files that are not in the base commit:";
+        render::section(out, heading, untracked.collect())?;
+    }
+    let nested = session.nested.iter().map(|path| out.path(path));
+    let heading =
+        "Uncommitted work in these nested repositories stays behind, unless you push from there:";
+    render::section(out, heading, nested.collect())
+}
+
+fn headline(report: &PushReport, session: &PushedSession) -> Line {
+    let name = paint(Tone::Id, &session.session);
+    let remote = &report.remote;
+    match session.state {
+        PushState::UpToDate => spans![name, " is up to date at ", remote],
+        PushState::Behind => {
+            let advice = format!("'git checkpoint resume {}' catches up", session.session);
+            let rest = format!(" is behind {remote}, so there is nothing to push; {advice}");
+            spans![name, rest]
+        }
+        PushState::New | PushState::Ahead | PushState::Rewritten => {
+            let verb = if report.dry_run {
+                "Would push "
+            } else {
+                "Pushed "
+            };
+            let checkpoints = count(session.checkpoints.len(), "checkpoint");
+            let bytes = size(session.conversation_bytes);
+            let rest = format!(" to {remote}: {checkpoints}, {bytes} of conversation and notes");
+            spans![verb, name, rest]
+        }
     }
 }

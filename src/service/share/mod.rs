@@ -2,5 +2,4 @@
 
 pub mod clone;
 pub mod fetch;
-pub mod outgoing;
 pub mod push;

@@ -1,0 +1,114 @@
+//! The reasons to refuse a push for what it would publish.
+
+use std::collections::BTreeSet;
+
+use super::forgotten;
+use super::outgoing::{Outgoing, ProjectCommit};
+use crate::model::text::{count, listing, one_line};
+use crate::model::{Error, ErrorKind, RepoPath};
+use crate::secrets::scan::{Leak, Place};
+
+const MAX_LEAKS_SHOWN: usize = 30;
+const MAX_FILES_SHOWN: usize = 10;
+const MAX_COMMITS_SHOWN: usize = 3;
+const MAX_SUBJECT_LENGTH: usize = 50;
+
+/// What the user has agreed to publish.
+#[derive(Clone, Copy)]
+pub struct Allowed {
+    /// Credentials, and files that are ignored now.
+    pub secrets: bool,
+    pub project_commits: bool,
+}
+
+/// One error that gives every objection, so that the user can answer them all at once. `None` if there are none.
+pub fn refusal(remote: &str, outgoing: &Outgoing, allowed: Allowed) -> Option<Error> {
+    let has_secrets = !outgoing.secrets.is_empty() || !outgoing.ignored_files.is_empty();
+    let mut lines = Vec::new();
+    let mut hints = Vec::new();
+    if has_secrets && !allowed.secrets {
+        lines.extend(describe_secrets(outgoing));
+        hints.extend(hints_for_secrets(outgoing));
+    }
+    if !outgoing.project_commits.is_empty() && !allowed.project_commits {
+        lines.push(describe_commits(remote, &outgoing.project_commits));
+        hints.push("push your branch first, add --with-commits, or detach them with 'git checkpoint prune --drop-bases'".to_owned());
+    }
+    if lines.is_empty() {
+        return None;
+    }
+    let mut error = Error::new(ErrorKind::WouldPublish, lines.join("\n"));
+    for hint in hints {
+        error = error.hint(hint);
+    }
+    Some(error)
+}
+
+fn describe_secrets(outgoing: &Outgoing) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !outgoing.secrets.is_empty() {
+        let credentials = count(outgoing.secrets.len(), "credential");
+        lines.push(format!("{credentials} would leave this machine:"));
+        for leak in outgoing.secrets.iter().take(MAX_LEAKS_SHOWN) {
+            lines.push(describe_leak(leak));
+        }
+    }
+    if !outgoing.ignored_files.is_empty() {
+        let files = listing(&outgoing.ignored_files, MAX_FILES_SHOWN);
+        lines.push(format!(
+            "checkpoints hold files that are ignored now, and may be private: {files}"
+        ));
+    }
+    lines
+}
+
+fn describe_leak(leak: &Leak) -> String {
+    let location = match &leak.path {
+        Some(path) => format!("{path}:{}", leak.line),
+        None => format!("its {}, line {}", leak.place, leak.line),
+    };
+    format!("  {}  {location}  {}", leak.checkpoint, leak.kind)
+}
+
+fn hints_for_secrets(outgoing: &Outgoing) -> Vec<String> {
+    let mut hints = Vec::new();
+    let files = files_to_forget(outgoing);
+    if !files.is_empty() {
+        let command = forgotten::command(&files);
+        hints.push(format!("take the files out of the session: {command}"));
+    }
+    if outgoing
+        .secrets
+        .iter()
+        .any(|leak| leak.place != Place::File)
+    {
+        hints.push("'git checkpoint prune --drop-bases' detaches project commits, and 'delete ID' drops a checkpoint".to_owned());
+    }
+    hints.push("if they are harmless, add --allow-secrets; checkpoint.secretAllow can match a value for good".to_owned());
+    hints
+}
+
+/// `forget` changes only checkpoints, so the files of project commits are left out.
+fn files_to_forget(outgoing: &Outgoing) -> BTreeSet<RepoPath> {
+    let mut files: BTreeSet<RepoPath> = outgoing.ignored_files.iter().cloned().collect();
+    for leak in &outgoing.secrets {
+        if leak.place == Place::File
+            && let Some(path) = &leak.path
+        {
+            files.insert(path.clone());
+        }
+    }
+    files
+}
+
+fn describe_commits(remote: &str, commits: &[ProjectCommit]) -> String {
+    let newest_first = commits.iter().rev().map(|commit| {
+        let subject = one_line(&commit.subject, MAX_SUBJECT_LENGTH);
+        format!("{} ({subject})", commit.short_id())
+    });
+    format!(
+        "this would publish {} that {remote} lacks: {}",
+        count(commits.len(), "project commit"),
+        listing(newest_first, MAX_COMMITS_SHOWN)
+    )
+}
