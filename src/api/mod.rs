@@ -7,14 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::git::Repo;
-use crate::git::patch::PatchStyle;
-use crate::git::pathspec::Pathspec;
 use crate::model::Observer;
-use crate::model::note::MAIN;
 use crate::model::observer::Silent;
 use crate::model::task::TaskChange;
 
-use crate::engine::Workspace;
+use crate::service::inspect::{brief, conversation, diff, list, sessions, show, status};
 pub use options::{Create, Restore};
 pub use reports::{Checkpoint, Details, Omitted, Restored, Status};
 
@@ -90,10 +87,6 @@ impl Checkpoints {
         }
     }
 
-    fn with<T>(&self, work: impl FnOnce(&Workspace) -> anyhow::Result<T>) -> Result<T> {
-        self.call(|repository| work(repository.workspace()))
-    }
-
     fn call<T>(
         &self,
         work: impl FnOnce(&crate::service::Repository) -> anyhow::Result<T>,
@@ -122,71 +115,54 @@ impl Checkpoints {
 
     /// The newest `limit` checkpoints: of the session, if one was chosen, and else of all.
     pub fn list(&self, limit: usize) -> Result<Vec<Checkpoint>> {
-        self.with(|workspace| {
-            let is_empty = self
-                .session
-                .as_ref()
-                .is_some_and(|name| !name.contains('/'))
-                && workspace.tip()?.is_none();
-            let options = crate::service::inspect::list::Options {
-                limit,
-                steps: true,
-                session: self.session.clone(),
-                ..Default::default()
-            };
-            let rows = if is_empty {
-                Vec::new()
-            } else {
-                crate::service::inspect::list::list(workspace, &options)?
-            };
-            Ok(rows
-                .iter()
-                .map(|row| Checkpoint::of(&row.checkpoint))
-                .collect())
-        })
+        let request = list::ListRequest {
+            sessions: list::Sessions::Requested,
+            limit: Some(limit),
+            steps: true,
+            ..Default::default()
+        };
+        let report = self.call(|repository| list::list(repository, request))?;
+        Ok(report
+            .rows
+            .iter()
+            .map(|row| Checkpoint::of(&row.checkpoint))
+            .collect())
     }
 
     /// The newest checkpoint of each session.
     pub fn sessions(&self) -> Result<Vec<Checkpoint>> {
-        self.with(|workspace| {
-            Ok(crate::store::all_tips(&workspace.repo)?
-                .iter()
-                .map(Checkpoint::of)
-                .collect())
-        })
+        Ok(self
+            .call(sessions::newest_checkpoints)?
+            .iter()
+            .map(Checkpoint::of)
+            .collect())
     }
 
     /// One checkpoint in full.
     pub fn show(&self, id: &str) -> Result<Details> {
-        self.with(|workspace| {
-            crate::service::inspect::show::show(&workspace.repo, &workspace.resolve(Some(id))?)
-                .map(Details::of)
-        })
+        let request = show::ShowRequest {
+            id: Some(id.to_owned()),
+        };
+        self.call(|repository| show::show(repository, request))
+            .map(Details::of)
     }
 
     /// A checkpoint's conversation in the form in which it was given, in UTF-8.
     pub fn conversation(&self, id: &str) -> Result<Vec<u8>> {
-        self.with(|workspace| {
-            let (conversation, mut out) = (
-                crate::service::inspect::show::conversation_of(
-                    &workspace.repo,
-                    &workspace.resolve(Some(id))?,
-                    MAIN,
-                )?,
-                Vec::new(),
-            );
-            crate::service::inspect::show::write_conversation(
-                &workspace.repo,
-                &conversation,
-                &mut out,
-            )
-            .map(|()| out)
-        })
+        let request = conversation::ConversationRequest {
+            id: Some(id.to_owned()),
+            ..Default::default()
+        };
+        let mut bytes = Vec::new();
+        self.call(|repository| {
+            conversation::conversation(repository, request)?.write_to(&mut bytes)
+        })?;
+        Ok(bytes)
     }
 
     /// What is unsaved, and what a checkpoint would omit.
     pub fn status(&self) -> Result<Status> {
-        self.with(|workspace| crate::service::inspect::status::status(workspace).map(Status::of))
+        self.call(status::status).map(Status::of)
     }
 
     /// A patch from `id` to `other`, or with no `other`, of the change that `id` made.
@@ -200,25 +176,13 @@ impl Checkpoints {
     }
 
     fn patch(&self, id: &str, other: Option<&str>, worktree: bool) -> Result<Vec<u8>> {
-        self.with(|workspace| {
-            let (comparison, mut patch) = (
-                crate::service::inspect::diff::compare(workspace, Some(id), other, worktree)?,
-                Vec::new(),
-            );
-            let mut keep = |line: &[u8]| {
-                let _: () = patch.extend_from_slice(line);
-                Ok(())
-            };
-            comparison
-                .objects()
-                .patch(
-                    comparison.trees,
-                    PatchStyle::Appliable,
-                    &Pathspec::everything(),
-                    &mut keep,
-                )
-                .map(|()| patch)
-        })
+        let request = diff::DiffRequest {
+            id: Some(id.to_owned()),
+            other: other.map(str::to_owned),
+            worktree,
+            ..Default::default()
+        };
+        self.call(|repository| diff::patch(repository, request)?.to_bytes())
     }
 
     /// Brings back a checkpoint's files, conversation and task, after saving the present ones.
@@ -270,11 +234,8 @@ impl Checkpoints {
 
     /// What an agent needs to go on from the newest checkpoint, in at most 9,000 bytes.
     pub fn brief(&self) -> Result<String> {
-        self.with(|workspace| {
-            Ok(
-                crate::service::inspect::brief::briefing(workspace, &workspace.resolve(None)?)?
-                    .text,
-            )
-        })
+        Ok(self
+            .call(|repository| brief::brief(repository, Default::default()))?
+            .text)
     }
 }

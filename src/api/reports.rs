@@ -134,7 +134,7 @@ impl Details {
 }
 
 impl Status {
-    pub(super) fn of(status: crate::service::inspect::status::Status) -> Self {
+    pub(super) fn of(status: crate::service::inspect::status::StatusReport) -> Self {
         let unsaved = status.unsaved.iter().map(|file| path(&file.path)).collect();
         Self {
             newest: status.newest.as_ref().map(Checkpoint::of),

@@ -1,76 +1,78 @@
 //! Choosing a checkpoint from a list.
 
+use std::ffi::OsString;
+
 use anyhow::{Result, bail};
+use dialoguer::FuzzySelect;
+use dialoguer::console::Term;
 
 use crate::cli::exit::Cancelled;
 use crate::cli::{input, render};
-use crate::engine::Workspace;
-use crate::git::pathspec::Pathspec;
 use crate::model::text::{count, listing, one_line};
-use crate::model::{Checkpoint, bad_usage};
+use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
-use crate::service::inspect::{diff, list};
+use crate::service::inspect::choices::{self, Choice, ChoicesRequest};
+
+const VISIBLE_ROWS: usize = 15;
+const AGE_WIDTH: usize = 14;
+const SUMMARY_WIDTH: usize = 40;
+const PATHS_WIDTH: usize = 40;
+const MAX_NAMED_PATHS: usize = 2;
 
 /// The id of the checkpoint that the user chooses to restore `paths` from.
-pub fn choose(repository: &Repository, paths: &[std::ffi::OsString]) -> Result<String> {
-    let workspace = repository.workspace();
-    Ok(pick(workspace, &Pathspec::parse(workspace.repo(), paths)?)?.id())
-}
-
-fn pick(workspace: &Workspace, paths: &Pathspec) -> Result<Checkpoint> {
+pub fn choose(repository: &Repository, paths: &[OsString]) -> Result<String> {
     if !input::is_interactive() {
         bail!(
-            bad_usage("the picker needs a terminal")
+            Error::new(ErrorKind::Usage, "the picker needs a terminal")
                 .hint("name a checkpoint; 'git checkpoint list' shows them")
         );
     }
-    let options = list::Options {
-        limit: 200,
-        session: workspace.requested.clone(),
-        ..list::Options::default()
+    let request = ChoicesRequest {
+        paths: paths.to_vec(),
     };
-    let mut rows = list::list(workspace, &options)?;
-    let Some(newest) = rows.first() else {
-        return workspace.resolve(None);
+    let choices = choices::choices(repository, request)?;
+    let Some(index) = ask(&rows(&choices)) else {
+        bail!(Cancelled);
     };
-    let present = diff::compare(workspace, Some(&newest.checkpoint.id()), None, true)?;
-    let width = rows
-        .iter()
-        .map(|row| row.checkpoint.id().len())
-        .max()
-        .unwrap_or(0);
-    let describe = |row: &list::Listed| {
-        let checkpoint = &row.checkpoint;
-        let files =
-            diff::changed_files(present.objects(), (present.trees.1, checkpoint.tree), paths)
-                .unwrap_or_default();
-        let effect = match files.len() {
-            0 => "changes no file".to_owned(),
-            changed => format!(
-                "changes {}: {}",
-                count(changed, "file"),
-                one_line(&listing(files.iter().map(|file| &file.path), 2), 40)
-            ),
-        };
-        format!(
-            "{:width$}  {:14}  {:40}  {effect}",
-            checkpoint.id(),
-            render::age(checkpoint.time),
-            one_line(&checkpoint.summary, 40)
-        )
-    };
-    let items: Vec<String> = rows.iter().map(describe).collect();
-    drop(present);
-    let picker = dialoguer::FuzzySelect::new()
+    Ok(choices[index].checkpoint.id())
+}
+
+fn rows(choices: &[Choice]) -> Vec<String> {
+    let id_widths = choices.iter().map(|choice| choice.checkpoint.id().len());
+    let id_width = id_widths.max().unwrap_or(0);
+    let mut rows = Vec::new();
+    for choice in choices {
+        let id = choice.checkpoint.id();
+        let age = render::age(choice.checkpoint.time);
+        let summary = one_line(&choice.checkpoint.summary, SUMMARY_WIDTH);
+        let effect = effect(choice);
+        rows.push(format!(
+            "{id:id_width$}  {age:AGE_WIDTH$}  {summary:SUMMARY_WIDTH$}  {effect}"
+        ));
+    }
+    rows
+}
+
+fn effect(choice: &Choice) -> String {
+    if choice.files.is_empty() {
+        return "changes no file".to_owned();
+    }
+    let paths = one_line(&listing(&choice.files, MAX_NAMED_PATHS), PATHS_WIDTH);
+    format!("changes {}: {paths}", count(choice.files.len(), "file"))
+}
+
+/// The index of the row that the user chooses. `None` if they cancel.
+fn ask(rows: &[String]) -> Option<usize> {
+    let answer = FuzzySelect::new()
         .with_prompt("Restore (type to filter, Esc to cancel)")
-        .items(&items)
+        .items(rows)
         .default(0)
-        .max_length(15);
-    let chosen = picker
+        .max_length(VISIBLE_ROWS)
         .report(false)
-        .interact_opt()
-        .inspect_err(|_| drop(dialoguer::console::Term::stderr().show_cursor()));
-    Ok(rows
-        .swap_remove(chosen.ok().flatten().ok_or(Cancelled)?)
-        .checkpoint)
+        .interact_opt();
+    if answer.is_err() {
+        // Ctrl-C ends the picker with the cursor still hidden.
+        let _ = Term::stderr().show_cursor();
+    }
+    answer.ok()?
 }

@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use crate::git::patch::PatchStyle;
 use crate::model::task::{STEP_STATUSES, TASK_STATUSES, TaskChange};
 use crate::model::text;
 use crate::service::Repository;
@@ -138,7 +137,6 @@ fn parse<T: DeserializeOwned>(arguments: JsonObject) -> Result<T> {
 }
 
 pub fn call(repository: &Repository, name: &str, mut given: JsonObject) -> Result<JsonObject> {
-    let workspace = repository.workspace();
     let Some(tool) = all().into_iter().find(|tool| tool.name == name) else {
         bail!("there is no tool '{}'", text::one_line(name, 60))
     };
@@ -152,7 +150,7 @@ pub fn call(repository: &Repository, name: &str, mut given: JsonObject) -> Resul
     {
         bail!("{name} has no argument '{}'", text::one_line(unknown, 60));
     }
-    let (repo, given) = (&workspace.repo, parse::<Arguments>(given)?);
+    let given = parse::<Arguments>(given)?;
     // A model may well write a checkpoint's number as a number.
     let [id, other] = [given.id, given.other]
         .map(|id| id.map(|id| id.as_str().map_or_else(|| id.to_string(), str::to_owned)));
@@ -168,33 +166,34 @@ pub fn call(repository: &Repository, name: &str, mut given: JsonObject) -> Resul
             serde_json::to_value(create::create(repository, options)?)?
         }
         "checkpoint_list" => {
-            let session = workspace
-                .tip()?
-                .filter(|_| !given.all_sessions)
-                .map(|tip| tip.session_label());
-            let options = list::Options {
-                limit: given.limit.unwrap_or(20),
+            let sessions = if given.all_sessions {
+                list::Sessions::All
+            } else {
+                list::Sessions::Current
+            };
+            let request = list::ListRequest {
+                sessions,
+                limit: Some(given.limit.unwrap_or(20)),
                 steps: given.steps,
-                session,
                 ..Default::default()
             };
-            json!({"checkpoints": list::list(workspace, &options)?})
+            json!({"checkpoints": list::list(repository, request)?})
         }
         "checkpoint_diff" => {
-            let (paths, comparison) = (
-                repo.pathspec(&paths)?,
-                diff::compare(workspace, id.as_deref(), other.as_deref(), given.worktree)?,
-            );
-            let (patch, cut) = comparison.objects().patch_text(
-                comparison.trees,
-                PatchStyle::Readable,
-                &paths,
-                MAX_PATCH_SIZE,
-            )?;
-            json!({"files": comparison.files(workspace, &paths)?.iter().take(500).collect::<Vec<_>>(), "patch": patch, "truncated": cut})
+            let request = diff::DiffRequest {
+                id,
+                other,
+                worktree: given.worktree,
+                paths,
+                style: diff::PatchStyle::Readable,
+                max_patch_size: Some(MAX_PATCH_SIZE),
+            };
+            let mut report = diff::diff(repository, request)?;
+            report.files.truncate(500);
+            json!({"files": report.files, "patch": report.patch, "truncated": report.truncated})
         }
         "checkpoint_brief" => {
-            json!({"briefing": brief::briefing(workspace, &workspace.resolve(id.as_deref())?)?.text})
+            json!({"briefing": brief::brief(repository, brief::BriefRequest { id })?.text})
         }
         _ => {
             let id = Some(id.ok_or_else(|| anyhow!("the argument 'id' is required"))?);

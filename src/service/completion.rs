@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::inspect::list;
+use super::inspect::list::{self, ListRequest};
 use super::repository::Repository;
 use crate::git::Repo;
 use crate::model::observer::Silent;
@@ -51,13 +51,13 @@ fn sessions(repository: &Repository) -> Result<Vec<Candidate>> {
 }
 
 fn checkpoints(repository: &Repository) -> Result<Vec<Candidate>> {
-    let request = list::Options {
-        limit: MAX_CHECKPOINTS,
+    let request = ListRequest {
+        limit: Some(MAX_CHECKPOINTS),
         steps: true,
         ..Default::default()
     };
     let mut candidates = sessions(repository)?;
-    for row in list::list(&repository.workspace, &request)? {
+    for row in list::list(repository, request)?.rows {
         let checkpoint = row.checkpoint;
         if let Some(label) = &checkpoint.label {
             candidates.push(Candidate {

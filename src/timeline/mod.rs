@@ -5,6 +5,7 @@ pub mod divergence;
 pub mod lineage;
 pub mod overlap;
 pub mod retention;
+pub mod rows;
 pub mod spans;
 #[cfg(test)]
 pub mod testing;

@@ -1,8 +1,10 @@
+//! `brief`.
+
 use anyhow::Result;
 
 use crate::cli::completion;
 use crate::cli::context::Context;
-use crate::service::inspect::brief;
+use crate::service::inspect::brief::{self, BriefRequest};
 
 /// Print what an agent needs to go on with its task
 ///
@@ -20,10 +22,10 @@ pub struct Brief {
 
 impl Brief {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let briefing = brief::briefing(&workspace, &workspace.resolve(self.id.as_deref())?)?;
-        cx.report(cx.out(Some(&workspace.repo)), &briefing, |out, briefing| {
-            out.line(briefing.text.trim_end())
+        let repository = cx.repository()?;
+        let report = brief::brief(&repository, BriefRequest { id: self.id })?;
+        cx.report(cx.output(&repository), &report, |out, report| {
+            out.line(report.text.trim_end())
         })
     }
 }

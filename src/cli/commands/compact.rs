@@ -1,17 +1,16 @@
+//! `compact`.
+
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
-use crate::cli::{completion, input, render};
-use crate::model::Observer;
-use crate::model::note::MAIN;
-use crate::model::text::{count, one_line};
-use crate::service::inspect::history;
-use crate::service::inspect::history::HistoryTurn;
-use crate::service::inspect::history::Role;
-use crate::service::save::compact;
+use crate::cli::output::{Out, spans};
+use crate::cli::{input, render};
+use crate::model::text::count;
+use crate::service::save::compact::{self, CompactReport, CompactRequest};
+
+const MAX_SUMMARY_SIZE: u64 = 4 << 20;
 
 /// Fold a conversation into a summary
 ///
@@ -29,45 +28,43 @@ pub struct Compact {
 
 impl Compact {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let report =
-            compact::compact(&workspace, &input::text(&self.summary, "summary", 4 << 20)?)?;
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            let folded = &report.folded;
-            out.line(spans![
-                "Folded ",
-                count(folded.folded_turns, "turn"),
-                " (",
-                count(folded.folded_messages, "message"),
-                ") into the summary in ",
-                render::id(&report.checkpoint)
-            ])?;
-            let kept = [
-                (folded.kept_system_messages > 0).then(|| "the system prompt".to_owned()),
-                folded.kept_task.then(|| "the task".to_owned()),
-                (folded.kept_messages > 0).then(|| {
-                    format!(
-                        "the turn in flight ({})",
-                        count(folded.kept_messages, "message")
-                    )
-                }),
-                (report.redacted > 0).then(|| {
-                    format!(
-                        "the summary with {} redacted",
-                        count(report.redacted, "value")
-                    )
-                }),
-            ];
-            let kept = kept.into_iter().flatten().collect::<Vec<_>>().join(", ");
-            out.line(format!(
-                "Kept {}",
-                if kept.is_empty() {
-                    "only the summary"
-                } else {
-                    &kept
-                }
-            ))?;
-            out.line("To get the new list of messages: git checkpoint show --conversation")
-        })
+        let repository = cx.repository()?;
+        let summary = input::text(&self.summary, "summary", MAX_SUMMARY_SIZE)?;
+        let report = compact::compact(&repository, CompactRequest { summary })?;
+        cx.report(cx.output(&repository), &report, describe)
     }
+}
+
+fn describe(out: &mut Out, report: &CompactReport) -> Result<()> {
+    let turns = count(report.folded.folded_turns, "turn");
+    let messages = count(report.folded.folded_messages, "message");
+    out.line(spans![
+        format!("Folded {turns} ({messages}) into the summary in "),
+        render::id(&report.checkpoint),
+    ])?;
+    out.line(format!("Kept {}", what_was_kept(report)))?;
+    out.line("To get the new list of messages: git checkpoint show --conversation")
+}
+
+fn what_was_kept(report: &CompactReport) -> String {
+    let folded = &report.folded;
+    let mut kept = Vec::new();
+    if folded.kept_system_messages > 0 {
+        kept.push("the system prompt".to_owned());
+    }
+    if folded.kept_task {
+        kept.push("the task".to_owned());
+    }
+    if folded.kept_messages > 0 {
+        let messages = count(folded.kept_messages, "message");
+        kept.push(format!("the turn in flight ({messages})"));
+    }
+    if report.redacted > 0 {
+        let values = count(report.redacted, "value");
+        kept.push(format!("the summary with {values} redacted"));
+    }
+    if kept.is_empty() {
+        return "only the summary".to_owned();
+    }
+    kept.join(", ")
 }

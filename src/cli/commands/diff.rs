@@ -1,12 +1,13 @@
+//! `diff`.
+
 use std::ffi::OsString;
 
 use anyhow::Result;
 
+use crate::cli::completion;
 use crate::cli::context::Context;
-use crate::cli::{completion, render};
-use crate::git::patch::PatchStyle;
-use crate::model::Checkpoint;
-use crate::service::inspect::diff;
+use crate::cli::render::PatchPrinter;
+use crate::service::inspect::diff::{self, DiffRequest, PatchStyle};
 
 /// Show what a checkpoint changed, or compare two
 ///
@@ -43,45 +44,44 @@ pub struct Diff {
 
 impl Diff {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let (repo, paths) = (&workspace.repo, workspace.repo.pathspec(&self.paths)?);
-        let comparison = diff::compare(
-            &workspace,
-            self.id.as_deref(),
-            self.other.as_deref(),
-            self.worktree,
-        )?;
-        let mut out = cx.paged(repo);
-        let style = match (self.stat, self.name_status) {
-            (true, _) => PatchStyle::Stat,
-            (_, true) if self.nul => PatchStyle::NameStatusNul,
-            (_, true) => PatchStyle::NameStatus,
-            _ if out.is_terminal && !cx.global.json => PatchStyle::Readable,
-            _ => PatchStyle::Appliable,
+        let repository = cx.repository()?;
+        let mut unpaged = cx.output(&repository);
+        let is_for_a_person = unpaged.is_terminal && !cx.global.json;
+        let style = match self.summary_style() {
+            Some(style) => style,
+            None if is_for_a_person => PatchStyle::Readable,
+            None => PatchStyle::Appliable,
+        };
+        let request = DiffRequest {
+            id: self.id,
+            other: self.other,
+            worktree: self.worktree,
+            paths: self.paths,
+            style,
+            max_patch_size: None,
         };
         if cx.global.json {
-            let patch = (style == PatchStyle::Appliable)
-                .then(|| {
-                    comparison
-                        .objects()
-                        .patch_text(comparison.trees, style, &paths, usize::MAX)
-                })
-                .transpose()?;
-            out.json(&serde_json::json!({
-                "from": comparison.from.as_ref().map(Checkpoint::id),
-                "to": comparison.to.as_ref().map(Checkpoint::id),
-                "files": comparison.files(&workspace, &paths)?,
-                "patch": patch.map(|(text, _)| text),
-            }))?;
-        } else {
-            render::patch(
-                &mut out,
-                comparison.objects(),
-                comparison.trees,
-                style,
-                &paths,
-            )?;
+            unpaged.json(&diff::diff(&repository, request)?)?;
+            return unpaged.finish();
         }
+
+        let patch = diff::patch(&repository, request)?;
+        let mut out = cx.paged_output(&repository);
+        let mut printer = PatchPrinter::default();
+        patch.for_each_line(&mut |line| printer.print(&mut out, line))?;
         out.finish()
+    }
+
+    /// The style that the options ask for in the place of a patch.
+    fn summary_style(&self) -> Option<PatchStyle> {
+        if self.stat {
+            Some(PatchStyle::Stat)
+        } else if self.name_status && self.nul {
+            Some(PatchStyle::NameStatusNul)
+        } else if self.name_status {
+            Some(PatchStyle::NameStatus)
+        } else {
+            None
+        }
     }
 }

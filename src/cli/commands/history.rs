@@ -1,16 +1,19 @@
-use std::path::PathBuf;
+//! `history`.
 
 use anyhow::Result;
 
+use crate::cli::completion;
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
-use crate::cli::{completion, input, render};
-use crate::model::Observer;
 use crate::model::note::MAIN;
 use crate::model::text::{count, one_line};
-use crate::service::inspect::history;
-use crate::service::inspect::history::HistoryTurn;
-use crate::service::inspect::history::Role;
+use crate::service::inspect::history::{
+    self, HistoryReport, HistoryRequest, HistoryTurn, Message, Role, Turn,
+};
+
+const PROMPT_WIDTH: usize = 50;
+const TOOLS_WIDTH: usize = 30;
+const ANSWER_WIDTH: usize = 40;
 
 /// List a conversation's turns, or read one
 ///
@@ -35,77 +38,80 @@ pub struct History {
 
 impl History {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let (repo, at) = (&workspace.repo, workspace.resolve(self.at.as_deref())?);
-        if let Some(typed) = &self.turn {
-            let turn = history::turn(repo, &at, &self.conversation, typed)?;
-            return cx.report(cx.paged(repo), &turn, describe_turn);
-        }
-        let row = |HistoryTurn {
-                       turn, checkpoint, ..
-                   }: &HistoryTurn| {
-            let mut happened = Vec::from_iter((turn.tool_calls > 0).then(|| {
-                Line::from(format!(
-                    "{} ({})",
-                    count(turn.tool_calls, "tool call"),
-                    one_line(&turn.tools_used.join(", "), 30)
-                ))
-            }));
-            happened.push(
-                turn.answer
-                    .as_ref()
-                    .map_or(paint(Tone::Removed, "unfinished"), |answer| {
-                        one_line(answer, 40).into()
-                    }),
-            );
-            happened.extend(turn.compacted.then(|| paint(Tone::Accent, "compacted")));
-            cells![
-                turn.number.to_string(),
-                paint(Tone::Id, checkpoint.as_deref().unwrap_or_default()),
-                one_line(&turn.prompt, 50),
-                Line::join(happened, "; "),
-            ]
+        let repository = cx.repository()?;
+        let request = HistoryRequest {
+            turn: self.turn,
+            at: self.at,
+            conversation: Some(self.conversation),
         };
-        let turns = history::turns_of(repo, &at, &self.conversation)?;
-        cx.report(cx.paged(repo), &turns, |out, turns| {
-            if turns.is_empty() {
-                out.line("The conversation has no turns yet.")
-            } else {
-                out.table(turns.iter().map(row))
-            }
-        })
+        let report = history::history(&repository, request)?;
+        cx.report(cx.paged_output(&repository), &report, describe)
     }
 }
 
-fn describe_turn(
-    out: &mut Out,
-    HistoryTurn {
-        turn,
-        checkpoint,
-        messages,
-        ..
-    }: &HistoryTurn,
-) -> Result<()> {
-    let state = if turn.finished { "" } else { ", unfinished" };
-    out.line(spans![
-        format!("Turn {} (", turn.number),
-        paint(Tone::Id, checkpoint.as_deref().unwrap_or_default()),
-        state,
-        ")"
-    ])?;
-    for message in messages.iter().flatten() {
-        let heading = match (message.role, &message.tool) {
-            (Role::User, _) => paint(Tone::Strong, "User:"),
-            (Role::Assistant, _) => paint(Tone::Strong, "Assistant:"),
-            (_, Some(tool)) => paint(Tone::Accent, format!("Call {tool}:")),
-            (Role::Compaction, _) => paint(Tone::Faint, "The context was compacted here."),
-            _ => paint(Tone::Faint, "Result:"),
-        };
-        out.line(spans!["\n", heading])?;
-        message
-            .text
-            .lines()
-            .try_for_each(|line| out.line(format!("    {line}").trim_end()))?;
+fn describe(out: &mut Out, report: &HistoryReport) -> Result<()> {
+    match report {
+        HistoryReport::Turn(turn) => describe_turn(out, turn),
+        HistoryReport::Turns(turns) if turns.is_empty() => {
+            out.line("The conversation has no turns yet.")
+        }
+        HistoryReport::Turns(turns) => out.table(turns.iter().map(table_row)),
+    }
+}
+
+fn table_row(saved: &HistoryTurn) -> Vec<Line> {
+    cells![
+        saved.turn.number.to_string(),
+        paint(Tone::Id, &saved.checkpoint),
+        one_line(&saved.turn.prompt, PROMPT_WIDTH),
+        what_happened(&saved.turn),
+    ]
+}
+
+fn what_happened(turn: &Turn) -> Line {
+    let mut parts: Vec<Line> = Vec::new();
+    if turn.tool_calls > 0 {
+        let calls = count(turn.tool_calls, "tool call");
+        let tools = one_line(&turn.tools_used.join(", "), TOOLS_WIDTH);
+        parts.push(format!("{calls} ({tools})").into());
+    }
+    match &turn.answer {
+        Some(answer) => parts.push(one_line(answer, ANSWER_WIDTH).into()),
+        None => parts.push(paint(Tone::Removed, "unfinished")),
+    }
+    if turn.compacted {
+        parts.push(paint(Tone::Accent, "compacted"));
+    }
+    Line::join(parts, "; ")
+}
+
+fn describe_turn(out: &mut Out, saved: &HistoryTurn) -> Result<()> {
+    let number = saved.turn.number;
+    let checkpoint = paint(Tone::Id, &saved.checkpoint);
+    let state = if saved.turn.finished {
+        ""
+    } else {
+        ", unfinished"
+    };
+    out.line(spans![format!("Turn {number} ("), checkpoint, state, ")"])?;
+    for message in saved.messages.iter().flatten() {
+        out.line(spans!["\n", heading(message)])?;
+        for line in message.text.lines() {
+            out.line(format!("    {line}").trim_end())?;
+        }
     }
     Ok(())
+}
+
+fn heading(message: &Message) -> Line {
+    match message.role {
+        Role::User => paint(Tone::Strong, "User:"),
+        Role::Assistant => paint(Tone::Strong, "Assistant:"),
+        Role::ToolCall => {
+            let tool = message.tool.as_deref().unwrap_or_default();
+            paint(Tone::Accent, format!("Call {tool}:"))
+        }
+        Role::ToolResult => paint(Tone::Faint, "Result:"),
+        Role::Compaction => paint(Tone::Faint, "The context was compacted here."),
+    }
 }

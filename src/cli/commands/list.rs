@@ -1,3 +1,5 @@
+//! `list`.
+
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -5,14 +7,10 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Tone, cells, paint, spans};
 use crate::cli::render;
-use crate::git::date::parse as parse_time;
-use crate::model::text::{count, one_line};
-use crate::service::inspect::list;
-use crate::service::inspect::list::Listed;
-use crate::service::inspect::sessions;
-use crate::service::inspect::sessions::Session;
+use crate::model::text::one_line;
+use crate::service::inspect::list::{self, ListRequest, ListRow, Sessions};
 
-const NONE_YET: &str = "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
+const SUMMARY_WIDTH: usize = 72;
 
 /// List checkpoints, newest first
 ///
@@ -40,54 +38,45 @@ pub struct List {
 
 impl List {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let mut workspace = cx.workspace()?;
-        let only = cx.global.session.first().cloned();
-        let since = self.since.as_deref().map(parse_time).transpose()?;
-        let options = list::Options {
-            limit: self.max_count,
-            since,
-            steps: self.steps,
-            paths: workspace.repo.pathspec(&self.paths)?,
-            session: only,
+        let repository = cx.repository()?;
+        let is_filtered = self.since.is_some() || !self.paths.is_empty() || self.max_count == 0;
+        // Only the option narrows the list. A session that the environment names does not.
+        let sessions = match cx.global.session.first() {
+            Some(name) => Sessions::Named(name.clone()),
+            None => Sessions::All,
         };
-        workspace.requested.take_if(|name| name.contains('/'));
-        let rows = list::list(&workspace, &options)?;
-        cx.report(cx.paged(&workspace.repo), &rows, |out, rows| {
-            match rows.is_empty() {
-                true if since.is_some() || !self.paths.is_empty() || self.max_count == 0 => {
-                    out.line("No checkpoint matches.")
-                }
-                true => out.line(NONE_YET),
-                false => out.table(rows.iter().map(row)),
+        let request = ListRequest {
+            sessions,
+            limit: Some(self.max_count),
+            since: self.since,
+            steps: self.steps,
+            paths: self.paths,
+        };
+        let report = list::list(&repository, request)?;
+        cx.report(cx.paged_output(&repository), &report, |out, report| {
+            if !report.rows.is_empty() {
+                out.table(report.rows.iter().map(table_row))
+            } else if is_filtered {
+                out.line("No checkpoint matches.")
+            } else {
+                out.line(render::NO_CHECKPOINTS)
             }
         })
     }
 }
 
-fn row(
-    Listed {
-        checkpoint,
-        position,
-    }: &Listed,
-) -> Vec<Line> {
-    let label = checkpoint
-        .label
-        .as_ref()
-        .map(|label| paint(Tone::Accent, format!("({label}) ")))
-        .unwrap_or_default();
+fn table_row(row: &ListRow) -> Vec<Line> {
+    let checkpoint = &row.checkpoint;
+    let mut summary = Line::default();
+    if let Some(label) = &checkpoint.label {
+        summary.push(paint(Tone::Accent, format!("({label}) ")));
+    }
+    summary.push(one_line(&checkpoint.summary, SUMMARY_WIDTH));
     cells![
-        spans![
-            if *position {
-                paint(Tone::Added, '*')
-            } else {
-                " ".into()
-            },
-            " ",
-            render::id(checkpoint)
-        ],
+        spans![render::star(row.position), " ", render::id(checkpoint)],
         paint(Tone::Faint, render::age(checkpoint.time)),
-        checkpoint.kind.as_str().to_owned(),
-        spans![label, one_line(&checkpoint.summary, 72)],
+        checkpoint.kind.as_str(),
+        summary,
         render::changes(&checkpoint.changes),
     ]
 }

@@ -1,17 +1,13 @@
-use std::path::PathBuf;
+//! `rewind`.
 
 use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
-use crate::cli::{completion, input, render};
+use crate::cli::output::{Out, spans};
+use crate::cli::render;
 use crate::model::Observer;
-use crate::model::note::MAIN;
-use crate::model::text::{count, one_line};
-use crate::service::inspect::history;
-use crate::service::inspect::history::HistoryTurn;
-use crate::service::inspect::history::Role;
-use crate::service::save::rewind;
+use crate::model::text::count;
+use crate::service::save::rewind::{self, RewindReport, RewindRequest};
 
 /// Make the conversation end at an earlier turn
 ///
@@ -29,47 +25,50 @@ pub struct Rewind {
 
 impl Rewind {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let report = rewind::rewind(&workspace, self.turn.as_deref())?;
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            let Some(checkpoint) = &report.checkpoint else {
-                return out.line(format!(
-                    "The conversation ends at turn {}; nothing was dropped",
-                    report.turn
-                ));
-            };
-            out.line(spans![
-                format!("Rewound to turn {} in ", report.turn),
-                render::id(checkpoint),
-                ", dropping ",
-                count(report.dropped_turns, "turn"),
-                "; no file was changed"
-            ])?;
-            out.line(format!(
-                "To go on from there: git checkpoint {}",
-                if report.agent.is_some() {
-                    "resume"
-                } else {
-                    "show --conversation"
-                }
-            ))?;
-            out.line(format!(
-                "To reverse this: git checkpoint restore {} --only conversation",
-                report.previous
-            ))
-        })?;
-        if !report.finished && report.turn > 0 {
-            cx.terminal.notice(&format!(
-                "turn {} is unfinished: it has no answer",
-                report.turn
-            ));
-            if report.turn > 1 {
-                cx.terminal.hint(&format!(
-                    "'git checkpoint rewind {}' drops it",
-                    report.turn - 1
-                ));
-            }
+        let repository = cx.repository()?;
+        let report = rewind::rewind(&repository, RewindRequest { turn: self.turn })?;
+        cx.report(cx.output(&repository), &report, describe)?;
+        if !report.finished {
+            warn_of_unfinished_turn(cx, report.turn);
         }
         Ok(())
+    }
+}
+
+fn describe(out: &mut Out, report: &RewindReport) -> Result<()> {
+    let turn = report.turn;
+    let Some(checkpoint) = &report.checkpoint else {
+        return out.line(format!(
+            "The conversation ends at turn {turn}; nothing was dropped"
+        ));
+    };
+    let dropped = count(report.dropped_turns, "turn");
+    out.line(spans![
+        format!("Rewound to turn {turn} in "),
+        render::id(checkpoint),
+        format!(", dropping {dropped}; no file was changed"),
+    ])?;
+    let next_command = if report.agent.is_some() {
+        "resume"
+    } else {
+        "show --conversation"
+    };
+    out.line(format!(
+        "To go on from there: git checkpoint {next_command}"
+    ))?;
+    out.line(format!(
+        "To reverse this: git checkpoint restore {} --only conversation",
+        report.previous
+    ))
+}
+
+fn warn_of_unfinished_turn(cx: &Context, turn: u64) {
+    if turn > 0 {
+        cx.terminal
+            .notice(&format!("turn {turn} is unfinished: it has no answer"));
+    }
+    if turn > 1 {
+        cx.terminal
+            .hint(&format!("'git checkpoint rewind {}' drops it", turn - 1));
     }
 }

@@ -1,12 +1,18 @@
+//! `show`.
+
 use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::{Out, Tone, cells, paint, spans};
+use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
 use crate::cli::{completion, render};
+use crate::model::Kind;
+use crate::model::checkpoint::rfc3339;
 use crate::model::note::MAIN;
-use crate::model::text::{count, one_line};
-use crate::service::inspect::show;
-use crate::service::inspect::show::ShowReport;
+use crate::model::text::one_line;
+use crate::service::inspect::conversation::{self, ConversationRequest};
+use crate::service::inspect::show::{self, ConversationOutline, ShowReport, ShowRequest};
+
+const VALUE_WIDTH: usize = 200;
 
 /// Show one checkpoint, or its conversation
 ///
@@ -27,131 +33,117 @@ pub struct Show {
 
 impl Show {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let (repo, checkpoint) = (&workspace.repo, workspace.resolve(self.id.as_deref())?);
-        let Some(name) = self.conversation else {
-            return cx.report(cx.paged(repo), &show::show(repo, &checkpoint)?, describe);
-        };
-        let mut conversation = show::conversation_of(repo, &checkpoint, &name)?;
-        let mut out = cx.paged(repo);
-        if cx.global.json && !conversation.layout.document {
-            // JSON Lines are many documents, and --json promises one.
-            conversation.layout = crate::model::conversation::Layout {
-                document: true,
-                ..Default::default()
-            };
-            out.json_part("[")?;
-            show::write_conversation(repo, &conversation, &mut out.exact())?;
-            out.json_part("]\n")?;
-        } else {
-            show::write_conversation(repo, &conversation, &mut out.exact())?;
+        let repository = cx.repository()?;
+        if self.conversation.is_none() {
+            let report = show::show(&repository, ShowRequest { id: self.id })?;
+            return cx.report(cx.paged_output(&repository), &report, describe);
         }
+        let request = ConversationRequest {
+            id: self.id,
+            name: self.conversation,
+            one_document: cx.global.json,
+        };
+        let conversation = conversation::conversation(&repository, request)?;
+        let mut out = cx.paged_output(&repository);
+        conversation.write_to(&mut out.exact())?;
         out.finish()
     }
 }
 
-fn describe(out: &mut Out, shown: &ShowReport) -> Result<()> {
-    let checkpoint = &shown.checkpoint;
-    let label = checkpoint
-        .label
-        .as_ref()
-        .map(|label| paint(Tone::Accent, format!(" ({label})")))
-        .unwrap_or_default();
-    out.line(spans!["checkpoint ", render::id(checkpoint), label])?;
-    let conversations = shown.conversations.iter().map(|(name, one)| {
-        let work = format!(
-            "{}, {}, {}",
-            one.format,
-            count(one.turns, "turn"),
-            count(one.tool_calls, "tool call")
-        );
-        (
-            "Conversation",
-            Some(if name == MAIN {
-                work
-            } else {
-                format!("{name}: {work}")
-            }),
-        )
-    });
-    let tokens = |usage: &crate::model::Usage| Some(usage.to_string());
-    let fields = [
-        ("Commit", Some(checkpoint.commit.to_string())),
-        (
-            "Date",
-            Some(format!(
-                "{} ({})",
-                crate::model::checkpoint::rfc3339(checkpoint.time.truncate_to_second()),
-                render::age(checkpoint.time)
-            )),
-        ),
-        ("Kind", Some(checkpoint.kind.as_str().to_owned())),
-        ("Base", Some(checkpoint.head.to_string())),
-        ("Forked from", shown.parent.clone()),
-        ("Model", shown.model.clone()),
-        ("System prompt", shown.system_prompt_hash.clone()),
-        ("Tools", Some(shown.tools_used.join(", "))),
-        ("Tokens", tokens(&shown.usage)),
-        ("Session tokens", tokens(&shown.total_usage)),
-        (
-            "Context",
-            shown
-                .context
-                .as_ref()
-                .and_then(|sample| sample.used_percentage)
-                .map(|percent| format!("{percent:.0}% full")),
-        ),
-        (
-            "Task",
-            shown
-                .task
-                .as_ref()
-                .map(|task| format!("{} ({})", task.task, task.status)),
-        ),
-    ];
-    let given = fields
-        .into_iter()
-        .chain(conversations)
-        .filter_map(|(name, value)| Some((name, value.filter(|value| !value.is_empty())?)));
-    out.table(given.map(|(name, value)| cells![format!("{name}:"), one_line(&value, 200)]))?;
+fn describe(out: &mut Out, report: &ShowReport) -> Result<()> {
+    let mut title = spans!["checkpoint ", render::id(&report.checkpoint)];
+    if let Some(label) = &report.checkpoint.label {
+        title.push(paint(Tone::Accent, format!(" ({label})")));
+    }
+    out.line(title)?;
+    out.table(field_rows(report))?;
     out.line("")?;
-    let message = shown.message.as_ref().or(shown
-        .prompt
-        .as_ref()
-        .filter(|_| checkpoint.kind == crate::model::Kind::TURN));
-    message
-        .unwrap_or(&checkpoint.summary)
-        .lines()
-        .try_for_each(|line| out.line(format!("    {line}")))?;
-    render::section(
-        out,
-        "\nNote:",
-        shown
-            .note
-            .iter()
-            .flat_map(|note| note.lines())
-            .map(str::to_owned)
-            .collect(),
-    )?;
-    render::section(
-        out,
-        "\nFiles changed:",
-        shown
-            .files_changed
-            .iter()
-            .map(|path| out.path(path))
-            .collect(),
-    )?;
-    let nested = shown
-        .nested
-        .iter()
-        .filter(|nested| nested.uncommitted)
-        .map(|nested| out.path(&nested.path));
-    render::section(
-        out,
-        "\nNested repositories with uncommitted work, checkpointed there:",
-        nested.collect(),
-    )?;
-    render::reasons(out, "\nOmitted:", &shown.omitted)?;
-    render::reasons(out, "\nRescued:", &shown.rescued)
+    for line in message(report).lines() {
+        out.line(format!("    {line}"))?;
+    }
+    if let Some(note) = &report.note {
+        render::section(out, "\nNote:", note.lines().collect())?;
+    }
+    describe_paths(out, report)
+}
+
+/// A row for each field that has a value.
+fn field_rows(report: &ShowReport) -> Vec<Vec<Line>> {
+    let mut rows = Vec::new();
+    let mut add = |name: &str, value: &str| {
+        if !value.is_empty() {
+            rows.push(cells![format!("{name}:"), one_line(value, VALUE_WIDTH)]);
+        }
+    };
+    let checkpoint = &report.checkpoint;
+    let date = rfc3339(checkpoint.time.truncate_to_second());
+    add("Commit", &checkpoint.commit.to_string());
+    add(
+        "Date",
+        &format!("{date} ({})", render::age(checkpoint.time)),
+    );
+    add("Kind", checkpoint.kind.as_str());
+    add("Base", &checkpoint.head.to_string());
+    if let Some(parent) = &report.parent {
+        add("Forked from", parent);
+    }
+    if let Some(model) = &report.model {
+        add("Model", model);
+    }
+    if let Some(hash) = &report.system_prompt_hash {
+        add("System prompt", hash);
+    }
+    add("Tools", &report.tools_used.join(", "));
+    add("Tokens", &report.usage.to_string());
+    add("Session tokens", &report.total_usage.to_string());
+    if let Some(sample) = &report.context
+        && let Some(percentage) = sample.used_percentage
+    {
+        add("Context", &format!("{percentage:.0}% full"));
+    }
+    if let Some(task) = &report.task {
+        add("Task", &format!("{} ({})", task.task, task.status));
+    }
+    for (name, outline) in &report.conversations {
+        add("Conversation", &describe_conversation(name, outline));
+    }
+    rows
+}
+
+fn describe_conversation(name: &str, outline: &ConversationOutline) -> String {
+    let work = render::work(outline.turns, outline.tool_calls);
+    if name == MAIN {
+        format!("{}, {work}", outline.format)
+    } else {
+        format!("{name}: {}, {work}", outline.format)
+    }
+}
+
+/// The fullest text that the summary stands for.
+fn message(report: &ShowReport) -> &str {
+    if let Some(message) = &report.message {
+        return message;
+    }
+    if report.checkpoint.kind == Kind::TURN
+        && let Some(prompt) = &report.prompt
+    {
+        return prompt;
+    }
+    &report.checkpoint.summary
+}
+
+fn describe_paths(out: &mut Out, report: &ShowReport) -> Result<()> {
+    let changed = report.files_changed.iter().map(|path| out.path(path));
+    render::section(out, "\nFiles changed:", changed.collect())?;
+
+    let mut uncommitted = Vec::new();
+    for nested in &report.nested {
+        if nested.uncommitted {
+            uncommitted.push(out.path(&nested.path));
+        }
+    }
+    let heading = "\nNested repositories with uncommitted work, checkpointed there:";
+    render::section(out, heading, uncommitted)?;
+    render::reasons(out, "\nOmitted:", &report.omitted)?;
+    render::reasons(out, "\nRescued:", &report.rescued)
 }

@@ -1,16 +1,13 @@
+//! `status`.
+
 use anyhow::Result;
-use serde::Serialize;
 
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::render;
-use crate::git::date::parse as parse_time;
-use crate::model::text::{count, size};
-use crate::service::inspect::status;
-use crate::service::setup::hooks::{self, HookHealth as Health, HookRun as Outcome};
-
-/// Past this, `status` says how to free space.
-const LARGE: u64 = 1 << 30;
+use crate::model::text::size;
+use crate::service::inspect::status::{self, StatusReport};
+use crate::service::setup::hooks::{HookHealth, HookRun};
 
 /// Show the current session and what is unsaved
 ///
@@ -21,153 +18,129 @@ const LARGE: u64 = 1 << 30;
   git checkpoint status")]
 pub struct Status {}
 
-#[derive(Serialize)]
-struct Report {
-    #[serde(flatten)]
-    status: status::Status,
-    hooks: Vec<Health>,
-}
-
 impl Status {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let report = Report {
-            status: status::status(&workspace)?,
-            hooks: hooks::health(&workspace.repo),
-        };
-        cx.report(cx.out(Some(&workspace.repo)), &report, |out, report| {
-            describe(out, report, workspace.repo.has_workdir())
-        })?;
-        if report.status.disk_bytes.is_some_and(|bytes| bytes > LARGE) {
-            cx.terminal
-                .hint("to free space: 'git checkpoint prune --older-than 30d', then 'git gc'");
-        }
-        if report.status.rescued_bytes > LARGE {
-            cx.terminal
-                .hint("'git checkpoint prune --rescued' deletes the rescued files");
-        }
-        if report.hooks.iter().any(|hooks| hooks.failing().is_some()) {
-            cx.terminal.hint(&format!(
-                "the hooks' failures are in {}",
-                workspace.repo.paths().hook_log().display()
-            ));
-        }
+        let repository = cx.repository()?;
+        let report = status::status(&repository)?;
+        cx.report(cx.output(&repository), &report, describe)?;
+        give_hints(cx, &report);
         Ok(())
     }
 }
 
-fn describe(out: &mut Out, Report { status, hooks }: &Report, has_files: bool) -> Result<()> {
-    match &status.newest {
-        Some(newest) => {
-            out.line(spans!["On session ", paint(Tone::Id, &newest.session)])?;
-            out.line(spans![
-                "Newest checkpoint: ",
-                render::id(newest),
-                ", ",
-                render::age(newest.time),
-                ": ",
-                &newest.summary
-            ])?;
-        }
-        None => {
-            out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?
-        }
+fn give_hints(cx: &Context, report: &StatusReport) {
+    let terminal = &cx.terminal;
+    if report.checkpoints_are_large() {
+        terminal.hint("to free space: 'git checkpoint prune --older-than 30d', then 'git gc'");
     }
-    if !status.enabled {
+    if report.rescued_files_are_large() {
+        terminal.hint("'git checkpoint prune --rescued' deletes the rescued files");
+    }
+    if let Some(hooks) = report.hooks.iter().find(|hooks| hooks.failing().is_some()) {
+        terminal.hint(&format!(
+            "the hooks' failures are in {}",
+            hooks.log.display()
+        ));
+    }
+}
+
+fn describe(out: &mut Out, report: &StatusReport) -> Result<()> {
+    describe_position(out, report)?;
+    describe_session(out, report)?;
+    if let Some(bytes @ 1..) = report.disk_bytes {
+        out.line(format!("Disk: checkpoints take {}", size(bytes)))?;
+    }
+    if report.rescued_bytes > 0 {
+        out.line(format!("Rescued files take {}", size(report.rescued_bytes)))?;
+    }
+    for hooks in &report.hooks {
+        out.line(describe_hooks(hooks))?;
+    }
+    describe_files(out, report)
+}
+
+fn describe_position(out: &mut Out, report: &StatusReport) -> Result<()> {
+    if let Some(newest) = &report.newest {
+        out.line(spans!["On session ", paint(Tone::Id, &newest.session)])?;
+        out.line(spans![
+            "Newest checkpoint: ",
+            render::id(newest),
+            format!(", {}: {}", render::age(newest.time), newest.summary),
+        ])?;
+    } else {
+        out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?;
+    }
+    if !report.enabled {
         out.line("Checkpoints are switched off by checkpoint.enabled")?;
     }
-    if let Some(position) = &status.position {
+    if let Some(position) = &report.position {
         out.line(spans![
             "Undo and redo have led to ",
             paint(Tone::Id, position)
         ])?;
     }
-    let mut facts = Vec::new();
-    facts.extend(
-        status
-            .remotes
-            .iter()
-            .map(|at| format!("Remote: {}", render::divergence(at))),
-    );
-    facts.extend(
-        status
-            .task
-            .as_ref()
-            .map(|task| format!("Task: {} ({})", task.task, task.status)),
-    );
-    facts.extend((status.turns > 0).then(|| {
-        format!(
-            "Conversation: {}, {}",
-            count(status.turns, "turn"),
-            count(status.tool_calls, "tool call")
-        )
-    }));
-    facts.extend(
-        (!status.total_usage.is_empty()).then(|| format!("Tokens: {}", status.total_usage)),
-    );
-    facts.extend(
-        status
-            .disk_bytes
-            .filter(|bytes| *bytes > 0)
-            .map(|bytes| format!("Disk: checkpoints take {}", size(bytes))),
-    );
-    facts.extend(
-        (status.rescued_bytes > 0)
-            .then(|| format!("Rescued files take {}", size(status.rescued_bytes))),
-    );
-    facts.iter().try_for_each(|fact| out.line(fact))?;
-    for health in hooks {
-        out.line(describe_hooks(health))?;
-    }
-    if status.unsaved.is_empty() && has_files {
-        out.line("\nNo unsaved changes")?;
-    }
-    let unsaved = status.unsaved.iter().map(|file| {
-        spans![
-            render::action(&serde_plain::to_string(&file.status).unwrap_or_default()),
-            " ",
-            out.path(&file.path)
-        ]
-    });
-    render::section(out, "\nUnsaved changes:", unsaved.collect())?;
-    render::reasons(out, "\nOmitted from checkpoints:", &status.omitted)
+    Ok(())
 }
 
-fn describe_hooks(hooks: &Health) -> Line {
-    let when = |outcome: &Outcome| {
-        format!(
-            "{} ({})",
-            parse_time(&outcome.at).map(render::age).unwrap_or_default(),
-            outcome.event
-        )
-    };
-    let mut parts = Vec::from_iter((!hooks.installed).then(|| "not installed".to_owned()));
-    parts.push(
-        hooks
-            .last_success
-            .as_ref()
-            .map_or("no success yet".to_owned(), |success| {
-                format!("last success {}", when(success))
-            }),
-    );
-    let mut parts = Vec::from_iter(parts.into_iter().map(Line::from));
-    parts.extend(hooks.last_failure.as_ref().map(|failure| {
+fn describe_session(out: &mut Out, report: &StatusReport) -> Result<()> {
+    for copy in &report.remotes {
+        out.line(format!("Remote: {}", render::divergence(copy)))?;
+    }
+    if let Some(task) = &report.task {
+        out.line(format!("Task: {} ({})", task.task, task.status))?;
+    }
+    if report.turns > 0 {
+        let work = render::work(report.turns, report.tool_calls);
+        out.line(format!("Conversation: {work}"))?;
+    }
+    if !report.total_usage.is_empty() {
+        out.line(format!("Tokens: {}", report.total_usage))?;
+    }
+    Ok(())
+}
+
+fn describe_files(out: &mut Out, report: &StatusReport) -> Result<()> {
+    if report.has_worktree && report.unsaved.is_empty() {
+        out.line("\nNo unsaved changes")?;
+    }
+    let mut lines = Vec::new();
+    for file in &report.unsaved {
+        lines.push(spans![
+            render::file_status(file.status),
+            " ",
+            out.path(&file.path)
+        ]);
+    }
+    render::section(out, "\nUnsaved changes:", lines)?;
+    render::reasons(out, "\nOmitted from checkpoints:", &report.omitted)
+}
+
+fn describe_hooks(hooks: &HookHealth) -> Line {
+    let mut line = Line::from(format!("Hooks of {}: ", hooks.agent));
+    if !hooks.installed {
+        line.push("not installed; ");
+    }
+    match &hooks.last_success {
+        Some(success) => line.push(format!("last success {}", when(success))),
+        None => line.push("no success yet"),
+    }
+    if let Some(failure) = &hooks.last_failure {
         let tone = if hooks.failing().is_some() {
             Tone::Removed
         } else {
             Tone::Faint
         };
-        paint(
+        let error = failure.error.as_deref().unwrap_or_default();
+        line.push("; ");
+        line.push(paint(
             tone,
-            format!(
-                "last failure {}: {}",
-                when(failure),
-                failure.error.as_deref().unwrap_or_default()
-            ),
-        )
-    }));
-    spans![
-        format!("Hooks of {}: ", hooks.agent),
-        Line::join(parts, "; ")
-    ]
+            format!("last failure {}: {error}", when(failure)),
+        ));
+    }
+    line
+}
+
+fn when(run: &HookRun) -> String {
+    let age = run.time().map(render::age).unwrap_or_default();
+    format!("{age} ({})", run.event)
 }

@@ -6,7 +6,10 @@ use crate::cli::output::{Line, Tone, paint, spans};
 use crate::model::checkpoint::now;
 use crate::model::text::count;
 use crate::model::{Changes, Checkpoint};
-use crate::service::inspect::sessions::AtRemote;
+use crate::service::inspect::sessions::{RemoteCopy, SyncState};
+
+/// What takes the place of an empty list of checkpoints or sessions.
+pub const NO_CHECKPOINTS: &str = "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
 
 const MINUTE: i64 = 60;
 const HOUR: i64 = 60 * MINUTE;
@@ -65,22 +68,28 @@ pub fn changes(changes: &Changes) -> Line {
     line
 }
 
+/// The size of a conversation, as in `2 turns, 5 tool calls`.
+pub fn work(turns: u64, tool_calls: u64) -> String {
+    format!(
+        "{}, {}",
+        count(turns, "turn"),
+        count(tool_calls, "tool call")
+    )
+}
+
 /// How a session compares with a remote's copy of it.
-pub fn divergence(copy: &AtRemote) -> String {
-    let AtRemote {
+pub fn divergence(copy: &RemoteCopy) -> String {
+    let RemoteCopy {
         remote,
+        state,
         ahead,
         behind,
-        ..
     } = copy;
-    match serde_plain::to_string(&copy.state)
-        .unwrap_or_default()
-        .as_str()
-    {
-        "diverged" => format!("diverged from {remote} ({ahead} ahead, {behind} behind)"),
-        "ahead" => format!("{ahead} ahead of {remote}"),
-        "behind" => format!("{behind} behind {remote}"),
-        "rewritten" => format!("differs from {remote} by a rewrite"),
-        _ => format!("up to date with {remote}"),
+    match state {
+        SyncState::UpToDate => format!("up to date with {remote}"),
+        SyncState::Ahead => format!("{ahead} ahead of {remote}"),
+        SyncState::Behind => format!("{behind} behind {remote}"),
+        SyncState::Diverged => format!("diverged from {remote} ({ahead} ahead, {behind} behind)"),
+        SyncState::Rewritten => format!("differs from {remote} by a rewrite"),
     }
 }

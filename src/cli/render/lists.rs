@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::model::note::Omission;
+use crate::service::inspect::diff::FileStatus;
+use crate::service::restore::FileAction;
 
 /// Past this many lines, a section ends with a count; `--json` has them all.
 const MAX_SECTION_LINES: usize = 50;
@@ -46,18 +48,30 @@ pub fn reasons(out: &mut Out, heading: impl Into<Line>, omissions: &[Omission]) 
     section(out, heading, lines)
 }
 
-/// What happened to a file, padded to go before its path. `action` is a word, or one of git's status letters.
-pub fn action(action: &str) -> Line {
-    let word = match action {
-        "A" => "added",
-        "D" => "removed",
-        "M" | "T" => "modified",
-        word => word,
+/// What happened to a file, padded to go before its path.
+pub fn action(action: FileAction) -> Line {
+    let tone = match action {
+        FileAction::Added => Tone::Added,
+        FileAction::Removed => Tone::Removed,
+        FileAction::Modified => Tone::Accent,
     };
-    let tone = match word {
-        "added" => Tone::Added,
-        "removed" => Tone::Removed,
-        _ => Tone::Accent,
-    };
-    paint(tone, format!("{word:8}"))
+    paint(tone, format!("{:8}", action.to_string()))
+}
+
+/// As `action`, for a file that differs between two states.
+pub fn file_status(status: FileStatus) -> Line {
+    action(match status {
+        FileStatus::Added => FileAction::Added,
+        FileStatus::Deleted => FileAction::Removed,
+        FileStatus::Modified | FileStatus::TypeChanged => FileAction::Modified,
+    })
+}
+
+/// The column that marks one row of a table.
+pub fn star(is_marked: bool) -> Line {
+    if is_marked {
+        paint(Tone::Added, '*')
+    } else {
+        Line::from(" ")
+    }
 }

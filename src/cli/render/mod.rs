@@ -6,8 +6,8 @@ mod patch;
 mod removal;
 mod restore;
 
-pub use checkpoint::{age, changes, created, divergence, headline, id};
-pub use lists::{action, listing, reasons, section};
-pub use patch::{PatchPrinter, patch};
+pub use checkpoint::{NO_CHECKPOINTS, age, changes, created, divergence, headline, id, work};
+pub use lists::{file_status, listing, reasons, section, star};
+pub use patch::PatchPrinter;
 pub use removal::{FREE_SPACE, removal};
 pub use restore::{continuation, outcome, restored};

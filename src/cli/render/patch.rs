@@ -4,18 +4,6 @@ use anyhow::Result;
 
 use crate::cli::output::{Out, Tone};
 
-/// Going away: pass `PatchPrinter::print` to service as the callback.
-pub fn patch(
-    out: &mut Out,
-    repo: &crate::git::ObjectBuffer,
-    trees: (gix::ObjectId, gix::ObjectId),
-    style: crate::git::patch::PatchStyle,
-    paths: &crate::git::pathspec::Pathspec,
-) -> Result<()> {
-    let mut printer = PatchPrinter::default();
-    repo.patch(trees, style, paths, &mut |line| printer.print(out, line))
-}
-
 /// Prints a patch line by line, and colours each line by its place in the patch.
 #[derive(Default)]
 pub struct PatchPrinter {

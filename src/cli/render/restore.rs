@@ -56,11 +56,7 @@ fn changed_files(out: &mut Out, report: &RestoreReport) -> Result<()> {
             .iter()
             .any(|failed| failed.path == change.path);
         if !has_failed {
-            lines.push(spans![
-                action(&change.action.to_string()),
-                " ",
-                out.path(&change.path)
-            ]);
+            lines.push(spans![action(change.action), " ", out.path(&change.path)]);
         }
     }
     section(out, "", lines)

@@ -1,128 +1,165 @@
-//! A conversation's turns: reading them, rewinding to one, and folding them into a summary.
+//! `history`: the turns of a conversation, each with the checkpoint that saved it.
 
 use anyhow::{Result, bail};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::show::{conversation_of, named_in};
+use super::conversation::conversation_of;
 use crate::agents;
 use crate::conversation::chunks::segments;
-use crate::conversation::edit;
-use crate::conversation::edit::{CompactOptions, Compaction, Folded};
 use crate::conversation::turns;
-pub use crate::conversation::turns::Role;
-use crate::conversation::turns::{Message, Turn};
-use crate::engine::Workspace;
-use crate::engine::{CheckpointBuilder, When};
+pub use crate::conversation::turns::{Message, Role, Turn};
 use crate::git::Repo;
 use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
-use crate::model::text::{count, one_line};
-use crate::model::{BlobId, Checkpoint, Kind, Scope, Usage, refuse};
-use crate::service::save::finish::finish;
-use crate::store;
+use crate::model::text::one_line;
+use crate::model::{Checkpoint, Error, ErrorKind};
+use crate::service::Repository;
 use crate::store::{Address, Notes};
+use crate::timeline::lineage::{Part, lineage};
 
-#[derive(Serialize)]
+/// How much of the user's text an error repeats.
+const QUOTED_LENGTH: usize = 40;
+
+#[derive(Clone, Default)]
+pub struct HistoryRequest {
+    /// A turn to read in full: its number, or `last`. `None` asks for the list of turns.
+    pub turn: Option<String>,
+    /// The checkpoint whose conversation it is; by default the newest.
+    pub at: Option<String>,
+    /// Which of its conversations; by default the main one.
+    pub conversation: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum HistoryReport {
+    /// Every turn in outline, oldest first.
+    Turns(Vec<HistoryTurn>),
+    /// The turn that was asked for, with its messages.
+    Turn(Box<HistoryTurn>),
+}
+
+/// A turn, and where it was saved.
+#[derive(Serialize, JsonSchema)]
 pub struct HistoryTurn {
     #[serde(flatten)]
     pub turn: Turn,
     /// The first checkpoint that has all of the turn.
-    pub checkpoint: Option<String>,
+    pub checkpoint: String,
     #[serde(skip)]
     pub checkpoint_number: u64,
+    /// Present only if this turn was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub messages: Option<Vec<Message>>,
 }
 
-pub fn turns_of(repo: &Repo, at: &Checkpoint, name: &str) -> Result<Vec<HistoryTurn>> {
-    let turns = turns::outline(
-        repo,
-        &agents::readers(),
-        &segments(repo, &conversation_of(repo, at, name)?)?,
-    )?;
-    let place = |turn| HistoryTurn {
-        turn,
-        checkpoint: Some(at.id()),
-        checkpoint_number: at.number,
-        messages: None,
+pub fn history(repository: &Repository, request: HistoryRequest) -> Result<HistoryReport> {
+    let repo = repository.repo();
+    let checkpoint = repository.workspace.resolve(request.at.as_deref())?;
+    let name = request.conversation.as_deref().unwrap_or(MAIN);
+    let mut turns = turns_of(repo, &checkpoint, name)?;
+    let Some(typed) = &request.turn else {
+        return Ok(HistoryReport::Turns(turns));
     };
-    let mut placed: Vec<HistoryTurn> = turns.into_iter().map(place).collect();
-    let notes = Notes::open(repo, &Address::of(at))?;
-    // Going back, a turn stays with the last checkpoint that had it, even if a rewound one had a turn of that number.
-    let (mut later, mut open) = (at.clone(), placed.len());
-    for earlier in
-        crate::timeline::lineage::lineage(repo, at, crate::timeline::lineage::Part::Conversation)
-    {
-        let Ok(note) = notes
-            .read(&earlier)
-            .inspect_err(|error| repo.observer.notice(&format!("{error:#}")))
-        else {
-            continue;
+    let numbers: Vec<u64> = turns.iter().map(|saved| saved.turn.number).collect();
+    let mut chosen = turns.swap_remove(find_turn(&numbers, typed)?);
+    let conversation = conversation_of(repo, &checkpoint, name)?;
+    chosen.messages = Some(messages_of(repo, &conversation, chosen.turn.number)?);
+    Ok(HistoryReport::Turn(Box::new(chosen)))
+}
+
+/// The turns of the conversation `name` as `checkpoint` has it, oldest first, without their messages.
+pub(in crate::service) fn turns_of(
+    repo: &Repo,
+    checkpoint: &Checkpoint,
+    name: &str,
+) -> Result<Vec<HistoryTurn>> {
+    let conversation = conversation_of(repo, checkpoint, name)?;
+    let segments = segments(repo, &conversation)?;
+    let mut unplaced = turns::outline(repo, &agents::readers(), &segments)?;
+    let notes = Notes::open(repo, &Address::of(checkpoint))?;
+
+    // Going back, a turn belongs to the last checkpoint passed before one that had not finished it. So it does not
+    // go to an older checkpoint that had another turn of that number before a rewind.
+    let mut placed = Vec::new();
+    let mut later = checkpoint.clone();
+    for earlier in lineage(repo, checkpoint, Part::Conversation) {
+        let note = match notes.read(&earlier) {
+            Ok(note) => note,
+            Err(error) => {
+                repo.observer.notice(&format!("{error:#}"));
+                continue;
+            }
         };
-        let finished = note
-            .conversations
-            .get(name)
-            .map_or(0, |one| one.turns().saturating_sub(one.stats.open.into()));
-        while let Some(turn) = placed[..open]
-            .last_mut()
-            .filter(|turn| turn.turn.number > finished)
-        {
-            (turn.checkpoint, turn.checkpoint_number, open) =
-                (Some(later.id()), later.number, open - 1);
+        let finished = note.conversations.get(name).map_or(0, finished_turns);
+        while let Some(turn) = unplaced.pop_if(|turn| turn.number > finished) {
+            placed.push(HistoryTurn::saved_in(turn, &later));
         }
         later = earlier;
-        if open == 0 {
+        if unplaced.is_empty() {
             break;
         }
     }
-    for turn in &mut placed[..open] {
-        (turn.checkpoint, turn.checkpoint_number) = (Some(later.id()), later.number);
+    // The oldest checkpoint had these already.
+    while let Some(turn) = unplaced.pop() {
+        placed.push(HistoryTurn::saved_in(turn, &later));
     }
+    placed.reverse();
     Ok(placed)
 }
 
-/// The place in `turns` of the one that the user typed.
-pub(in crate::service) fn pick<'a>(
-    mut turns: impl DoubleEndedIterator<Item = &'a Turn> + Clone,
-    typed: &str,
-) -> Result<usize> {
-    let last = turns.clone().next_back().map_or(0, |turn| turn.number);
+impl HistoryTurn {
+    fn saved_in(turn: Turn, checkpoint: &Checkpoint) -> Self {
+        Self {
+            turn,
+            checkpoint: checkpoint.id(),
+            checkpoint_number: checkpoint.number,
+            messages: None,
+        }
+    }
+}
+
+fn finished_turns(conversation: &Conversation) -> u64 {
+    if conversation.stats.open {
+        conversation.turns().saturating_sub(1)
+    } else {
+        conversation.turns()
+    }
+}
+
+fn messages_of(repo: &Repo, conversation: &Conversation, turn: u64) -> Result<Vec<Message>> {
+    let segments = segments(repo, conversation)?;
+    let mut messages = Vec::new();
+    turns::walk(repo, &agents::readers(), &segments, |position, event| {
+        if position.turn == turn
+            && let Some(message) = Message::of(event)
+        {
+            messages.push(message.with_short_target());
+        }
+        Ok(())
+    })?;
+    Ok(messages)
+}
+
+/// The index, in the `numbers` of a conversation's turns, of the one that the user `typed`: a number, or `last`.
+pub(in crate::service) fn find_turn(numbers: &[u64], typed: &str) -> Result<usize> {
+    let last = numbers.last().copied();
     let wanted = if typed == "last" {
-        Some(last)
+        last
     } else {
         typed.parse().ok()
     };
-    turns
-        .position(|turn| Some(turn.number) == wanted)
-        .ok_or_else(|| {
-            let range = if last == 0 {
-                "the conversation has no turns".to_owned()
-            } else {
-                format!("turns run from 1 to {last}")
-            };
-            refuse(format!("there is no turn {}: {range}", one_line(typed, 40)))
-                .hint("'git checkpoint history' lists them")
-                .into()
-        })
-}
-
-pub fn turn(repo: &Repo, at: &Checkpoint, name: &str, typed: &str) -> Result<HistoryTurn> {
-    let mut all = turns_of(repo, at, name)?;
-    let mut placed = all.swap_remove(pick(all.iter().map(|placed| &placed.turn), typed)?);
-    let mut messages = Vec::new();
-    turns::walk(
-        repo,
-        &agents::readers(),
-        &segments(repo, &conversation_of(repo, at, name)?)?,
-        |position, event| {
-            let _: () = messages.extend(
-                Message::of(event)
-                    .map(Message::with_short_target)
-                    .filter(|_| position.turn == placed.turn.number),
-            );
-            Ok(())
-        },
-    )?;
-    placed.messages = Some(messages);
-    Ok(placed)
+    if let Some(index) = numbers.iter().position(|number| Some(*number) == wanted) {
+        return Ok(index);
+    }
+    let range = match last {
+        Some(last) => format!("turns run from 1 to {last}"),
+        None => "the conversation has no turns".to_owned(),
+    };
+    let message = format!(
+        "there is no turn {}: {range}",
+        one_line(typed, QUOTED_LENGTH)
+    );
+    bail!(Error::new(ErrorKind::NotFound, message).hint("'git checkpoint history' lists them"))
 }

@@ -1,173 +1,64 @@
-//! The checkpoints of every session, newest first, read from commits alone.
+//! `list`: the checkpoints of every session, newest first. It reads commits, and no notes.
 
-use std::collections::{BinaryHeap, HashSet};
+use std::ffi::OsString;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
-use time::OffsetDateTime;
 
-use crate::engine::Workspace;
-use crate::git::Repo;
+use crate::engine::{Workspace, changes};
 use crate::git::pathspec::Pathspec;
-use crate::model::History;
-use crate::model::{Checkpoint, Kind};
-use crate::store;
-use crate::timeline::turns::BEFORE_PROMPT;
+use crate::git::{Repo, date, diff};
+use crate::model::Checkpoint;
+use crate::service::Repository;
+use crate::timeline::rows::{self, Detail, Rows};
 use crate::timeline::undo;
 
-pub struct Options {
-    pub limit: usize,
-    pub since: Option<OffsetDateTime>,
-    /// Every checkpoint, not one for each of an agent's turns.
+#[derive(Clone, Default)]
+pub struct ListRequest {
+    pub sessions: Sessions,
+    /// The most rows to list. `None` lists them all.
+    pub limit: Option<usize>,
+    /// Only those made since then, as in `2 hours ago`.
+    pub since: Option<String>,
+    /// A row for every checkpoint, not one for each of an agent's turns.
     pub steps: bool,
-    pub paths: Pathspec,
-    /// Only this session.
-    pub session: Option<String>,
+    /// Only those that changed what these pathspecs match.
+    pub paths: Vec<OsString>,
 }
 
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            limit: usize::MAX,
-            since: None,
-            steps: false,
-            paths: Pathspec::everything(),
-            session: None,
-        }
-    }
+/// Which sessions to list.
+#[derive(Clone, Default)]
+pub enum Sessions {
+    /// All of them, fetched ones too.
+    #[default]
+    All,
+    /// This one, which must exist. It may be a fetched one.
+    Named(String),
+    /// The one that the repository was opened with, or all if there is none. A local one need not exist yet.
+    Requested,
+    /// The current one, or all if it has no checkpoints.
+    Current,
 }
 
-#[derive(Serialize)]
-pub struct Listed {
+/// Checkpoints, newest first.
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct ListReport {
+    pub rows: Vec<ListRow>,
+}
+
+/// A checkpoint, or an agent's whole turn.
+#[derive(Serialize, JsonSchema)]
+pub struct ListRow {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
     /// The files are as this checkpoint has them, apart from unsaved edits.
     pub position: bool,
 }
 
-/// One session being walked.
-struct Cursor {
-    next: Checkpoint,
-    /// The turn that a later checkpoint already stands for.
-    shown_turn: Option<u64>,
-}
-
-impl Cursor {
-    /// Whether `next` says something that the rows for whole turns do not.
-    fn stands_alone(&mut self, repo: &Repo) -> bool {
-        let next = &self.next;
-        let changed = || {
-            repo.previous(next)
-                .is_ok_and(|before| before.is_none_or(|before| !before.same_files(next)))
-        };
-        if next.kind == Kind::PROMPT {
-            // A prompt that nothing has followed is the turn so far.
-            return self.shown_turn != next.turn || changed();
-        }
-        let is_work = next.kind == Kind::TOOL || next.kind == Kind::TURN;
-        if is_work && next.turn.is_some() {
-            return std::mem::replace(&mut self.shown_turn, next.turn) != next.turn;
-        }
-        next.kind != Kind::RECOVERY || changed()
-    }
-}
-
-pub fn list(workspace: &Workspace, options: &Options) -> Result<Vec<Listed>> {
-    let repo = &workspace.repo;
-    let tips = workspace.tips_of(options.session.as_deref())?;
-    let current = workspace.current().ok().flatten();
-    let own_tip = tips
-        .iter()
-        .find(|tip| tip.remote.is_none() && Some(&tip.session) == current.as_ref());
-    let origin = own_tip
-        .filter(|_| repo.has_workdir())
-        .and_then(|tip| undo::position(crate::git::Objects::repo(repo), tip).ok())
-        .map(|found| found.origin);
-    let mut cursors: Vec<Cursor> = tips
-        .into_iter()
-        .map(|next| Cursor {
-            next,
-            shown_turn: None,
-        })
-        .collect();
-    // Of a checkpoint that is both here and fetched, the local one comes first.
-    let key = |at: usize, next: &Checkpoint| (next.time, std::cmp::Reverse(at));
-    let mut queue: BinaryHeap<_> = cursors
-        .iter()
-        .enumerate()
-        .map(|(at, cursor)| key(at, &cursor.next))
-        .collect();
-    let (mut rows, mut seen) = (Vec::new(), HashSet::new());
-    while rows.len() < options.limit
-        && let Some((time, std::cmp::Reverse(at))) = queue.pop()
-    {
-        if options.since.is_some_and(|since| time < since) {
-            continue;
-        }
-        let cursor = &mut cursors[at];
-        let wanted = options.steps || cursor.stands_alone(repo);
-        if seen.insert(cursor.next.uid) && wanted {
-            let mut checkpoint = cursor.next.clone();
-            let whole_turn =
-                checkpoint.kind == Kind::TURN || (!options.steps && checkpoint.kind == Kind::TOOL);
-            checkpoint.changes = checkpoint
-                .turn_changes
-                .filter(|_| whole_turn)
-                .unwrap_or(checkpoint.changes);
-            if checkpoint.kind == Kind::TOOL && whole_turn {
-                let start = crate::timeline::turns::turn_start(
-                    crate::git::Objects::repo(repo),
-                    &checkpoint,
-                )
-                .ok()
-                .flatten();
-                let prompt = start
-                    .and_then(|start| start.summary.strip_prefix(BEFORE_PROMPT).map(str::to_owned));
-                checkpoint.summary = prompt.unwrap_or(checkpoint.summary);
-            }
-            if touches(repo, &checkpoint, &options.paths)? {
-                rows.push(Listed {
-                    checkpoint,
-                    position: false,
-                });
-            }
-        }
-        match repo.previous(&cursor.next) {
-            Ok(Some(before)) => {
-                queue.push(key(at, &before));
-                cursor.next = before;
-            }
-            Ok(None) => {}
-            Err(error) => repo.observer.notice(&format!("{error:#}")),
-        }
-    }
-    if let Some(origin) = origin {
-        // The origin itself may be a step that is not shown; the first row after it with the same files stands for it.
-        let stands_for = |row: &&mut Listed| {
-            let row = &row.checkpoint;
-            row.remote.is_none()
-                && row.session == origin.session
-                && row.number >= origin.number
-                && row.same_files(&origin)
-        };
-        rows.iter_mut()
-            .rev()
-            .find(stands_for)
-            .into_iter()
-            .for_each(|row| row.position = true);
-    }
-    Ok(rows)
-}
-
-fn touches(repo: &Repo, checkpoint: &Checkpoint, paths: &Pathspec) -> Result<bool> {
-    if paths.is_everything() {
-        return Ok(true);
-    }
-    let changes = repo.diff_trees(
-        crate::engine::changes::tree_before(repo, checkpoint)?,
-        checkpoint.tree,
-    )?;
-    Ok(changes.iter().any(|change| paths.matches(&change.path)))
+pub fn list(repository: &Repository, request: ListRequest) -> Result<ListReport> {
+    list_in(&repository.workspace, request)
 }
 
 /// The rows that `list` shows for one session, newest first. `session` may name a fetched one.
@@ -175,10 +66,100 @@ pub(in crate::service) fn session_rows(
     workspace: &Workspace,
     session: &str,
 ) -> Result<Vec<Checkpoint>> {
-    let options = Options {
-        session: Some(session.to_owned()),
-        ..Options::default()
+    let request = ListRequest {
+        sessions: Sessions::Named(session.to_owned()),
+        ..ListRequest::default()
     };
-    let rows = list(workspace, &options)?;
-    Ok(rows.into_iter().map(|row| row.checkpoint).collect())
+    let report = list_in(workspace, request)?;
+    Ok(report.rows.into_iter().map(|row| row.checkpoint).collect())
+}
+
+fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
+    let repo = workspace.repo();
+    let since = request.since.as_deref().map(date::parse).transpose()?;
+    let paths = Pathspec::parse(repo, &request.paths)?;
+    let tips = tips_of(workspace, &request.sessions)?;
+    let origin = undo_origin(workspace, &tips);
+    let detail = if request.steps {
+        Detail::Steps
+    } else {
+        Detail::Turns
+    };
+    let limit = request.limit.unwrap_or(usize::MAX);
+
+    let mut candidates = Rows::new(repo, tips, detail, since);
+    let mut rows = Vec::new();
+    while rows.len() < limit
+        && let Some(checkpoint) = candidates.next()
+    {
+        if changes_any(repo, &checkpoint, &paths)? {
+            rows.push(ListRow {
+                checkpoint,
+                position: false,
+            });
+        }
+    }
+    for error in candidates.into_errors() {
+        repo.observer.notice(&format!("{error:#}"));
+    }
+    if let Some(origin) = origin {
+        mark_position(&mut rows, &origin);
+    }
+    Ok(ListReport { rows })
+}
+
+fn tips_of(workspace: &Workspace, sessions: &Sessions) -> Result<Vec<Checkpoint>> {
+    match sessions {
+        Sessions::All => workspace.tips_of(None),
+        Sessions::Named(name) => workspace.tips_of(Some(name)),
+        Sessions::Requested => match workspace.requested.as_deref() {
+            Some(name) if !names_a_remote(name) => Ok(Vec::from_iter(workspace.tip()?)),
+            requested => workspace.tips_of(requested),
+        },
+        Sessions::Current => match workspace.tip()? {
+            Some(tip) => Ok(vec![tip]),
+            None => workspace.tips_of(None),
+        },
+    }
+}
+
+/// Whether `session` is written `<remote>/<session>`.
+fn names_a_remote(session: &str) -> bool {
+    session.contains('/')
+}
+
+/// The checkpoint that made the files what they are, if the current session is among `tips`.
+fn undo_origin(workspace: &Workspace, tips: &[Checkpoint]) -> Option<Checkpoint> {
+    let repo = workspace.repo();
+    if !repo.has_workdir() {
+        return None;
+    }
+    // A fetched session has no undo position, so the worktree's own session is marked.
+    let mut workspace = workspace.clone();
+    workspace.requested.take_if(|name| names_a_remote(name));
+
+    let current = workspace.current().ok()??;
+    let tip = tips
+        .iter()
+        .find(|tip| tip.remote.is_none() && tip.session == current)?;
+    let position = undo::position(repo, tip).ok()?;
+    Some(position.origin)
+}
+
+fn mark_position(newest_first: &mut [ListRow], origin: &Checkpoint) {
+    for row in newest_first.iter_mut().rev() {
+        if rows::stands_for(&row.checkpoint, origin) {
+            row.position = true;
+            return;
+        }
+    }
+}
+
+fn changes_any(repo: &Repo, checkpoint: &Checkpoint, paths: &Pathspec) -> Result<bool> {
+    if paths.is_everything() {
+        return Ok(true);
+    }
+    let before = changes::tree_before(repo, checkpoint)?;
+    let changes = diff::trees(repo, before, checkpoint.tree)?;
+    Ok(changes.iter().any(|change| paths.matches(&change.path)))
 }

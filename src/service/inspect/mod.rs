@@ -2,6 +2,8 @@
 
 pub mod blame;
 pub mod brief;
+pub mod choices;
+pub mod conversation;
 pub mod diff;
 pub mod export;
 pub mod history;

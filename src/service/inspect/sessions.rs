@@ -1,96 +1,152 @@
-//! How a session here stands to the same session at a remote.
+//! `sessions`: what each session holds, and how it compares with the copies at remotes.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::engine::Workspace;
 use crate::git::Repo;
-use crate::model::History;
-use crate::model::{Checkpoint, Usage};
-use crate::store;
-use crate::store::Notes;
+use crate::model::{Checkpoint, History, Name, Note, Usage};
+use crate::service::Repository;
+use crate::store::{self, Notes};
+use crate::sync::divergence;
+pub use crate::timeline::divergence::SyncState;
 
-#[derive(Serialize)]
-pub struct Session {
+/// The local sessions, newest first, then those that are only at a remote.
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct SessionsReport {
+    pub sessions: Vec<SessionSummary>,
+}
+
+/// One session, as of its newest checkpoint.
+#[derive(Serialize, JsonSchema)]
+pub struct SessionSummary {
     pub name: String,
     /// Set if the session is only at that remote.
     pub remote: Option<String>,
+    /// It is this worktree's current session.
     pub current: bool,
+    /// How many checkpoints it has.
     pub checkpoints: usize,
     pub newest: Checkpoint,
+    /// The agent whose conversation it holds.
     pub agent: Option<String>,
+    /// The checkpoint that it was forked from.
     pub parent: Option<String>,
     pub turns: u64,
     pub tool_calls: u64,
+    /// The tokens that it has spent.
     pub total_usage: Usage,
-    pub remotes: Vec<AtRemote>,
+    pub remotes: Vec<RemoteCopy>,
 }
 
-#[derive(Serialize)]
-pub struct AtRemote {
+/// How a session compares with a remote's copy, as of the last fetch or push.
+#[derive(Serialize, JsonSchema)]
+pub struct RemoteCopy {
     pub remote: String,
-    pub state: crate::timeline::divergence::SyncState,
+    pub state: SyncState,
+    /// How many checkpoints only the local session has.
     pub ahead: u64,
+    /// How many checkpoints only the remote has.
     pub behind: u64,
 }
 
-pub fn sessions(workspace: &Workspace) -> Result<Vec<Session>> {
-    let (repo, current) = (&workspace.repo, workspace.current().ok().flatten());
-    let (local, fetched) = (
-        store::tips(repo, store::SESSIONS)?,
-        store::tips(repo, store::TRACKING)?,
-    );
-    let only_fetched = fetched
-        .iter()
-        .filter(|theirs| local.iter().all(|ours| ours.session != theirs.session));
-    let describe = |tip: &Checkpoint| {
-        let mut session = Session::of(repo, tip, &fetched);
-        session.current =
-            tip.remote.is_none() && repo.has_workdir() && Some(&tip.session) == current.as_ref();
-        session
-    };
-    Ok(local.iter().chain(only_fetched).map(describe).collect())
-}
+pub fn sessions(repository: &Repository) -> Result<SessionsReport> {
+    let repo = repository.repo();
+    let current = current_session(repository);
+    let local = store::tips(repo, store::SESSIONS)?;
+    let fetched = store::tips(repo, store::TRACKING)?;
 
-impl Session {
-    pub fn of(repo: &Repo, tip: &Checkpoint, fetched: &[Checkpoint]) -> Self {
-        let report = |error: &anyhow::Error| repo.observer.notice(&format!("{error:#}"));
-        let note = Notes::of(repo, tip).inspect_err(report).unwrap_or_default();
-        let at_remote = |theirs: &Checkpoint| {
-            let standing = crate::sync::divergence::between(repo, tip, theirs)
-                .inspect_err(report)
-                .ok()?;
-            Some(AtRemote {
-                remote: theirs.remote.clone()?,
-                state: standing.state(),
-                ahead: standing.ahead,
-                behind: standing.behind,
-            })
-        };
-        let conversation = note.conversation().cloned().unwrap_or_default();
-        Self {
-            name: tip.session.to_string(),
-            remote: tip.remote.clone(),
-            current: false,
-            // Until a rewrite, no number is missing.
-            checkpoints: if tip.epoch == 0 {
-                tip.number as usize
-            } else {
-                repo.walk(tip).flatten().count()
-            },
-            newest: tip.clone(),
-            turns: conversation.turns(),
-            tool_calls: conversation.tool_calls(),
-            agent: conversation.agent,
-            parent: note
-                .parent
-                .map(|parent| format!("{}@{}", parent.session, parent.number)),
-            total_usage: note.usage.session,
-            remotes: fetched
-                .iter()
-                .filter(|theirs| tip.remote.is_none() && theirs.session == tip.session)
-                .filter_map(at_remote)
-                .collect(),
+    let mut sessions = Vec::new();
+    for tip in &local {
+        let mut session = summarize(repo, tip);
+        session.current = current.as_ref() == Some(&tip.session);
+        session.remotes = remote_copies(repo, tip, &fetched);
+        sessions.push(session);
+    }
+    let local_names: BTreeSet<&str> = local.iter().map(|tip| tip.session.as_str()).collect();
+    for tip in &fetched {
+        if !local_names.contains(tip.session.as_str()) {
+            sessions.push(summarize(repo, tip));
         }
     }
+    Ok(SessionsReport { sessions })
+}
+
+/// The newest checkpoint of each local session, then of each fetched copy. This reads no notes.
+pub fn newest_checkpoints(repository: &Repository) -> Result<Vec<Checkpoint>> {
+    store::all_tips(repository.repo())
+}
+
+/// A bare repository has none.
+fn current_session(repository: &Repository) -> Option<Name> {
+    if !repository.repo().has_workdir() {
+        return None;
+    }
+    repository.workspace.current().ok()?
+}
+
+fn summarize(repo: &Repo, tip: &Checkpoint) -> SessionSummary {
+    let note = note_or_empty(repo, tip);
+    let conversation = note.conversation().cloned().unwrap_or_default();
+    SessionSummary {
+        name: tip.session.to_string(),
+        remote: tip.remote.clone(),
+        current: false,
+        checkpoints: count_checkpoints(repo, tip),
+        newest: tip.clone(),
+        turns: conversation.turns(),
+        tool_calls: conversation.tool_calls(),
+        agent: conversation.agent,
+        parent: note
+            .parent
+            .map(|parent| format!("{}@{}", parent.session, parent.number)),
+        total_usage: note.usage.session,
+        remotes: Vec::new(),
+    }
+}
+
+/// The note of `tip`. If it cannot be read, the user is told, and the session is still listed.
+pub(super) fn note_or_empty(repo: &Repo, tip: &Checkpoint) -> Note {
+    Notes::of(repo, tip).unwrap_or_else(|error| {
+        repo.observer.notice(&format!("{error:#}"));
+        Note::default()
+    })
+}
+
+fn count_checkpoints(repo: &Repo, tip: &Checkpoint) -> usize {
+    // Until a rewrite, no number is missing.
+    if tip.epoch == 0 {
+        return tip.number as usize;
+    }
+    repo.walk(tip).flatten().count()
+}
+
+/// Compares the local session that ends in `tip` with each of its copies among the `fetched` tips.
+pub(super) fn remote_copies(
+    repo: &Repo,
+    tip: &Checkpoint,
+    fetched: &[Checkpoint],
+) -> Vec<RemoteCopy> {
+    let mut copies = Vec::new();
+    for theirs in fetched
+        .iter()
+        .filter(|theirs| theirs.session == tip.session)
+    {
+        let Some(remote) = theirs.remote.clone() else {
+            continue;
+        };
+        match divergence::between(repo, tip, theirs) {
+            Ok(divergence) => copies.push(RemoteCopy {
+                remote,
+                state: divergence.state(),
+                ahead: divergence.ahead,
+                behind: divergence.behind,
+            }),
+            Err(error) => repo.observer.notice(&format!("{error:#}")),
+        }
+    }
+    copies
 }

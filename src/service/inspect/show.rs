@@ -1,90 +1,109 @@
-//! One checkpoint in full.
+//! `show`: one checkpoint in full.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::conversation::output;
-use crate::git::Repo;
-use crate::model::Encoding;
+use crate::engine::changes;
+use crate::git::{Repo, diff};
 use crate::model::context::Sample;
 use crate::model::conversation::Conversation;
 use crate::model::note::{Link, Omission};
 use crate::model::task::Task;
-use crate::model::text::listing;
-use crate::model::{Checkpoint, Kind, Note, RepoPath, Usage, refuse};
-use crate::store;
-use crate::store::Notes;
-use crate::store::PATHS_IN_NOTE;
+use crate::model::{Checkpoint, Kind, Note, RepoPath, Usage};
+use crate::service::Repository;
+use crate::store::{Notes, PATHS_IN_NOTE};
 
-#[derive(Serialize, schemars::JsonSchema)]
+#[derive(Clone, Default)]
+pub struct ShowRequest {
+    /// The checkpoint; by default the newest.
+    pub id: Option<String>,
+}
+
+/// A checkpoint with what its note says.
+#[derive(Serialize, JsonSchema)]
 pub struct ShowReport {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
+    /// The whole message, if the summary could not hold it.
     pub message: Option<String>,
+    /// The start of the prompt of the agent's turn.
     pub prompt: Option<String>,
+    /// For the end of an agent's turn, those of the whole turn.
     pub files_changed: Vec<RepoPath>,
     pub tools_used: Vec<String>,
     pub model: Option<String>,
     pub system_prompt_hash: Option<String>,
+    /// The tokens that this step spent.
     pub usage: Usage,
+    /// The tokens spent since the conversation was last compacted.
     pub segment_usage: Usage,
+    /// The tokens that the session has spent.
     pub total_usage: Usage,
+    /// The paths that it does not hold.
     pub omitted: Vec<Omission>,
+    /// The files that a restore moved out of the way.
     pub rescued: Vec<Omission>,
-    pub nested: Vec<Nested>,
+    pub nested: Vec<NestedRepository>,
     /// The continuation note.
     pub note: Option<String>,
     pub task: Option<Task>,
+    /// How full the agent's context was.
     pub context: Option<Sample>,
+    /// How many times the context has been compacted.
     pub generation: u64,
     /// The checkpoint that the session was forked from.
     pub parent: Option<String>,
-    pub conversations: BTreeMap<String, Outline>,
+    /// The conversations, by name.
+    pub conversations: BTreeMap<String, ConversationOutline>,
 }
 
-#[derive(Serialize, schemars::JsonSchema)]
-pub struct Nested {
+/// A submodule, or another repository inside the working tree.
+#[derive(Serialize, JsonSchema)]
+pub struct NestedRepository {
     pub path: RepoPath,
+    /// It had uncommitted work, which was checkpointed in that repository.
     pub uncommitted: bool,
 }
 
-#[derive(Serialize, schemars::JsonSchema)]
-pub struct Outline {
+/// A conversation without its text.
+#[derive(Serialize, JsonSchema)]
+pub struct ConversationOutline {
+    /// The format of its records.
     pub format: String,
     pub agent: Option<String>,
+    /// The agent's own id for the session.
     pub native_session_id: Option<String>,
+    /// The number of the newest segment.
     pub segment: u64,
+    /// How many records that segment has.
     pub records: u64,
     pub turns: u64,
     pub tool_calls: u64,
 }
 
+pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport> {
+    let repo = repository.repo();
+    let checkpoint = repository.workspace.resolve(request.id.as_deref())?;
+    let note = Notes::of(repo, &checkpoint)?;
+    ShowReport::new(repo, checkpoint, note)
+}
+
 impl ShowReport {
-    pub fn new(repo: &Repo, checkpoint: Checkpoint, mut note: Note) -> Result<Self> {
-        if note.files_changed.len() >= PATHS_IN_NOTE || checkpoint.kind == Kind::TURN {
-            let changes = repo.diff_trees(
-                crate::engine::changes::tree_before(repo, &checkpoint)?,
-                checkpoint.tree,
-            )?;
-            note.files_changed = changes.into_iter().map(|change| change.path).collect();
+    /// `note` is the note of `checkpoint`.
+    pub(in crate::service) fn new(repo: &Repo, checkpoint: Checkpoint, note: Note) -> Result<Self> {
+        let files_changed = all_files_changed(repo, &checkpoint, note.files_changed)?;
+        let mut conversations = BTreeMap::new();
+        for (name, conversation) in note.conversations {
+            conversations.insert(name, ConversationOutline::of(conversation));
         }
-        let outline = |one: Conversation| Outline {
-            turns: one.turns(),
-            tool_calls: one.tool_calls(),
-            format: one.format,
-            agent: one.agent,
-            native_session_id: one.native_session_id,
-            segment: one.segment,
-            records: one.records,
-        };
         Ok(Self {
             checkpoint,
             message: note.message,
             prompt: note.prompt,
-            files_changed: note.files_changed,
+            files_changed,
             tools_used: note.tools_used,
             model: note.model,
             system_prompt_hash: note.system_prompt_hash,
@@ -93,15 +112,7 @@ impl ShowReport {
             total_usage: note.usage.session,
             omitted: note.omitted,
             rescued: note.rescued,
-            nested: note
-                .nested
-                .into_iter()
-                .map(
-                    |Link {
-                         path, uncommitted, ..
-                     }| Nested { path, uncommitted },
-                )
-                .collect(),
+            nested: note.nested.into_iter().map(NestedRepository::of).collect(),
             note: note.continuation,
             task: note.task,
             context: note.context,
@@ -109,46 +120,44 @@ impl ShowReport {
             parent: note
                 .parent
                 .map(|parent| format!("{}@{}", parent.session, parent.number)),
-            conversations: note
-                .conversations
-                .into_iter()
-                .map(|(name, one)| (name, outline(one)))
-                .collect(),
+            conversations,
         })
     }
 }
 
-pub fn show(repo: &Repo, checkpoint: &Checkpoint) -> Result<ShowReport> {
-    ShowReport::new(repo, checkpoint.clone(), Notes::of(repo, checkpoint)?)
+/// A note lists only the first paths, and only those of its own step. The trees have the rest.
+fn all_files_changed(
+    repo: &Repo,
+    checkpoint: &Checkpoint,
+    in_note: Vec<RepoPath>,
+) -> Result<Vec<RepoPath>> {
+    if in_note.len() < PATHS_IN_NOTE && checkpoint.kind != Kind::TURN {
+        return Ok(in_note);
+    }
+    let before = changes::tree_before(repo, checkpoint)?;
+    let changes = diff::trees(repo, before, checkpoint.tree)?;
+    Ok(changes.into_iter().map(|change| change.path).collect())
 }
 
-pub fn conversation_of(repo: &Repo, checkpoint: &Checkpoint, name: &str) -> Result<Conversation> {
-    named_in(&Notes::of(repo, checkpoint)?, &checkpoint.id(), name).cloned()
-}
-
-pub fn named_in<'a>(note: &'a Note, id: &str, name: &str) -> Result<&'a Conversation> {
-    match note.conversations.get(name) {
-        Some(conversation) => Ok(conversation),
-        None if note.conversations.is_empty() => {
-            bail!(
-                refuse(format!("{id} has no conversation"))
-                    .hint("store one with 'git checkpoint create --conversation FILE'")
-            )
+impl NestedRepository {
+    fn of(link: Link) -> Self {
+        Self {
+            path: link.path,
+            uncommitted: link.uncommitted,
         }
-        None => bail!(
-            refuse(format!("{id} has no conversation named '{name}'")).hint(format!(
-                "it has: {}",
-                listing(note.conversations.keys(), 20)
-            ))
-        ),
     }
 }
 
-/// Writes a conversation in the form in which it was given, in UTF-8.
-pub fn write_conversation(
-    repo: &Repo,
-    conversation: &Conversation,
-    out: &mut dyn Write,
-) -> Result<()> {
-    output::write(repo, conversation, Encoding::Utf8, out)
+impl ConversationOutline {
+    fn of(conversation: Conversation) -> Self {
+        Self {
+            turns: conversation.turns(),
+            tool_calls: conversation.tool_calls(),
+            format: conversation.format,
+            agent: conversation.agent,
+            native_session_id: conversation.native_session_id,
+            segment: conversation.segment,
+            records: conversation.records,
+        }
+    }
 }

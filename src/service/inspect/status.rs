@@ -1,131 +1,209 @@
-//! Where this worktree stands.
+//! `status`: the current session, what is unsaved, and what checkpoints cost.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::diff::{ChangedFile, changed_files};
-use super::sessions::{AtRemote, Session};
-use crate::engine::Workspace;
-use crate::engine::{Access, Preview};
-use crate::git::Repo;
+use super::diff::{ChangedFile, FileStatus, changed_files};
+use super::sessions::{RemoteCopy, note_or_empty, remote_copies};
+use crate::engine::{Access, Preview, WorkingState, Workspace, capture, nested};
 use crate::git::pathspec::Pathspec;
-use crate::git::refs::RefValue;
+use crate::git::refs::{self, RefValue};
+use crate::git::{Repo, commit, head, rev_list, tree};
 use crate::model::note::Omission;
 use crate::model::task::Task;
-use crate::model::{Checkpoint, Name, RepoPath, Usage};
+use crate::model::{Checkpoint, Name, Note, RepoPath, Usage};
+use crate::service::Repository;
+use crate::service::setup::hooks::{self, HookHealth};
 use crate::timeline::undo;
-
-use crate::store;
 use crate::worktree::Details;
 use crate::worktree::checkout::rescue;
+use crate::{settings, store};
 
-#[derive(Serialize)]
-pub struct Status {
+/// Past this many bytes, the user should hear how to free space.
+const LARGE: u64 = 1 << 30;
+
+/// Where this worktree stands.
+#[derive(Serialize, JsonSchema)]
+pub struct StatusReport {
+    /// The value of `checkpoint.enabled`.
     pub enabled: bool,
+    /// The current session, which may have no checkpoint yet.
     pub session: Option<Name>,
     pub newest: Option<Checkpoint>,
     /// The checkpoint that undo and redo have led to.
     pub position: Option<String>,
-    /// Against the newest checkpoint, or against HEAD if there is none.
+    /// The files that differ from the newest checkpoint, or from HEAD if there is none.
     pub unsaved: Vec<ChangedFile>,
+    /// The paths that a checkpoint would not hold.
     pub omitted: Vec<Omission>,
     pub turns: u64,
     pub tool_calls: u64,
+    /// The tokens that the session has spent.
     pub total_usage: Usage,
     pub task: Option<Task>,
-    pub remotes: Vec<AtRemote>,
-    /// What only checkpoints keep in the repository, if git can tell.
+    pub remotes: Vec<RemoteCopy>,
+    /// The size of what only checkpoints keep in the repository, if git can tell.
     pub disk_bytes: Option<u64>,
+    /// The size of the files that restores have moved aside.
     pub rescued_bytes: u64,
+    /// The agents whose hooks are installed here, or have run here.
+    pub hooks: Vec<HookHealth>,
+    #[serde(skip)]
+    pub has_worktree: bool,
 }
 
-pub fn status(workspace: &Workspace) -> Result<Status> {
-    let (repo, tip) = (&workspace.repo, workspace.tip()?);
-    let (mut unsaved, mut omitted, mut task) = (Vec::new(), Vec::new(), None);
-    if repo.has_workdir() {
-        let mut edit = Preview::without_content(workspace)?;
-        let log = edit.current_session()?;
-        let present = crate::engine::capture(&mut edit, &log)?;
-        let repo = edit.objects();
-        let saved = tip
-            .as_ref()
-            .map_or_else(|| repo.tree_or_empty(present.head.commit), |tip| tip.tree);
-        unsaved = changed_files(repo, (saved, present.files.tree), &Pathspec::everything())?;
-        if tip
-            .as_ref()
-            .is_some_and(|tip| tip.details != present.details && tip.worktree == repo.worktree_id())
-        {
-            let details = Details::load(repo, &log.note.exact)?;
-            let nested = present.links.iter().filter(|now| {
-                log.note
-                    .nested
-                    .iter()
-                    .any(|then| then.path == now.path && then.files != now.files)
-            });
-            let mut others: Vec<RepoPath> = nested.map(|link| link.path.clone()).collect();
-            others.extend(
-                present
-                    .files
-                    .differing_details(repo, &details)?
-                    .into_iter()
-                    .map(|(path, _)| path),
-            );
-            others.retain(|path| {
-                repo.entry_at(saved, path)
-                    .is_ok_and(|entry| entry.is_some())
-            });
-            unsaved.extend(others.into_iter().map(|path| ChangedFile {
-                path,
-                status: crate::git::diff::FileStatus::Modified,
-            }));
-            unsaved.sort_by(|a, b| a.path.cmp(&b.path));
-            unsaved.dedup_by(|a, b| a.path == b.path);
-        }
-        (omitted, task) = (present.files.omitted, log.note.task);
+impl StatusReport {
+    pub fn checkpoints_are_large(&self) -> bool {
+        self.disk_bytes.is_some_and(|bytes| bytes > LARGE)
     }
+
+    pub fn rescued_files_are_large(&self) -> bool {
+        self.rescued_bytes > LARGE
+    }
+}
+
+/// The part of the report that needs a working tree.
+#[derive(Default)]
+struct WorktreeStatus {
+    unsaved: Vec<ChangedFile>,
+    omitted: Vec<Omission>,
+    task: Option<Task>,
+}
+
+pub fn status(repository: &Repository) -> Result<StatusReport> {
+    let workspace = &repository.workspace;
+    let repo = repository.repo();
+    let tip = workspace.tip()?;
+    let worktree = worktree_status(workspace, tip.as_ref())?;
     let fetched = store::tips(repo, store::TRACKING)?;
-    let session = tip.as_ref().map(|tip| Session::of(repo, tip, &fetched));
-    let retraced = tip.as_ref().filter(|tip| tip.kind.is_undo_or_redo());
-    Ok(Status {
-        enabled: crate::settings::ENABLED.get(repo)?,
+
+    let mut note = Note::default();
+    let mut remotes = Vec::new();
+    let mut position = None;
+    if let Some(tip) = &tip {
+        note = note_or_empty(repo, tip);
+        remotes = remote_copies(repo, tip, &fetched);
+        if tip.kind.is_undo_or_redo() {
+            position = Some(undo::destination(repo, tip)?.id());
+        }
+    }
+    let conversation = note.conversation().cloned().unwrap_or_default();
+    Ok(StatusReport {
+        enabled: settings::ENABLED.get(repo)?,
         session: workspace.current()?,
-        position: retraced
-            .map(|tip| undo::destination(crate::git::Objects::repo(repo), tip))
-            .transpose()?
-            .map(|found| found.id()),
         newest: tip,
-        unsaved,
-        omitted,
-        task,
-        turns: session.as_ref().map_or(0, |session| session.turns),
-        tool_calls: session.as_ref().map_or(0, |session| session.tool_calls),
-        total_usage: session
-            .as_ref()
-            .map(|session| session.total_usage.clone())
-            .unwrap_or_default(),
-        remotes: session.map(|session| session.remotes).unwrap_or_default(),
+        position,
+        unsaved: worktree.unsaved,
+        omitted: worktree.omitted,
+        turns: conversation.turns(),
+        tool_calls: conversation.tool_calls(),
+        total_usage: note.usage.session,
+        task: worktree.task,
+        remotes,
         disk_bytes: disk_usage(repo).ok(),
         rescued_bytes: size_of_files(&rescue::files_in(&rescue::root(repo))?),
+        hooks: hooks::health(repo),
+        has_worktree: repo.has_workdir(),
     })
 }
 
-pub fn size_of_files(files: &[(RepoPath, std::path::PathBuf)]) -> u64 {
-    files
-        .iter()
-        .filter_map(|(_, file)| file.symlink_metadata().ok())
-        .map(|file| file.len())
-        .sum()
+fn worktree_status(workspace: &Workspace, tip: Option<&Checkpoint>) -> Result<WorktreeStatus> {
+    let repo = workspace.repo();
+    if !repo.has_workdir() {
+        return Ok(WorktreeStatus::default());
+    }
+    let mut preview = Preview::without_content(workspace)?;
+    let session = preview.current_session()?;
+    let present = capture(&mut preview, &session)?;
+    let saved_tree = match tip {
+        Some(tip) => tip.tree,
+        None => commit::tree_or_empty(repo, present.head.commit),
+    };
+    let everything = Pathspec::everything();
+    let mut unsaved = changed_files(
+        preview.objects(),
+        saved_tree,
+        present.files.tree,
+        &everything,
+    )?;
+
+    // Another worktree's usual modes may differ from ours, and that is no edit.
+    if let Some(tip) = tip
+        && tip.details != present.details
+        && tip.worktree == repo.worktree_id()
+    {
+        unsaved.extend(changed_details(&preview, &present, tip, &session.note)?);
+        // The sort is stable, so a path that is in both lists keeps the status that the trees gave it.
+        unsaved.sort_by(|a, b| a.path.cmp(&b.path));
+        unsaved.dedup_by(|a, b| a.path == b.path);
+    }
+    Ok(WorktreeStatus {
+        unsaved,
+        omitted: present.files.omitted,
+        task: session.note.task,
+    })
 }
 
-fn disk_usage(repo: &Repo) -> Result<u64> {
-    let (mut ours, mut others) = (Vec::new(), Vec::from_iter(repo.head()?.commit));
-    for (name, value) in repo.refs_below("refs/")? {
-        let is_ours = [store::SESSIONS, store::NOTES, store::TRACKING]
-            .iter()
-            .any(|prefix| name.starts_with(prefix));
-        if let RefValue::At(id) = value {
-            if is_ours { &mut ours } else { &mut others }.push(id);
+/// The paths of `tip` that have changed in what a tree does not hold: modes, line endings and nested repositories.
+fn changed_details(
+    preview: &Preview,
+    present: &WorkingState,
+    tip: &Checkpoint,
+    note: &Note,
+) -> Result<Vec<ChangedFile>> {
+    let repo = preview.repo();
+    let saved_details = Details::load(repo, &note.exact)?;
+    let mut paths = Vec::new();
+    for path in nested::changed(&note.nested, &present.links) {
+        paths.push(path.clone());
+    }
+    for (path, _) in present
+        .files
+        .differing_details(preview.objects(), &saved_details)?
+    {
+        paths.push(path);
+    }
+
+    let mut changed = Vec::new();
+    for path in paths {
+        if let Ok(Some(_)) = tree::entry_at(repo, tip.tree, &path) {
+            changed.push(ChangedFile {
+                path,
+                status: FileStatus::Modified,
+            });
         }
     }
-    crate::git::rev_list::disk_usage(repo, &ours, &others)
+    Ok(changed)
+}
+
+/// The size of the files that `rescue::files_in` has listed.
+pub(in crate::service) fn size_of_files(files: &[(RepoPath, PathBuf)]) -> u64 {
+    let mut bytes = 0;
+    for (_, file) in files {
+        if let Ok(metadata) = file.symlink_metadata() {
+            bytes += metadata.len();
+        }
+    }
+    bytes
+}
+
+/// The size of the objects that our refs reach, and that neither HEAD nor any other ref does.
+fn disk_usage(repo: &Repo) -> Result<u64> {
+    let our_prefixes = [store::SESSIONS, store::NOTES, store::TRACKING];
+    let mut ours = Vec::new();
+    let mut others = Vec::from_iter(head::read(repo)?.commit);
+    for (name, value) in refs::below(repo, "refs/")? {
+        let RefValue::At(id) = value else {
+            continue;
+        };
+        if our_prefixes.iter().any(|prefix| name.starts_with(prefix)) {
+            ours.push(id);
+        } else {
+            others.push(id);
+        }
+    }
+    rev_list::disk_usage(repo, &ours, &others)
 }

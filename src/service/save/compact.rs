@@ -1,52 +1,59 @@
-//! `compact`.
+//! `compact`: folding the finished turns of a conversation into a summary.
 
 use anyhow::{Result, bail};
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::rewind::begin_on_conversation;
+use super::finish::finish;
 use crate::agents;
-use crate::conversation::chunks::segments;
-use crate::conversation::edit;
-use crate::conversation::edit::{CompactOptions, Compaction, Folded};
-use crate::conversation::turns;
-use crate::conversation::turns::{Message, Turn};
-use crate::engine::Workspace;
+pub use crate::conversation::edit::Folded;
 use crate::engine::{CheckpointBuilder, When};
-use crate::git::Repo;
-use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
-use crate::model::text::{count, one_line};
-use crate::model::{BlobId, Checkpoint, Kind, Scope, Usage, refuse};
-use crate::service::inspect::show::{conversation_of, named_in};
-use crate::service::save::finish::finish;
-use crate::store;
-use crate::store::{Address, Notes};
+use crate::model::text::count;
+use crate::model::{Checkpoint, Error, ErrorKind, Kind};
+use crate::service::Repository;
+use crate::service::inspect::conversation::conversation_of;
 
-#[derive(Serialize)]
-pub struct Compacted {
+#[derive(Clone)]
+pub struct CompactRequest {
+    /// The text that replaces the finished turns.
+    pub summary: String,
+}
+
+/// What a compaction replaced, and what it kept.
+#[derive(Serialize, JsonSchema)]
+pub struct CompactReport {
     #[serde(flatten)]
     pub folded: Folded,
+    /// The number of the segment that it started.
     pub segment: u64,
+    /// How many values were redacted in the summary.
     pub redacted: usize,
+    /// The checkpoint that records it.
     pub checkpoint: Checkpoint,
 }
 
-pub fn compact(workspace: &Workspace, summary: &str) -> Result<Compacted> {
-    if summary.trim().is_empty() {
+pub fn compact(repository: &Repository, request: CompactRequest) -> Result<CompactReport> {
+    let summary = request.summary.trim();
+    if summary.is_empty() {
         bail!(
-            refuse("the summary is empty")
+            Error::new(ErrorKind::InvalidInput, "the summary is empty")
                 .hint("it replaces the earlier turns, so it must say what they did")
         );
     }
-    let (mut step, old) = begin_on_conversation(workspace, Kind::COMPACT)?;
-    let folded = step.compact_conversation(&old, summary.trim(), &agents::readers())?;
-    let segment = step.note().conversation().map_or(0, |main| main.segment);
-    step.set_summary(&format!("Compact {}", count(folded.folded_turns, "turn")));
-    let created = finish(workspace, step, When::Always)?;
-    Ok(Compacted {
+    let workspace = &repository.workspace;
+    let tip_before_lock = workspace.local_tip()?;
+    let mut builder = CheckpointBuilder::begin(workspace, Kind::COMPACT)?;
+    let tip = builder.tip().unwrap_or(&tip_before_lock);
+    let old = conversation_of(repository.repo(), tip, MAIN)?;
+
+    let folded = builder.compact_conversation(&old, summary, &agents::readers())?;
+    builder.set_summary(&format!("Compact {}", count(folded.folded_turns, "turn")));
+    let finished = finish(workspace, builder, When::Always)?;
+    Ok(CompactReport {
         folded,
-        segment,
-        redacted: created.redacted,
-        checkpoint: created.checkpoint,
+        segment: finished.note.conversation().map_or(0, |main| main.segment),
+        redacted: finished.redacted,
+        checkpoint: finished.checkpoint,
     })
 }

@@ -1,0 +1,11 @@
+//! `brief`: what an agent needs to go on with its task, checked against the repository as it is now.
+
+mod briefing;
+mod drift;
+mod page;
+mod wording;
+
+pub(in crate::service) use briefing::briefing;
+pub use briefing::{BriefReport, BriefRequest, brief};
+pub use drift::Drift;
+pub use page::Section;
