@@ -5,7 +5,6 @@ mod completion;
 mod context;
 mod definition;
 mod exit;
-mod export;
 mod failure;
 mod help;
 mod input;

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::cli::completion;
 use crate::cli::context::Context;
-use crate::cli::{completion, export};
 use crate::platform::disk;
-use crate::service::inspect::export::story;
+use crate::service::inspect::export::{self, story};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {

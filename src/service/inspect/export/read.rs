@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{history, list};
 use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::readers::short_target;
@@ -19,6 +18,7 @@ use crate::model::task::Task;
 use crate::model::text::clip;
 use crate::model::{Changes, Checkpoint, Kind, Usage, json};
 use crate::secrets::Redactor;
+use crate::service::inspect::{history, list};
 use crate::store;
 use crate::store::{Address, Notes};
 

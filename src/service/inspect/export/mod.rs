@@ -2,12 +2,13 @@
 
 mod html;
 mod markdown;
+mod read;
 
 pub use html::html;
 pub use markdown::markdown;
+pub use read::{Chapter, Story, Turn, story};
 
 use crate::model::text::one_line;
-use crate::service::inspect::export::Chapter;
 use crate::service::inspect::history::Role;
 
 /// A chapter's first prompt, or else its summary.

@@ -13,7 +13,7 @@ const CHART_WIDTH: f64 = 1000.0;
 const CHART_HEIGHT: f64 = 120.0;
 
 #[derive(Template)]
-#[template(path = "page.html", config = "src/cli/export/askama.toml")]
+#[template(path = "page.html", config = "src/service/inspect/export/askama.toml")]
 struct Page<'a> {
     story: &'a Story,
     bars: Vec<Bar<'a>>,
