@@ -30,6 +30,7 @@ pub use capture::capture;
 pub use draft::Draft;
 pub use preview::Preview;
 pub use recovery::{begin, finish_interrupted_restore};
+pub use summary::SUMMARY_LENGTH;
 pub use transaction::Transaction;
 pub use working_state::{WorkingState, details_digest};
 pub use workspace::Workspace;

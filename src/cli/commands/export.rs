@@ -1,3 +1,5 @@
+//! `export`.
+
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -5,13 +7,22 @@ use anyhow::Result;
 
 use crate::cli::completion;
 use crate::cli::context::Context;
-use crate::platform::disk;
-use crate::service::inspect::export::{self, story};
+use crate::cli::output::Out;
+use crate::service::inspect::export::{self, ExportReport, ExportRequest};
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Markdown,
     Html,
+}
+
+impl From<Format> for export::Format {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Markdown => Self::Markdown,
+            Format::Html => Self::Html,
+        }
+    }
 }
 
 /// Write a session as Markdown or as a web page
@@ -36,46 +47,23 @@ pub struct Export {
 
 impl Export {
     pub fn run(self, cx: &Context) -> Result<()> {
-        let workspace = cx.workspace()?;
-        let (story, mut out) = (
-            story(&workspace, &workspace.resolve(self.id.as_deref())?)?,
-            cx.out(Some(&workspace.repo)),
-        );
-        let file = self.output.filter(|file| file.as_os_str() != "-");
-        let looks_like_page = file
-            .as_ref()
-            .and_then(|file| file.extension())
-            .is_some_and(|ending| ending == "html" || ending == "htm");
-        let is_page = self
-            .format
-            .map_or(looks_like_page, |format| format == Format::Html);
-        let text = if is_page {
-            export::html(&story)?
-        } else {
-            export::markdown(&story)
+        let repository = cx.repository()?;
+        let request = ExportRequest {
+            id: self.id,
+            format: self.format.map(export::Format::from),
+            // `-` means standard output.
+            output: self.output.filter(|file| file.as_os_str() != "-"),
         };
-        let Some(file) = file else {
-            return cx.report(out, &story, |out, _| {
-                Ok(out.exact().write_all(text.as_bytes())?)
-            });
-        };
-        match file.symlink_metadata() {
-            // A link, a pipe or a device is written through, not replaced.
-            Ok(found) if !found.is_file() => disk::overwrite(&file, text.as_bytes())?,
-            _ => disk::replace_via(
-                &disk::sibling(&file),
-                &file,
-                disk::ORDINARY,
-                text.as_bytes(),
-                disk::Durability::Unflushed,
-            )?,
+        let report = export::export(&repository, request)?;
+        cx.report(cx.output(&repository), &report, describe)
+    }
+}
+
+fn describe(out: &mut Out, report: &ExportReport) -> Result<()> {
+    match report {
+        ExportReport::Document(document) => Ok(out.exact().write_all(document.text.as_bytes())?),
+        ExportReport::Written(written) => {
+            out.line(format!("Wrote {} to {}", written.session, written.file))
         }
-        if cx.global.json {
-            let format = if is_page { "html" } else { "markdown" };
-            out.json(&serde_json::json!({"session": story.session, "file": file.to_string_lossy(), "format": format, "bytes": text.len()}))?;
-        } else {
-            out.line(format!("Wrote {} to {}", story.session, file.display()))?;
-        }
-        out.finish()
     }
 }

@@ -1,150 +1,145 @@
 //! Markdown for a pull request. Stored text is escaped or fenced, so that it cannot add markup, links or mentions.
 
-use std::fmt::Write;
-
-use super::{size, title};
-use crate::model::task::StepStatus;
+use super::story::{Chapter, Story, Turn};
+use crate::conversation::turns::{Message, Role};
+use crate::model::task::{StepStatus, Task};
 use crate::model::text::{count, one_line, printable};
-use crate::service::inspect::export::{Story, Turn};
-use crate::service::inspect::history::Role;
+
+const MAX_FACTS_LENGTH: usize = 500;
+const MAX_TASK_LINE_LENGTH: usize = 1000;
+
+pub fn render(story: &Story) -> String {
+    let mut page = format!("# Session {}\n\n", escape(&story.session));
+    page.push_str(&format!("{}\n\n", facts(story)));
+    if let Some(task) = &story.task {
+        write_task(&mut page, task);
+    }
+    for chapter in &story.chapters {
+        write_chapter(&mut page, chapter);
+    }
+    page
+}
+
+fn facts(story: &Story) -> String {
+    let mut facts = Vec::new();
+    facts.extend(story.agent.clone());
+    facts.extend(story.model.clone());
+    facts.push(count(story.turns, "turn"));
+    if !story.total_usage.is_empty() {
+        facts.push(format!("tokens: {}", story.total_usage));
+    }
+    escape(&one_line(&facts.join(" · "), MAX_FACTS_LENGTH))
+}
+
+fn write_task(page: &mut String, task: &Task) {
+    let goal = task_line(&task.task);
+    let status = task_line(&task.status.to_string());
+    page.push_str(&format!("## Task\n\n{goal} ({status})\n\n"));
+    for step in &task.progress {
+        let mark = if step.is_completed() { 'x' } else { ' ' };
+        page.push_str(&format!("- [{mark}] {}", task_line(&step.step)));
+        // The box already shows these two.
+        if !matches!(step.status, StepStatus::Completed | StepStatus::Pending) {
+            page.push_str(&format!(" ({})", task_line(&step.status.to_string())));
+        }
+        page.push('\n');
+    }
+    write_items(page, "Decided", &task.decisions);
+    write_items(page, "Blocked by", &task.blocked);
+    write_items(page, "Open question", &task.unresolved);
+    page.push('\n');
+}
+
+fn write_items(page: &mut String, label: &str, items: &[String]) {
+    for item in items {
+        page.push_str(&format!("- {label}: {}\n", task_line(item)));
+    }
+}
+
+fn task_line(text: &str) -> String {
+    escape(&one_line(text, MAX_TASK_LINE_LENGTH))
+}
+
+fn write_chapter(page: &mut String, chapter: &Chapter) {
+    let title = escape(&chapter.title());
+    let id = escape(&chapter.checkpoint.id());
+    let kind = escape(chapter.checkpoint.kind.as_str());
+    page.push_str(&format!("## {title}\n\n{id} · {kind}\n\n"));
+    for turn in &chapter.turns {
+        write_turn(page, turn);
+    }
+    if chapter.has_diff() {
+        let mut body = fenced("diff", &chapter.diff);
+        if chapter.diff_cut {
+            body.push_str("\nThe diff is cut short here.\n");
+        }
+        page.push_str(&folded(&chapter.size(), &body));
+    }
+}
+
+fn write_turn(page: &mut String, turn: &Turn) {
+    // Tool calls and results that follow each other form one group. Any other message is a group of its own.
+    let groups = turn
+        .messages
+        .chunk_by(|earlier, later| earlier.role.is_tool() && later.role.is_tool());
+    for group in groups {
+        let first = &group[0];
+        let text = match first.role {
+            Role::User => format!("**Prompt {}**\n\n{}\n", turn.turn, quoted(&first.text)),
+            Role::Assistant => format!("**Assistant**\n\n{}\n", quoted(&first.text)),
+            Role::Compaction => "*The context was compacted here.*\n\n".to_owned(),
+            Role::ToolCall | Role::ToolResult => tool_calls(group),
+        };
+        page.push_str(&text);
+    }
+}
+
+fn tool_calls(messages: &[Message]) -> String {
+    let mut calls = Vec::new();
+    for message in messages {
+        if let Some(tool) = &message.tool {
+            let target = message.target.as_deref().unwrap_or_default();
+            calls.push(format!("{tool} {target}"));
+        }
+    }
+    let body = fenced("text", &calls.join("\n"));
+    folded(&count(calls.len(), "tool call"), &body)
+}
+
+fn quoted(text: &str) -> String {
+    let mut quote = String::new();
+    for line in text.lines() {
+        // Two spaces at the end keep the line break.
+        quote.push_str(&format!("> {}  \n", escape(line.trim())));
+    }
+    quote
+}
 
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for c in printable(text).chars() {
-        match c {
+    for character in printable(text).chars() {
+        match character {
             '<' => escaped.push_str("&lt;"),
             '&' => escaped.push_str("&amp;"),
             '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '>' | '$' => {
-                escaped.extend(['\\', c])
+                escaped.push('\\');
+                escaped.push(character);
             }
-            c => escaped.push(c),
+            _ => escaped.push(character),
         }
     }
     escaped
 }
 
+/// A code block. Its fence is longer than any run of backticks in `text`, so that the text cannot close it.
 fn fenced(language: &str, text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let backtick_runs = text.split(|character| character != '`');
+    let longest = backtick_runs.map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
-    format!(
-        "{fence}{language}\n{}\n{fence}\n",
-        printable(text.trim_end_matches('\n'))
-    )
+    let code = printable(text.trim_end_matches('\n'));
+    format!("{fence}{language}\n{code}\n{fence}\n")
 }
 
 fn folded(summary: &str, body: &str) -> String {
     format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n\n")
-}
-
-pub fn markdown(story: &Story) -> String {
-    let mut page = format!("# Session {}\n\n", escape(&story.session));
-    let tokens = (!story.total_usage.is_empty()).then(|| format!("tokens: {}", story.total_usage));
-    let facts = [
-        story.agent.clone(),
-        story.model.clone(),
-        Some(count(story.turns, "turn")),
-        tokens,
-    ];
-    let _ = writeln!(
-        page,
-        "{}\n",
-        escape(&one_line(
-            &facts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-            500
-        ))
-    );
-    if let Some(task) = &story.task {
-        let line = |text: &str| escape(&one_line(text, 1000));
-        let _ = writeln!(
-            page,
-            "## Task\n\n{} ({})\n",
-            line(&task.task),
-            line(&task.status.to_string())
-        );
-        for step in &task.progress {
-            let state = if matches!(step.status, StepStatus::Completed | StepStatus::Pending) {
-                String::new()
-            } else {
-                format!(" ({})", line(&step.status.to_string()))
-            };
-            let _ = writeln!(
-                page,
-                "- [{}] {}{state}",
-                if step.is_completed() { 'x' } else { ' ' },
-                line(&step.step)
-            );
-        }
-        for (label, items) in [
-            ("Decided", &task.decisions),
-            ("Blocked by", &task.blocked),
-            ("Open question", &task.unresolved),
-        ] {
-            items
-                .iter()
-                .for_each(|item| page.push_str(&format!("- {label}: {}\n", line(item))));
-        }
-        page.push('\n');
-    }
-    for chapter in &story.chapters {
-        let checkpoint = &chapter.checkpoint;
-        let _ = writeln!(
-            page,
-            "## {}\n\n{} · {}\n",
-            escape(&title(chapter)),
-            escape(&checkpoint.id()),
-            escape(checkpoint.kind.as_str())
-        );
-        chapter
-            .turns
-            .iter()
-            .for_each(|turn| write_turn(&mut page, turn));
-        if !chapter.diff.is_empty() || chapter.diff_cut {
-            let cut = if chapter.diff_cut {
-                "\nThe diff is cut short here.\n"
-            } else {
-                ""
-            };
-            page.push_str(&folded(
-                &size(chapter),
-                &(fenced("diff", &chapter.diff) + cut),
-            ));
-        }
-    }
-    page
-}
-
-fn write_turn(page: &mut String, turn: &Turn) {
-    for run in turn
-        .messages
-        .chunk_by(|a, b| a.role.is_tool() && b.role.is_tool())
-    {
-        let quoted = || {
-            run[0]
-                .text
-                .lines()
-                .map(|line| format!("> {}  \n", escape(line.trim())))
-                .collect::<String>()
-        };
-        match run[0].role {
-            Role::User => page.push_str(&format!("**Prompt {}**\n\n{}\n", turn.turn, quoted())),
-            Role::Assistant => page.push_str(&format!("**Assistant**\n\n{}\n", quoted())),
-            Role::Compaction => page.push_str("*The context was compacted here.*\n\n"),
-            _ => {
-                let calls: Vec<String> = run
-                    .iter()
-                    .filter_map(|call| {
-                        Some(format!(
-                            "{} {}",
-                            call.tool.as_ref()?,
-                            call.target.as_deref().unwrap_or_default()
-                        ))
-                    })
-                    .collect();
-                page.push_str(&folded(
-                    &count(calls.len(), "tool call"),
-                    &fenced("text", &calls.join("\n")),
-                ));
-            }
-        }
-    }
 }

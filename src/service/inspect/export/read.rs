@@ -1,207 +1,280 @@
-//! A session as something to read: each turn with its diff. All of its text is redacted, whatever the settings.
+//! Reading a session into a `Story`. Text is redacted first and shortened afterwards, since the rules would miss half
+//! of a credential.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Result;
-use serde::Serialize;
+use gix::ObjectId;
 
+use super::story::{Chapter, Progress, Story, Turn};
 use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::readers::short_target;
-use crate::conversation::turns;
-use crate::conversation::turns::Message;
-use crate::engine::Workspace;
-use crate::git::patch::PatchStyle;
+use crate::conversation::turns::{self, Message};
+use crate::engine::changes::tree_before;
+use crate::engine::{SUMMARY_LENGTH, Workspace};
+use crate::git::patch::{Patch, PatchStyle, PatchText};
 use crate::git::pathspec::Pathspec;
+use crate::git::{ObjectBuffer, Repo, diff};
+use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
 use crate::model::task::Task;
-use crate::model::text::clip;
-use crate::model::{Changes, Checkpoint, Kind, Usage, json};
+use crate::model::text::one_line;
+use crate::model::{Changes, Checkpoint, Kind, Note};
 use crate::secrets::Redactor;
 use crate::service::inspect::{history, list};
-use crate::store;
 use crate::store::{Address, Notes};
+use crate::timeline::turns::BEFORE_PROMPT;
 
-const DIFF_SIZE: usize = 64 << 10;
-const TEXT_SIZE: usize = 32 << 10;
-const TOOL_SIZE: usize = 4 << 10;
+const MAX_DIFF_SIZE: usize = 64 << 10;
+const MAX_TEXT_SIZE: usize = 32 << 10;
+const MAX_TOOL_TEXT_SIZE: usize = 4 << 10;
+const PROGRESS_LABEL: &str = "Reading checkpoints";
 
-#[derive(Serialize)]
-pub struct Story {
-    pub session: String,
-    pub agent: Option<String>,
-    pub model: Option<String>,
-    pub turns: u64,
-    pub total_usage: Usage,
-    pub task: Option<Task>,
-    pub chapters: Vec<Chapter>,
-}
-
-#[derive(Serialize)]
-pub struct Chapter {
-    #[serde(flatten)]
-    pub checkpoint: Checkpoint,
-    pub turns: Vec<Turn>,
-    pub diff: String,
-    pub diff_cut: bool,
-    /// Spent since the chapter before.
-    pub tokens: u64,
-    pub context_percentage: Option<f64>,
-    pub compacted: bool,
-    /// Steps completed, and steps in all.
-    pub progress: Option<(usize, usize)>,
-}
-
-#[derive(Serialize)]
-pub struct Turn {
-    pub turn: u64,
-    pub messages: Vec<Message>,
-}
-
+/// The session up to `tip`.
 pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
-    let (repo, redactor) = (&workspace.repo, Redactor::always(&workspace.repo)?);
+    let repo = workspace.repo();
+    let redactor = Redactor::always(repo)?;
     let notes = Notes::open(repo, &Address::of(tip))?;
-    let (newest, mut turns) = (
-        notes.read(tip)?,
-        turns_by_checkpoint(workspace, tip, &redactor)?,
-    );
-    let rows = list::session_rows(workspace, &tip.session_label())?;
-    let mut rows: Vec<Checkpoint> = rows
-        .into_iter()
-        .filter(|row| row.number < tip.number)
-        .collect();
-    rows.insert(0, tip.clone());
-    let (mut chapters, mut spent, mut compactions) = (Vec::<Chapter>::new(), 0, (0, 0));
-    let total = rows.len();
-    for (done, mut checkpoint) in rows.into_iter().rev().enumerate() {
-        repo.observer.progress("Reading checkpoints", done, total);
-        let note = notes.read(&checkpoint)?;
-        let before = chapters.last().map_or_else(
-            || crate::engine::changes::tree_before(repo, &checkpoint),
-            |last| Ok(last.checkpoint.tree),
-        )?;
-        // More than is kept, so that the cut cannot leave half a credential for the rules to miss.
-        let (diff, cut) = match before == checkpoint.tree {
-            true => Default::default(),
-            false => crate::git::ObjectBuffer::scratch(repo.clone()).patch_text(
-                (before, checkpoint.tree),
-                PatchStyle::Readable,
-                &Pathspec::everything(),
-                2 * DIFF_SIZE,
-            )?,
-        };
-        let diff = redactor.text(&diff).into_inner();
-        checkpoint.changes = if diff.is_empty() && !cut {
-            Changes::default()
-        } else {
-            repo.measure(&repo.diff_trees(before, checkpoint.tree)?)
-        };
-        checkpoint.summary = redactor.text(&checkpoint.summary).into_inner();
-        let stats = note
-            .conversation()
-            .map(|conversation| conversation.stats.clone())
-            .unwrap_or_default();
-        let from_transcript = stats
-            .context_tokens
-            .zip(stats.context_window)
-            .map(|(used, window)| used as f64 * 100.0 / window.max(1) as f64);
-        let (total_spent, seen) = (
-            note.usage
-                .session
-                .prompt_tokens()
-                .saturating_add(note.usage.session.get("output")),
-            (note.recovery.generation, stats.compactions),
-        );
-        let later = turns.split_off(&(checkpoint.number + 1));
-        chapters.push(Chapter {
-            turns: std::mem::replace(&mut turns, later)
-                .into_values()
-                .flatten()
-                .collect(),
-            diff_cut: cut || diff.len() > DIFF_SIZE,
-            diff: clip(&diff, DIFF_SIZE).into_owned(),
-            tokens: total_spent.saturating_sub(std::mem::replace(&mut spent, total_spent)),
-            context_percentage: note
-                .context
-                .and_then(|sample| sample.used_percentage)
-                .or(from_transcript)
-                .map(|percent| percent.clamp(0.0, 100.0)),
-            compacted: seen.0 > compactions.0
-                || (seen.0 == 0 && seen.1 > compactions.1)
-                || checkpoint.kind == Kind::COMPACT,
-            progress: note.task.map(|task| {
-                (
-                    task.progress
-                        .iter()
-                        .filter(|step| step.is_completed())
-                        .count(),
-                    task.progress.len(),
-                )
-            }),
-            checkpoint,
-        });
-        compactions = seen;
+    let newest = notes.read(tip)?;
+    let conversation = newest.conversation();
+
+    let mut reader = ChapterReader {
+        workspace,
+        redactor: &redactor,
+        turns: VecDeque::new(),
+        previous_tree: None,
+        previous_totals: Totals::default(),
+    };
+    if let Some(conversation) = conversation {
+        reader.turns = read_turns(repo, &redactor, tip, conversation)?;
     }
-    repo.observer.progress("Reading checkpoints", total, total);
-    let task = newest.task.as_ref().map(serde_json::to_vec).transpose()?;
+    let checkpoints = chapter_ends(workspace, tip)?;
+    let total = checkpoints.len();
+    let mut chapters = Vec::new();
+    for checkpoint in checkpoints {
+        repo.observer
+            .progress(PROGRESS_LABEL, chapters.len(), total);
+        let note = notes.read(&checkpoint)?;
+        chapters.push(reader.read(checkpoint, &note)?);
+    }
+    repo.observer.progress(PROGRESS_LABEL, total, total);
+
+    let agent = conversation.and_then(|conversation| conversation.agent.clone());
     Ok(Story {
         session: tip.session_label(),
-        agent: newest
-            .conversation()
-            .and_then(|conversation| conversation.agent.clone()),
-        turns: newest
-            .conversation()
-            .map_or(0, |conversation| conversation.turns()),
-        task: task
-            .map(|task| json::parse(&redactor.json(&task)))
-            .transpose()?,
-        model: newest.model,
-        total_usage: newest.usage.session,
+        agent: redactor.value(&agent)?.into_inner(),
+        model: redactor.value(&newest.model)?.into_inner(),
+        turns: conversation.map_or(0, Conversation::turns),
+        total_usage: newest.usage.session.clone(),
+        task: redactor.value(&newest.task)?.into_inner(),
         chapters,
     })
 }
 
-fn turns_by_checkpoint(
-    workspace: &Workspace,
-    tip: &Checkpoint,
+/// The checkpoints that `list` shows before `tip`, and `tip` itself, oldest first.
+fn chapter_ends(workspace: &Workspace, tip: &Checkpoint) -> Result<Vec<Checkpoint>> {
+    let mut checkpoints = list::session_rows(workspace, &tip.session_label())?;
+    checkpoints.retain(|checkpoint| checkpoint.number < tip.number);
+    checkpoints.reverse();
+    checkpoints.push(tip.clone());
+    Ok(checkpoints)
+}
+
+/// A turn, and the number of the first checkpoint that has all of it.
+struct SavedTurn {
+    checkpoint_number: u64,
+    turn: Turn,
+}
+
+/// The turns of the main conversation, in the order of their checkpoints.
+fn read_turns(
+    repo: &Repo,
     redactor: &Redactor,
-) -> Result<BTreeMap<u64, Vec<Turn>>> {
-    let repo = &workspace.repo;
-    let Some(conversation) = Notes::of(repo, tip)?.conversations.remove(MAIN) else {
-        return Ok(BTreeMap::new());
-    };
-    let mut messages: BTreeMap<u64, Vec<Message>> = BTreeMap::new();
-    turns::walk(
-        repo,
-        &agents::readers(),
-        &segments(repo, &conversation)?,
-        |position, event| {
-            if let Some(message) = Message::of(event) {
-                let limit = if message.role.is_tool() {
-                    TOOL_SIZE
-                } else {
-                    TEXT_SIZE
-                };
-                let text = clip(&redactor.text(&message.text), limit).into_owned();
-                let target = message
-                    .target
-                    .map(|target| short_target(&redactor.text(&target)));
-                messages.entry(position.turn).or_default().push(Message {
-                    text,
-                    target,
-                    ..message
-                });
-            }
-            Ok(())
-        },
-    )?;
-    let mut placed: BTreeMap<u64, Vec<Turn>> = BTreeMap::new();
-    for one in history::turns_of(repo, tip, MAIN)? {
-        let turn = Turn {
-            turn: one.turn.number,
-            messages: messages.remove(&one.turn.number).unwrap_or_default(),
-        };
-        placed.entry(one.checkpoint_number).or_default().push(turn);
+    tip: &Checkpoint,
+    conversation: &Conversation,
+) -> Result<VecDeque<SavedTurn>> {
+    let mut messages_by_turn: BTreeMap<u64, Vec<Message>> = BTreeMap::new();
+    let segments = segments(repo, conversation)?;
+    turns::walk(repo, &agents::readers(), &segments, |position, event| {
+        if let Some(message) = Message::of(event) {
+            let messages = messages_by_turn.entry(position.turn).or_default();
+            messages.push(redact_message(redactor, message));
+        }
+        Ok(())
+    })?;
+
+    let mut saved_turns = Vec::new();
+    for outline in history::turns_of(repo, tip, MAIN)? {
+        let number = outline.turn.number;
+        saved_turns.push(SavedTurn {
+            checkpoint_number: outline.checkpoint_number,
+            turn: Turn {
+                turn: number,
+                messages: messages_by_turn.remove(&number).unwrap_or_default(),
+            },
+        });
     }
-    Ok(placed)
+    saved_turns.sort_by_key(|saved| saved.checkpoint_number);
+    Ok(saved_turns.into())
+}
+
+fn redact_message(redactor: &Redactor, mut message: Message) -> Message {
+    let limit = if message.role.is_tool() {
+        MAX_TOOL_TEXT_SIZE
+    } else {
+        MAX_TEXT_SIZE
+    };
+    message.text = redactor.text(&message.text).clip(limit).into_inner();
+    if let Some(target) = &mut message.target {
+        *target = short_target(&redactor.text(target));
+    }
+    message
+}
+
+/// Reads chapters oldest first. Each holds what has happened since the one before.
+struct ChapterReader<'a> {
+    workspace: &'a Workspace,
+    redactor: &'a Redactor,
+    /// The turns that are in no chapter yet.
+    turns: VecDeque<SavedTurn>,
+    previous_tree: Option<ObjectId>,
+    previous_totals: Totals,
+}
+
+impl ChapterReader<'_> {
+    fn read(&mut self, mut checkpoint: Checkpoint, note: &Note) -> Result<Chapter> {
+        let repo = self.workspace.repo();
+        let old_tree = match self.previous_tree {
+            Some(tree) => tree,
+            None => tree_before(repo, &checkpoint)?,
+        };
+        let patch = self.patch(old_tree, checkpoint.tree)?;
+        checkpoint.changes = if patch.text.is_empty() && !patch.is_truncated {
+            Changes::default()
+        } else {
+            diff::measure(repo, &diff::trees(repo, old_tree, checkpoint.tree)?)
+        };
+        checkpoint.summary = redact_summary(self.redactor, &checkpoint.summary, note);
+
+        let totals = Totals::of(note);
+        let previous = std::mem::replace(&mut self.previous_totals, totals);
+        self.previous_tree = Some(checkpoint.tree);
+        Ok(Chapter {
+            turns: self.take_turns_up_to(&checkpoint),
+            diff: patch.text,
+            diff_cut: patch.is_truncated,
+            tokens: totals.tokens.saturating_sub(previous.tokens),
+            context_percentage: context_percentage(note),
+            compacted: checkpoint.kind == Kind::COMPACT || totals.is_compacted_since(previous),
+            progress: note.task.as_ref().map(progress_of),
+            checkpoint,
+        })
+    }
+
+    /// The start of the redacted patch between two trees.
+    fn patch(&self, old: ObjectId, new: ObjectId) -> Result<PatchText> {
+        if old == new {
+            return Ok(PatchText::default());
+        }
+        let patch = Patch {
+            objects: &ObjectBuffer::scratch(self.workspace.repo.clone()),
+            old,
+            new,
+            style: PatchStyle::Readable,
+            paths: &Pathspec::everything(),
+        };
+        // A patch may be of any size, so not all of it is read. Reading stops at the end of a line, and well past
+        // what is kept, so that the rules see each credential whole.
+        let start = patch.text(2 * MAX_DIFF_SIZE)?;
+        let redacted = self.redactor.text(&start.text);
+        Ok(PatchText {
+            is_truncated: start.is_truncated || redacted.len() > MAX_DIFF_SIZE,
+            text: redacted.clip(MAX_DIFF_SIZE).into_inner(),
+        })
+    }
+
+    fn take_turns_up_to(&mut self, checkpoint: &Checkpoint) -> Vec<Turn> {
+        let count = self
+            .turns
+            .partition_point(|saved| saved.checkpoint_number <= checkpoint.number);
+        self.turns.drain(..count).map(|saved| saved.turn).collect()
+    }
+}
+
+/// A summary that was stored with redaction off may end in half of a credential. If it was cut from a text that the
+/// note has, it is made again from that text.
+fn redact_summary(redactor: &Redactor, summary: &str, note: &Note) -> String {
+    if let Some(kept) = summary.strip_suffix('…') {
+        let excerpt = kept.strip_prefix(BEFORE_PROMPT).unwrap_or(kept);
+        let label = &kept[..kept.len() - excerpt.len()];
+        let last_prompt = note
+            .conversation()
+            .and_then(|conversation| conversation.stats.last_prompt.as_ref());
+        for whole in note.message.iter().chain(&note.prompt).chain(last_prompt) {
+            if !one_line(whole, whole.len()).starts_with(excerpt) {
+                continue;
+            }
+            let redacted = redactor.text(whole);
+            if *redacted != *whole {
+                return one_line(&format!("{label}{redacted}"), SUMMARY_LENGTH);
+            }
+        }
+    }
+    redactor.text(summary).into_inner()
+}
+
+/// A session's running counts at one checkpoint.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    tokens: u64,
+    /// The compactions that hooks have reported.
+    reported_compactions: u64,
+    /// The compactions that the transcript shows.
+    transcript_compactions: u64,
+}
+
+impl Totals {
+    fn of(note: &Note) -> Self {
+        let usage = &note.usage.session;
+        let conversation = note.conversation();
+        Self {
+            tokens: usage.prompt_tokens().saturating_add(usage.get("output")),
+            reported_compactions: note.recovery.generation,
+            transcript_compactions: conversation.map_or(0, |main| main.stats.compactions),
+        }
+    }
+
+    /// The transcript may show a compaction later than a hook reports it, so it counts only if no hook has.
+    fn is_compacted_since(self, previous: Self) -> bool {
+        if self.reported_compactions > 0 {
+            return self.reported_compactions > previous.reported_compactions;
+        }
+        self.transcript_compactions > previous.transcript_compactions
+    }
+}
+
+/// What the agent reported, or else what its transcript shows.
+fn context_percentage(note: &Note) -> Option<f64> {
+    let reported = note
+        .context
+        .as_ref()
+        .and_then(|sample| sample.used_percentage);
+    let percentage = reported.or_else(|| percentage_in_transcript(note))?;
+    Some(percentage.clamp(0.0, 100.0))
+}
+
+fn percentage_in_transcript(note: &Note) -> Option<f64> {
+    let stats = &note.conversation()?.stats;
+    let used = stats.context_tokens?;
+    let window = stats.context_window?.max(1);
+    Some(used as f64 * 100.0 / window as f64)
+}
+
+fn progress_of(task: &Task) -> Progress {
+    let completed = task.progress.iter().filter(|step| step.is_completed());
+    Progress {
+        completed: completed.count(),
+        total: task.progress.len(),
+    }
 }

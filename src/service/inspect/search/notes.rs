@@ -11,13 +11,11 @@ use super::pattern::Pattern;
 use crate::agents;
 use crate::conversation::chunks::{self, Records};
 use crate::conversation::turns::{Message, Role};
+use crate::engine::SUMMARY_LENGTH;
 use crate::git::Repo;
 use crate::model::conversation::{Conversation, Memory};
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, Kind, Note};
-
-/// The length to which a prompt is cut when it serves as a summary.
-const SUMMARY_LENGTH: usize = 100;
 
 /// Checkpoints share most of their text, so this remembers what it has read and reported.
 pub struct NoteSearch<'a> {
