@@ -16,6 +16,7 @@ mod hostile;
 mod layers;
 mod manual;
 mod mcp;
+mod previews;
 mod properties;
 mod races;
 mod repositories;

@@ -214,6 +214,42 @@ fn bisect_in_place_puts_the_tree_back_also_on_an_interrupt() {
 }
 
 #[test]
+fn search_leaves_valid_json_when_it_fails_after_a_hit() {
+    let project = Project::new();
+    project.save(chat(&["first needle"]));
+    project.save(chat(&["first needle", "second needle"]));
+    let note = project.note("s");
+    let newest_chunk = note["conversations"]["main"]["chunk"].as_str().unwrap();
+    std::fs::remove_file(project.object_file(newest_chunk)).unwrap();
+
+    let ran = project.run("--json search needle");
+    assert_eq!(ran.code, 1, "{}", ran.err);
+    assert_eq!(column(&ran.json(), "source"), ["prompt", "answer"]);
+}
+
+#[test]
+fn export_redacts_a_credential_that_a_summary_or_a_target_cuts_in_half() {
+    let project = Project::new();
+    project.git("config checkpoint.redact false");
+    let token = fake_token();
+    // One of these lengths puts the cut inside the token, wherever the limit is.
+    for padding in (0..300).step_by(20) {
+        let text = format!("{} {token} end", "x".repeat(padding));
+        let call =
+            json!({"type": "tool_use", "id": "1", "name": "Bash", "input": {"command": text}});
+        let messages = json!([
+            {"role": "user", "content": text},
+            {"role": "assistant", "content": [call]},
+        ]);
+        let session = project.session(&format!("s{padding}"));
+        session.save(messages.to_string());
+        let exported = session.ok("--json export");
+        has(&exported, "\"target\"");
+        lacks(&exported, &token[..8]);
+    }
+}
+
+#[test]
 fn export_escapes_all_stored_text_and_redacts_diffs() {
     let p = Project::new();
     let token = fake_token();
