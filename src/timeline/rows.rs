@@ -180,3 +180,124 @@ pub fn stands_for(row: &Checkpoint, origin: &Checkpoint) -> bool {
         && row.number >= origin.number
         && row.same_files(origin)
 }
+
+#[cfg(test)]
+mod tests {
+    use anyhow::{Result, bail};
+
+    use super::*;
+    use crate::model::Changes;
+    use crate::timeline::testing::Timeline;
+
+    fn ids(rows: impl Iterator<Item = Checkpoint>) -> String {
+        let ids: Vec<String> = rows.map(|row| row.id()).collect();
+        ids.join(" ")
+    }
+
+    #[test]
+    fn a_turn_is_one_row() {
+        let cases = [
+            ("manual:a prompt:a tool:b tool:c turn:c", "s@5 s@1"),
+            ("manual:a prompt:a tool:b tool:c", "s@4 s@1"),
+            ("manual:a prompt:a", "s@2 s@1"),
+            ("manual:a prompt:b tool:c turn:c", "s@4 s@2 s@1"),
+            ("prompt:a turn:b prompt:b tool:c turn:c", "s@5 s@2 s@1"),
+            ("manual:a prompt:a prompt:a turn:b", "s@4 s@2 s@1"),
+            ("manual:a tool:b tool:c", "s@3 s@2 s@1"),
+            ("manual:a recovery:a recovery:b", "s@3 s@1"),
+            (
+                "manual:a prompt:a tool:b other/manual:x turn:b",
+                "s@4 other@1 s@1",
+            ),
+        ];
+        for (words, expected) in cases {
+            let timeline = Timeline::of(words);
+            let turns = Rows::new(&timeline, timeline.tips(), Detail::Turns, None);
+            assert_eq!(ids(turns), expected, "{words}");
+
+            let steps = Rows::new(&timeline, timeline.tips(), Detail::Steps, None);
+            let newest_first = timeline.checkpoints.iter().rev().cloned();
+            assert_eq!(ids(steps), ids(newest_first), "{words}");
+        }
+    }
+
+    #[test]
+    fn the_row_of_a_turn_has_its_prompt_and_all_its_changes() {
+        let whole_turn = Changes {
+            files: 7,
+            ..Changes::default()
+        };
+        let cases = [
+            ("prompt:a tool:b", Detail::Turns, "Fix it", 7),
+            ("prompt:a tool:b", Detail::Steps, "tool:b", 0),
+            ("prompt:a turn:b", Detail::Turns, "turn:b", 7),
+            ("prompt:a turn:b", Detail::Steps, "turn:b", 7),
+        ];
+        for (words, detail, summary, files) in cases {
+            let mut timeline = Timeline::of(words);
+            timeline.checkpoints[0].summary = format!("{BEFORE_PROMPT}Fix it");
+            timeline.checkpoints[1].turn_changes = Some(whole_turn);
+            let mut rows = Rows::new(&timeline, timeline.tips(), detail, None);
+            let row = rows.next().unwrap();
+            assert_eq!(row.summary, summary, "{words} {detail:?}");
+            assert_eq!(row.changes.files, files, "{words} {detail:?}");
+        }
+    }
+
+    #[test]
+    fn since_keeps_what_was_made_at_that_very_time() {
+        let timeline = Timeline::of("manual:a other/manual:b manual:c");
+        for (minute, expected) in [(0, "s@2 other@1 s@1"), (1, "s@2 other@1"), (3, "")] {
+            let since = Some(Timeline::minute(minute));
+            let rows = Rows::new(&timeline, timeline.tips(), Detail::Steps, since);
+            assert_eq!(ids(rows), expected);
+        }
+    }
+
+    #[test]
+    fn a_fetched_copy_adds_only_what_the_local_session_lacks() {
+        let timeline = Timeline::of("manual:a manual:b");
+        let mut fetched = timeline.tip().clone();
+        fetched.remote = Some("origin".to_owned());
+        for (local_tip, expected) in [(2, "s@2 s@1"), (1, "origin/s@2 s@1")] {
+            let tips = vec![timeline.get("s", local_tip).clone(), fetched.clone()];
+            assert_eq!(
+                ids(Rows::new(&timeline, tips, Detail::Turns, None)),
+                expected
+            );
+        }
+    }
+
+    /// Nothing before the newest checkpoint of the session `s` can be read.
+    struct Damaged(Timeline);
+
+    impl History for Damaged {
+        fn previous(&self, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
+            if checkpoint.uid == self.0.tip().uid {
+                bail!("unreadable");
+            }
+            self.0.previous(checkpoint)
+        }
+    }
+
+    #[test]
+    fn damage_ends_only_its_own_session() {
+        let history = Damaged(Timeline::of(
+            "other/manual:a manual:b other/manual:c manual:d",
+        ));
+        let mut rows = Rows::new(&history, history.0.tips(), Detail::Turns, None);
+        assert_eq!(ids(rows.by_ref()), "s@2 other@2 other@1");
+        assert_eq!(rows.into_errors().len(), 1);
+    }
+
+    #[test]
+    fn a_row_stands_for_the_origin_if_it_is_no_older_and_has_its_files() {
+        let timeline = Timeline::of("manual:b prompt:a tool:b turn:b manual:c");
+        let origin = timeline.get("s", 3);
+        let rows = timeline
+            .checkpoints
+            .iter()
+            .filter(|row| stands_for(row, origin));
+        assert_eq!(ids(rows.cloned()), "s@3 s@4");
+    }
+}

@@ -1,7 +1,5 @@
 //! `status`: the current session, what is unsaved, and what checkpoints cost.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -14,7 +12,7 @@ use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, commit, head, rev_list, tree};
 use crate::model::note::Omission;
 use crate::model::task::Task;
-use crate::model::{Checkpoint, Name, Note, RepoPath, Usage};
+use crate::model::{Checkpoint, Name, Note, Usage};
 use crate::service::Repository;
 use crate::service::setup::hooks::{self, HookHealth};
 use crate::timeline::undo;
@@ -104,7 +102,7 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         task: worktree.task,
         remotes,
         disk_bytes: disk_usage(repo).ok(),
-        rescued_bytes: size_of_files(&rescue::files_in(&rescue::root(repo))?),
+        rescued_bytes: rescued_bytes(repo)?,
         hooks: hooks::health(repo),
         has_worktree: repo.has_workdir(),
     })
@@ -179,15 +177,14 @@ fn changed_details(
     Ok(changed)
 }
 
-/// The size of the files that `rescue::files_in` has listed.
-pub(in crate::service) fn size_of_files(files: &[(RepoPath, PathBuf)]) -> u64 {
+fn rescued_bytes(repo: &Repo) -> Result<u64> {
     let mut bytes = 0;
-    for (_, file) in files {
+    for (_, file) in rescue::files_in(&rescue::root(repo))? {
         if let Ok(metadata) = file.symlink_metadata() {
             bytes += metadata.len();
         }
     }
-    bytes
+    Ok(bytes)
 }
 
 /// The size of the objects that our refs reach, and that neither HEAD nor any other ref does.

@@ -7,5 +7,3 @@ mod wording;
 
 pub(in crate::service) use briefing::briefing;
 pub use briefing::{BriefReport, BriefRequest, brief};
-pub use drift::Drift;
-pub use page::Section;
