@@ -100,9 +100,7 @@ fn summarize(repo: &Repo, tip: &Checkpoint) -> SessionSummary {
         turns: conversation.turns(),
         tool_calls: conversation.tool_calls(),
         agent: conversation.agent,
-        parent: note
-            .parent
-            .map(|parent| format!("{}@{}", parent.session, parent.number)),
+        parent: note.parent.map(|parent| parent.label()),
         total_usage: note.usage.session,
         remotes: Vec::new(),
     }

@@ -117,9 +117,7 @@ impl ShowReport {
             task: note.task,
             context: note.context,
             generation: note.recovery.generation,
-            parent: note
-                .parent
-                .map(|parent| format!("{}@{}", parent.session, parent.number)),
+            parent: note.parent.map(|parent| parent.label()),
             conversations,
         })
     }
