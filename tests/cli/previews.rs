@@ -145,11 +145,11 @@ fn a_dry_revert_reports_what_the_revert_then_does() {
     );
 }
 
-/// 20 MiB in all, where a buffer keeps 16 MiB in memory. Their names sort after those of the other files.
+/// 20 MiB in all, where a buffer keeps 16 MiB in memory. Their names sort first, so they fill it first.
 fn write_many_unsaved_files(project: &Project) {
-    for number in 0..5 {
-        let name = format!("z{number}");
-        project.write(&name, filler(&name, 4 * MIB));
+    for number in 0..20 {
+        let name = format!("bulk{number}");
+        project.write(&name, filler(&name, MIB));
     }
 }
 
