@@ -2,6 +2,8 @@
 
 use std::process::Stdio;
 
+use serde_json::{Value, json};
+
 use crate::support::*;
 
 #[test]
@@ -152,4 +154,102 @@ fn it_refuses_where_it_cannot_work_safely() {
     lacks(&p.env("GIT_ADVICE", "0").refused("create"), "hint:");
     p.misused("frobnicate");
     p.misused("create --usage input=many");
+}
+
+/// Runs a command that fails, with and without `--json`, and returns its error document's `error`.
+#[track_caller]
+fn error_document(p: &Project, line: &str, code: i32) -> Value {
+    let plain = p.run(line);
+    let json = p.run(&format!("--json {line}"));
+    assert_eq!((plain.code, json.code), (code, code), "{line}: {json:?}");
+    assert_eq!(plain.out, "", "{line}");
+    let document: Value = serde_json::from_str(&json.out).expect(line);
+    let error = &document["error"];
+    assert_eq!(document.as_object().unwrap().len(), 1, "{line}");
+    for said in [&plain.err, &json.err] {
+        has(
+            said,
+            &format!("error: {}\n", error["message"].as_str().unwrap()),
+        );
+        for hint in error["hints"].as_array().unwrap() {
+            has(said, hint.as_str().unwrap());
+        }
+    }
+    error.clone()
+}
+
+#[test]
+fn with_json_a_failure_prints_its_kind_message_and_hints() {
+    let p = Project::new();
+    p.ok("create");
+    p.write("../broken.json", "{ not json");
+    let failures = [
+        ("show 9", 1, "not_found"),
+        ("diff 9", 1, "not_found"),
+        ("restore nowhere@1", 1, "not_found"),
+        ("task read", 1, "not_found"),
+        ("delete nowhere", 1, "not_found"),
+        ("redo", 1, "nothing_to_do"),
+        ("fork 1 s", 1, "already_exists"),
+        ("create --conversation ../broken.json", 1, "invalid_input"),
+        ("task write --task t --status never", 1, "invalid_input"),
+        ("task write --from missing.yaml", 1, "io"),
+        ("run -- ./no-such-program", 127, "io"),
+        ("list --session a --session b", 2, "usage"),
+        ("create --usage input=many", 2, "usage"),
+        ("blame", 2, "usage"),
+        ("frobnicate", 2, "usage"),
+    ];
+    for (line, code, kind) in failures {
+        assert_eq!(error_document(&p, line, code)["kind"], kind, "{line}");
+    }
+
+    let outside = error_document(&Project::outside(), "list", 1);
+    assert_eq!(outside["kind"], "no_repository");
+    assert_ne!(outside["hints"], json!([]));
+    let misspelt = error_document(&p, "lisst", 2);
+    has(misspelt["hints"][0].as_str().unwrap(), "'list'");
+    p.git("config checkpoint.maxFileSize lots");
+    assert_eq!(error_document(&p, "create", 1)["kind"], "config");
+}
+
+#[test]
+fn with_json_a_failure_that_has_a_report_prints_only_the_report() {
+    let p = Project::new();
+    p.ok("create");
+    p.write("a.txt", "two\n").ok("create");
+    p.write("a.txt", "three\n").ok("create");
+    let reverted = p.run("revert 2 --json");
+    assert_eq!(reverted.code, 1);
+    let report: Value = serde_json::from_str(&reverted.out).unwrap();
+    assert_eq!(report["conflicts"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn with_json_help_protocols_and_a_commands_own_exit_code_print_no_error() {
+    let p = Project::new();
+    let silent = [
+        ("run --json -- sh -c 'exit 3'", 3),
+        ("hook --json", 0),
+        ("mcp --json --frobnicate", 2),
+        ("mcp --json --session a --session b", 2),
+        ("list --frobnicate -- --json", 2),
+    ];
+    for (line, code) in silent {
+        let ran = p.run(line);
+        assert_eq!((ran.code, ran.out.as_str()), (code, ""), "{line}");
+    }
+    for line in ["--json --version", "list --json -h"] {
+        lacks(&p.ok(line), "\"error\"");
+    }
+}
+
+#[test]
+fn stored_text_cannot_pass_for_colour() {
+    let p = Project::new();
+    let noncharacters = "a\u{fdd1}b\u{fdd0}c";
+    p.ok(&format!("create -m {noncharacters}"));
+    let listed = p.ok("list --color=always");
+    has(&listed, noncharacters);
+    has(&listed, "\x1b[33ms@1\x1b[m");
 }
