@@ -1,6 +1,12 @@
 //! The MCP server: it turns a tool call into a request, and a report into the call's result.
 
+mod catalogue;
+mod checkpoint_tools;
+mod input_schema;
 mod server;
-mod tools;
+mod task_tool;
+mod tool;
 
+#[cfg(test)]
+pub use catalogue::schemas;
 pub use server::serve;

@@ -1,5 +1,6 @@
-//! The MCP server. Its runtime starts only here.
+//! The protocol, on standard input and output. The async runtime starts only here.
 
+use std::env;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
@@ -10,56 +11,65 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
+use tokio::runtime;
 
-use super::tools;
-
+use super::catalogue;
+use super::tool::Failed;
 use crate::model::Observer;
-use crate::model::error::hints;
-use crate::service::Repository;
 use crate::service::setup::caller;
+use crate::service::{Failure, Repository};
 
-/// Serves on standard input and output until the client closes them.
-pub fn serve(requested: Option<String>, terminal: Arc<dyn Observer>) -> Result<()> {
-    let server = Server {
-        terminal,
-        requested,
-    };
-    let runtime = tokio::runtime::Builder::new_current_thread()
+const INSTRUCTIONS: &str = "On a task of several steps, record it with the `checkpoint` tool and update it as you go: \
+it is given back to you after your context is compacted.";
+
+/// Serves until the client closes standard input. With no `session`, each call goes to its caller's session.
+pub fn serve(session: Option<String>, observer: Arc<dyn Observer>) -> Result<()> {
+    let runtime = runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;
-    let served = runtime.block_on(async {
-        match server.serve(rmcp::transport::stdio()).await {
-            Ok(running) => Ok(running.waiting().await.map(drop)?),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(error).context("the MCP client did not open the session properly"),
-        }
-    });
+    let result = runtime.block_on(Server { session, observer }.run());
     // The thread that reads standard input may be waiting for more.
     runtime.shutdown_background();
-    served
+    result
 }
 
 struct Server {
-    terminal: Arc<dyn Observer>,
-    requested: Option<String>,
+    session: Option<String>,
+    observer: Arc<dyn Observer>,
 }
 
 impl Server {
-    /// Opened for each call, since the repository and the current session change while the server runs.
-    fn workspace(&self, meta: &Value) -> Result<Repository> {
-        let directory = std::env::current_dir()?;
+    async fn run(self) -> Result<()> {
+        match self.serve(rmcp::transport::stdio()).await {
+            Ok(running) => {
+                running.waiting().await?;
+                Ok(())
+            }
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error).context("the MCP client did not open the session properly"),
+        }
+    }
+
+    fn call(&self, request: CallToolRequestParams, meta: &Value) -> Result<Value> {
+        // It is opened for each call, since the repository and the current session change while the server runs.
+        let directory = env::current_dir()?;
         let mut repository =
-            Repository::discover(&directory, self.requested.clone(), self.terminal.clone())?;
+            Repository::discover(&directory, self.session.clone(), self.observer.clone())?;
         caller::use_session(&mut repository, meta)?;
-        Ok(repository)
+        catalogue::call(
+            &repository,
+            &request.name,
+            request.arguments.unwrap_or_default(),
+        )
     }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
+        let program = Implementation::new("git-checkpoint", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("git-checkpoint", env!("CARGO_PKG_VERSION")))
-            .with_instructions("On a task of several steps, record it with the `checkpoint` tool and update it as you go: it is given back to you after your context is compacted.")
+            .with_server_info(program)
+            .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -67,7 +77,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(tools::all()))
+        Ok(ListToolsResult::with_all_items(catalogue::definitions()))
     }
 
     async fn call_tool(
@@ -75,23 +85,15 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let workspace = self.workspace(&Value::Object(context.meta.0.0));
-        let result = workspace.and_then(|workspace| {
-            tools::call(
-                &workspace,
-                &request.name,
-                request.arguments.unwrap_or_default(),
-            )
-        });
-        Ok(match result {
-            Ok(mut fields) => {
-                fields.shift_insert(0, "success".to_owned(), true.into());
-                CallToolResult::structured(Value::Object(fields))
+        let meta = Value::Object(context.meta.0.0);
+        // A failure is a result and not a protocol error, so that the model reads it.
+        let result = match self.call(request, &meta) {
+            Ok(content) => CallToolResult::structured(content),
+            Err(error) => {
+                let failed = Failed::from(Failure::from(&error));
+                CallToolResult::structured_error(json!(failed))
             }
-            Err(error) => CallToolResult::structured_error(
-                json!({"success": false, "error": format!("{error:#}"), "hints": hints(&error)}),
-            ),
-        }
-        .into())
+        };
+        Ok(result.into())
     }
 }

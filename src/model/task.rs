@@ -176,18 +176,20 @@ pub struct TaskChange {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<String>,
     /// Ignored. It is accepted so that what `task read` prints can be written back.
+    #[schemars(skip)]
     pub created: Option<String>,
     /// Ignored, as `created` is.
+    #[schemars(skip)]
     pub updated: Option<String>,
     /// Steps. Update changes a step with the same text, and appends the others.
     pub progress: Option<Vec<StepChange>>,
     /// Any facts worth keeping, such as tests_status. Update merges them by key.
     pub state: Option<Map<String, Value>>,
-    /// What has been decided. Update appends the new ones.
+    /// What was decided, and why. Update appends.
     pub decisions: Option<Vec<String>>,
-    /// What stands in the way. Update replaces the list.
+    /// What blocks the task. Replaces the list; an empty one clears it.
     pub blocked: Option<Vec<String>>,
-    /// Open questions. Update replaces the list.
+    /// Open questions. Replaces the list; an empty one clears it.
     pub unresolved: Option<Vec<String>>,
 }
 

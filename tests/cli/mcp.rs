@@ -101,3 +101,68 @@ fn each_agents_opening_messages_are_answered() {
         assert_eq!(p.ids("list"), ["codex-0123abcd@1"]);
     }
 }
+
+/// Sends one request to a new server, and returns its result.
+fn request(p: &Project, method: &str, params: Value) -> Value {
+    let mut server = p.checkpoint("mcp");
+    server.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut server = Background(server.spawn().unwrap());
+    let mut input = server.0.stdin.take().unwrap();
+    for line in fixture_text("agents/claude-code/mcp-client.jsonl").lines() {
+        writeln!(input, "{line}").unwrap();
+    }
+    let request = json!({"jsonrpc": "2.0", "id": "ours", "method": method, "params": params});
+    writeln!(input, "{request}").unwrap();
+    for line in BufReader::new(server.0.stdout.take().unwrap()).lines() {
+        let answer: Value = serde_json::from_str(&line.unwrap()).unwrap();
+        if answer["id"] == "ours" {
+            return answer["result"].clone();
+        }
+    }
+    panic!("the server did not answer");
+}
+
+#[test]
+fn the_input_schemas_use_only_what_every_provider_accepts() {
+    let listed = request(&Project::new(), "tools/list", json!({}));
+    let mut required = Vec::new();
+    for tool in listed["tools"].as_array().unwrap() {
+        let schema = &tool["inputSchema"];
+        for unwanted in [
+            "$ref", "$schema", "$defs", "null", "anyOf", "oneOf", "allOf", "format", "default",
+        ] {
+            lacks(&schema.to_string(), &format!("\"{unwanted}\""));
+        }
+        assert_eq!(schema["additionalProperties"], false);
+        required.push(&schema["required"]);
+    }
+    assert_eq!(json!(required), json!([["action"], [], [], [], [], ["id"]]));
+}
+
+#[test]
+fn null_means_left_out_and_a_failure_has_a_kind() {
+    let p = Project::new();
+    p.ok("create");
+    let call = |name: &str, arguments: Value| {
+        let result = request(
+            &p,
+            "tools/call",
+            json!({"name": name, "arguments": arguments}),
+        );
+        result["structuredContent"].clone()
+    };
+    let listed = call(
+        "checkpoint_list",
+        json!({"limit": null, "steps": null, "unknown": null}),
+    );
+    assert_eq!(column(&listed["checkpoints"], "id"), ["s@1"]);
+    assert_eq!(
+        call("checkpoint_diff", json!({"id": 9}))["kind"],
+        "not_found"
+    );
+    assert_eq!(call("checkpoint_restore", json!({}))["kind"], "usage");
+    assert_eq!(
+        call("checkpoint", json!({"action": "write"}))["kind"],
+        "invalid_input"
+    );
+}
