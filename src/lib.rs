@@ -1,6 +1,7 @@
 //! Checkpoints of a working tree, an agent's conversation and its task, in plain git.
 //!
-//! This is the library behind `git checkpoint`, for agents that embed it. It never prints.
+//! This is the library behind `git checkpoint`, for agents that embed it. [`Checkpoints`] has every call. The library
+//! prints nothing itself, though the git that it starts to reach a remote uses standard error if that is a terminal.
 //!
 //! ```no_run
 //! use git_checkpoint::{Checkpoints, Create, Restore};
@@ -38,9 +39,7 @@ mod sync;
 mod timeline;
 mod worktree;
 
-pub use api::{
-    Checkpoint, Checkpoints, Create, Details, Error, Omitted, Restore, Restored, Result, Status,
-};
+pub use api::*;
 
 /// The whole of the binary. It is not part of the supported interface.
 #[cfg(feature = "cli")]

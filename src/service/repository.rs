@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::engine::Workspace;
+use crate::engine::{Workspace, finish_interrupted_restore};
 use crate::git::Repo;
 use crate::model::Observer;
+use crate::model::observer::Silent;
 
 /// The environment variable that names the current session.
 pub const SESSION_VARIABLE: &str = "GIT_CHECKPOINT_SESSION";
@@ -38,10 +39,16 @@ impl Repository {
         Ok(Self::new(Repo::open(directory, observer)?, session))
     }
 
+    /// Fails if `open` would. It changes nothing, so it leaves an interrupted restore to the first command.
+    pub fn check(directory: &Path) -> Result<()> {
+        Repo::open(directory, Arc::new(Silent))?;
+        Ok(())
+    }
+
     pub(super) fn new(repo: Repo, session: Option<String>) -> Self {
         let workspace = Workspace::new(repo, session);
         // A command that only reads goes on regardless. One that writes tries again, and stops.
-        if let Err(error) = crate::engine::finish_interrupted_restore(&workspace) {
+        if let Err(error) = finish_interrupted_restore(&workspace) {
             workspace.repo.observer.notice(&format!("{error:#}"));
         }
         Self { workspace }
@@ -49,19 +56,11 @@ impl Repository {
 
     /// As `new`, but an interrupted restore is left as it is, so that opening writes nothing and takes no lock.
     pub(super) fn without_recovery(repo: Repo, session: Option<String>) -> Self {
-        let workspace = Workspace {
-            repo: repo.into(),
-            requested: session,
-        };
+        let workspace = Workspace::new(repo, session);
         Self { workspace }
     }
 
     pub(super) fn repo(&self) -> &Repo {
         &self.workspace.repo
-    }
-
-    /// For the front ends' commands that do not take a `Repository` yet.
-    pub fn workspace(&self) -> &Workspace {
-        &self.workspace
     }
 }

@@ -1,0 +1,202 @@
+//! The options and results of `blame`, `search` and `export`.
+
+use std::path::PathBuf;
+
+use anyhow::bail;
+
+use super::checkpoint::Checkpoint;
+use crate::service::Repository;
+use crate::service::inspect::blame::{self, BlameRequest, Origin};
+use crate::service::inspect::export::{ExportReport, ExportRequest, Format, export};
+use crate::service::inspect::search::{self, SearchRequest, Source};
+use crate::service::system::native_path;
+
+/// What [`Checkpoints::blame`](crate::Checkpoints::blame) is to look at.
+#[must_use]
+pub struct Blame(pub(super) BlameRequest);
+
+impl Blame {
+    /// Every line of the file as it is on disk.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self(BlameRequest {
+            path: path.into(),
+            ..BlameRequest::default()
+        })
+    }
+
+    /// The file as this checkpoint has it.
+    pub fn at(mut self, id: impl Into<String>) -> Self {
+        self.0.at = Some(id.into());
+        self
+    }
+
+    /// Only the lines from `first` to `last`, both included and counted from 1.
+    pub fn lines(mut self, first: usize, last: usize) -> Self {
+        self.0.range = Some(format!("{first},{last}"));
+        self
+    }
+}
+
+/// A line, and where it came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BlamedLine {
+    /// Counted from 1.
+    pub number: usize,
+    /// The line, without its ending.
+    pub text: String,
+    /// When it was written.
+    pub origin: LineOrigin,
+    /// The id of the checkpoint that first saved it.
+    pub checkpoint: Option<String>,
+    /// The prompt of that checkpoint, or else its summary.
+    pub prompt: Option<String>,
+}
+
+/// When a line was written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum LineOrigin {
+    /// In the work that a checkpoint saved.
+    Checkpoint,
+    /// Outside the session's work, between two of its turns.
+    BetweenTurns,
+    /// Before the session began.
+    BeforeSession,
+    /// Since the newest checkpoint.
+    Unsaved,
+}
+
+impl BlamedLine {
+    pub(super) fn of(line: blame::Line) -> Self {
+        let origin = match line.origin {
+            Origin::Checkpoint => LineOrigin::Checkpoint,
+            Origin::BetweenTurns => LineOrigin::BetweenTurns,
+            Origin::BeforeSession => LineOrigin::BeforeSession,
+            Origin::Unsaved => LineOrigin::Unsaved,
+        };
+        Self {
+            number: line.line,
+            text: line.text,
+            origin,
+            checkpoint: line.checkpoint,
+            prompt: line.prompt,
+        }
+    }
+}
+
+/// What [`Checkpoints::search`](crate::Checkpoints::search) is to look for.
+#[must_use]
+pub struct Search(SearchRequest);
+
+impl Search {
+    /// Literal text in conversations, summaries, tasks and notes, in any case.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(SearchRequest {
+            text: text.into(),
+            ..SearchRequest::default()
+        })
+    }
+
+    /// Finds the checkpoints that added the text to a file or removed it. This is always case-sensitive.
+    pub fn code(mut self) -> Self {
+        self.0.code = true;
+        self
+    }
+
+    /// Tells upper case from lower.
+    pub fn case_sensitive(mut self) -> Self {
+        self.0.case_sensitive = true;
+        self
+    }
+
+    pub(super) fn request(mut self, session: Option<String>) -> SearchRequest {
+        self.0.session = session;
+        self.0
+    }
+}
+
+/// One match of a search.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hit {
+    /// The checkpoint where the text first appeared, or that added it to a file or removed it.
+    pub checkpoint: Checkpoint,
+    /// What the text is in.
+    pub source: HitSource,
+    /// The file, in a search of code.
+    pub path: Option<PathBuf>,
+    /// The match, with the text around it.
+    pub context: String,
+}
+
+/// What a match is in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HitSource {
+    /// What the user said.
+    Prompt,
+    /// What the assistant said.
+    Answer,
+    /// The arguments of a tool call.
+    ToolCall,
+    /// The checkpoint's summary or message.
+    Summary,
+    /// The task.
+    Task,
+    /// The note that says how to continue.
+    Note,
+    /// A file that has more matches than it had.
+    Added,
+    /// A file that has fewer matches than it had.
+    Removed,
+}
+
+impl Hit {
+    pub(super) fn of(hit: search::Hit) -> Self {
+        let source = match hit.source {
+            Source::Prompt => HitSource::Prompt,
+            Source::Answer => HitSource::Answer,
+            Source::ToolCall => HitSource::ToolCall,
+            Source::Summary => HitSource::Summary,
+            Source::Task => HitSource::Task,
+            Source::Note => HitSource::Note,
+            Source::Added => HitSource::Added,
+            Source::Removed => HitSource::Removed,
+        };
+        Self {
+            checkpoint: Checkpoint::of(&hit.checkpoint),
+            source,
+            path: hit.path.as_ref().map(native_path),
+            context: hit.context,
+        }
+    }
+}
+
+/// The form of [`Checkpoints::export`](crate::Checkpoints::export).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExportFormat {
+    /// Markdown, as for a pull request.
+    Markdown,
+    /// One HTML page that needs no other file.
+    Html,
+}
+
+impl ExportFormat {
+    pub(super) fn export(self, repository: &Repository, id: &str) -> anyhow::Result<String> {
+        let format = match self {
+            Self::Markdown => Format::Markdown,
+            Self::Html => Format::Html,
+        };
+        let request = ExportRequest {
+            id: Some(id.to_owned()),
+            format: Some(format),
+            output: None,
+        };
+        match export(repository, request)? {
+            ExportReport::Document(document) => Ok(document.text),
+            ExportReport::Written(_) => bail!("the export went to a file, although none was named"),
+        }
+    }
+}
