@@ -12,8 +12,6 @@ use serde::Serialize;
 use super::completion;
 use super::output::{Colour, Out};
 use super::terminal::Terminal;
-use crate::engine::Workspace;
-use crate::git::Repo;
 use crate::model::{Error, ErrorKind};
 use crate::service::display::{self, Preferences};
 use crate::service::{Repository, SESSION_VARIABLE};
@@ -132,40 +130,6 @@ impl Context {
             describe(&mut out, report)?;
         }
         out.finish()
-    }
-}
-
-// Going away: use `repository`, `repository_for_many`, `output`, `plain_output` and `paged_output`.
-impl Context {
-    pub fn repo(&self) -> Result<Repo> {
-        let directory = env::current_dir().context("cannot find the current directory")?;
-        Repo::discover(&directory, self.terminal.clone())
-    }
-
-    pub fn workspace(&self) -> Result<Workspace> {
-        Ok(self.repository()?.workspace().clone())
-    }
-
-    pub fn workspace_for_many(&self) -> Result<Workspace> {
-        if self.global.session.is_empty() {
-            return self.workspace();
-        }
-        Ok(self.repository_with(None)?.workspace().clone())
-    }
-
-    pub fn out(&self, repo: Option<&Repo>) -> Out {
-        self.output_with(repo.map(display::preferences_of).unwrap_or_default())
-    }
-
-    pub fn paged(&self, repo: &Repo) -> Out {
-        let mut out = self.out(Some(repo));
-        if !self.global.json
-            && io::stdout().is_terminal()
-            && let Some(pager) = display::pager_of(repo)
-        {
-            out.page_with(&pager);
-        }
-        out
     }
 }
 

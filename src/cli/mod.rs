@@ -13,6 +13,8 @@ mod output;
 mod picker;
 mod program;
 mod render;
+#[cfg(all(test, feature = "mcp"))]
+mod schemas;
 mod signals;
 mod terminal;
 

@@ -1,7 +1,6 @@
 //! How the user has asked git to show things.
 
 use super::repository::Repository;
-use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::platform;
 
@@ -36,10 +35,7 @@ impl Preferences {
 }
 
 pub fn preferences(repository: &Repository) -> Preferences {
-    preferences_of(repository.repo())
-}
-
-pub fn preferences_of(repo: &Repo) -> Preferences {
+    let repo = repository.repo();
     let config = repo.config();
     Preferences {
         prefix: repo.prefix.clone(),
@@ -52,10 +48,7 @@ pub fn preferences_of(repo: &Repo) -> Preferences {
 
 /// The shell command that pages output, unless the user wants none. This starts git, so ask only for a terminal.
 pub fn pager(repository: &Repository) -> Option<String> {
-    pager_of(repository.repo())
-}
-
-pub fn pager_of(repo: &Repo) -> Option<String> {
+    let repo = repository.repo();
     if !repo.config().flag("pager.checkpoint", true).unwrap_or(true) {
         return None;
     }
