@@ -9,6 +9,7 @@ use super::context::{Context, Global};
 use super::definition::{Cli, definition, parse};
 use super::failure;
 use super::terminal::Terminal;
+use crate::service::Signals;
 
 /// A shell reports a program that a signal ended as this plus the signal's number.
 const SIGNAL_BASE: i32 = 128;
@@ -19,7 +20,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => run(cli, terminal.clone()),
         Err(error) => reject(&error, terminal.clone()),
     };
-    if let Some(signal) = terminal.deferred_signal() {
+    if let Some(signal) = terminal.pending() {
         code = SIGNAL_BASE + signal;
     }
     ExitCode::from(code as u8)

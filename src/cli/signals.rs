@@ -11,7 +11,7 @@ use crate::service::system::STOP_SIGNALS;
 const NO_SIGNAL: usize = 0;
 
 #[derive(Default)]
-pub struct Signals {
+pub struct StopSignals {
     /// Installed when first needed; a command that changes no file never needs them.
     handlers: OnceLock<Handlers>,
     /// The command deals with signals itself, for the rest of its run.
@@ -37,7 +37,7 @@ impl Handlers {
     }
 }
 
-impl Signals {
+impl StopSignals {
     /// Until `allow`, a signal is only noted.
     pub fn defer(&self) {
         self.set_fatal(false);

@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::signals::Signals;
+use super::signals::StopSignals;
 use crate::model::Observer;
 use crate::model::text::printable;
+use crate::service::Signals;
 
 /// A command that is quicker than this shows no progress.
 const PROGRESS_AFTER: Duration = Duration::from_secs(1);
@@ -17,7 +18,7 @@ const PROGRESS_AFTER: Duration = Duration::from_secs(1);
 pub struct Terminal {
     started: Instant,
     bar: Mutex<Option<ProgressBar>>,
-    signals: Signals,
+    signals: StopSignals,
 }
 
 impl Default for Terminal {
@@ -25,7 +26,7 @@ impl Default for Terminal {
         Self {
             started: Instant::now(),
             bar: Mutex::default(),
-            signals: Signals::default(),
+            signals: StopSignals::default(),
         }
     }
 }
@@ -42,21 +43,6 @@ impl Terminal {
         if !matches!(advice.as_str(), "0" | "false" | "no" | "off") {
             self.say(&format!("hint: {text}"));
         }
-    }
-
-    /// From now on, a signal to stop is only noted.
-    pub fn catch_signals(&self) {
-        self.signals.catch();
-    }
-
-    /// The last signal that was noted and has not been dealt with.
-    pub fn deferred_signal(&self) -> Option<i32> {
-        self.signals.pending()
-    }
-
-    /// As `deferred_signal`, but the signal then counts as dealt with.
-    pub fn take_signal(&self) -> Option<i32> {
-        self.signals.take()
     }
 
     fn bar(&self) -> MutexGuard<'_, Option<ProgressBar>> {
@@ -106,16 +92,16 @@ fn progress_bar(stage: &'static str, total: usize) -> ProgressBar {
         .with_message(stage)
 }
 
-impl crate::service::Signals for Terminal {
+impl Signals for Terminal {
     fn catch(&self) {
-        self.catch_signals();
+        self.signals.catch();
     }
 
     fn pending(&self) -> Option<i32> {
-        self.deferred_signal()
+        self.signals.pending()
     }
 
     fn take(&self) -> Option<i32> {
-        self.take_signal()
+        self.signals.take()
     }
 }

@@ -3,7 +3,6 @@
 mod buffer;
 mod command;
 pub mod commit;
-pub mod compat;
 mod config;
 mod config_file;
 pub mod date;

@@ -83,16 +83,6 @@ impl fmt::Display for Error {
 
 impl std::error::Error for Error {}
 
-pub type Refusal = Error;
-
-pub fn refuse(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Other, message)
-}
-
-pub fn bad_usage(message: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Usage, message)
-}
-
 pub fn kind_of(error: &anyhow::Error) -> ErrorKind {
     if let Some(ours) = error.downcast_ref::<Error>() {
         return ours.kind;

@@ -25,7 +25,7 @@ mod version;
 
 pub use checkpoint::{Changes, Checkpoint, Head, Kind, Scope};
 pub use encoding::Encoding;
-pub use error::{Error, ErrorKind, bad_usage, refuse};
+pub use error::{Error, ErrorKind};
 pub use extension::Unknown;
 pub use history::History;
 pub use id::{BlobId, Uid};

@@ -179,7 +179,7 @@ fn changed_details(
 
 fn rescued_bytes(repo: &Repo) -> Result<u64> {
     let mut bytes = 0;
-    for (_, file) in rescue::files_in(&rescue::root(repo))? {
+    for (_, file) in rescue::files_in(&repo.paths().rescued())? {
         if let Ok(metadata) = file.symlink_metadata() {
             bytes += metadata.len();
         }

@@ -14,9 +14,7 @@ use crate::platform::{self, FileKind};
 const PATH_FILE: &str = "path";
 const CONTENT_FILE: &str = "content";
 
-pub fn root(repo: &Repo) -> PathBuf {
-    repo.paths().rescued()
-}
+
 
 /// Every file below `directory`, sorted: its path from there, and where it is.
 pub fn files_in(directory: &Path) -> Result<Vec<(RepoPath, PathBuf)>> {
