@@ -29,7 +29,6 @@ pub use error::{Error, ErrorKind};
 pub use extension::Unknown;
 pub use history::History;
 pub use id::{BlobId, Uid};
-pub use json::is_default;
 pub use name::Name;
 pub use note::Note;
 pub use observer::Observer;

@@ -10,7 +10,7 @@ mod target;
 pub(super) use apply::{PostApply, carry_out};
 pub use apply::{Record, apply, prepare};
 pub use options::{BranchToDelete, HookFiles, Placement, RestoreOptions, Switch};
-pub use plan::{RestorePlan, plan};
+pub use plan::plan;
 pub use report::{FileAction, FileChange, RestoreReport};
 pub use run::Restorer;
 pub use target::Target;

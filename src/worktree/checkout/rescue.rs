@@ -14,8 +14,6 @@ use crate::platform::{self, FileKind};
 const PATH_FILE: &str = "path";
 const CONTENT_FILE: &str = "content";
 
-
-
 /// Every file below `directory`, sorted: its path from there, and where it is.
 pub fn files_in(directory: &Path) -> Result<Vec<(RepoPath, PathBuf)>> {
     let mut files = Vec::new();

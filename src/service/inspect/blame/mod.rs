@@ -7,4 +7,7 @@ mod range;
 mod rename;
 mod source;
 
-pub use command::{BlameReport, BlameRequest, Line, Origin, blame};
+pub use command::{BlameRequest, Line, Origin, blame};
+// Only the generator of the JSON schemas names the report's type.
+#[cfg(test)]
+pub use command::BlameReport;

@@ -6,4 +6,7 @@ mod page;
 mod wording;
 
 pub(in crate::service) use briefing::briefing;
-pub use briefing::{BriefReport, BriefRequest, brief};
+pub use briefing::{BriefRequest, brief};
+// Only the generator of the JSON schemas names the report's type.
+#[cfg(test)]
+pub use briefing::BriefReport;

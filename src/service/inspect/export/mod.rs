@@ -6,5 +6,4 @@ mod markdown;
 mod read;
 mod story;
 
-pub use command::{Document, ExportReport, ExportRequest, Format, WrittenFile, export};
-pub use story::{Chapter, Progress, Story, Turn};
+pub use command::{ExportReport, ExportRequest, Format, export};

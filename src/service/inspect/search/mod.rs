@@ -7,4 +7,4 @@ mod notes;
 mod pattern;
 
 pub use command::{SearchRequest, search};
-pub use hit::{Hit, OnHit, Source};
+pub use hit::{Hit, Source};
