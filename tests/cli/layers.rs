@@ -215,6 +215,9 @@ fn no_type_has_its_methods_in_another_file() {
     for file in rust_files(&root().join("src")) {
         let source = fs::read_to_string(&file).unwrap();
         for found in inherent_impl.captures_iter(&source) {
+            if found[0].contains(" for ") {
+                continue;
+            }
             let name = &found[1];
             let is_defined_here = ["struct", "enum", "type"]
                 .iter()
