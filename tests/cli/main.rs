@@ -26,4 +26,5 @@ mod settings;
 mod sharing;
 mod tasks;
 mod timeline;
+mod upgrade;
 mod watching;
