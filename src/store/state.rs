@@ -62,8 +62,8 @@ impl State {
             return Ok(());
         }
         // If a power cut lost a held path, the next checkpoint would capture it.
-        let held_has_changed = stored.is_none_or(|stored| stored.held != self.held);
-        let durability = if held_has_changed && !self.held.is_empty() {
+        let held_has_changed = stored.unwrap_or_default().held != self.held;
+        let durability = if held_has_changed {
             Durability::Flushed
         } else {
             Durability::Unflushed
