@@ -5,6 +5,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::model::{Name, Uid};
+use crate::platform::sharing::{self, SharedPermissions};
 
 #[derive(Clone, Copy)]
 pub struct StatePaths<'a> {
@@ -16,6 +17,18 @@ impl StatePaths<'_> {
     /// This worktree's state directory. Deleting it loses no checkpoint.
     pub fn directory(self) -> PathBuf {
         self.git_dir.join("checkpoint")
+    }
+
+    /// Makes `core.sharedRepository` hold for all that we keep here, unless it is made private.
+    pub(super) fn share(self, permissions: SharedPermissions) {
+        let common_state = self.common_dir.join("checkpoint");
+        for directory in [self.directory(), common_state, self.rescued()] {
+            sharing::set_rule(directory, permissions);
+        }
+        // These are on their way out of the git directory.
+        for path in [self.prepared_files(), self.prepared_conversation()] {
+            sharing::set_rule(path, SharedPermissions::Umask);
+        }
     }
 
     /// Held by the one process that may change this worktree.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use uuid::Uuid;
@@ -13,8 +12,8 @@ use uuid::fmt::Simple;
 #[cfg(feature = "fault-injection")]
 use super::faults::step;
 use super::lookup::is_missing;
-use super::stat::FileKind;
-use super::{os, parallel};
+use super::stat::{FileKind, LinkKind};
+use super::{os, parallel, sharing};
 
 #[cfg(not(feature = "fault-injection"))]
 fn step<T>(_action: &str, _paths: &[&Path], work: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
@@ -23,11 +22,8 @@ fn step<T>(_action: &str, _paths: &[&Path], work: impl FnOnce() -> io::Result<T>
 
 /// Only the owner may read it.
 pub const PRIVATE: u16 = 0o600;
-/// Whatever the umask allows.
+/// Whatever the umask allows, or a rule of `sharing` asks for.
 pub const ORDINARY: u16 = 0o666;
-
-/// Only the owner may enter it.
-const PRIVATE_DIRECTORY: u16 = 0o700;
 
 const SIBLING_PREFIX: &str = ".checkpoint-";
 const SIBLING_SUFFIX: &str = ".tmp";
@@ -52,7 +48,13 @@ pub fn create_with(
     permissions: u16,
     fill: impl FnOnce(&mut File) -> Result<()>,
 ) -> Result<File> {
-    let mut file = change("create", &[path], || os::create_new(path, permissions))?;
+    let mut file = change("create", &[path], || {
+        let file = os::create_new(path, permissions)?;
+        if permissions != PRIVATE {
+            sharing::apply(path)?;
+        }
+        Ok(file)
+    })?;
     // The empty change is the point at which the tests make the write fail.
     let filled = change("write", &[path], || Ok(())).and_then(|()| fill(&mut file));
     if filled.is_err() {
@@ -81,11 +83,9 @@ pub fn copy_privately(from: &Path, to: &Path) -> Result<()> {
 
 pub fn append(path: &Path, content: &[u8]) -> Result<()> {
     change("append to", &[path], || {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(path)?
-            .write_all(content)
+        let mut file = File::options().create(true).append(true).open(path)?;
+        sharing::apply(path)?;
+        file.write_all(content)
     })
 }
 
@@ -154,7 +154,7 @@ fn move_into_place(temporary: &Path, path: &Path, durability: Durability) -> Res
 }
 
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
-    change("move", &[from, to], || fs::rename(from, to))
+    change("move", &[from, to], || os::rename(from, to))
 }
 
 /// As `rename`, but also between filesystems, where the copy is flushed before the original goes.
@@ -174,7 +174,8 @@ fn move_by_copying(from: &Path, to: &Path) -> Result<()> {
     let copy = sibling(to);
     let stat = os::lstat(from)?;
     if stat.kind == FileKind::Symlink {
-        symlink(&os::to_bytes(fs::read_link(from)?), &copy)?;
+        let target = os::to_bytes(fs::read_link(from)?);
+        symlink(&target, &copy, os::link_kind(from))?;
     } else {
         copy_privately(from, &copy)?;
         flush(&copy)?;
@@ -189,8 +190,10 @@ pub fn hard_link(from: &Path, to: &Path) -> Result<()> {
     change("link", &[from, to], || fs::hard_link(from, to))
 }
 
-pub fn symlink(target: &[u8], link: &Path) -> Result<()> {
-    change("create the link", &[link], || os::symlink(target, link))
+pub fn symlink(target: &[u8], link: &Path, kind: LinkKind) -> Result<()> {
+    change("create the link", &[link], || {
+        os::symlink(target, link, kind)
+    })
 }
 
 pub fn set_permissions(path: &Path, permissions: u16) -> Result<()> {
@@ -207,7 +210,7 @@ fn unless_missing(result: io::Result<()>) -> io::Result<()> {
 }
 
 pub fn remove(path: &Path) -> Result<()> {
-    change("remove", &[path], || unless_missing(fs::remove_file(path)))
+    change("remove", &[path], || unless_missing(os::remove_file(path)))
 }
 
 /// Removes a directory only if it is empty.
@@ -235,18 +238,24 @@ pub fn make_directories(path: &Path) -> Result<Vec<PathBuf>> {
     let mut made: Vec<PathBuf> = missing.map(Path::to_owned).collect();
     made.reverse();
     if !made.is_empty() {
-        change("create the directory", &[path], || fs::create_dir_all(path))?;
+        change("create the directory", &[path], || {
+            fs::create_dir_all(path)?;
+            made.iter()
+                .try_for_each(|directory| sharing::apply(directory))
+        })?;
     }
     Ok(made)
 }
 
 /// Makes a directory that only its owner can enter.
 pub fn make_private_directory(path: &Path) -> Result<()> {
-    let made = make_directories(path)?;
-    if !made.is_empty() {
-        set_permissions(path, PRIVATE_DIRECTORY)?;
+    if path.is_dir() {
+        return Ok(());
     }
-    Ok(())
+    make_directories(path.parent().unwrap_or(path))?;
+    change("create the directory", &[path], || {
+        os::create_private_directory(path)
+    })
 }
 
 /// Starts writing a file out, without waiting. It still needs `flush`, which reports any failure.
@@ -298,7 +307,7 @@ pub fn flush_parents<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Resu
 
 /// Marks a file as just used.
 pub fn touch(path: &Path) -> io::Result<()> {
-    File::open(path)?.set_modified(SystemTime::now())
+    os::touch(path)
 }
 
 /// An exclusive lock that the system releases when its process ends, however it ends.
@@ -312,7 +321,10 @@ impl Lock {
             .write(true)
             .truncate(false)
             .open(path);
-        opened.with_context(|| format!("cannot open '{}'", path.display()))
+        let file = opened.with_context(|| format!("cannot open '{}'", path.display()))?;
+        // The directories too, since they may be from before the repository was shared.
+        path.ancestors().try_for_each(sharing::apply)?;
+        Ok(file)
     }
 
     pub fn acquire(path: &Path) -> Result<Self> {

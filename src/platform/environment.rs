@@ -9,6 +9,12 @@ pub fn directory_in(variable: &str) -> Option<PathBuf> {
     Some(value.into())
 }
 
+/// The home directory as agents know it. Unlike git, Node and Rust ignore `HOME` on Windows.
+pub fn profile() -> Option<PathBuf> {
+    env::home_dir()
+}
+
+/// The home directory as git knows it.
 pub fn home() -> Option<PathBuf> {
     directory_in("HOME").or_else(env::home_dir)
 }

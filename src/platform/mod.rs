@@ -10,9 +10,10 @@ mod lookup;
 mod os;
 pub mod parallel;
 mod pool;
+pub mod sharing;
 mod stat;
 
-pub use environment::{config_home, directory_in, home, is_installed};
+pub use environment::{config_home, directory_in, home, is_installed, profile};
 pub use lookup::{is_directory, is_missing, signature_of, try_lstat};
 pub use os::*;
-pub use stat::{Contents, FileKind, SECOND, Stat};
+pub use stat::{Contents, FileKind, LinkKind, SECOND, Stat};

@@ -20,6 +20,13 @@ pub enum FileKind {
     Other = 3,
 }
 
+/// What a symbolic link leads to. Windows must be told when the link is made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    File,
+    Directory,
+}
+
 /// What `lstat` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stat {

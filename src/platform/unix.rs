@@ -1,26 +1,27 @@
 //! Linux and macOS.
 
 use std::ffi::OsStr;
-use std::fs::{File, OpenOptions, Permissions};
+use std::fs::{DirBuilder, File, OpenOptions, Permissions};
 use std::io;
 #[cfg(target_os = "linux")]
 use std::os::fd::AsRawFd;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 
-use rustix::fs::{self, AtFlags, FileType, Mode, OFlags};
+use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::{Errno, retry_on_intr};
 use rustix::process::{Pid, Signal, getpgrp, kill_process};
 use rustix::termios::tcgetpgrp;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::stat::{Contents, FileKind, SECOND, Stat};
+use super::stat::{Contents, FileKind, LinkKind, SECOND, Stat};
 
 pub const HAS_PERMISSIONS: bool = true;
+pub const HAS_LINK_KINDS: bool = false;
 
 /// The signals that ask a program to stop.
 pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM, SIGHUP, SIGQUIT];
@@ -130,8 +131,38 @@ pub(super) fn set_permissions(path: &Path, permissions: u16) -> io::Result<()> {
     std::fs::set_permissions(path, Permissions::from_mode(permissions.into()))
 }
 
-pub(super) fn symlink(target: &[u8], link: &Path) -> io::Result<()> {
+pub(super) fn symlink(target: &[u8], link: &Path, _kind: LinkKind) -> io::Result<()> {
     std::os::unix::fs::symlink(to_path(target), link)
+}
+
+pub(super) fn link_kind(_link: &Path) -> LinkKind {
+    LinkKind::File
+}
+
+/// It keeps the set-group-ID bit of its parent, so files that are made in it get the repository's group.
+pub(super) fn create_private_directory(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    std::fs::rename(from, to)
+}
+
+pub(super) fn remove_file(path: &Path) -> io::Result<()> {
+    std::fs::remove_file(path)
+}
+
+/// Whoever may write to a file may set its times to "now". Any other time is for its owner alone.
+pub(super) fn touch(path: &Path) -> io::Result<()> {
+    let now = Timespec {
+        tv_sec: 0,
+        tv_nsec: fs::UTIME_NOW,
+    };
+    let times = Timestamps {
+        last_access: now,
+        last_modification: now,
+    };
+    Ok(fs::utimensat(fs::CWD, path, &times, AtFlags::empty())?)
 }
 
 #[cfg(target_os = "linux")]

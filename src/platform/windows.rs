@@ -1,18 +1,20 @@
 //! Windows. It has no permission bits and no ctime, so files count as mode 644 and are judged by mtime and size.
 
 use std::ffi::OsStr;
-use std::fs::{File, Metadata, OpenOptions};
+use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
-use std::os::windows::fs::MetadataExt;
+use std::os::windows::fs::{FileTypeExt, MetadataExt, OpenOptionsExt, symlink_dir, symlink_file};
 use std::os::windows::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::time::SystemTime;
 
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::stat::{Contents, FileKind, Stat};
+use super::stat::{Contents, FileKind, LinkKind, Stat};
 
 pub const HAS_PERMISSIONS: bool = false;
+pub const HAS_LINK_KINDS: bool = true;
 
 /// The signals that ask a program to stop.
 pub const STOP_SIGNALS: &[i32] = &[SIGINT, SIGTERM];
@@ -110,8 +112,79 @@ pub(super) fn set_permissions(_path: &Path, _permissions: u16) -> io::Result<()>
     Ok(())
 }
 
-pub(super) fn symlink(target: &[u8], link: &Path) -> io::Result<()> {
-    std::os::windows::fs::symlink_file(to_path(target), link)
+pub(super) fn symlink(target: &[u8], link: &Path, kind: LinkKind) -> io::Result<()> {
+    match kind {
+        LinkKind::File => symlink_file(to_path(target), link),
+        LinkKind::Directory => symlink_dir(to_path(target), link),
+    }
+}
+
+pub(super) fn link_kind(link: &Path) -> LinkKind {
+    match link.symlink_metadata() {
+        Ok(metadata) if metadata.file_type().is_symlink_dir() => LinkKind::Directory,
+        _ => LinkKind::File,
+    }
+}
+
+pub(super) fn create_private_directory(path: &Path) -> io::Result<()> {
+    fs::create_dir_all(path)
+}
+
+pub(super) fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    let Err(error) = even_if_read_only(to, || fs::rename(from, to)) else {
+        return Ok(());
+    };
+    // A link to a directory counts as a directory, which neither replaces a file nor is replaced by one.
+    let has_directory_link = [from, to].map(link_kind).contains(&LinkKind::Directory);
+    let are_both_files = [from, to]
+        .map(lstat)
+        .into_iter()
+        .all(|stat| stat.is_ok_and(|stat| stat.kind != FileKind::Directory));
+    if !has_directory_link || !are_both_files {
+        return Err(error);
+    }
+    remove_file(to)?;
+    fs::rename(from, to)
+}
+
+pub(super) fn remove_file(path: &Path) -> io::Result<()> {
+    if link_kind(path) == LinkKind::Directory {
+        return fs::remove_dir(path);
+    }
+    even_if_read_only(path, || fs::remove_file(path))
+}
+
+/// A read-only file can be neither replaced nor removed. As git does, this clears the attribute and tries again.
+// The lint is about Unix, where the call would let everyone write.
+#[allow(clippy::permissions_set_readonly_false)]
+fn even_if_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Result<()> {
+    let error = match change() {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => error,
+        result => return result,
+    };
+    let original = match path.symlink_metadata() {
+        Ok(metadata) if metadata.is_file() && metadata.permissions().readonly() => {
+            metadata.permissions()
+        }
+        _ => return Err(error),
+    };
+    let mut writable = original.clone();
+    writable.set_readonly(false);
+    fs::set_permissions(path, writable)?;
+    let result = change();
+    if result.is_err() {
+        let _ = fs::set_permissions(path, original);
+    }
+    result
+}
+
+pub(super) fn touch(path: &Path) -> io::Result<()> {
+    // This right is enough to set a time, and even a read-only file grants it.
+    const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
+    let file = OpenOptions::new()
+        .access_mode(FILE_WRITE_ATTRIBUTES)
+        .open(path)?;
+    file.set_modified(SystemTime::now())
 }
 
 /// NTFS journals directories itself, and flushes a file only through a handle that can write.
@@ -161,5 +234,5 @@ pub fn is_in_foreground() -> bool {
 
 /// A file that is mapped cannot be replaced here, so it is read.
 pub fn read_in_place(path: &Path) -> io::Result<Contents> {
-    Ok(Box::new(std::fs::read(path)?))
+    Ok(Box::new(fs::read(path)?))
 }

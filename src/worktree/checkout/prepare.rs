@@ -151,7 +151,7 @@ impl<'a> FileWriter<'a> {
         }
         if blob::is_real_link(objects.repo(), version.entry)? {
             let link_target = objects.read_at_most(version.entry.id, Kind::Blob, MAX_LINK_BYTES)?;
-            return disk::symlink(&link_target, file);
+            return disk::symlink(&link_target, file, platform::LinkKind::File);
         }
         disk::create_with(file, disk::PRIVATE, |out| {
             blob::write(objects, path, version, filter, out)
