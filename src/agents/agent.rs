@@ -73,5 +73,5 @@ pub fn data_directory(variable: &str, default: &str) -> Option<PathBuf> {
     if let Some(directory) = platform::directory_in(variable) {
         return Some(directory);
     }
-    Some(platform::home()?.join(default))
+    Some(platform::profile()?.join(default))
 }

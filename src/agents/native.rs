@@ -15,7 +15,7 @@ use super::registry;
 use super::transcript_copy::{Replacements, TranscriptCopy, WrittenCopy};
 use crate::git::{Repo, pathspec};
 use crate::model::conversation::Conversation;
-use crate::model::text::shell_word;
+use crate::model::shell::Shell;
 use crate::model::{Checkpoint, Error, ErrorKind, Name, Note, RepoPath};
 use crate::platform;
 use crate::store::Notes;
@@ -142,7 +142,7 @@ fn run_in(repo: &Repo, directory: &Path, command: String) -> Result<String> {
         destination.relative_to(&repo.prefix)
     };
     let relative = String::from_utf8_lossy(relative.as_bytes());
-    Ok(format!("cd -- {} && {command}", shell_word(&relative)))
+    Ok(Shell::of_user().in_directory(&relative, &command))
 }
 
 fn hand_over(repo: &Repo, session: &Name, agent: &dyn Agent) -> Result<Continuation> {

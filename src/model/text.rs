@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use super::shell::Shell;
+
 const ELLIPSIS: char = '…';
 
 /// Characters that a terminal would obey: controls other than newline and tab, and direction overrides.
@@ -96,11 +98,7 @@ pub fn listing<T: Display>(items: impl IntoIterator<Item = T>, limit: usize) -> 
     }
 }
 
-/// `word` as it can be pasted into a shell.
+/// `word` as it can be pasted into the user's shell.
 pub fn shell_word(word: &str) -> Cow<'_, str> {
-    let needs_no_quotes = |c: char| c.is_alphanumeric() || "@%+=:,./_-".contains(c);
-    if !word.is_empty() && word.chars().all(needs_no_quotes) {
-        return Cow::Borrowed(word);
-    }
-    Cow::Owned(format!("'{}'", word.replace('\'', r"'\''")))
+    Shell::of_user().word(word)
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{events, reader, writer};
+use super::{events, paths, reader, writer};
 use crate::agents::agent::Agent;
 use crate::agents::command_hook;
 use crate::agents::event::Event;
@@ -28,7 +28,7 @@ impl Agent for GeminiCli {
     }
 
     fn home(&self) -> Option<PathBuf> {
-        let parent = platform::directory_in("GEMINI_CLI_HOME").or_else(platform::home)?;
+        let parent = platform::directory_in("GEMINI_CLI_HOME").or_else(platform::profile)?;
         Some(parent.join(".gemini"))
     }
 
@@ -73,7 +73,8 @@ impl Agent for GeminiCli {
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
-        writer::write(home, copy)
+        let home = paths::runtime_directory(home, &copy.directory);
+        writer::write(&home, copy)
     }
 
     fn start_command(&self) -> &'static str {

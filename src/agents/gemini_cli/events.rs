@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde_json::Value;
 
+use super::reader::DEFAULT_WINDOW_TOKENS;
 use crate::agents::command_hook::{self, CommandHook, Trigger};
 use crate::agents::event::{Event, Moment};
 
 const TIMEOUT_MILLISECONDS: u64 = 120_000;
 
-// Neither its hooks nor its transcript give these two, so they are Gemini CLI's defaults.
-const WINDOW_TOKENS: u64 = 1 << 20;
+/// Neither its hooks nor its transcript give this, so it is Gemini CLI's default.
 const COMPACTION_THRESHOLD: f64 = 0.5;
 
 pub const HOOKS: &[CommandHook] = &[
@@ -57,7 +57,7 @@ pub fn read(payload: &Value) -> Result<Event> {
     if matches!(event.moment, Moment::BeforeCompaction { manual: false }) {
         event.moment = Moment::Irrelevant;
     }
-    event.window = Some(WINDOW_TOKENS);
+    event.window = Some(DEFAULT_WINDOW_TOKENS);
     event.compacts_silently_at = Some(COMPACTION_THRESHOLD);
     Ok(event)
 }

@@ -2,6 +2,7 @@
 
 mod agent;
 mod events;
+mod paths;
 mod reader;
 mod writer;
 

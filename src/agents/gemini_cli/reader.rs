@@ -15,6 +15,10 @@ const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 /// The state is stored in the note, so the text that it holds is bounded.
 const MAX_HELD_SIZE: usize = 64 << 10;
 
+// Neither its hooks nor its transcript give the size of the window, so these are from Gemini CLI's own table.
+pub const DEFAULT_WINDOW_TOKENS: u64 = 1 << 20;
+const GEMMA_4_WINDOW_TOKENS: u64 = 256_000;
+
 const USAGE: UsageFields = UsageFields {
     input: "/input",
     output: "/output",
@@ -173,6 +177,7 @@ fn response(record: &Value, memory: &mut Memory) -> Vec<Event> {
     }
     counted.calls = counted.calls.max(calls.len());
     if let Some(model) = non_empty(&record["model"]) {
+        events.push(Event::Window(window_of(&model)));
         events.push(Event::Model(model));
     }
     let usage = USAGE.read(&record["tokens"]);
@@ -180,11 +185,27 @@ fn response(record: &Value, memory: &mut Memory) -> Vec<Event> {
     events
 }
 
+fn window_of(model: &str) -> u64 {
+    if model.starts_with("gemma-4") {
+        return GEMMA_4_WINDOW_TOKENS;
+    }
+    DEFAULT_WINDOW_TOKENS
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn the_window_follows_the_model() {
+        for (model, window) in [("gemma-4-31b-it", 256_000), ("gemini-3-pro", 1 << 20)] {
+            let record = json!({"id": "1", "type": "gemini", "content": "x", "model": model});
+            let events = GeminiCliReader.read(&record, &mut Memory::default());
+            assert!(events.contains(&Event::Window(window)), "{model}");
+        }
+    }
 
     #[test]
     fn each_step_of_a_compaction_is_stored_as_format_1_spells_it() {

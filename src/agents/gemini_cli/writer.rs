@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use time::macros::format_description;
 
+use super::paths::{System, registry_key};
 use crate::agents::records::{create_private_file, keep_fields};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
 use crate::model::checkpoint::{now, rfc3339};
@@ -70,9 +71,9 @@ fn project_hash(project: &Path) -> String {
 
 /// Where Gemini CLI keeps a project's data: under the name that it has registered, or else the first free name.
 fn project_data_directory(home: &Path, project: &Path) -> Result<PathBuf> {
-    let project_path = project.to_string_lossy();
+    let project_path = registry_key(&project.to_string_lossy(), System::CURRENT);
     let registered = registered_names(home).unwrap_or_default();
-    if let Some(name) = registered[project_path.as_ref()].as_str() {
+    if let Some(name) = registered[project_path.as_str()].as_str() {
         return Ok(home.join("tmp").join(name));
     }
     let slug = project_slug(project);
@@ -86,7 +87,8 @@ fn project_data_directory(home: &Path, project: &Path) -> Result<PathBuf> {
         }
         let directory = home.join("tmp").join(name);
         let owner_file = directory.join(OWNER_FILE);
-        if fs::read_to_string(&owner_file).is_ok_and(|owner| owner.trim() != project_path) {
+        let owner = fs::read_to_string(&owner_file);
+        if owner.is_ok_and(|owner| registry_key(owner.trim(), System::CURRENT) != project_path) {
             continue;
         }
         disk::make_directories(&directory)?;

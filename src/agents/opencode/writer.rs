@@ -10,7 +10,7 @@ use crate::agents::records::{create_private_file, drop_fields, edit_strings, kee
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
 use crate::conversation::Envelope;
 use crate::model::json::parse;
-use crate::model::text::shell_word;
+use crate::model::shell::Shell;
 use crate::model::{Error, ErrorKind};
 use crate::secrets::is_signed_reasoning;
 
@@ -49,11 +49,12 @@ pub fn write(home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
     }
     let path = home.join(format!("imports/{id}.json"));
     create_private_file(&path, |out| Ok(writeln!(out, "{export}")?))?;
-    let file = shell_word(&path.to_string_lossy()).into_owned();
+    let shell = Shell::of_user();
+    let import = format!("opencode import {}", shell.word(&path.to_string_lossy()));
     Ok(WrittenCopy {
         native_id: id.to_owned(),
         path,
-        command: format!("opencode import {file} && opencode -s {id}"),
+        command: shell.and_then(&import, &format!("opencode -s {id}")),
     })
 }
 
