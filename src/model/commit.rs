@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
-use gix::actor::Signature;
 use gix::bstr::ByteSlice;
 use gix::objs::{Commit, CommitRef, WriteTo};
 use time::OffsetDateTime;
@@ -11,21 +10,21 @@ use time::format_description::well_known::Rfc3339;
 use super::checkpoint::{Changes, Checkpoint, Head, Kind};
 use super::error::{Error, ErrorKind};
 use super::id::{Uid, parse_object_id, short};
+use super::identity::Identity;
 use super::name::Name;
 use super::text::one_line;
 use super::trailers::{Invalid, TrailerReader, TrailerWriter};
 use super::version::{FORMAT_VERSION, check_version};
 
-/// The author of every commit that we write, so that no identity needs to be configured.
-const AUTHOR_NAME: &str = "git-checkpoint";
-const AUTHOR_EMAIL: &str = "git-checkpoint@localhost";
+/// Each commit of a notes ref ends with this and the checkpoint commit that it was written for.
+pub const NOTES_TRAILER: &str = "\nCheckpoint-Commit: ";
 
 /// A longer subject is shortened when it is read.
 const MAX_SUMMARY_LENGTH: usize = 1000;
 
 /// The commit object of `checkpoint`. Its first parent is the previous checkpoint. If `with_base`, the commit that
 /// HEAD was at is a parent too.
-pub fn encode(checkpoint: &Checkpoint, with_base: bool) -> Vec<u8> {
+pub fn encode(checkpoint: &Checkpoint, with_base: bool, identity: &Identity) -> Vec<u8> {
     let mut parents = Vec::from_iter(checkpoint.previous);
     if with_base
         && let Some(base) = checkpoint.head.commit
@@ -34,7 +33,13 @@ pub fn encode(checkpoint: &Checkpoint, with_base: bool) -> Vec<u8> {
         parents.push(base);
     }
     let message = message_of(checkpoint);
-    encode_commit(checkpoint.tree, parents, checkpoint.time, &message)
+    encode_commit(
+        checkpoint.tree,
+        parents,
+        checkpoint.time,
+        identity,
+        &message,
+    )
 }
 
 fn message_of(checkpoint: &Checkpoint) -> String {
@@ -68,25 +73,22 @@ fn message_of(checkpoint: &Checkpoint) -> String {
     trailers.into_message()
 }
 
-/// A commit object with git-checkpoint as its author and committer.
+/// A commit object, dated in UTC.
 pub fn encode_commit(
     tree: ObjectId,
     parents: impl IntoIterator<Item = ObjectId>,
     time: OffsetDateTime,
+    identity: &Identity,
     message: &str,
 ) -> Vec<u8> {
     // Git does not accept a time before 1970.
     let seconds = time.unix_timestamp().max(0);
-    let signature = Signature {
-        name: AUTHOR_NAME.into(),
-        email: AUTHOR_EMAIL.into(),
-        time: gix::date::Time::new(seconds, 0),
-    };
+    let time = gix::date::Time::new(seconds, 0);
     let commit = Commit {
         tree,
         parents: parents.into_iter().collect(),
-        author: signature.clone(),
-        committer: signature,
+        author: identity.author.signature(time),
+        committer: identity.committer.signature(time),
         encoding: None,
         message: message.into(),
         extra_headers: Vec::new(),
@@ -96,6 +98,11 @@ pub fn encode_commit(
         .write_to(&mut data)
         .expect("the identity is valid, and writing to memory cannot fail");
     data
+}
+
+/// Whether the commit object `id` is a checkpoint, or a commit of a session's notes.
+pub fn is_ours(id: ObjectId, data: &[u8]) -> bool {
+    data.contains_str(NOTES_TRAILER) || matches!(decode(id, data), Ok(Some(_)))
 }
 
 /// Reads the commit object `id`. `None` means that some other tool wrote it.

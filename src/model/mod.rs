@@ -9,12 +9,14 @@ pub mod error;
 pub mod extension;
 pub mod history;
 pub mod id;
+pub mod identity;
 pub mod json;
 pub mod name;
 pub mod note;
 pub mod observer;
 pub mod path;
 pub mod selector;
+pub mod shell;
 pub mod task;
 #[cfg(test)]
 mod tests;

@@ -7,14 +7,11 @@ use gix::object::Kind;
 use super::address::Address;
 use super::notes::{self, Attachment};
 use crate::git::refs::{self, Claim, RefValue};
-use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit};
+use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit, identity};
 use crate::model::checkpoint::now;
-use crate::model::commit::encode_commit;
+use crate::model::commit::{NOTES_TRAILER, encode_commit};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
 use crate::platform::disk::Lock;
-
-/// Each commit of the notes ref ends with this and the checkpoint commit that it was written for.
-pub(super) const NOTES_TRAILER: &str = "\nCheckpoint-Commit: ";
 
 /// It excludes other git-checkpoint processes. Plain git may still move the refs, so each move is a compare-and-swap.
 pub struct SessionLock {
@@ -85,9 +82,14 @@ impl SessionLock {
         // A ref must never name an object that is gone when the buffer is.
         anyhow::ensure!(objects.is_durable(), "a preview cannot change a session");
         let repo = objects.repo();
+        let user = identity::of_user(repo);
         let message = format!("Notes up to {}\n{NOTES_TRAILER}{}\n", tip.id(), tip.commit);
         loop {
             let current = refs::read(repo, &self.notes_claim.ref_name)?;
+            if current.is_none() {
+                // Otherwise the notes of a session that cannot be made would stay behind.
+                self.session_claim.check_room(repo)?;
+            }
             let parent = match old_notes {
                 OldNotes::Keep => current,
                 OldNotes::Discard => None,
@@ -97,7 +99,7 @@ impl SessionLock {
                 None => repo.empty_tree(),
             };
             let tree = notes::attach(objects, root, attachments)?;
-            let notes_commit = encode_commit(tree, parent, now(), &message);
+            let notes_commit = encode_commit(tree, parent, now(), &user, &message);
             let notes_commit = objects.add(Kind::Commit, notes_commit)?;
             objects.flush_for(&[
                 PlannedMove {

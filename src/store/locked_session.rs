@@ -11,7 +11,7 @@ use super::lock::{OldNotes, SessionLock};
 use super::notes::{Attachment, Notes};
 use super::session::Session;
 use crate::git::refs::{self, RefValue};
-use crate::git::{ObjectBuffer, Objects, Repo};
+use crate::git::{ObjectBuffer, Objects, Repo, identity};
 use crate::model::{Checkpoint, Note, commit};
 
 /// A session that was read under its lock, and that this process may therefore change.
@@ -45,7 +45,8 @@ impl LockedSession {
         let base = checkpoint.head.commit;
         let base_is_new = self.tip.as_ref().is_none_or(|tip| tip.head.commit != base);
         let with_base = base_is_new && base.is_some_and(|base| repo.contains(base));
-        checkpoint.commit = objects.add(Kind::Commit, commit::encode(&checkpoint, with_base))?;
+        let data = commit::encode(&checkpoint, with_base, &identity::of_user(repo));
+        checkpoint.commit = objects.add(Kind::Commit, data)?;
 
         let mut attachments = vec![Attachment::of_note(objects, checkpoint.commit, note)?];
         attachments.extend(blobs.iter().copied().map(Attachment::of_itself));

@@ -5,10 +5,11 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 
 use super::address::Address;
-use super::lock::{NOTES_TRAILER, SessionLock};
+use super::lock::SessionLock;
 use super::notes::Notes;
 use crate::git::refs::{self, RefValue};
 use crate::git::{Objects, Repo, commit};
+use crate::model::commit::NOTES_TRAILER;
 use crate::model::error::kind_of;
 use crate::model::id::parse_object_id;
 use crate::model::{Checkpoint, ErrorKind};

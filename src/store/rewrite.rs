@@ -11,8 +11,9 @@ use super::lock::OldNotes;
 use super::locked_session::LockedSession;
 use super::notes::{Attachment, Notes, paths_for_note};
 use crate::git::refs::{self, RefValue};
-use crate::git::{ObjectBuffer, Objects, Repo, commit, diff};
+use crate::git::{ObjectBuffer, Objects, Repo, commit, diff, identity};
 use crate::model::commit::encode;
+use crate::model::identity::Identity;
 use crate::model::{BlobId, Checkpoint, Note, Uid};
 
 /// Why a checkpoint omits a path that `forget` has taken out of it.
@@ -63,6 +64,7 @@ pub fn rewrite(
         objects,
         old_notes: Notes::open(repo, &session.address)?,
         old_tip,
+        user: identity::of_user(repo),
         dropped_list: add_dropped_list(objects, &session.note, &plan)?,
         bases: bases_to_keep(repo, &plan)?,
         last: None,
@@ -138,6 +140,7 @@ struct Rewriter<'a> {
     objects: &'a ObjectBuffer,
     old_notes: Notes<'a>,
     old_tip: &'a Checkpoint,
+    user: Identity,
     dropped_list: Option<BlobId>,
     bases: HashSet,
     last: Option<Rewritten<'a>>,
@@ -217,9 +220,9 @@ impl<'a> Rewriter<'a> {
         let base = checkpoint.head.commit;
         let base_is_new = previous.is_none_or(|previous| previous.head.commit != base);
         let with_base = base_is_new && base.is_some_and(|base| self.bases.contains(&base));
-        checkpoint.commit = self
-            .objects
-            .add(Kind::Commit, encode(&checkpoint, with_base))?;
+        let made_by = identity::of_commit(self.objects.repo(), original.commit)?;
+        let data = encode(&checkpoint, with_base, &made_by.rewritten_by(&self.user));
+        checkpoint.commit = self.objects.add(Kind::Commit, data)?;
 
         if let Some(mut note) = note {
             note.dropped = match place {

@@ -8,20 +8,19 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::object::Kind;
-use gix::objs::CommitRefIter;
 
+use super::obstacle;
 use super::read::{RefValue, read_loose, value};
 use super::update::{LOCK_TIMEOUT, swap_through_git};
 use crate::git::objects::Objects;
 use crate::git::open::RefStorage;
 use crate::git::permissions;
 use crate::git::repo::Repo;
+use crate::model::commit::is_ours;
 use crate::model::error::io_kind;
 use crate::model::{Error, ErrorKind};
 use crate::platform::{self, disk};
 
-/// The name under which all our commits are made.
-const OUR_COMMITTER: &str = "git-checkpoint";
 const RETRY_INTERVAL: Duration = Duration::from_millis(5);
 
 /// A file of ours that holds a ref's next value.
@@ -46,8 +45,19 @@ impl Claim {
 
     /// Moves the ref from `expected` to `new`. Returns false if someone else has moved it.
     pub fn swap(&self, repo: &Repo, expected: RefValue, new: ObjectId) -> Result<bool> {
+        if repo.environment.is_quarantined() {
+            let message = "no ref may be changed while git checks a push";
+            bail!(
+                Error::new(ErrorKind::Unsupported, message)
+                    .hint("run this from the post-receive hook")
+            );
+        }
         if repo.ref_storage == RefStorage::Reftable {
             return swap_through_git(repo, &self.ref_name, expected, Some(new));
+        }
+        if expected == RefValue::Absent {
+            self.check_room(repo)?;
+            obstacle::remove_empty_directories(&repo.common_dir.join(&self.ref_name))?;
         }
         // It has usually been written and flushed together with the objects.
         if read_loose(&self.path)? != RefValue::At(new) {
@@ -66,6 +76,14 @@ impl Claim {
         // The ref has moved, and a claim that stays behind does no harm.
         let _ = disk::remove(&self.path);
         Ok(true)
+    }
+
+    /// Refuses if another ref is in the way of this one. In a reftable, git does so when the ref is made.
+    pub fn check_room(&self, repo: &Repo) -> Result<()> {
+        if repo.ref_storage == RefStorage::Reftable {
+            return Ok(());
+        }
+        obstacle::check(repo, &self.ref_name)
     }
 
     /// Removes the ref's lock if a process of ours left it behind.
@@ -100,7 +118,8 @@ impl Claim {
         let lock = self.lock_path(repo);
         let started = Instant::now();
         loop {
-            match permissions::with_parent_directory(repo, &lock, || self.link_to(&lock, new)) {
+            match permissions::with_parent_directory(repo, &lock, || self.link_to(repo, &lock, new))
+            {
                 Err(error) if io_kind(&error) == Some(io::ErrorKind::AlreadyExists) => {}
                 other => return other,
             }
@@ -117,18 +136,15 @@ impl Claim {
         }
     }
 
-    fn link_to(&self, lock: &Path, new: ObjectId) -> Result<()> {
+    fn link_to(&self, repo: &Repo, lock: &Path, new: ObjectId) -> Result<()> {
         let Err(error) = disk::hard_link(&self.path, lock) else {
             return Ok(());
         };
-        let has_no_hard_links = matches!(
-            io_kind(&error),
-            Some(io::ErrorKind::Unsupported | io::ErrorKind::PermissionDenied)
-        );
-        if !has_no_hard_links {
+        if !io_kind(&error).is_some_and(may_lack_hard_links) {
             return Err(error);
         }
         disk::create(lock, disk::ORDINARY, format!("{new}\n").as_bytes())?;
+        permissions::share(repo, lock)?;
         disk::flush(lock)
     }
 
@@ -140,6 +156,15 @@ impl Claim {
         disk::rename(&self.lock_path(repo), &repo.common_dir.join(&self.ref_name))?;
         Ok(true)
     }
+}
+
+/// Filesystems without hard links give many errors for that, so any counts that has no other meaning here.
+fn may_lack_hard_links(error: io::ErrorKind) -> bool {
+    use io::ErrorKind::{AlreadyExists, NotADirectory, NotFound, StorageFull};
+    !matches!(
+        error,
+        AlreadyExists | NotADirectory | NotFound | StorageFull
+    )
 }
 
 /// If the claim was deleted with the state directory, a lock of ours is known by its age and by the commit in it.
@@ -156,6 +181,17 @@ fn is_abandoned(repo: &Repo, lock: &Path) -> bool {
     let Ok(data) = repo.read(commit, Kind::Commit) else {
         return false;
     };
-    let committer = CommitRefIter::from_bytes(&data, repo.hash()).committer();
-    committer.is_ok_and(|committer| committer.name == OUR_COMMITTER)
+    is_ours(commit, &data)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_that_rust_has_no_kind_for_may_mean_no_hard_links() {
+        let unknown = io::Error::from_raw_os_error(9999);
+        assert!(may_lack_hard_links(unknown.kind()));
+        assert!(!may_lack_hard_links(io::ErrorKind::AlreadyExists));
+    }
 }

@@ -4,6 +4,7 @@
 //! written here, and a reftable is left to `git`.
 
 mod claim;
+mod obstacle;
 mod read;
 mod update;
 

@@ -5,15 +5,19 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use gix::ObjectId;
 
+use super::obstacle;
 use super::read::{RefValue, below, value};
 use crate::git::open::RefStorage;
 use crate::git::repo::Repo;
-use crate::platform::disk;
+use crate::platform::{self, disk};
 
 /// How long another program may hold the lock of one of our refs, as `git pack-refs` briefly does.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 /// A reftable has one lock for all refs, so the queue for it is longer.
 const REFTABLE_TIMEOUT: Duration = Duration::from_secs(15);
+/// A failure with no sign of another writer is tried again this often, in case the sign was missed.
+const QUIET_RETRIES: usize = 3;
+const RETRY_PAUSE: Duration = Duration::from_millis(10);
 
 pub struct RefUpdate {
     pub name: String,
@@ -91,17 +95,30 @@ pub(super) fn swap_through_git(
     };
     let command = format!("update {name} {} {old}\n", new.unwrap_or(null));
     let started = Instant::now();
+    let tables = repo.common_dir.join("reftable/tables.list");
+    let mut quiet_failures = 0;
     loop {
+        let tables_before = platform::signature_of(&tables);
         let Err(error) = run_update_ref(repo, &command) else {
             return Ok(true);
         };
+        let is_contended = tables.with_added_extension("lock").exists()
+            || platform::signature_of(&tables) != tables_before;
         if value(repo, name)? != expected {
             return Ok(false);
         }
+        if expected == RefValue::Absent {
+            obstacle::check(repo, name)?;
+        }
+        quiet_failures = if is_contended { 0 } else { quiet_failures + 1 };
         // Older versions of git do not wait for the lock of a reftable.
-        if repo.ref_storage == RefStorage::Files || started.elapsed() >= REFTABLE_TIMEOUT {
+        if repo.ref_storage == RefStorage::Files
+            || quiet_failures > QUIET_RETRIES
+            || started.elapsed() >= REFTABLE_TIMEOUT
+        {
             return Err(error.context(format!("cannot update {name}")));
         }
+        std::thread::sleep(RETRY_PAUSE);
     }
 }
 

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 
 use crate::model::error::kind_of;
+use crate::model::identity::Identity;
 use crate::model::{Checkpoint, ErrorKind, History, Scope, commit};
 
 /// A commit of format 1 with every trailer.
@@ -45,7 +46,7 @@ fn decode(text: &str) -> Result<Option<Checkpoint>> {
 }
 
 fn encode(checkpoint: &Checkpoint) -> String {
-    String::from_utf8(commit::encode(checkpoint, true)).unwrap()
+    String::from_utf8(commit::encode(checkpoint, true, &Identity::default())).unwrap()
 }
 
 #[test]
