@@ -10,13 +10,21 @@ use anyhow::{Result, bail};
 use crate::model::{Error, ErrorKind};
 use crate::platform;
 
-/// The variables by which a git hook would point a child process at the wrong repository or index.
-pub const REPOSITORY_VARIABLES: [&str; 5] = [
+/// The variables that are about one repository, and would mislead a child process that works in another.
+pub const REPOSITORY_VARIABLES: [&str; 13] = [
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_INDEX_FILE",
     "GIT_COMMON_DIR",
     "GIT_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_QUARANTINE_PATH",
+    "GIT_REFERENCE_BACKEND",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_GRAFT_FILE",
+    "GIT_SHALLOW_FILE",
+    "GIT_CONFIG",
 ];
 
 /// A git command that is being put together. Its output is captured unless it is sent elsewhere.
@@ -25,10 +33,16 @@ pub(super) struct Git(Command);
 impl Git {
     /// Git with no repository chosen for it.
     pub fn anywhere() -> Self {
-        let mut command = Command::new("git");
+        let mut git = Self::with_our_environment();
         for variable in REPOSITORY_VARIABLES {
-            command.env_remove(variable);
+            git.0.env_remove(variable);
         }
+        git
+    }
+
+    /// Git as the user would run it in our place.
+    pub fn with_our_environment() -> Self {
+        let mut command = Command::new("git");
         command.stdin(Stdio::null());
         command.stdout(Stdio::piped());
         command.stderr(Stdio::piped());
@@ -130,18 +144,4 @@ pub(super) fn error_text(output: &Output) -> String {
         "" => format!("git ended with {}", output.status),
         text => format!("git: {text}"),
     }
-}
-
-/// Why git refuses to work in `directory`, if it does.
-pub(super) fn why_git_refuses(directory: &Path) -> Option<String> {
-    let output = Command::new("git")
-        .args(["rev-parse", "--git-dir"])
-        .current_dir(directory)
-        .env("LC_ALL", "C")
-        .output()
-        .ok()?;
-    if output.status.success() {
-        return None;
-    }
-    Some(String::from_utf8_lossy(&output.stderr).into_owned())
 }

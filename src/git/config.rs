@@ -54,11 +54,25 @@ impl Config<'_> {
 
     /// The names of the content filters that are configured.
     pub fn filter_drivers(&self) -> Vec<String> {
-        let Some(sections) = self.0.plumbing().sections_by_name("filter") else {
+        self.subsections("filter")
+    }
+
+    /// The names of the hooks that are defined in the configuration.
+    pub fn hooks(&self) -> Vec<String> {
+        self.subsections("hook")
+    }
+
+    fn subsections(&self, section: &str) -> Vec<String> {
+        let Some(sections) = self.0.plumbing().sections_by_name(section) else {
             return Vec::new();
         };
-        sections
-            .filter_map(|section| Some(section.header().subsection_name()?.to_string()))
-            .collect()
+        let mut names = Vec::new();
+        for name in sections.filter_map(|section| section.header().subsection_name()) {
+            let name = name.to_string();
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+        names
     }
 }

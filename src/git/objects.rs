@@ -80,7 +80,7 @@ impl Objects for Repo {
         if let Some(object) = cache.with_small_object(&self.objects_dir, id, Object::clone) {
             return data_if_kind(id, object, expected);
         }
-        match cache.find(&self.gix, &self.objects_dir, id) {
+        match cache.find(&self.gix, self.readable_objects_dir(), id) {
             Ok(Some(object)) => data_if_kind(id, object, expected),
             Ok(None) if self.is_partial() => fetch_and_read(self, id, expected),
             Ok(None) => bail!(unreadable(id, "it is missing")),

@@ -1,20 +1,25 @@
 //! An open repository: where it is, and how it is configured.
 
 use std::cell::OnceCell;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
+use tempfile::TempDir;
 
 use super::command::Git;
 use super::config::Config;
 use super::config_file::ConfigFile;
-use super::open::{self, RefStorage};
+use super::config_sources::{self, Conditions};
+use super::environment::Environment;
+use super::open::{self, Found, RefStorage, Search};
 use super::read_cache::ReadCache;
 use super::state_paths::StatePaths;
 use crate::model::{Error, ErrorKind, Observer, RepoPath, Uid};
 use crate::platform;
+use crate::platform::sharing::SharedPermissions;
 
 /// It reads objects, and writes none: new objects go through an `ObjectBuffer`.
 pub struct Repo {
@@ -29,6 +34,9 @@ pub struct Repo {
     pub(super) objects_dir: PathBuf,
     pub(super) ref_storage: RefStorage,
     pub(super) read_cache: ReadCache,
+    pub(super) environment: Environment,
+    /// The object directory through which gix sees the alternates of the environment.
+    alternates_view: Option<TempDir>,
     workdir: Option<PathBuf>,
     worktree_id: OnceCell<Uid>,
 }
@@ -36,18 +44,29 @@ pub struct Repo {
 impl Repo {
     /// The repository that git would use in `directory`, following `GIT_DIR` and the like.
     pub fn discover(directory: &Path, observer: Arc<dyn Observer>) -> Result<Self> {
-        Self::new(open::with_environment(directory)?, directory, observer)
+        let found = open::find(directory, Search::Environment)?;
+        Self::new(found, directory, observer)
     }
 
     /// The repository that holds `directory`, whatever the environment names.
     pub fn open(directory: &Path, observer: Arc<dyn Observer>) -> Result<Self> {
-        Self::new(open::containing(directory)?, directory, observer)
+        Self::new(open::find(directory, Search::Upwards)?, directory, observer)
+    }
+
+    /// The repository that we have just made at `directory`. The environment is not about it.
+    pub fn open_new(directory: &Path, observer: Arc<dyn Observer>) -> Result<Self> {
+        let found = Found {
+            gix: open::find(directory, Search::Upwards)?.gix,
+            environment: Environment::default(),
+        };
+        Self::new(found, directory, observer)
     }
 
     /// The repository whose working tree is `path` in this one.
     pub fn open_nested(&self, path: &RepoPath) -> Result<Self> {
         let root = self.on_disk(path)?;
-        Self::new(open::rooted_at(&root)?, &root, self.observer.clone())
+        let found = open::find(&root, Search::Root)?;
+        Self::new(found, &root, self.observer.clone())
     }
 
     /// The same repository, with its configuration as it is now.
@@ -57,19 +76,19 @@ impl Repo {
         if let Some(root) = &self.workdir {
             gix.set_workdir(root.clone())?;
         }
-        let mut repo = Self::new(gix, self.root(), self.observer.clone())?;
+        let environment = self.environment.clone();
+        let found = Found { gix, environment };
+        let mut repo = Self::new(found, self.root(), self.observer.clone())?;
         repo.prefix = self.prefix.clone();
         Ok(repo)
     }
 
-    fn new(
-        mut gix: gix::Repository,
-        directory: &Path,
-        observer: Arc<dyn Observer>,
-    ) -> Result<Self> {
-        let ref_storage = open::check_format(&gix)?;
-        // A replacement would make a checkpoint read as something other than what was saved.
-        gix.objects.ignore_replacements = true;
+    fn new(found: Found, directory: &Path, observer: Arc<dyn Observer>) -> Result<Self> {
+        let Found { gix, environment } = found;
+        let mut ref_storage = open::check_format(&gix)?;
+        if environment.moves_refs() {
+            ref_storage = RefStorage::Reftable;
+        }
 
         let real_path = |path: &Path| platform::real_path(&gix.current_dir().join(path));
         let workdir = gix.workdir().map(real_path).transpose()?;
@@ -80,18 +99,72 @@ impl Repo {
         {
             prefix = RepoPath::new(platform::to_bytes(inside));
         }
-        Ok(Self {
+        let objects_dir = match environment.objects_dir() {
+            Some(named) => named.to_owned(),
+            None => gix.current_dir().join(gix.objects.store_ref().path()),
+        };
+        let mut repo = Self {
             git_dir: real_path(gix.git_dir())?,
             common_dir: real_path(gix.common_dir())?,
-            objects_dir: gix.current_dir().join(gix.objects.store_ref().path()),
+            objects_dir,
             gix,
             prefix,
             observer,
             ref_storage,
             read_cache: ReadCache::default(),
+            environment,
+            alternates_view: None,
             workdir,
             worktree_id: OnceCell::new(),
-        })
+        };
+        repo.agree_with_git()?;
+        repo.paths()
+            .share(repo.gix.refs.shared_repository_permissions);
+        Ok(repo)
+    }
+
+    /// Corrects what gix has made of the configuration and the environment.
+    fn agree_with_git(&mut self) -> Result<()> {
+        self.environment.check_common_dir(&self.common_dir)?;
+        let conditions = Conditions {
+            git_dir: &self.git_dir,
+            common_dir: &self.common_dir,
+            gix_reads_head: self.ref_storage == RefStorage::Files
+                && self.gix.refs.namespace.is_none(),
+        };
+        if config_sources::needs_git(self.gix.config_snapshot().plumbing(), &conditions) {
+            let listing = self.list_config()?;
+            config_sources::replace(&mut self.gix, &listing)?;
+        }
+        if let Some(root) = &self.workdir {
+            config_sources::anchor_rule_files(&mut self.gix, root)?;
+        }
+        self.alternates_view = self
+            .environment
+            .attach_objects(&mut self.gix, &self.objects_dir)?;
+        // Git applies GIT_NAMESPACE only when it serves a fetch or a push.
+        self.gix.refs.namespace = None;
+        // A replacement would make a checkpoint read as something other than what was saved.
+        self.gix.objects.ignore_replacements = true;
+        Ok(())
+    }
+
+    fn list_config(&self) -> Result<Vec<u8>> {
+        // Git completes a relative path with $PWD, which `includeIf` may depend on.
+        let git_dir = match self.git_dir.strip_prefix(self.root()) {
+            Ok(relative) if relative == Path::new(".git") => relative,
+            _ => &self.git_dir,
+        };
+        let git = self.git().arg("--git-dir").arg(git_dir);
+        git.args(["config", "--list", "-z"]).run()
+    }
+
+    /// The object directory that leads, with its alternates, to every object.
+    pub(super) fn readable_objects_dir(&self) -> &Path {
+        match &self.alternates_view {
+            Some(view) => view.path(),
+            None => &self.objects_dir,
+        }
     }
 
     pub fn has_workdir(&self) -> bool {
@@ -149,6 +222,11 @@ impl Repo {
         names.iter().map(ToString::to_string).collect()
     }
 
+    /// Whether `core.sharedRepository` is set.
+    pub fn is_shared(&self) -> bool {
+        self.gix.refs.shared_repository_permissions != SharedPermissions::Umask
+    }
+
     pub fn is_shallow(&self) -> bool {
         self.gix.is_shallow().unwrap_or(false)
     }
@@ -188,7 +266,9 @@ impl Repo {
 
     /// The user's git, as they have configured it, at the root of this repository.
     pub(super) fn git(&self) -> Git {
-        let git = Git::anywhere()
+        let git = self
+            .environment
+            .pass_to(Git::anywhere())
             .arg("--git-dir")
             .arg(&self.git_dir)
             .current_dir(self.root());
@@ -200,9 +280,17 @@ impl Repo {
 
     /// Git for our own bookkeeping: it runs no hook, takes objects as they are, and flushes what it writes.
     pub(super) fn plumbing(&self) -> Git {
-        self.git()
-            .setting("core.hooksPath=/dev/null")
-            .setting("core.fsmonitor=false")
+        // git-lfs makes this directory if it can. Below a file it cannot, on any system.
+        let mut no_hooks = OsString::from("core.hooksPath=");
+        no_hooks.push(self.git_dir.join("HEAD"));
+        let mut git = self.git().setting(no_hooks);
+        // Unlike `-c`, this option allows a `=` in the hook's name.
+        for hook in self.config().hooks() {
+            git = git.env("GIT_CHECKPOINT_FALSE", "false").arg(format!(
+                "--config-env=hook.{hook}.enabled=GIT_CHECKPOINT_FALSE"
+            ));
+        }
+        git.setting("core.fsmonitor=false")
             .setting("core.fsync=committed,reference")
             .arg("--no-replace-objects")
     }

@@ -47,7 +47,7 @@ impl Scratch {
             return Ok(view);
         }
         let directory = self.directory()?;
-        let alternate = platform::to_bytes(&repo.objects_dir);
+        let alternate = platform::to_bytes(repo.readable_objects_dir());
         let alternate = gix::quote::ansi_c::quote(alternate.as_bstr());
         disk::make_directories(&directory.join("info"))?;
         disk::overwrite(&directory.join("info/alternates"), alternate.as_bytes())?;

@@ -14,6 +14,7 @@ mod format;
 mod hooks;
 mod hostile;
 mod layers;
+mod like_git;
 mod manual;
 mod mcp;
 mod previews;
