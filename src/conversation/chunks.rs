@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::damage::OrDamaged;
-use super::limits::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE};
+use super::limits::{MAX_CONVERSATION_SIZE, MAX_RECORD_SIZE, MAX_STORED_RECORD_SIZE, MAX_WEIGHT};
 use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::Conversation;
 use crate::model::{BlobId, Error, ErrorKind, FORMAT_VERSION, check_version, json};
@@ -17,9 +17,10 @@ use crate::secrets::RedactedJson;
 
 /// A chunk is closed at this size, which bounds the memory that reading and writing take.
 const CHUNK_SIZE: usize = 2 << 20;
-const MAX_CHUNK_SIZE: u64 = 4 * MAX_RECORD_SIZE;
+const MAX_CHUNK_SIZE: u64 = 2 * MAX_RECORD_SIZE;
 const MAX_CHAIN_SIZE: u64 = 4 * MAX_CONVERSATION_SIZE;
 const MAX_SEGMENT_SIZE: u64 = 1 << 20;
+const MAX_SIZE_OF_SEGMENTS: usize = 128 << 20;
 const MAX_SEGMENTS: usize = 100_000;
 
 /// A chunk's first line.
@@ -238,6 +239,16 @@ pub(super) struct StoredRecord<'a> {
 
 impl StoredRecord<'_> {
     pub fn parse(&self) -> Result<Value> {
+        if self.bytes.len() as u64 > MAX_STORED_RECORD_SIZE
+            || json::is_heavier_than(self.bytes, MAX_WEIGHT)
+        {
+            let message = format!(
+                "conversation chunk {} has a record that is too large to read",
+                self.chunk
+            );
+            let hint = "'git checkpoint show --conversation' still prints the conversation";
+            bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
+        }
         json::parse(self.bytes).or_damaged(|| describe_damage(self.chunk))
     }
 }
@@ -329,26 +340,31 @@ pub fn close_segment(objects: &ObjectBuffer, conversation: &Conversation) -> Res
     objects.add(Kind::Blob, serde_json::to_vec(&closed)?)
 }
 
-fn read_segment(objects: &dyn Objects, id: ObjectId) -> Result<Conversation> {
-    let describe = || format!("conversation segment {id} is missing or damaged");
-    let data = objects
-        .read_at_most(id, Kind::Blob, MAX_SEGMENT_SIZE)
-        .or_damaged(describe)?;
-    serde_json::from_slice(&data).or_damaged(describe)
-}
-
 /// A conversation's segments, oldest first.
 pub fn segments(objects: &dyn Objects, conversation: &Conversation) -> Result<Vec<Conversation>> {
     let mut segments = vec![conversation.clone()];
     let mut earlier = conversation.earlier;
+    let mut total_size = 0;
+    let mut total_weight = 0;
     while let Some(BlobId(id)) = earlier {
-        let segment = read_segment(objects, id)?;
-        earlier = segment.earlier;
-        segments.push(segment);
-        if segments.len() > MAX_SEGMENTS {
-            let message = format!("conversation segment {id} has too many segments before it");
+        let describe = || format!("conversation segment {id} is missing or damaged");
+        let data = objects
+            .read_at_most(id, Kind::Blob, MAX_SEGMENT_SIZE)
+            .or_damaged(describe)?;
+        total_size += data.len();
+        total_weight += json::weight(&data, MAX_WEIGHT);
+        if segments.len() >= MAX_SEGMENTS
+            || total_size > MAX_SIZE_OF_SEGMENTS
+            || total_weight > MAX_WEIGHT
+        {
+            let message = format!(
+                "conversation segment {id} has too many segments after it, or too large ones"
+            );
             bail!(Error::new(ErrorKind::Damaged, message));
         }
+        let segment: Conversation = serde_json::from_slice(&data).or_damaged(describe)?;
+        earlier = segment.earlier;
+        segments.push(segment);
     }
     segments.reverse();
     Ok(segments)

@@ -7,7 +7,7 @@ use gix::object::Kind;
 use serde_json::Value;
 
 use super::damage::OrDamaged;
-use super::limits::MAX_CONVERSATION_SIZE;
+use super::limits::{MAX_STORED_RECORD_SIZE, MAX_WEIGHT};
 use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::Layout;
 use crate::model::{BlobId, Error, ErrorKind, json};
@@ -31,8 +31,11 @@ impl Envelope {
         };
         let describe = || format!("conversation envelope {id} is missing or damaged");
         let data = objects
-            .read_at_most(id, Kind::Blob, MAX_CONVERSATION_SIZE)
+            .read_at_most(id, Kind::Blob, MAX_STORED_RECORD_SIZE)
             .or_damaged(describe)?;
+        if json::is_heavier_than(&data, MAX_WEIGHT) {
+            bail!(too_large());
+        }
         let Some((head, tail)) = data.split_once_str(SEPARATOR) else {
             bail!(Error::new(ErrorKind::Damaged, describe()));
         };
@@ -53,6 +56,14 @@ impl Envelope {
             return Ok(None);
         }
         let data = [self.head.as_slice(), SEPARATOR, &self.tail].concat();
+        if data.len() as u64 > MAX_STORED_RECORD_SIZE || json::is_heavier_than(&data, MAX_WEIGHT) {
+            bail!(too_large());
+        }
         Ok(Some(objects.add(Kind::Blob, data)?))
     }
+}
+
+fn too_large() -> Error {
+    let message = "the fields around the conversation's messages are too large";
+    Error::new(ErrorKind::TooLarge, message).hint("keep them out of the conversation's file")
 }

@@ -62,7 +62,9 @@ fn write_array_items(mut records: Records, layout: &Layout, out: &mut EncodedWri
     let mut separator = lead;
     while let Some(record) = records.next_record()? {
         out.write(separator.as_bytes())?;
-        out.write(&json::lay_out(record, lead, indent, layout.spaced))?;
+        for piece in json::lay_out(record, lead, indent, layout.spaced) {
+            out.write(&piece)?;
+        }
         separator = &between;
     }
     Ok(())

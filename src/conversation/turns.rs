@@ -1,18 +1,20 @@
 //! A conversation as turns, numbered straight across its segments.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::chunks::Records;
 use super::readers::{self, Event, Readers};
 use crate::git::Objects;
-use crate::model::Usage;
 use crate::model::conversation::{Conversation, Memory};
 use crate::model::text::clip;
+use crate::model::{Error, ErrorKind, Usage};
 
 /// How many bytes of a prompt or an answer an outline keeps.
 const EXCERPT_SIZE: usize = 2000;
+/// An outline of so many turns takes up to about 400 MB.
+const MAX_TURNS: usize = 100_000;
 
 /// Where an event stands. Turn 0 is whatever comes before the first prompt.
 #[derive(Clone, Copy)]
@@ -109,6 +111,11 @@ pub fn outline(
             turn.move_end(position, &event);
         }
         if let Event::Prompt(prompt) = event {
+            if turns.len() == MAX_TURNS {
+                let message = format!("the conversation has more than {MAX_TURNS} turns");
+                let hint = "'git checkpoint show --conversation' still prints it";
+                bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
+            }
             turns.push(Turn {
                 number: position.turn,
                 prompt: clip(&prompt, EXCERPT_SIZE).into_owned(),

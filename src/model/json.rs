@@ -12,6 +12,12 @@ const UNICODE_ESCAPE_LENGTH: usize = 6;
 /// Deeper values are indented no further, so that hostile nesting cannot make the output huge.
 const MAX_INDENT_DEPTH: usize = 128;
 
+/// An object or an array takes as much memory as about this many other values.
+pub const CONTAINER_WEIGHT: usize = 5;
+
+/// Indentation can make a text thousands of times longer, so it is handed out in pieces of about this size.
+const PIECE_SIZE: usize = 64 << 10;
+
 /// For `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -86,61 +92,95 @@ fn code_unit_at(json: &[u8], position: usize) -> Option<u16> {
     u16::from_str_radix(digits, 16).ok()
 }
 
-/// Calls `visit` with every string whole, and with every other byte that is not white space.
-fn for_each_token<'a>(json: &'a [u8], mut visit: impl FnMut(&'a [u8])) {
-    let mut position = 0;
-    for string in strings(json) {
-        for_each_visible_byte(&json[position..string.start], &mut visit);
-        position = string.end;
-        visit(&json[string]);
-    }
-    for_each_visible_byte(&json[position..], &mut visit);
+/// Every string whole, and every other byte that is not white space.
+fn tokens(json: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = json;
+    std::iter::from_fn(move || {
+        rest = rest.trim_ascii_start();
+        let length = match rest.first()? {
+            b'"' => next_string(rest, 0).map_or(rest.len(), |string| string.end),
+            _ => 1,
+        };
+        let token = &rest[..length];
+        rest = &rest[length..];
+        Some(token)
+    })
 }
 
-fn for_each_visible_byte<'a>(bytes: &'a [u8], visit: &mut impl FnMut(&'a [u8])) {
-    for byte in bytes {
-        if !byte.is_ascii_whitespace() {
-            visit(std::slice::from_ref(byte));
+/// Roughly how many values `json` has, with an object or an array counting as `CONTAINER_WEIGHT`.
+///
+/// A parsed value takes about a hundred bytes, however short its text is. So this, and not the length, says how much
+/// memory parsing would take. Counting stops once it is past `limit`.
+pub fn weight(json: &[u8], limit: usize) -> usize {
+    let mut weight = 0;
+    for token in tokens(json) {
+        match token {
+            b"{" | b"[" => weight += CONTAINER_WEIGHT,
+            b"," => weight += 1,
+            _ => {}
+        }
+        if weight > limit {
+            break;
         }
     }
+    weight
+}
+
+/// Whether the `weight` of `json` is past `limit`. A short text is not even looked at.
+pub fn is_heavier_than(json: &[u8], limit: usize) -> bool {
+    json.len().saturating_mul(CONTAINER_WEIGHT) > limit && weight(json, limit) > limit
 }
 
 pub fn minify(json: &[u8]) -> Vec<u8> {
     let mut out = Vec::with_capacity(json.len());
-    for_each_token(json, |token| out.extend_from_slice(token));
+    for token in tokens(json) {
+        out.extend_from_slice(token);
+    }
     out
 }
 
 /// Lays minified JSON out again. `lead` is the line break and margin of the value, and is empty for a single line.
 /// `indent` is one level of indentation. If `spaced`, a space follows each `:` and `,` within a line.
-pub fn lay_out(json: &[u8], lead: &str, indent: &str, spaced: bool) -> Vec<u8> {
+/// The text comes in pieces, which end between tokens.
+pub fn lay_out(
+    json: &[u8],
+    lead: &str,
+    indent: &str,
+    spaced: bool,
+) -> impl Iterator<Item = Vec<u8>> {
     let is_multiline = !lead.is_empty() && !indent.is_empty();
-    let mut out = Vec::with_capacity(json.len() * 2);
+    let mut tokens = tokens(json).peekable();
     let mut depth: usize = 0;
     let mut previous: &[u8] = b"";
-    for_each_token(json, |token| {
-        let follows_opening = matches!(previous, b"{" | b"[");
-        let is_closing = matches!(token, b"}" | b"]");
-        if follows_opening {
-            depth += 1;
-        }
-        if is_closing {
-            depth = depth.saturating_sub(1);
-        }
-        // An empty object or array, where both hold, stays on one line.
-        let starts_line = follows_opening != is_closing || previous == b",";
-        if is_multiline && starts_line {
-            out.extend_from_slice(lead.as_bytes());
-            for _ in 0..depth.min(MAX_INDENT_DEPTH) {
-                out.extend_from_slice(indent.as_bytes());
+    std::iter::from_fn(move || {
+        tokens.peek()?;
+        let mut out = Vec::new();
+        while out.len() < PIECE_SIZE
+            && let Some(token) = tokens.next()
+        {
+            let follows_opening = matches!(previous, b"{" | b"[");
+            let is_closing = matches!(token, b"}" | b"]");
+            if follows_opening {
+                depth += 1;
             }
-        } else if spaced && matches!(previous, b":" | b",") {
-            out.push(b' ');
+            if is_closing {
+                depth = depth.saturating_sub(1);
+            }
+            // An empty object or array, where both hold, stays on one line.
+            let starts_line = follows_opening != is_closing || previous == b",";
+            if is_multiline && starts_line {
+                out.extend_from_slice(lead.as_bytes());
+                for _ in 0..depth.min(MAX_INDENT_DEPTH) {
+                    out.extend_from_slice(indent.as_bytes());
+                }
+            } else if spaced && matches!(previous, b":" | b",") {
+                out.push(b' ');
+            }
+            out.extend_from_slice(token);
+            previous = token;
         }
-        out.extend_from_slice(token);
-        previous = token;
-    });
-    out
+        Some(out)
+    })
 }
 
 /// A count, which other programs may have written as `1000.0` or `"1000"`.
@@ -170,7 +210,18 @@ mod tests {
         let value = serde_json::json!({"a": [1, {"b": "x, \"y\": [z]"}, []], "c": {}});
         let pretty = serde_json::to_vec_pretty(&value).unwrap();
         assert_eq!(minify(&pretty), serde_json::to_vec(&value).unwrap());
-        assert_eq!(lay_out(&minify(&pretty), "\n", "  ", true), pretty);
+        let laid_out: Vec<u8> = lay_out(&minify(&pretty), "\n", "  ", true)
+            .flatten()
+            .collect();
+        assert_eq!(laid_out, pretty);
+    }
+
+    #[test]
+    fn what_is_in_a_string_weighs_nothing() {
+        assert_eq!(
+            weight(br#"{"a,[": ["\",{", 2, 3]}"#, 100),
+            2 * CONTAINER_WEIGHT + 2
+        );
     }
 
     #[test]

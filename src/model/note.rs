@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use gix::ObjectId;
 use schemars::JsonSchema;
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
@@ -12,7 +13,7 @@ use super::context::{Recovery, Sample};
 use super::conversation::Conversation;
 use super::extension::{OWN, Unknown, attachments_in};
 use super::id::{BlobId, Uid};
-use super::json::is_default;
+use super::json::{self, is_default};
 use super::name::Name;
 use super::path::RepoPath;
 use super::task::Task;
@@ -23,6 +24,34 @@ pub const MAIN: &str = "main";
 
 /// A note past this size is neither written nor read.
 pub const MAX_NOTE_SIZE: u64 = 32 << 20;
+
+/// Nor is one past this `json::weight`, apart from its lists of paths.
+pub const MAX_NOTE_WEIGHT: usize = 500_000;
+/// So many entries of each list of paths weigh nothing.
+const MAX_LISTED_PATHS: usize = 500_000;
+/// An object of two fields, and the comma after it.
+const OMISSION_WEIGHT: usize = json::CONTAINER_WEIGHT + 2;
+
+/// Whether the note `text` has too many values to be parsed in a bounded amount of memory.
+pub fn is_too_heavy(text: &[u8]) -> bool {
+    /// It takes no memory, since its items have no size.
+    #[derive(Default, Deserialize)]
+    #[serde(default)]
+    struct PathLists {
+        omitted: Vec<IgnoredAny>,
+        rescued: Vec<IgnoredAny>,
+        held: Vec<IgnoredAny>,
+    }
+
+    if !json::is_heavier_than(text, MAX_NOTE_WEIGHT) {
+        return false;
+    }
+    let lists: PathLists = serde_json::from_slice(text).unwrap_or_default();
+    let free = |list: &[IgnoredAny]| list.len().min(MAX_LISTED_PATHS);
+    let omissions = free(&lists.omitted) + free(&lists.rescued);
+    let limit = MAX_NOTE_WEIGHT + omissions * OMISSION_WEIGHT + free(&lists.held);
+    json::is_heavier_than(text, limit)
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -122,7 +151,16 @@ impl Note {
 
     /// The blobs that a later release has attached to any part of the note. A rewrite must keep them reachable.
     pub fn attachments(&self) -> Vec<ObjectId> {
-        let mut note = serde_json::to_value(self).unwrap_or_default();
+        // As JSON values, long lists of paths would take many times the memory.
+        let mut extended = self.clone();
+        extended.held.clear();
+        extended
+            .omitted
+            .retain(|omission| !is_default(&omission.unknown));
+        extended
+            .rescued
+            .retain(|omission| !is_default(&omission.unknown));
+        let mut note = serde_json::to_value(extended).unwrap_or_default();
         // The task's state belongs to the user, who may call a field anything.
         if let Some(state) = note.pointer_mut("/task/state") {
             state.take();

@@ -12,7 +12,7 @@ pub use crate::conversation::turns::{Message, Role, Turn};
 use crate::git::Repo;
 use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
-use crate::model::text::one_line;
+use crate::model::text::{one_line, size};
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::service::Repository;
 use crate::store::{Address, Notes};
@@ -20,6 +20,8 @@ use crate::timeline::lineage::{Part, lineage};
 
 /// How much of the user's text an error repeats.
 const QUOTED_LENGTH: usize = 40;
+/// The messages of a turn are held in memory together.
+const MAX_TURN_SIZE: usize = 128 << 20;
 
 #[derive(Clone, Default)]
 pub struct HistoryRequest {
@@ -131,10 +133,18 @@ fn finished_turns(conversation: &Conversation) -> u64 {
 fn messages_of(repo: &Repo, conversation: &Conversation, turn: u64) -> Result<Vec<Message>> {
     let segments = segments(repo, conversation)?;
     let mut messages = Vec::new();
+    let mut turn_size = 0;
     turns::walk(repo, &agents::readers(), &segments, |position, event| {
         if position.turn == turn
             && let Some(message) = Message::of(event)
         {
+            let name_size = message.tool.as_ref().map_or(0, String::len);
+            turn_size += size_of::<Message>() + name_size + message.text.len();
+            if turn_size > MAX_TURN_SIZE {
+                let cause = format!("turn {turn} is larger than {}", size(MAX_TURN_SIZE as u64));
+                let hint = "'git checkpoint show --conversation' still prints the conversation";
+                bail!(Error::new(ErrorKind::TooLarge, cause).hint(hint));
+            }
             messages.push(message.with_short_target());
         }
         Ok(())

@@ -7,11 +7,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::git::Repo;
+use crate::model::text::one_line;
 use crate::model::{Checkpoint, History, Name, Note, Usage};
 use crate::service::Repository;
 use crate::store::{self, Notes};
 use crate::sync::divergence;
 pub use crate::timeline::divergence::SyncState;
+
+/// A summary is kept of every session, so it takes only this much of a note, which may be as large as it likes.
+const MAX_NAME_LENGTH: usize = 200;
+const MAX_USAGE_NAMES: usize = 100;
 
 /// The local sessions, newest first, then those that are only at a remote.
 #[derive(Serialize, JsonSchema)]
@@ -99,11 +104,22 @@ fn summarize(repo: &Repo, tip: &Checkpoint) -> SessionSummary {
         newest: tip.clone(),
         turns: conversation.turns(),
         tool_calls: conversation.tool_calls(),
-        agent: conversation.agent,
+        agent: conversation
+            .agent
+            .map(|agent| one_line(&agent, MAX_NAME_LENGTH)),
         parent: note.parent.map(|parent| parent.label()),
-        total_usage: note.usage.session,
+        total_usage: shortened(&note.usage.session),
         remotes: Vec::new(),
     }
+}
+
+fn shortened(usage: &Usage) -> Usage {
+    let counts = usage.0.iter().take(MAX_USAGE_NAMES);
+    Usage(
+        counts
+            .map(|(name, count)| (one_line(name, MAX_NAME_LENGTH), *count))
+            .collect(),
+    )
 }
 
 /// The note of `tip`. If it cannot be read, the user is told, and the session is still listed.
