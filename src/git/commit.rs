@@ -10,8 +10,16 @@ use gix::objs::CommitRefIter;
 use super::objects::Objects;
 use super::repo::Repo;
 
+/// A checkpoint may name any object as its base, and a remote may send any as a commit.
+const MAX_SIZE: u64 = 64 << 20;
+
+/// The bytes of a commit object.
+pub fn read(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
+    repo.read_at_most(commit, Kind::Commit, MAX_SIZE)
+}
+
 pub fn tree(repo: &Repo, commit: ObjectId) -> Result<ObjectId> {
-    let data = repo.read(commit, Kind::Commit)?;
+    let data = read(repo, commit)?;
     Ok(CommitRefIter::from_bytes(&data, repo.hash()).tree_id()?)
 }
 
@@ -23,13 +31,13 @@ pub fn tree_or_empty(repo: &Repo, commit: Option<ObjectId>) -> ObjectId {
 }
 
 pub fn parents(repo: &Repo, commit: ObjectId) -> Result<Vec<ObjectId>> {
-    let data = repo.read(commit, Kind::Commit)?;
+    let data = read(repo, commit)?;
     let parents = CommitRefIter::from_bytes(&data, repo.hash()).parent_ids();
     Ok(parents.collect())
 }
 
 pub fn message(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
-    let data = repo.read(commit, Kind::Commit)?;
+    let data = read(repo, commit)?;
     let message = CommitRefIter::from_bytes(&data, repo.hash()).message()?;
     Ok(message.to_vec())
 }
