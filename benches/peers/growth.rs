@@ -69,7 +69,7 @@ impl Scenario {
     }
 }
 
-const SCENARIOS: [Scenario; 13] = [
+const SCENARIOS: [Scenario; 14] = [
     Scenario::new("changed-files", 2000, changed_files),
     Scenario::new("files-in-one-directory", 2000, files_in_one_directory),
     Scenario::new("directories-in-one", 1000, directories_in_one),
@@ -81,6 +81,7 @@ const SCENARIOS: [Scenario; 13] = [
     Scenario::new("checkpoints", 200, checkpoints),
     Scenario::new("undos-in-a-row", 30, undos),
     Scenario::new("sessions", 100, sessions),
+    Scenario::new("sessions-with-uncommitted-work", 100, uncommitted_work),
     Scenario::new("tags", 10_000, tags),
     Scenario::new("messages", 2000, messages),
 ];
@@ -243,7 +244,7 @@ fn nested(count: usize, times: &mut Times) {
     }
     times.of(repo, "no cache", &["create"]);
     repo.append("inner0/kept", "one more line\n");
-    times.of(repo, "one edited", &["status", "create", "undo"]);
+    times.of(repo, "one edited", &["status", "create", "diff", "undo"]);
 }
 
 fn checkpoints(count: usize, times: &mut Times) {
@@ -334,6 +335,19 @@ fn sessions(count: usize, times: &mut Times) {
         ],
     );
     times.of(repo, "elsewhere", &["clone ../remote ../clone"]);
+}
+
+/// Nothing is committed, so the first checkpoint of each session differs from its base in all that was edited so far.
+fn uncommitted_work(count: usize, times: &mut Times) {
+    let paths: Vec<String> = (0..1000)
+        .map(|n| format!("d{}/e{}/f{n}", n / 100, n / 10))
+        .collect();
+    let repo = &committed(times.program, &paths);
+    for number in 0..count {
+        repo.append(&paths[number % paths.len()], "one more line\n");
+        repo.checkpoint(&format!("create --session s{number}"));
+    }
+    times.of(repo, "local", &["search --code absent"]);
 }
 
 fn tags(count: usize, times: &mut Times) {
