@@ -68,6 +68,17 @@ impl Pathspec {
             .is_some_and(|found| !found.is_excluded())
     }
 
+    /// Whether it could match `directory`, or any path in it.
+    pub fn may_match_within(&self, directory: &RepoPath) -> bool {
+        let Some(search) = &self.search else {
+            return true;
+        };
+        let is_directory = Some(true);
+        search
+            .borrow()
+            .can_match_relative_path(directory.as_bstr(), is_directory)
+    }
+
     pub fn as_text(&self) -> Vec<String> {
         self.given
             .iter()
