@@ -51,5 +51,6 @@ pub(super) fn capture_with<A: Access>(
         head,
         worktree: access.repo().worktree_id(),
         is_complete: true,
+        checkpoint: None,
     })
 }

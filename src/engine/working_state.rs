@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::git::{Repo, commit};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, Head, Note, Uid};
+use crate::store::lists_all_omissions;
 use crate::worktree::{Details, Files};
 
 #[derive(Clone)]
@@ -18,8 +19,10 @@ pub struct WorkingState {
     pub details: Uid,
     /// The worktree that the files are from.
     pub worktree: Uid,
-    /// False for a checkpoint that has lost its note, so that its modes and its omitted paths are unknown.
+    /// False for a checkpoint that has lost its note or part of it, so that its omitted paths are unknown.
     pub is_complete: bool,
+    /// The checkpoint that it was read from.
+    pub checkpoint: Option<Checkpoint>,
 }
 
 impl WorkingState {
@@ -41,7 +44,8 @@ impl WorkingState {
             head: checkpoint.head.clone(),
             details: checkpoint.details,
             worktree: checkpoint.worktree,
-            is_complete: note.is_some(),
+            is_complete: note.is_some_and(lists_all_omissions),
+            checkpoint: Some(checkpoint.clone()),
         })
     }
 

@@ -8,9 +8,9 @@
 use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
-use super::id::parse_object_id;
+use super::id::{Uid, parse_object_id};
 
 /// The top-level field of a note that the next checkpoint does not inherit.
 pub const OWN: &str = "own";
@@ -31,6 +31,32 @@ impl Unknown {
     /// Removes a field, and keeps the order of the others.
     pub fn remove(&mut self, field: &str) {
         self.0.shift_remove(field);
+    }
+
+    /// Among the top-level fields of a note: the blob that the object `name` in [`OWN`] has as its attachment.
+    pub fn own_blob(&self, name: &str) -> Option<ObjectId> {
+        parse_object_id(self.get(OWN)?[name][ATTACHMENTS][0].as_str()?)
+    }
+
+    /// `checkpoint` is the id of the one whose note this is.
+    pub fn set_own_blob(&mut self, checkpoint: Uid, name: &str, blob: ObjectId) {
+        let mut own = match self.0.shift_remove(OWN) {
+            Some(Value::Object(own)) => own,
+            _ => Map::new(),
+        };
+        own.insert("id".to_owned(), json!(checkpoint));
+        own.insert(name.to_owned(), json!({ATTACHMENTS: [blob.to_string()]}));
+        self.0.insert(OWN.to_owned(), Value::Object(own));
+    }
+
+    pub fn remove_own_blob(&mut self, name: &str) {
+        let Some(Value::Object(own)) = self.0.get_mut(OWN) else {
+            return;
+        };
+        own.shift_remove(name);
+        if own.keys().all(|field| field == "id") {
+            self.remove(OWN);
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use gix::object::Kind;
 use serde::Deserialize;
 
 use super::address::Address;
+use super::long_lists;
 use crate::conversation::chunks;
 use crate::git::diff::Change;
 use crate::git::tree::{self, Entries, Entry, TreeEdit};
@@ -16,6 +17,9 @@ use crate::model::{Checkpoint, Error, ErrorKind, Note, RepoPath, check_version, 
 
 /// How many of a checkpoint's changed paths its note names.
 pub const PATHS_IN_NOTE: usize = 200;
+
+/// More than what a note says of the files can take: changed paths, samples of long lists, and nested repositories.
+const ROOM_FOR_FILES: u64 = MAX_NOTE_SIZE / 4;
 
 /// The paths of `changes` that a note names.
 pub fn paths_for_note(changes: &[Change]) -> Vec<RepoPath> {
@@ -68,10 +72,12 @@ impl<'a> Notes<'a> {
             return Ok(None);
         };
         let data = self.repo.read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE);
-        let note = parse(&name, &data.with_context(is_damaged)?)?;
+        let mut note = parse(&name, &data.with_context(is_damaged)?)?;
         if note.id != checkpoint.uid {
             bail!(damaged(format!("{name} belongs to another checkpoint")));
         }
+        let is_attached = |list| self.attached(list).is_ok_and(|blob| blob == Some(list));
+        long_lists::complete(self.repo, &mut note, &is_attached);
         Ok(Some(note))
     }
 
@@ -150,35 +156,53 @@ fn damaged(message: String) -> Error {
 }
 
 /// One entry of a notes tree.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct Attachment {
     pub object: ObjectId,
     pub blob: ObjectId,
+    /// If `blob` is a note, the blobs of its long lists. They are attached along with it.
+    lists: Vec<ObjectId>,
 }
 
 impl Attachment {
     /// A blob attached to itself, which keeps it alive through `git gc` and `git notes prune`.
     pub fn of_itself(blob: ObjectId) -> Self {
-        Self { object: blob, blob }
+        Self {
+            object: blob,
+            blob,
+            lists: Vec::new(),
+        }
     }
 
     /// Adds the blob of `note`, to be attached to the checkpoint `commit`.
     pub fn of_note(objects: &ObjectBuffer, commit: ObjectId, note: &Note) -> Result<Self> {
-        let mut json = serde_json::to_vec(note)?;
-        if json.len() as u64 >= MAX_NOTE_SIZE {
-            let limit = text::size(MAX_NOTE_SIZE);
-            let message = format!("the checkpoint's note would be larger than {limit}");
-            bail!(
-                Error::new(ErrorKind::TooLarge, message)
-                    .hint("ignore the paths that 'git checkpoint status' lists as omitted")
-            );
-        }
+        let shortened = long_lists::shorten(objects, note)?;
+        let stored = shortened.as_ref().map_or(note, |short| &short.note);
+        let mut json = serde_json::to_vec(stored)?;
+        check_size(json.len() as u64)?;
         json.push(b'\n');
         Ok(Self {
             object: commit,
             blob: objects.add(Kind::Blob, json)?,
+            lists: shortened.map(|short| short.blobs).unwrap_or_default(),
         })
     }
+}
+
+/// Refuses a note that might pass its limit once it describes the files too.
+pub fn check_room_for_files(note: &Note) -> Result<()> {
+    check_size(serde_json::to_vec(note)?.len() as u64 + ROOM_FOR_FILES)
+}
+
+fn check_size(size: u64) -> Result<()> {
+    if size >= MAX_NOTE_SIZE {
+        let limit = text::size(MAX_NOTE_SIZE);
+        let message = format!("the checkpoint's note would be larger than {limit}");
+        bail!(
+            Error::new(ErrorKind::TooLarge, message).hint("go on in a new session, with --session")
+        );
+    }
+    Ok(())
 }
 
 /// Adds the notes tree that is `root` with the attachments.
@@ -187,8 +211,10 @@ pub(super) fn attach(
     root: ObjectId,
     attachments: &[Attachment],
 ) -> Result<ObjectId> {
+    let lists = attachments.iter().flat_map(|attachment| &attachment.lists);
+    let lists: Vec<Attachment> = lists.copied().map(Attachment::of_itself).collect();
     let mut edits = Vec::new();
-    for attachment in attachments {
+    for attachment in attachments.iter().chain(&lists) {
         let hex = attachment.object.to_string();
         edits.push(TreeEdit {
             path: RepoPath::new(format!("{}/{}", &hex[..2], &hex[2..])),

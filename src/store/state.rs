@@ -23,6 +23,18 @@ pub struct State {
     pub restored_at: i64,
     /// The key of the digests by which a conversation file is recognised. It never leaves this worktree.
     pub digest_key: Option<Uid>,
+    /// The latest `resume`, if it replaced files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumed: Option<Resumed>,
+}
+
+/// A `resume` keeps the files that it replaces in another session, so that no undo leads back to them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resumed {
+    /// The newest checkpoint of the resumed session, just afterwards.
+    pub tip: Uid,
+    /// The checkpoint that has those files, as the user would name it.
+    pub return_to: String,
 }
 
 impl State {

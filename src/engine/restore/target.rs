@@ -25,9 +25,16 @@ impl Target {
                 checkpoint.id()
             ));
         }
+        let state = WorkingState::of_checkpoint(repo, checkpoint, note.as_ref())?;
+        if note.is_some() && !state.is_complete {
+            repo.observer.notice(&format!(
+                "not all the paths that {} omitted are known, so no file is removed",
+                checkpoint.id()
+            ));
+        }
         Ok(Self {
             checkpoint: checkpoint.clone(),
-            state: WorkingState::of_checkpoint(repo, checkpoint, note.as_ref())?,
+            state,
             note,
         })
     }
