@@ -14,6 +14,7 @@ mod capture;
 pub mod changes;
 mod draft;
 pub mod nested;
+pub mod nested_worktree;
 mod preview;
 mod recovery;
 pub mod restore;

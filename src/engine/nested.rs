@@ -6,6 +6,7 @@
 use anyhow::Result;
 
 use super::access::Access;
+use super::nested_worktree::{check_stands_alone, session_in};
 use super::working_state::WorkingState;
 use super::workspace::Workspace;
 use crate::git::Repo;
@@ -15,6 +16,9 @@ use crate::secrets::Redactor;
 use crate::store::{self, Session};
 
 const MAX_REASON_LENGTH: usize = 200;
+
+/// How the name of a session starts, in which a resume keeps a history that it has replaced.
+pub const REPLACED_PREFIX: &str = "old-";
 
 /// Captures a worktree, and so in turn the repositories inside it.
 pub(super) type Capture<A> = fn(&mut A, &Session) -> Result<WorkingState>;
@@ -28,8 +32,12 @@ pub(super) struct Captured {
 }
 
 /// Holds the repository at `path` in the same way as `outer`, with `session` as its current one.
-pub(super) fn open<A: Access>(outer: &A, path: &RepoPath, session: &Name) -> Result<A> {
-    let repo = outer.repo().open_nested(path)?;
+pub fn open<A: Access>(outer: &A, path: &RepoPath, session: &Name) -> Result<A> {
+    hold(outer, outer.repo().open_nested(path)?, session)
+}
+
+fn hold<A: Access>(outer: &A, repo: Repo, session: &Name) -> Result<A> {
+    check_stands_alone(&repo)?;
     outer.open_other(&Workspace::new(repo, Some(session.to_string())))
 }
 
@@ -54,12 +62,14 @@ pub(super) fn capture_all<A: Access>(
 
 fn capture_one<A: Access>(
     outer: &A,
-    session_name: &Name,
+    outer_session: &Name,
     path: &RepoPath,
     capture: Capture<A>,
     captured: &mut Captured,
 ) -> Result<()> {
-    let mut inner = open(outer, path, session_name)?;
+    let repo = outer.repo().open_nested(path)?;
+    let session_name = session_in(&repo, outer_session);
+    let mut inner = hold(outer, repo, &session_name)?;
     let mut session = inner.current_session()?;
     let state = capture(&mut inner, session.as_ref())?;
     inner.record(&mut session, &state)?;
@@ -67,7 +77,7 @@ fn capture_one<A: Access>(
     let tip = session.as_ref().tip.as_ref();
     captured.links.push(Link {
         path: path.clone(),
-        session: session_name.clone(),
+        session: session_name,
         // A preview has made no checkpoint.
         id: tip.map(|tip| tip.uid).unwrap_or_default(),
         files: state.digest(),
@@ -80,12 +90,16 @@ fn capture_one<A: Access>(
     Ok(())
 }
 
-/// The checkpoint that `link` names, in the nested repository `inner`. It may be local there, or fetched.
-pub(super) fn linked_checkpoint(inner: &Repo, link: &Link) -> Result<Option<Checkpoint>> {
-    for tip in store::all_tips(inner)? {
-        if tip.session == link.session
-            && let Ok(Some(checkpoint)) = inner.find(&tip, |checkpoint| checkpoint.uid == link.id)
-        {
+/// The checkpoint that `link` names, in the nested repository `inner`. It may be local there, or fetched, or in a
+/// history that a resume has replaced.
+pub fn linked_checkpoint(inner: &Repo, link: &Link) -> Result<Option<Checkpoint>> {
+    let tips = store::all_tips(inner)?;
+    let named = tips.iter().filter(|tip| tip.session == link.session);
+    let replaced = tips
+        .iter()
+        .filter(|tip| tip.remote.is_none() && tip.session.as_str().starts_with(REPLACED_PREFIX));
+    for tip in named.chain(replaced) {
+        if let Ok(Some(checkpoint)) = inner.find(tip, |checkpoint| checkpoint.uid == link.id) {
             return Ok(Some(checkpoint));
         }
     }
