@@ -88,6 +88,8 @@ pub struct Restored {
     pub rescued: Vec<Omitted>,
     /// Files that should have been changed and could not be. Check that this is empty.
     pub failed: Vec<Omitted>,
+    /// Paths that differ from the target and stay as they are, such as one that it omitted and that is now missing.
+    pub left: Vec<Omitted>,
 }
 
 impl Restored {
@@ -108,6 +110,7 @@ impl Restored {
             removed,
             rescued: report.rescued.into_iter().map(Omitted::of).collect(),
             failed: report.failed.into_iter().map(Omitted::of).collect(),
+            left: report.left.into_iter().map(Omitted::of).collect(),
         }
     }
 }

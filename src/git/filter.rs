@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Write;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
 use tempfile::NamedTempFile;
 
@@ -49,6 +49,15 @@ pub fn clean(
         "git hashed fewer files than it was given"
     );
     Ok(ids)
+}
+
+/// The blob that `clean` would store for `path`. It stores nothing.
+pub fn hash(repo: &Repo, path: &RepoPath, choice: &FilterChoice) -> Result<ObjectId> {
+    let printed = with_filter(repo, Direction::Clean, choice, |git| {
+        let file = platform::to_path(path.as_bytes());
+        git.args(["hash-object", "--"]).arg(file).run()
+    })?;
+    parse_object_id(printed.trim_ascii_end()).context("git printed no object id")
 }
 
 /// Writes to `out` what a checkout of the blob `id` at `path` would.

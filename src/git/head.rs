@@ -1,10 +1,14 @@
 //! HEAD and branches. Only `--branch` and its undo change either.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::state::InProgress;
 
+use super::command::Git;
 use super::objects::Objects;
 use super::open::RefStorage;
 use super::repo::Repo;
@@ -14,6 +18,14 @@ use crate::model::{Error, ErrorKind, Head};
 
 const BRANCHES: &str = "refs/heads/";
 const REFLOG_MESSAGE: &str = "checkpoint: switch";
+
+/// In these files of a worktree's git directory, a rebase or a bisect names the branches that it will come back to.
+const FILES_THAT_NAME_BRANCHES: [&str; 4] = [
+    "rebase-merge/head-name",
+    "rebase-merge/update-refs",
+    "rebase-apply/head-name",
+    "BISECT_START",
+];
 
 /// A git command that is waiting for the user to finish it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +106,66 @@ fn operation_in_reftable(repo: &Repo) -> Option<Operation> {
     None
 }
 
+/// A reftable has no such file.
+pub fn reflog_file(repo: &Repo) -> PathBuf {
+    repo.git_dir.join("logs/HEAD")
+}
+
+/// A branch that another worktree has checked out, or is rebasing or bisecting.
+pub struct UseElsewhere {
+    branch: String,
+    worktree: PathBuf,
+}
+
+impl std::fmt::Display for UseElsewhere {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let worktree = self.worktree.display();
+        write!(
+            f,
+            "the branch '{}' is in use by the worktree at '{worktree}'",
+            self.branch
+        )
+    }
+}
+
+/// As `git switch` does, it counts a worktree whose directory is gone until that is pruned.
+pub fn use_elsewhere(repo: &Repo, branch: &str) -> Option<UseElsewhere> {
+    let mut git_dirs = vec![repo.common_dir.clone()];
+    if let Ok(linked) = repo.common_dir.join("worktrees").read_dir() {
+        git_dirs.extend(linked.flatten().map(|entry| entry.path()));
+    }
+    let git_dir = git_dirs
+        .iter()
+        .find(|git_dir| **git_dir != repo.git_dir && uses_branch(repo, git_dir, branch))?;
+    let dot_git = match fs::read_to_string(git_dir.join("gitdir")) {
+        Ok(text) => git_dir.join(text.trim_end()),
+        Err(_) => git_dir.clone(),
+    };
+    Some(UseElsewhere {
+        branch: branch.to_owned(),
+        worktree: dot_git.parent().unwrap_or(&dot_git).to_owned(),
+    })
+}
+
+/// Whether the worktree that has `git_dir` is on `branch`, or will move it or return to it.
+fn uses_branch(repo: &Repo, git_dir: &Path, branch: &str) -> bool {
+    let name = branch_ref(branch);
+    for file in FILES_THAT_NAME_BRANCHES {
+        let text = fs::read_to_string(git_dir.join(file)).unwrap_or_default();
+        if text.lines().any(|line| line == name || line == branch) {
+            return true;
+        }
+    }
+    let git = || Git::anywhere().arg("--git-dir").arg(git_dir);
+    let head = git().args(["symbolic-ref", "-q", "HEAD"]).text();
+    if !head.is_ok_and(|head| head == name) {
+        return false;
+    }
+    // The HEAD of a bare repository names a branch that is checked out nowhere.
+    let is_bare = git().args(["config", "--bool", "core.bare"]).text();
+    git_dir != repo.common_dir || !is_bare.is_ok_and(|answer| answer == "true")
+}
+
 pub fn branch_tip(repo: &Repo, branch: &str) -> Result<Option<ObjectId>> {
     refs::read(repo, &branch_ref(branch))
 }
@@ -118,6 +190,13 @@ pub fn check_new_branch(repo: &Repo, branch: &str) -> Result<()> {
                     .hint("choose another name with --branch=NAME")
             );
         }
+    }
+    // A branch with no commit yet has no ref.
+    if let Some(used) = use_elsewhere(repo, branch) {
+        bail!(
+            Error::new(ErrorKind::AlreadyExists, used.to_string())
+                .hint("choose another name with --branch=NAME")
+        );
     }
     Ok(())
 }
@@ -166,7 +245,11 @@ fn switch_to_branch(repo: &Repo, branch: &str, start: Option<ObjectId>) -> Resul
     Ok(())
 }
 
-/// Deletes a branch if it is still at `commit`.
+/// Deletes a branch if it is still at `commit`, and no other worktree needs it.
 pub fn delete_branch(repo: &Repo, branch: &str, commit: ObjectId) -> Result<()> {
+    if let Some(used) = use_elsewhere(repo, branch) {
+        repo.observer.notice(&format!("{used}, so it stays"));
+        return Ok(());
+    }
     refs::delete_if_at(repo, &branch_ref(branch), commit)
 }

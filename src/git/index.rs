@@ -5,10 +5,11 @@ use std::path::Path;
 use anyhow::Result;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
+use xxhash_rust::xxh3::Xxh3;
 
 use super::repo::Repo;
-use crate::model::RepoPath;
 use crate::model::id::parse_object_id;
+use crate::model::{RepoPath, Uid};
 
 /// Paths whose staged content is neither in HEAD nor on disk, and which a switch of branch would lose.
 pub fn paths_only_in_index(repo: &Repo) -> Result<Vec<RepoPath>> {
@@ -28,6 +29,23 @@ pub fn paths_only_in_index(repo: &Repo) -> Result<Vec<RepoPath>> {
         }
     }
     Ok(paths)
+}
+
+/// A digest of what is staged. It stays the same when git only refreshes the index. `None` if that cannot be read.
+pub fn digest(repo: &Repo) -> Option<Uid> {
+    let path = repo.git_dir.join("index");
+    let skip_checksum = true;
+    let index =
+        gix::index::File::at_or_default(path, repo.hash(), skip_checksum, Default::default())
+            .ok()?;
+    let mut digest = Xxh3::new();
+    for entry in index.entries() {
+        digest.update(entry.path(&index));
+        digest.update(entry.id.as_bytes());
+        digest.update(&entry.mode.bits().to_le_bytes());
+        digest.update(&entry.stage_raw().to_le_bytes());
+    }
+    Some(Uid(digest.digest128()))
 }
 
 /// Writes the index as a tree.

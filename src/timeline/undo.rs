@@ -9,7 +9,7 @@
 use anyhow::Result;
 
 use super::lineage::restored_from;
-use super::turns::turn_start;
+use super::turns::{latest_in_turn, turn_start};
 use crate::model::{Checkpoint, History, Kind, Uid};
 
 /// How far one undo or redo goes.
@@ -93,10 +93,10 @@ pub fn undo_target(history: &impl History, tip: &Checkpoint, stride: Stride) -> 
         let Some(before) = state_before_step(history, &origin, stride)? else {
             return Ok(Undo::AtOldest(origin));
         };
+        // Only a redo repeats a step. An undo that led here has reversed something else.
+        let mut reverses = position.by_way_of;
+        reverses.retain(|step| step.kind == Kind::REDO);
         if origin.kind.restores_files() {
-            // Only a redo repeats a restore. An undo that led here has reversed something else.
-            let mut reverses = position.by_way_of;
-            reverses.retain(|step| step.kind == Kind::REDO);
             reverses.push(origin);
             return Ok(Undo::To(UndoTarget {
                 checkpoint: before,
@@ -104,11 +104,48 @@ pub fn undo_target(history: &impl History, tip: &Checkpoint, stride: Stride) -> 
             }));
         }
         if !before.same_files(tip) {
-            return Ok(Undo::To(UndoTarget::files_of(before)));
+            reverses.retain(|redo| starts_from(history, redo, &before));
+            return Ok(Undo::To(UndoTarget {
+                checkpoint: before,
+                reverses,
+            }));
         }
         // The turn ended with the files that it began with, so it is no step.
         from = before;
     }
+}
+
+/// Whether `redo` came from the state of `start`, give or take the unsaved edits that it saved.
+fn starts_from(history: &impl History, redo: &Checkpoint, start: &Checkpoint) -> bool {
+    let mut earlier = history.walk(redo).skip(1).flatten();
+    let Some(from) = earlier.find(|checkpoint| checkpoint.kind != Kind::SAFETY) else {
+        return false;
+    };
+    from.same_files(start) || from.to == Some(start.uid)
+}
+
+/// The checkpoint of the unsaved edits that `redo` replaced, if there were any. No undo goes back to it.
+pub fn saved_by_redo(history: &impl History, redo: &Checkpoint) -> Result<Option<Checkpoint>> {
+    if redo.kind != Kind::REDO {
+        return Ok(None);
+    }
+    let previous = history.previous(redo)?;
+    Ok(previous.filter(|previous| previous.kind == Kind::SAFETY))
+}
+
+/// The newest checkpoints that have the files of `tip`, and that an undo therefore passes over: `tip`, the one before
+/// it, and the start of the latest turn. The steps since those may have changed paths that they omit.
+pub fn passed_over(history: &impl History, tip: &Checkpoint) -> Result<Vec<Checkpoint>> {
+    let mut passed = Vec::new();
+    if let Some(latest) = latest_in_turn(history, tip) {
+        passed.extend(turn_start(history, &latest)?);
+    }
+    if !tip.kind.restores_files() {
+        passed.extend(history.previous(tip)?);
+    }
+    passed.push(tip.clone());
+    passed.retain(|checkpoint| checkpoint.same_files(tip));
+    Ok(passed)
 }
 
 fn state_before_step(

@@ -11,6 +11,11 @@ use crate::git::{Objects, diff};
 use crate::model::RepoPath;
 use crate::model::note::Omission;
 
+/// Why a held path is omitted. Notes and stat caches store these words, and nothing else marks an omission as a hold.
+/// They must not change.
+pub(super) const HELD: &str =
+    "held: it was ignored before a restore, or forgotten; 'create --include' captures it";
+
 /// Past this many paths, walking the whole tree is quicker than looking up each.
 const MAX_LOOKUPS: usize = 100;
 

@@ -58,12 +58,13 @@ impl Redo {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
         let report = undo::redo(&repository, self.flags.request())?;
-        let reverse = if self.flags.steps {
-            "undo --steps"
-        } else {
-            "undo"
+        let reverse = match &report.saved {
+            // An undo would go back past the edits that were saved.
+            Some(saved) => format!("restore {}", saved.id()),
+            None if self.flags.steps => "undo --steps".to_owned(),
+            None => "undo".to_owned(),
         };
-        print(cx, &repository, &report, "forward", reverse)
+        print(cx, &repository, &report, "forward", &reverse)
     }
 }
 

@@ -1,38 +1,56 @@
-//! Carrying a plan out under the journal.
+//! Preparing a plan, and writing the journals under which it is carried out.
 
 use std::collections::BTreeSet;
+use std::mem;
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
+use super::finish::{Applied, PostApply, carry_out};
+use super::git_state::GitState;
 use super::options::Switch;
 use super::plan::RestorePlan;
 use super::report::RestoreReport;
 use crate::engine::access::Access;
-use crate::engine::capture::{CaptureOptions, capture_with};
 use crate::engine::draft::Draft;
 use crate::engine::nested;
 use crate::engine::transaction::Transaction;
-use crate::git::{Repo, head, index};
+use crate::engine::working_state::WorkingState;
+use crate::git::{head, index};
 use crate::model::checkpoint::now;
 use crate::model::note::Omission;
-use crate::model::{BlobId, Checkpoint, Kind, Name, RepoPath, Uid};
-use crate::store::LockedSession;
+use crate::model::{BlobId, Kind, RepoPath, Uid};
+use crate::store::{self, LockedSession};
 use crate::worktree::checkout::journal::{self, Journal};
+use crate::worktree::checkout::originals::{self, Original};
 use crate::worktree::checkout::plan::{Action, Plan};
-use crate::worktree::checkout::{self, Attempt, Work};
+use crate::worktree::checkout::{self, Attempt, Work, rescue};
+
+const NOT_FINISHED: &str =
+    "the restore is not finished; the next git checkpoint command finishes it";
 
 /// A plan whose new files have all been written aside, so that applying it only has to rename.
 pub struct PreparedRestore {
     work: Work,
+    originals: Vec<Original>,
     checkout: Plan,
+    present: WorkingState,
     switch: Option<Switch>,
+    /// Those at any depth, each after the ones inside it.
     nested: Vec<PreparedNested>,
 }
 
 struct PreparedNested {
+    /// From the root of the outermost repository.
     path: RepoPath,
     prepared: PreparedRestore,
+    session: LockedSession,
+    transaction: Transaction,
+}
+
+/// A nested repository whose journal waits for that of the outermost one.
+struct Waiting {
+    path: RepoPath,
+    journal: Journal<PostApply>,
     session: LockedSession,
     transaction: Transaction,
 }
@@ -43,25 +61,6 @@ pub enum Record {
     Checkpoint,
     /// The files become those of the session's newest checkpoint, so there is nothing to add.
     Nothing,
-}
-
-/// What is left to do once the files are in place. The journal holds it, under the names of the first release.
-#[derive(Serialize, Deserialize)]
-pub struct PostApply {
-    pub session: Name,
-    pub draft: Draft,
-    switch: Option<Switch>,
-    #[serde(rename = "unrecorded")]
-    records_nothing: bool,
-    /// Paths to stop holding after the restore succeeds.
-    #[serde(rename = "release")]
-    stop_holding: BTreeSet<RepoPath>,
-}
-
-pub struct Applied {
-    pub checkpoint: Option<Checkpoint>,
-    /// The paths that could not be changed.
-    pub failed: Vec<Omission>,
 }
 
 /// Gets everything ready, and so finds what would go wrong, before anything is saved or changed.
@@ -93,14 +92,24 @@ fn prepare_with_nested(
         &plan.target,
         &rescue_to,
     )?;
+    let originals = originals::copy_all(
+        scanning.objects,
+        scanning.scanner,
+        &plan.checkout,
+        plan.present.files.tree,
+    )?;
 
     let mut nested = Vec::new();
     for mut inner in plan.nested {
         if inner.plan.is_empty() {
             continue;
         }
-        let prepared = prepare(&mut inner.access, inner.plan, restore)
+        let mut prepared = prepare(&mut inner.access, inner.plan, restore)
             .with_context(|| format!("in '{}'", inner.path))?;
+        for mut deeper in mem::take(&mut prepared.nested) {
+            deeper.path = inner.path.join(deeper.path.as_bytes());
+            nested.push(deeper);
+        }
         nested.push(PreparedNested {
             path: inner.path,
             prepared,
@@ -110,7 +119,9 @@ fn prepare_with_nested(
     }
     Ok(PreparedRestore {
         work,
+        originals,
         checkout: plan.checkout,
+        present: plan.present,
         switch: plan.switch,
         nested,
     })
@@ -126,10 +137,7 @@ pub fn apply(
     report: &mut RestoreReport,
 ) -> Result<()> {
     let repo = transaction.repo();
-    if !prepared.checkout.rescues.is_empty() {
-        let directory = repo.paths().rescued_by(draft.uid);
-        report.rescued_to = Some(directory.to_string_lossy().into_owned());
-    }
+    let rescue_directory = repo.paths().rescued_by(draft.uid);
     if prepared.switch.is_some() {
         report.switched_from = Some(head::read(repo)?.to_string());
     }
@@ -142,16 +150,80 @@ pub fn apply(
     let applied = applied?;
     report.checkpoint = applied.checkpoint;
     report.failed = applied.failed;
+    report.rescued.extend(applied.rescued);
+    if rescue_directory.exists() {
+        report.rescued_to = Some(rescue_directory.to_string_lossy().into_owned());
+    }
     Ok(())
 }
 
 fn apply_with_nested(
     transaction: &mut Transaction,
     session: &mut LockedSession,
+    mut prepared: PreparedRestore,
+    draft: Draft,
+    record: Record,
+) -> Result<Applied> {
+    let mut waiting = Vec::new();
+    for inner in mem::take(&mut prepared.nested) {
+        waiting.push(write_waiting_journal(inner, &draft)?);
+    }
+    let mut journal = make_journal(transaction, session, prepared, draft, record)?;
+    journal.post_apply.nested = waiting.iter().map(|inner| inner.path.clone()).collect();
+    journal.write(transaction.repo())?;
+
+    let mut failed_inside = Vec::new();
+    let mut rescued_inside = Vec::new();
+    for mut inner in waiting {
+        journal::open_waiting(inner.transaction.repo()).context(NOT_FINISHED)?;
+        let applied = carry_out(
+            &mut inner.transaction,
+            &mut inner.session,
+            inner.journal,
+            Attempt::First,
+        );
+        let applied = applied.context(NOT_FINISHED)?;
+        failed_inside.extend(nested::from_outside(&inner.path, &applied.failed));
+        rescued_inside.extend(nested::from_outside(&inner.path, &applied.rescued));
+    }
+    let mut applied =
+        carry_out(transaction, session, journal, Attempt::First).context(NOT_FINISHED)?;
+    applied.failed.extend(failed_inside);
+    applied.rescued.extend(rescued_inside);
+    Ok(applied)
+}
+
+fn write_waiting_journal(mut inner: PreparedNested, outer_draft: &Draft) -> Result<Waiting> {
+    let mut draft = Draft::new(Kind::RESTORE, &inner.session);
+    // With the same id, one undo finds what each repository has rescued.
+    draft.uid = outer_draft.uid;
+    draft.summary = outer_draft.summary.clone();
+    let journal = make_journal(
+        &mut inner.transaction,
+        &inner.session,
+        inner.prepared,
+        draft,
+        Record::Checkpoint,
+    )?;
+    journal.write_waiting(inner.transaction.repo(), &inner.path)?;
+    Ok(Waiting {
+        path: inner.path,
+        journal,
+        session: inner.session,
+        transaction: inner.transaction,
+    })
+}
+
+/// Also saves the state that must be on disk before the journal is.
+fn make_journal(
+    transaction: &mut Transaction,
+    session: &LockedSession,
     prepared: PreparedRestore,
     mut draft: Draft,
     record: Record,
-) -> Result<Applied> {
+) -> Result<Journal<PostApply>> {
+    // A checkpoint that could never be appended would leave the journal open for ever.
+    store::check_room_for_files(&draft.note)?;
     if prepared.switch.is_some() {
         draft.note.index_before = index::write_tree(transaction.repo())?.map(BlobId);
     }
@@ -162,49 +234,33 @@ fn apply_with_nested(
     transaction.state_mut().restored_at = (now().unix_timestamp_nanos() / 1000) as i64;
     transaction.save_state()?;
 
-    let journal = Journal {
+    let tip = session.tip.as_ref();
+    let starts_from = tip.filter(|tip| prepared.present.same_files(tip));
+    Ok(Journal {
         work: prepared.work,
+        originals: prepared.originals,
         post_apply: PostApply {
             session: session.name().clone(),
             draft,
             switch: prepared.switch,
             records_nothing: record == Record::Nothing,
             stop_holding,
+            git_state: Some(GitState::read(transaction.repo())?),
+            starts_from: starts_from.map(|tip| tip.uid),
+            nested: Vec::new(),
         },
-    };
-    journal.write(transaction.repo())?;
-
-    let mut failed_inside = Vec::new();
-    for inner in prepared.nested {
-        failed_inside.extend(apply_nested(inner, &journal.post_apply.draft)?);
-    }
-    let mut applied = carry_out(transaction, session, journal, Attempt::First)
-        .context("the restore is not finished; the next git checkpoint command finishes it")?;
-    applied.failed.extend(failed_inside);
-    Ok(applied)
-}
-
-/// Returns the paths that could not be changed.
-fn apply_nested(mut inner: PreparedNested, outer_draft: &Draft) -> Result<Vec<Omission>> {
-    let mut draft = Draft::new(Kind::RESTORE, &inner.session);
-    // With the same id, one undo finds what each repository has rescued.
-    draft.uid = outer_draft.uid;
-    draft.summary = outer_draft.summary.clone();
-    let applied = apply_with_nested(
-        &mut inner.transaction,
-        &mut inner.session,
-        inner.prepared,
-        draft,
-        Record::Checkpoint,
-    )?;
-    Ok(nested::from_outside(&inner.path, &applied.failed))
+    })
 }
 
 /// Holds the files that must not be captured, whatever becomes of their ignore rules.
 /// Returns those that need not be held once they have been moved aside or overwritten.
 fn hold_paths(transaction: &mut Transaction, checkout: &Plan) -> BTreeSet<RepoPath> {
     let held = &mut transaction.state_mut().held;
-    held.extend(checkout.rescues.keys().cloned());
+    for (path, reason) in &checkout.rescues {
+        if rescue::is_private(reason) {
+            held.insert(path.clone());
+        }
+    }
     held.extend(checkout.to_hold.iter().cloned());
 
     let is_overwritten = |path: &RepoPath| {
@@ -218,48 +274,4 @@ fn hold_paths(transaction: &mut Transaction, checkout: &Plan) -> BTreeSet<RepoPa
     }
     stop_holding.extend(held.iter().filter(|path| is_overwritten(path)).cloned());
     stop_holding
-}
-
-/// Does what the journal says, and closes it. Doing so again after a crash is harmless.
-pub fn carry_out(
-    transaction: &mut Transaction,
-    session: &mut LockedSession,
-    journal: Journal<PostApply>,
-    attempt: Attempt,
-) -> Result<Applied> {
-    let post_apply = journal.post_apply;
-    let failed = checkout::apply(transaction.repo(), &journal.work, attempt)?;
-
-    for path in &post_apply.stop_holding {
-        if failed.iter().all(|failure| failure.path != *path) {
-            transaction.state_mut().held.remove(path);
-        }
-    }
-    transaction.state().save(transaction.repo())?;
-
-    if let Some(switch) = &post_apply.switch {
-        switch_head(transaction.repo(), switch)?;
-    }
-
-    let touched = CaptureOptions {
-        only: Some(journal.work.paths()),
-        ..CaptureOptions::default()
-    };
-    let restored = capture_with(transaction, session, touched)?;
-    let mut checkpoint = None;
-    if !post_apply.records_nothing {
-        checkpoint = Some(transaction.append(session, &restored, &post_apply.draft)?);
-    }
-    transaction.state_mut().current = Some(post_apply.session);
-    transaction.save_state()?;
-    journal::close(transaction.repo())?;
-    Ok(Applied { checkpoint, failed })
-}
-
-fn switch_head(repo: &Repo, switch: &Switch) -> Result<()> {
-    head::switch(repo, &switch.head(), switch.index.map(|tree| tree.0))?;
-    if let Some(branch) = &switch.delete {
-        head::delete_branch(repo, &branch.name, branch.commit.0)?;
-    }
-    Ok(())
 }

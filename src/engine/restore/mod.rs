@@ -1,14 +1,21 @@
 //! What restore, undo, redo, revert and resume share: plan, prepare, save the present state, then apply.
 
 mod apply;
+mod effects;
+mod finish;
+mod git_state;
+mod obsolete;
 mod options;
 mod plan;
 mod report;
+mod reversal;
 mod run;
 mod target;
+pub mod unsaved;
 
-pub(super) use apply::{PostApply, carry_out};
 pub use apply::{Record, apply, prepare};
+pub(super) use finish::{PostApply, carry_out, delete_branch};
+pub(super) use obsolete::{Verdict, give_up, moved_aside, verdict};
 pub use options::{BranchToDelete, HookFiles, Placement, RestoreOptions, Switch};
 pub use plan::plan;
 pub use report::{FileAction, FileChange, RestoreReport};

@@ -19,7 +19,8 @@ pub struct RestoreOptions<'a> {
     pub keep_new: bool,
     /// Go ahead during a merge or rebase, or drop content that only the index has.
     pub force: bool,
-    /// The restores that are being reversed, newest first. The files that they rescued come back.
+    /// The restores that are being reversed, newest first. The files that they rescued come back, and those that
+    /// they made go, even if they are ignored.
     pub reverses: Vec<Uid>,
     pub placement: Option<Placement>,
     pub switch: Option<Switch>,

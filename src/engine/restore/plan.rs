@@ -4,9 +4,11 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
 
-use super::options::{Placement, RestoreOptions, Switch};
+use super::options::{RestoreOptions, Switch};
 use super::report::{FileAction, FileChange, RestoreReport};
+use super::reversal::Reversal;
 use super::target::Target;
+use super::unsaved;
 use crate::engine::access::Access;
 use crate::engine::capture::capture;
 use crate::engine::nested;
@@ -16,12 +18,13 @@ use crate::model::note::{Link, Omission};
 use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, Name, RepoPath};
 use crate::worktree::Files;
+use crate::worktree::checkout::make_plan;
 use crate::worktree::checkout::plan::{self, Action, Plan};
-use crate::worktree::checkout::{make_plan, rescue};
 
 /// The plan for one repository, with those for the repositories inside it.
 pub struct RestorePlan<A: Access> {
     pub(super) checkout: Plan,
+    pub(super) present: WorkingState,
     pub(super) target: Files,
     pub(super) switch: Option<Switch>,
     pub(super) nested: Vec<NestedPlan<A>>,
@@ -42,6 +45,27 @@ pub fn plan<A: Access>(
     target: &WorkingState,
     options: &RestoreOptions,
 ) -> Result<RestorePlan<A>> {
+    let mut plan = plan_with_nested(access, present, target, options)?;
+    // The two states list what their nested repositories omit too, so this is done once, from the outside.
+    if let Some(checkpoint) = &target.checkpoint {
+        let repo = access.repo();
+        let mut unsaved = unsaved::changed_since(repo, checkpoint, &target.files.omitted)?;
+        if !options.keep_new {
+            unsaved.extend(unsaved::appeared_since(repo, target, present)?);
+        }
+        unsaved.retain(|omission| (options.selects)(&omission.path));
+        let unsaved = plan.report().unmentioned(unsaved);
+        plan.checkout.left.extend(unsaved);
+    }
+    Ok(plan)
+}
+
+fn plan_with_nested<A: Access>(
+    access: &mut A,
+    present: &WorkingState,
+    target: &WorkingState,
+    options: &RestoreOptions,
+) -> Result<RestorePlan<A>> {
     let checkout = plan_checkout(access, present, target, options)?;
     if options.switch.is_some() {
         check_switch_is_safe(access.repo(), options)?;
@@ -53,6 +77,7 @@ pub fn plan<A: Access>(
 
     let mut plan = RestorePlan {
         checkout,
+        present: present.clone(),
         target: target.files.clone(),
         switch: options.switch.clone(),
         nested: Vec::new(),
@@ -77,21 +102,23 @@ fn plan_checkout<A: Access>(
     options: &RestoreOptions,
 ) -> Result<Plan> {
     let repo = access.worktree().workspace.repo.clone();
-    let returning = rescued_files_to_return(&repo, options)?;
-    let placements = options.placement.iter().chain(&returning);
+    let reversal = Reversal::plan(&access.worktree().workspace, target, options)?;
+    let selects = |path: &RepoPath| (options.selects)(path) && !reversal.untouched.contains(path);
+    let placements = options.placement.iter().chain(&reversal.returning);
     let placements = placements.map(|file| (file.path.clone(), file.source.clone()));
     let protects = |path: &RepoPath, entry| {
         let would_lose_hooks = options.hook_files.would_lose_hooks(&repo, path, entry);
         would_lose_hooks.then_some("it holds the checkpoint hooks")
     };
     let checkout_options = plan::Options {
-        selects: options.selects,
+        selects: &selects,
         protects: &protects,
         // A file that an incomplete target lacks may be one that it omitted.
         keep_new: options.keep_new || !target.is_complete,
         foreign: target.worktree != repo.worktree_id() || !target.is_complete,
         remove_ignored: !options.reverses.is_empty(),
         placements: placements.collect(),
+        unwanted: reversal.created.iter().cloned().collect(),
     };
     let scanning = access.worktree_mut().scanning();
     let mut checkout = make_plan(
@@ -101,28 +128,16 @@ fn plan_checkout<A: Access>(
         &target.files,
         checkout_options,
     )?;
-    // No checkpoint had these files, and the next must not capture them either.
-    for file in returning {
-        if tree::entry_at(scanning.objects, target.files.tree, &file.path)?.is_none() {
+    // What was ignored or held when it was rescued must not be captured when it is back.
+    for file in reversal.returning {
+        if !reversal.public.contains(&file.path)
+            && tree::entry_at(scanning.objects, target.files.tree, &file.path)?.is_none()
+        {
             checkout.to_hold.push(file.path);
         }
     }
+    checkout.left.extend(reversal.left);
     Ok(checkout)
-}
-
-/// The files that the restores being reversed have rescued. Of several for one path, the newest comes back.
-fn rescued_files_to_return(repo: &Repo, options: &RestoreOptions) -> Result<Vec<Placement>> {
-    let placed = options.placement.iter();
-    let mut taken: HashSet<RepoPath> = placed.map(|file| file.path.clone()).collect();
-    let mut returning = Vec::new();
-    for restore in &options.reverses {
-        for (path, source) in rescue::files_in(&repo.paths().rescued_by(*restore))? {
-            if taken.insert(path.clone()) {
-                returning.push(Placement { path, source });
-            }
-        }
-    }
-    Ok(returning)
 }
 
 fn check_no_operation_in_progress(repo: &Repo, hint: &str) -> Result<()> {
@@ -215,6 +230,12 @@ impl<A: Access> RestorePlan<A> {
         }
     }
 
+    /// Whether one of the nested plans has the locks of `repo`, so that to ask for them would wait for ever.
+    fn holds(&self, repo: &Repo) -> bool {
+        let mut nested = self.nested.iter();
+        nested.any(|inner| inner.access.repo().git_dir == repo.git_dir || inner.plan.holds(repo))
+    }
+
     /// Plans the way to the checkpoint that `link` names, in the repository that it is in.
     fn add_nested(
         &mut self,
@@ -223,6 +244,13 @@ impl<A: Access> RestorePlan<A> {
         session_name: &Name,
         options: &RestoreOptions,
     ) -> Result<()> {
+        if self.holds(&outer.repo().open_nested(&link.path)?) {
+            let reason = "it uses the git directory of another nested repository";
+            self.checkout
+                .left
+                .push(Omission::new(link.path.clone(), reason));
+            return Ok(());
+        }
         let mut access = nested::open(outer, &link.path, session_name)?;
         let Some(checkpoint) = nested::linked_checkpoint(access.repo(), link)? else {
             let reason = "its checkpoint is not in that repository; fetch it there";
@@ -242,7 +270,7 @@ impl<A: Access> RestorePlan<A> {
             switch: None,
             ..options.clone()
         };
-        let plan = plan(&mut access, &present, &target.state, &inner_options)?;
+        let plan = plan_with_nested(&mut access, &present, &target.state, &inner_options)?;
         self.nested.push(NestedPlan {
             path: link.path.clone(),
             plan,

@@ -1,5 +1,7 @@
 //! What a restore did, or would do.
 
+use std::collections::HashSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -20,7 +22,7 @@ pub struct RestoreReport {
     pub rescued: Vec<Omission>,
     /// The directory that those were moved to.
     pub rescued_to: Option<String>,
-    /// Paths that differ from the target, and were left as they are on purpose.
+    /// Paths that differ from the target, and were left as they are: on purpose, or because no checkpoint has them.
     pub left: Vec<Omission>,
     /// Paths that were in the plan and could not be changed.
     pub failed: Vec<Omission>,
@@ -30,6 +32,19 @@ pub struct RestoreReport {
     /// Where HEAD stood before it was moved.
     pub switched_from: Option<String>,
     pub switched_to: Option<String>,
+}
+
+impl RestoreReport {
+    /// Those of `omissions` of which the report says nothing yet, each path once.
+    pub fn unmentioned(&self, mut omissions: Vec<Omission>) -> Vec<Omission> {
+        let mut mentioned: HashSet<RepoPath> = HashSet::new();
+        mentioned.extend(self.changes.iter().map(|change| change.path.clone()));
+        for omission in self.left.iter().chain(&self.rescued) {
+            mentioned.insert(omission.path.clone());
+        }
+        omissions.retain(|omission| mentioned.insert(omission.path.clone()));
+        omissions
+    }
 }
 
 #[derive(Clone, Serialize, JsonSchema)]

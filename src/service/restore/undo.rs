@@ -5,15 +5,18 @@ use anyhow::{Result, bail};
 use super::shared::{default_options, same_conversation};
 use crate::engine::restore::{
     self, BranchToDelete, FileAction, FileChange, RestoreOptions, RestoreReport, Restorer, Switch,
-    Target,
+    Target, unsaved,
 };
 use crate::engine::{self, Preview, WorkingState, capture};
-use crate::git::{Repo, head};
+use crate::git::head::UseElsewhere;
+use crate::git::{Objects, Repo, commit, head};
+use crate::model::note::Omission;
+use crate::model::text::listing;
 use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Kind, RepoPath, Scope, Uid};
 use crate::platform;
 use crate::secrets::Redactor;
 use crate::service::Repository;
-use crate::store::{self, Notes, resolve};
+use crate::store::{self, Notes, Resumed, resolve};
 use crate::timeline::overlap::edit_by_another_session;
 use crate::timeline::undo::{self, Stride, Undo, UndoTarget};
 use crate::worktree::checkout::rescue;
@@ -101,12 +104,30 @@ fn step_with<A: Restorer>(
         Direction::Undo => undo_target(repo, &tip, &present, stride)?,
         Direction::Redo => redo_target(repo, &tip, stride)?,
     };
-    let switch = switch_back(repo, &present, &goal)?;
+    let resumed = access.worktree().state.resumed.clone();
+    let resumed = resumed.filter(|resumed| resumed.tip == tip.uid);
+    let mut switch = switch_back(repo, &present, &goal)?;
     if !request.force {
         if switch.is_none() {
             check_same_head(&present, &goal.checkpoint, direction)?;
         }
-        check_no_other_session(repo, &goal.checkpoint, direction)?;
+        // What others did before a restore is not crossed by reversing it. A resume has set their files aside.
+        let since = match goal.reverses.first() {
+            Some(reversed) if resumed.is_none() => reversed,
+            _ => &goal.checkpoint,
+        };
+        check_no_other_session(repo, since, direction)?;
+    }
+    if let Some(used) = switch
+        .as_ref()
+        .and_then(|switch| branch_in_use(repo, switch))
+    {
+        if !request.force {
+            bail!(cannot_switch(direction, &used));
+        }
+        let notice = format!("{used}, so HEAD and the index stay as they are");
+        repo.observer.notice(&notice);
+        switch = None;
     }
 
     let target = Target::load(repo, &goal.checkpoint)?;
@@ -129,6 +150,11 @@ fn step_with<A: Restorer>(
         report
             .changes
             .extend(return_file_outside(repo, &options.reverses, uid)?);
+    }
+    if direction == Direction::Undo {
+        let unsaved = report.unmentioned(changes_to_omitted(repo, &tip)?);
+        report.left.extend(unsaved);
+        name_other_ways_back(repo, &goal, resumed.as_ref())?;
     }
     report.target = Some(destination);
     report.conversation_restored = conversation_restored;
@@ -157,12 +183,45 @@ fn undo_target(
                 "nothing to undo: the files are as they were at {}, the oldest checkpoint",
                 oldest.id()
             );
-            bail!(
-                Error::new(ErrorKind::NothingToDo, message)
-                    .hint("'git checkpoint sessions' shows the other sessions")
-            )
+            let mut error = Error::new(ErrorKind::NothingToDo, message);
+            let unsaved = RestoreReport::default().unmentioned(changes_to_omitted(repo, tip)?);
+            if !unsaved.is_empty() {
+                let paths = listing(unsaved.iter().map(|omission| &omission.path), 10);
+                error = error.hint(format!(
+                    "no checkpoint holds these, so changes to them cannot be undone: {paths}"
+                ));
+            }
+            bail!(error.hint("'git checkpoint sessions' shows the other sessions"))
         }
     }
+}
+
+/// A step that changed only omitted paths is no step to undo. The user must still hear what does not come back.
+fn changes_to_omitted(repo: &Repo, tip: &Checkpoint) -> Result<Vec<Omission>> {
+    let mut changed = Vec::new();
+    for checkpoint in undo::passed_over(repo, tip)? {
+        let note = Notes::of(repo, &checkpoint).unwrap_or_default();
+        changed.extend(unsaved::changed_since(repo, &checkpoint, &note.omitted)?);
+    }
+    Ok(changed)
+}
+
+/// After a resume, or a redo over unsaved edits, an undo does not lead to the files that those replaced.
+fn name_other_ways_back(repo: &Repo, goal: &UndoTarget, resumed: Option<&Resumed>) -> Result<()> {
+    if let Some(Resumed { return_to, .. }) = resumed {
+        repo.observer.notice(&format!(
+            "undo stays within this session; 'git checkpoint resume {return_to}' returns to the files from before the resume"
+        ));
+    }
+    if let Some(reversed) = goal.reverses.first()
+        && let Some(saved) = undo::saved_by_redo(repo, reversed)?
+    {
+        repo.observer.notice(&format!(
+            "the edits that redo replaced do not come back; 'git checkpoint restore {}' has them",
+            saved.id()
+        ));
+    }
+    Ok(())
 }
 
 fn redo_target(repo: &Repo, tip: &Checkpoint, stride: Stride) -> Result<UndoTarget> {
@@ -199,14 +258,26 @@ fn switch_back(repo: &Repo, present: &WorkingState, goal: &UndoTarget) -> Result
         return Ok(None);
     };
 
-    let mut switch = Switch::to(old_head);
-    let old_branch_tip = match &old_head.branch {
-        Some(branch) => head::branch_tip(repo, branch)?,
-        None => None,
-    };
+    let mut new_head = old_head.clone();
+    if let Some(branch) = &old_head.branch
+        && let Some(tip) = head::branch_tip(repo, branch)?
+    {
+        new_head.commit = Some(tip);
+    }
+    let mut switch = Switch::to(&new_head);
     // On a branch that has moved since, the old index would stage the reverse of its new commits.
-    if old_branch_tip.is_none() || old_branch_tip == old_head.commit {
+    if new_head == *old_head && repo.contains(old_index.0) {
         switch.index = Some(old_index);
+    } else if old_index.0 != commit::tree_or_empty(repo, old_head.commit) {
+        let why = if new_head == *old_head {
+            "git has removed it since"
+        } else {
+            "the branch has moved since"
+        };
+        repo.observer.notice(&format!(
+            "what was staged, the tree {}, is not staged again: {why}",
+            old_index.0
+        ));
     }
     // An undo returns to a branch of the user's, where a restore or a redo has made one.
     if reversed.kind != Kind::UNDO
@@ -217,6 +288,19 @@ fn switch_back(repo: &Repo, present: &WorkingState, goal: &UndoTarget) -> Result
         switch.delete = Some(BranchToDelete { name, commit });
     }
     Ok(Some(switch))
+}
+
+fn branch_in_use(repo: &Repo, switch: &Switch) -> Option<UseElsewhere> {
+    head::use_elsewhere(repo, &switch.head().branch?)
+}
+
+fn cannot_switch(direction: Direction, used: &UseElsewhere) -> Error {
+    let kind = direction.kind();
+    let command = kind.as_str();
+    let message = format!("{command} cannot switch branches: {used}");
+    Error::new(ErrorKind::Conflict, message).hint(format!(
+        "nothing was changed; free the branch there, or change only the files with 'git checkpoint {command} --force'"
+    ))
 }
 
 fn check_same_head(
@@ -236,9 +320,9 @@ fn check_same_head(
     bail!(would_cross(direction, &obstacle))
 }
 
-fn check_no_other_session(repo: &Repo, target: &Checkpoint, direction: Direction) -> Result<()> {
+fn check_no_other_session(repo: &Repo, since: &Checkpoint, direction: Direction) -> Result<()> {
     let tips = store::tips(repo, store::SESSIONS)?;
-    let edit = edit_by_another_session(repo, &tips, &target.session, repo.worktree_id(), target);
+    let edit = edit_by_another_session(repo, &tips, &since.session, repo.worktree_id(), since);
     let Some(other) = edit.map(|checkpoint| checkpoint.id()) else {
         return Ok(());
     };

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::work::{Operation, Work};
+use super::journal::WrittenAt;
+use super::rescue;
+use super::work::{Operation, Work, has_real_parents, is_real_directory};
 use crate::git::Repo;
 use crate::model::error::io_kind;
 use crate::model::note::Omission;
@@ -21,8 +23,20 @@ const MAX_REASON_CHARS: usize = 300;
 pub enum Attempt {
     /// It is returned, so that the caller can keep the journal and a later command can try again.
     First,
-    /// The path is reported as skipped.
-    Last,
+    /// The path is reported as skipped. So is a file that has been written since the journal was.
+    Last(WrittenAt),
+}
+
+impl Attempt {
+    /// For the files that the journal has no digest of.
+    fn check_not_newer(self, on_disk: &Path) -> Result<()> {
+        if let Self::Last(journal) = self
+            && journal.is_before_last_write(on_disk)
+        {
+            bail!(changed_meanwhile());
+        }
+        Ok(())
+    }
 }
 
 /// Does whatever is still to do, and returns the paths that it had to leave as they are.
@@ -30,6 +44,7 @@ pub fn apply(repo: &Repo, work: &Work, attempt: Attempt) -> Result<Vec<Omission>
     let mut applier = Applier {
         repo,
         work,
+        attempt,
         skipped: Vec::new(),
         first_io_error: None,
     };
@@ -45,6 +60,9 @@ pub fn apply(repo: &Repo, work: &Work, attempt: Attempt) -> Result<Vec<Omission>
     {
         return Err(error);
     }
+    // A file that could not be rescued cannot be replaced either, and the first reason is the one that matters.
+    applier.skipped.sort_by(|a, b| a.path.cmp(&b.path));
+    applier.skipped.dedup_by(|a, b| a.path == b.path);
     Ok(applier.skipped)
 }
 
@@ -71,6 +89,7 @@ pub fn clear_leftovers(repo: &Repo, work: &Work) -> Result<()> {
 struct Applier<'a> {
     repo: &'a Repo,
     work: &'a Work,
+    attempt: Attempt,
     skipped: Vec<Omission>,
     first_io_error: Option<anyhow::Error>,
 }
@@ -89,7 +108,7 @@ impl Applier<'_> {
 
     fn rescue_files(&mut self) {
         for path in &self.work.rescues {
-            self.record(path, rescue_file(self.repo, self.work, path));
+            self.record(path, rescue_file(self.repo, self.work, path, self.attempt));
         }
     }
 
@@ -146,7 +165,7 @@ impl Applier<'_> {
         let total = updates.len();
         for (done, operation) in updates.into_iter().enumerate() {
             repo.observer.progress(PROGRESS_LABEL, done, total);
-            self.record(&operation.path, update_file(repo, operation));
+            self.record(&operation.path, update_file(repo, operation, self.attempt));
         }
         repo.observer.progress(PROGRESS_LABEL, total, total);
     }
@@ -182,29 +201,19 @@ fn flush_directories(repo: &Repo, work: &Work) -> Result<()> {
     disk::flush_all(&directories)
 }
 
-fn rescue_file(repo: &Repo, work: &Work, path: &RepoPath) -> Result<()> {
+fn rescue_file(repo: &Repo, work: &Work, path: &RepoPath, attempt: Attempt) -> Result<()> {
     let from = repo.on_disk(path)?;
-    let directory = work.rescue_to.on_disk(repo);
-    let to = directory.join(platform::to_path(path.as_bytes()));
-
     let is_there = has_real_parents(repo, path)
         && platform::try_lstat(&from)?.is_some_and(|stat| stat.kind != FileKind::Directory);
     // After an earlier attempt, the file at the path may be the restored one.
     let is_restored = work
         .operation_at(path)
-        .is_some_and(|operation| is_moved(repo, operation));
-    let is_rescued = to.symlink_metadata().is_ok();
-    if !is_there || is_restored || is_rescued {
+        .is_some_and(|operation| operation.is_moved(repo));
+    if !is_there || is_restored || work.has_rescued(repo, path) {
         return Ok(());
     }
-
-    let all_rescues = directory.parent().unwrap_or(&directory);
-    disk::make_private_directory(all_rescues)?;
-    let mut created = disk::make_directories(to.parent().unwrap_or(&directory))?;
-    disk::relocate(&from, &to)?;
-    created.push(to);
-    created.push(all_rescues.to_owned());
-    disk::flush_parents(created)
+    attempt.check_not_newer(&from)?;
+    rescue::move_in(&from, &work.rescue_to.on_disk(repo), path)
 }
 
 fn remove_file(repo: &Repo, operation: &Operation) -> Result<()> {
@@ -219,15 +228,19 @@ fn remove_file(repo: &Repo, operation: &Operation) -> Result<()> {
 }
 
 /// Moves a file into place, or sets its mode.
-fn update_file(repo: &Repo, operation: &Operation) -> Result<()> {
+fn update_file(repo: &Repo, operation: &Operation, attempt: Attempt) -> Result<()> {
     let on_disk = repo.on_disk(&operation.path)?;
-    if is_moved(repo, operation) {
+    if operation.is_moved(repo) {
         return Ok(());
+    }
+    if operation.replaces.is_some() && platform::try_lstat(&on_disk)?.is_none() {
+        bail!(Error::new(ErrorKind::Conflict, "it was removed meanwhile"));
     }
     ensure_parents(repo, operation)?;
     if let Some(source) = &operation.source {
         return move_into_place(operation, &source.on_disk(repo), &on_disk);
     }
+    attempt.check_not_newer(&on_disk)?;
     let is_file = platform::try_lstat(&on_disk)?.is_some_and(|stat| stat.kind == FileKind::File);
     match operation.permissions {
         Some(permissions) if is_file => disk::set_permissions(&on_disk, permissions),
@@ -270,32 +283,13 @@ fn check_replaceable(operation: &Operation, on_disk: &Path) -> Result<()> {
         return Ok(());
     }
     if operation.replaces.is_none() || digest_of(on_disk)? != operation.replaces {
-        bail!(Error::new(ErrorKind::Conflict, "it was changed meanwhile"));
+        bail!(changed_meanwhile());
     }
     Ok(())
 }
 
-/// Whether an earlier attempt has moved the operation's file into place.
-fn is_moved(repo: &Repo, operation: &Operation) -> bool {
-    match &operation.source {
-        Some(source) => source.on_disk(repo).symlink_metadata().is_err(),
-        None => false,
-    }
-}
-
-/// Whether everything above `path` is a directory, and not a link that would lead elsewhere.
-fn has_real_parents(repo: &Repo, path: &RepoPath) -> bool {
-    path.ancestors()
-        .all(|part| is_directory(repo, &RepoPath::new(part)))
-}
-
-fn is_real_directory(repo: &Repo, path: &RepoPath) -> bool {
-    has_real_parents(repo, path) && is_directory(repo, path)
-}
-
-fn is_directory(repo: &Repo, path: &RepoPath) -> bool {
-    repo.on_disk(path)
-        .is_ok_and(|path| platform::is_directory(&path))
+fn changed_meanwhile() -> Error {
+    Error::new(ErrorKind::Conflict, "it was changed meanwhile")
 }
 
 fn is_empty(directory: &Path) -> bool {

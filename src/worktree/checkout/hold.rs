@@ -4,13 +4,20 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 
-use super::plan::Plan;
+use super::context::PlanContext;
+use super::matching;
+use super::plan::{Plan, Version};
+use crate::git::tree::{self, Entry, EntryKind};
 use crate::model::RepoPath;
-use crate::platform::Directory;
+use crate::platform::FileKind;
 use crate::worktree::rules::IGNORE_FILE;
 use crate::worktree::scan::Scanner;
 
-pub fn paths_to_hold(root: &Directory, scanner: &Scanner, plan: &Plan) -> Result<Vec<RepoPath>> {
+pub fn paths_to_hold(
+    context: &PlanContext,
+    scanner: &Scanner,
+    plan: &Plan,
+) -> Result<Vec<RepoPath>> {
     let with_new_rules: Vec<RepoPath> = plan
         .steps
         .keys()
@@ -33,16 +40,47 @@ pub fn paths_to_hold(root: &Directory, scanner: &Scanner, plan: &Plan) -> Result
         if plan.rescues.contains_key(&path) || plan.vacated.contains(&path) {
             continue;
         }
-        if !above_written.contains(path.as_bytes()) {
+        let in_target = tree::entry_at(context.objects, context.target.tree, &path)?;
+        let has_targets_files = above_written.contains(path.as_bytes())
+            || (in_target.is_some_and(|entry| entry.is_tree()) && is_directory(context, &path));
+        if has_targets_files {
+            // Holding the whole directory would hide those files, so hold each of the others.
+            let names = context
+                .root
+                .open_below(path.as_bytes())
+                .and_then(|opened| opened.names())
+                .with_context(|| format!("cannot read '{path}'"))?;
+            pending.extend(names.iter().map(|name| path.join(name)));
+        } else if !is_saved_in_target(context, &path, in_target)? {
             to_hold.push(path);
-            continue;
         }
-        // Holding the whole directory would hide the files that are restored into it, so hold what it has now.
-        let names = root
-            .open_below(path.as_bytes())
-            .and_then(|opened| opened.names())
-            .with_context(|| format!("cannot read '{path}'"))?;
-        pending.extend(names.iter().map(|name| path.join(name)));
     }
     Ok(to_hold)
+}
+
+/// To capture such a file again gives nothing away, and it was being captured when the target was made.
+fn is_saved_in_target(
+    context: &PlanContext,
+    path: &RepoPath,
+    in_target: Option<Entry>,
+) -> Result<bool> {
+    let Some(entry) = in_target else {
+        return Ok(false);
+    };
+    match entry.kind {
+        EntryKind::Tree => Ok(false),
+        EntryKind::Commit => {
+            let dot_git = path.join(b".git");
+            Ok(context.root.lstat(dot_git.as_bytes()).is_ok())
+        }
+        _ => {
+            let detail = context.wanted_detail(path, entry.kind);
+            matching::has_content(context, path, Version { entry, detail })
+        }
+    }
+}
+
+fn is_directory(context: &PlanContext, path: &RepoPath) -> bool {
+    let on_disk = context.root.lstat(path.as_bytes());
+    on_disk.is_ok_and(|stat| stat.kind == FileKind::Directory)
 }

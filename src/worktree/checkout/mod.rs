@@ -4,7 +4,8 @@
 //!    disk for what is in the way (`obstacles`), finds the ignored paths to hold (`hold`), and checks that whatever it
 //!    replaces is saved (`verify`).
 //! 2. `prepare` writes the new files into the state directory, and returns the `Work` that is left: mostly renames.
-//! 3. The caller writes that to the `journal`, and calls `apply`. After a crash, the next command calls it again.
+//! 3. The caller writes that to the `journal`, and calls `apply`. After a crash, the next command calls it again,
+//!    unless git has moved on meanwhile (`interrupted`).
 //!
 //! A file whose bytes no checkpoint holds is never overwritten. It is *rescued*: moved into the git directory.
 
@@ -13,8 +14,11 @@ mod blob;
 mod compare;
 mod context;
 mod hold;
+pub mod interrupted;
 pub mod journal;
+mod matching;
 mod obstacles;
+pub mod originals;
 pub mod plan;
 mod planner;
 mod prepare;

@@ -4,13 +4,16 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 
-use super::blob;
 use super::context::PlanContext;
 use super::plan::{Action, Plan, Step};
+use super::work::has_real_parents;
+use super::{matching, rescue};
+use crate::git::Objects;
 use crate::git::tree::{self, EntryKind};
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::platform::{self, FileKind, Stat};
-use crate::worktree::details::{Form, OWNER_ACCESS};
+use crate::worktree::details::OWNER_ACCESS;
+use crate::worktree::names::NameOf;
 
 pub fn clear(context: &PlanContext, plan: &mut Plan) -> Result<()> {
     let removed = plan.removed();
@@ -29,6 +32,9 @@ pub fn clear(context: &PlanContext, plan: &mut Plan) -> Result<()> {
     };
     for path in &removed {
         finder.remember_removal(path);
+    }
+    for path in &context.options.unwanted {
+        finder.take_away(path)?;
     }
     for path in &written {
         finder.make_room_for(path)?;
@@ -52,6 +58,30 @@ struct ObstacleFinder<'a> {
 }
 
 impl ObstacleFinder<'_> {
+    /// Rescues and removes the file at `path`, unless the comparison of the two sides has dealt with it.
+    fn take_away(&mut self, path: &RepoPath) -> Result<()> {
+        let objects = self.context.objects;
+        self.context.naming.check(path, NameOf::FileOrDirectory)?;
+        let in_target = tree::entry_at(objects, self.context.target.tree, path)?;
+        let is_dealt_with = self.plan.steps.contains_key(path)
+            || self.context.saved_file(path)?.is_some()
+            || in_target.is_some_and(|entry| entry.has_blob());
+        if is_dealt_with || !has_real_parents(objects.repo(), path) {
+            return Ok(());
+        }
+        if self
+            .lstat(path)?
+            .is_none_or(|stat| stat.kind == FileKind::Directory)
+        {
+            return Ok(());
+        }
+        self.displace(path)?;
+        let mut removal = Step::new(Action::Remove, None);
+        removal.existed = true;
+        self.plan.steps.insert(path.clone(), removal);
+        Ok(())
+    }
+
     /// Deals with what is at and above a path that the plan writes.
     fn make_room_for(&mut self, path: &RepoPath) -> Result<()> {
         let parent_exists = self.clear_way_to(path)?;
@@ -88,13 +118,10 @@ impl ObstacleFinder<'_> {
         };
         let has_right_mode =
             wanted.entry.kind == EntryKind::Link || stat.permissions == wanted.detail.permissions;
-        if !has_right_mode
-            || wanted.detail.form == Form::Filtered
-            || self.is_removed_under_another_name(path)
-        {
+        if !has_right_mode || self.is_removed_under_another_name(path) {
             return Ok(false);
         }
-        blob::is_on_disk(self.context.objects, path, wanted)
+        matching::has_content(self.context, path, wanted)
     }
 
     /// Deals with whatever stands where a directory above `path` must be. True if they all exist.
@@ -183,7 +210,7 @@ impl ObstacleFinder<'_> {
             let omission = path
                 .lineage()
                 .find_map(|part| self.omission_reasons.get(part));
-            let reason = omission.copied().unwrap_or("ignored");
+            let reason = omission.copied().unwrap_or(rescue::IGNORED);
             self.plan.rescues.insert(path.clone(), reason.to_owned());
         }
         Ok(())

@@ -9,10 +9,31 @@ use crate::git::Repo;
 use crate::model::{Error, ErrorKind, RepoPath, Uid};
 use crate::platform::disk::{self, Durability};
 use crate::platform::{self, FileKind};
+use crate::worktree::files::HELD;
 
 /// For a file outside the working tree, two files are kept: where it was, and what it held if it existed.
 const PATH_FILE: &str = "path";
 const CONTENT_FILE: &str = "content";
+
+/// Why a file is rescued if the present snapshot neither has it nor names it.
+pub(super) const IGNORED: &str = "ignored";
+
+/// Whether a file that was rescued or omitted for `reason` was meant to stay out of checkpoints.
+pub fn is_private(reason: &str) -> bool {
+    reason == IGNORED || reason == HELD
+}
+
+/// Durably moves the file `from` to `path` in `directory`, which is that of one restore.
+pub(super) fn move_in(from: &Path, directory: &Path, path: &RepoPath) -> Result<()> {
+    let to = directory.join(platform::to_path(path.as_bytes()));
+    let all_rescues = directory.parent().unwrap_or(directory);
+    disk::make_private_directory(all_rescues)?;
+    let mut created = disk::make_directories(to.parent().unwrap_or(directory))?;
+    disk::relocate(from, &to)?;
+    created.push(to);
+    created.push(all_rescues.to_owned());
+    disk::flush_parents(created)
+}
 
 /// Every file below `directory`, sorted: its path from there, and where it is.
 pub fn files_in(directory: &Path) -> Result<Vec<(RepoPath, PathBuf)>> {

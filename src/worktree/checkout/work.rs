@@ -40,12 +40,21 @@ impl Operation {
     pub fn is_removal(&self) -> bool {
         self.source.is_none() && self.permissions.is_none()
     }
+
+    /// Whether an earlier attempt has moved its file into place.
+    pub fn is_moved(&self, repo: &Repo) -> bool {
+        match &self.source {
+            Some(source) => source.on_disk(repo).symlink_metadata().is_err(),
+            None => false,
+        }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Work {
     /// The directory that the rescued files go to.
     pub(super) rescue_to: Location,
+    /// Sorted.
     pub(super) rescues: Vec<RepoPath>,
     /// Directories to remove, deepest first.
     pub(super) vacated: Vec<RepoPath>,
@@ -68,10 +77,43 @@ impl Work {
         paths
     }
 
+    /// The paths at which it puts a file where there was none.
+    pub fn new_files(&self) -> impl Iterator<Item = &RepoPath> {
+        let is_new = |operation: &&Operation| {
+            operation.source.is_some()
+                && operation.replaces.is_none()
+                && self.rescues.binary_search(&operation.path).is_err()
+        };
+        let operations = self.operations.iter();
+        operations.filter(is_new).map(|operation| &operation.path)
+    }
+
+    /// Whether the file that was at `path` is among the rescued ones now.
+    pub fn has_rescued(&self, repo: &Repo, path: &RepoPath) -> bool {
+        let directory = self.rescue_to.on_disk(repo);
+        let rescued = directory.join(platform::to_path(path.as_bytes()));
+        rescued.symlink_metadata().is_ok()
+    }
+
     pub(super) fn operation_at(&self, path: &RepoPath) -> Option<&Operation> {
         let position = self
             .operations
             .binary_search_by(|operation| operation.path.cmp(path));
         self.operations.get(position.ok()?)
     }
+}
+
+/// Whether everything above `path` is a directory, and not a link that would lead elsewhere.
+pub(super) fn has_real_parents(repo: &Repo, path: &RepoPath) -> bool {
+    path.ancestors()
+        .all(|part| is_directory(repo, &RepoPath::new(part)))
+}
+
+pub(super) fn is_real_directory(repo: &Repo, path: &RepoPath) -> bool {
+    has_real_parents(repo, path) && is_directory(repo, path)
+}
+
+fn is_directory(repo: &Repo, path: &RepoPath) -> bool {
+    repo.on_disk(path)
+        .is_ok_and(|path| platform::is_directory(&path))
 }

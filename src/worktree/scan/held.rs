@@ -6,17 +6,14 @@ use super::item::EntryState;
 use crate::git::Repo;
 use crate::model::RepoPath;
 use crate::model::note::Omission;
-
-/// Notes and stat caches store these words, and nothing else marks an omission as a hold. They must not change.
-const REASON: &str =
-    "held: it was ignored before a restore, or forgotten; 'create --include' captures it";
+use crate::worktree::files::HELD;
 
 pub fn state() -> EntryState<'static> {
-    EntryState::omitted(REASON)
+    EntryState::omitted(HELD)
 }
 
 fn is_hold(omission: &Omission) -> bool {
-    omission.reason == REASON
+    omission.reason == HELD
 }
 
 /// Those of `held` that kept something out of the scan, or that are not on disk and may yet come back.

@@ -1,0 +1,50 @@
+//! Where git stood when a restore began, so that an interrupted one is not finished over newer work.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::git::{Repo, head, index};
+use crate::model::{BlobId, Head, Uid};
+use crate::platform;
+
+#[derive(Serialize, Deserialize)]
+pub struct GitState {
+    branch: Option<String>,
+    commit: Option<BlobId>,
+    /// A digest of the index's entries, which `git status` does not change. `None` if they cannot be read.
+    index: Option<Uid>,
+    /// The size of HEAD's reflog. A stash, a reset, or a switch there and back may leave no other trace.
+    reflog_size: u64,
+}
+
+impl GitState {
+    pub fn read(repo: &Repo) -> Result<Self> {
+        let head = head::read(repo)?;
+        Ok(Self {
+            branch: head.branch,
+            commit: head.commit.map(BlobId),
+            index: index::digest(repo),
+            reflog_size: reflog_size(repo),
+        })
+    }
+
+    pub fn head(&self) -> Head {
+        Head {
+            branch: self.branch.clone(),
+            commit: self.commit.map(|commit| commit.0),
+        }
+    }
+
+    pub fn has_same_index(&self, repo: &Repo) -> bool {
+        index::digest(repo) == self.index
+    }
+
+    /// `git gc` may shorten the reflog, and that is no move.
+    pub fn has_longer_reflog(&self, repo: &Repo) -> bool {
+        reflog_size(repo) > self.reflog_size
+    }
+}
+
+fn reflog_size(repo: &Repo) -> u64 {
+    platform::lstat(&head::reflog_file(repo)).map_or(0, |stat| stat.size)
+}
