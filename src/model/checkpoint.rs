@@ -257,7 +257,17 @@ impl JsonSchema for Checkpoint {
 
 /// The time in UTC, to the microsecond, which orders the checkpoints of different sessions.
 pub fn now() -> OffsetDateTime {
-    OffsetDateTime::now_utc().truncate_to_microsecond()
+    OffsetDateTime::now_utc().truncate_to_microsecond() + clock_shift()
+}
+
+/// The tests move the clock by the seconds in `GIT_CHECKPOINT_CLOCK_SHIFT`. A build for users has no such switch.
+fn clock_shift() -> time::Duration {
+    if cfg!(feature = "fault-injection")
+        && let Ok(seconds) = std::env::var("GIT_CHECKPOINT_CLOCK_SHIFT")
+    {
+        return time::Duration::seconds(seconds.parse().unwrap_or(0));
+    }
+    time::Duration::ZERO
 }
 
 pub fn rfc3339(time: OffsetDateTime) -> String {
