@@ -15,7 +15,7 @@ use gix::objs::{Exists, FindExt, Header};
 use super::command::Git;
 use super::durable::{self, Batch, PlannedMove};
 use super::loose::{self, Object};
-use super::objects::{Objects, check_copy, data_if_kind};
+use super::objects::{LARGE_BLOB, Objects, check_copy, data_if_kind};
 use super::repo::Repo;
 use super::scratch::Scratch;
 use crate::model::Uid;
@@ -38,7 +38,7 @@ pub struct ObjectBuffer {
     destination: Destination,
     pending: RefCell<HashMap<ObjectId, Object>>,
     pending_bytes: Cell<usize>,
-    /// Large files that the repository had already, which the next flush must cover too.
+    /// Objects that the repository had already, which the next flush must cover too.
     batch: RefCell<Batch>,
 }
 
@@ -116,8 +116,7 @@ impl ObjectBuffer {
                 Ok(written)
             }
             Destination::Repository => {
-                let packs = durable::without_refreshing(repo);
-                if self.batch.borrow_mut().reuse(repo, id, Some(&packs)) {
+                if self.batch.borrow_mut().reuse(repo, id) {
                     return Ok(Some(id));
                 }
                 let path = durable::temporary_directory(repo)?.join(Uid::random().to_string());
@@ -129,6 +128,24 @@ impl ObjectBuffer {
                 }
                 Ok(written)
             }
+        }
+    }
+
+    /// Makes sure that a stored object outlasts a `git gc` under way. False if it has to be made again.
+    pub fn freshen(&self, id: ObjectId) -> Result<bool> {
+        if !self.is_durable() {
+            return Ok(self.contains(id));
+        }
+        if self.pending.borrow().contains_key(&id) || self.batch.borrow_mut().reuse(&self.repo, id)
+        {
+            return Ok(true);
+        }
+        let Ok(header) = self.repo.header(id) else {
+            return Ok(false);
+        };
+        match self.repo.read_at_most(id, header.kind, LARGE_BLOB) {
+            Ok(data) => Ok(self.add(header.kind, data)? == id),
+            Err(_) => Ok(false),
         }
     }
 

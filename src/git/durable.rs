@@ -1,12 +1,16 @@
 //! Writing new objects so that they survive a power cut: flushed first, and named afterwards. gix flushes nothing.
 
+mod packs;
+
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::ObjectId;
-use gix::objs::Exists;
 
+use self::packs::Packs;
 use super::loose::{self, Object};
+use super::objects::LARGE_BLOB;
 use super::permissions;
 use super::refs::Claim;
 use super::repo::Repo;
@@ -37,6 +41,8 @@ pub struct Batch {
     /// Loose objects that exist already. Git does not flush what it writes, so we must before we rely on them.
     reused: Vec<PathBuf>,
     claims: Vec<PathBuf>,
+    /// They are opened when they are first needed.
+    packs: Option<Packs>,
 }
 
 impl Batch {
@@ -44,14 +50,13 @@ impl Batch {
     pub fn add_objects(&mut self, repo: &Repo, mut objects: Vec<(ObjectId, Object)>) -> Result<()> {
         let bytes: usize = objects.iter().map(|(_, object)| object.data.len()).sum();
         let mut threads = parallel::workers();
-        let mut packs = None;
         if bytes > LARGE_BATCH_BYTES || objects.len() > LARGE_BATCH_OBJECTS {
-            packs = Some(without_refreshing(repo));
+            objects.retain(|(id, _)| !self.reuse(repo, *id));
         } else {
             // Nearly all of a small batch is new, and a loose copy of a packed object does no harm.
+            objects.retain(|(id, _)| !self.reuse_loose(repo, *id));
             threads = threads.min(SMALL_BATCH_THREADS);
         }
-        objects.retain(|(id, _)| !self.reuse(repo, *id, packs.as_ref()));
         if objects.is_empty() {
             return Ok(());
         }
@@ -85,15 +90,22 @@ impl Batch {
         Ok(())
     }
 
-    /// Whether the object need not be written, because it is loose already or in `packs`.
-    pub fn reuse(&mut self, repo: &Repo, id: ObjectId, packs: Option<&gix::OdbHandle>) -> bool {
-        let path = loose::path(&repo.objects_dir, id);
-        if path.symlink_metadata().is_err() {
-            return packs.is_some_and(|packs| packs.exists(&id));
+    /// Whether the object need not be written, because a stored copy has been made safe from `git gc`.
+    pub fn reuse(&mut self, repo: &Repo, id: ObjectId) -> bool {
+        if loose::path(&repo.objects_dir, id).exists() {
+            return self.reuse_loose(repo, id);
         }
-        let is_readable = matches!(repo.gix.try_find_header(id), Ok(Some(_)));
+        let packs = self.packs.get_or_insert_with(|| Packs::open(repo));
+        packs.freshen(id)
+    }
+
+    fn reuse_loose(&mut self, repo: &Repo, id: ObjectId) -> bool {
+        let path = loose::path(&repo.objects_dir, id);
+        if !path.symlink_metadata().is_ok_and(|file| file.len() > 0) {
+            return false;
+        }
         // Touching it makes a concurrent `git prune` spare it.
-        if !is_readable || disk::touch(&path).is_err() {
+        if !is_whole(repo, id, &path) || disk::touch(&path).is_err() {
             return false;
         }
         self.reused.push(path);
@@ -120,6 +132,18 @@ impl Batch {
         }
         Ok(())
     }
+}
+
+/// A power cut can leave a loose object that git wrote empty or cut short. Of a large one, only the start is read.
+fn is_whole(repo: &Repo, id: ObjectId, path: &Path) -> bool {
+    let Ok(Some(header)) = repo.gix.try_find_header(id) else {
+        return false;
+    };
+    // The header may have come from a pack, so the file itself is read too.
+    let expected = header.size().min(LARGE_BLOB);
+    let read = loose::open(path)
+        .and_then(|content| io::copy(&mut content.take(expected), &mut io::sink()));
+    read.is_ok_and(|length| length == expected)
 }
 
 /// The directory in which objects wait to be flushed.
