@@ -1,5 +1,7 @@
 //! Pathspecs and paths, as git reads them from a command line.
 
+mod precompose;
+
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -8,6 +10,7 @@ use std::path::{Component, Path};
 use anyhow::{Result, bail};
 use gix::pathspec::Search;
 
+pub use self::precompose::Spelling;
 use super::repo::Repo;
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::platform;
@@ -33,10 +36,11 @@ impl Pathspec {
             return Ok(Self::everything());
         }
         let defaults = repo.gix.pathspec_defaults()?;
-        let prefix = platform::to_path(repo.prefix.as_bytes());
+        let spelling = Spelling::of(repo);
+        let prefix = platform::to_path(&spelling.apply(repo.prefix.as_bytes().to_vec()));
         let mut patterns = Vec::new();
         for spec in given {
-            let pattern = gix::pathspec::parse(&platform::to_bytes(spec), defaults)
+            let pattern = gix::pathspec::parse(&spelling.apply(platform::to_bytes(spec)), defaults)
                 .map_err(|error| invalid(spec, error))?;
             if !pattern.attributes.is_empty() {
                 bail!(invalid(spec, "the 'attr' magic is not supported"));
@@ -112,7 +116,8 @@ pub fn locate(repo: &Repo, typed: &Path) -> Option<RepoPath> {
         full = directory.join(full.file_name()?);
     }
     let inside = full.strip_prefix(root).ok()?;
-    Some(RepoPath::new(platform::to_bytes(inside)))
+    let spelled = Spelling::of(repo).apply(platform::to_bytes(inside));
+    Some(RepoPath::new(spelled))
 }
 
 /// As `locate`, but a path outside the working tree is an error.
