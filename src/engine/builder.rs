@@ -25,6 +25,7 @@ use crate::model::{
 use crate::secrets::{Redacted, Redactor};
 use crate::store::{self, LockedSession, Notes};
 use crate::timeline::turns;
+use crate::worktree::Detection;
 
 /// How many bytes of a turn's prompt each of its notes repeats.
 const PROMPT_EXCERPT: usize = 2000;
@@ -62,6 +63,7 @@ pub struct CheckpointBuilder {
     draft: Draft,
     redactor: Redactor,
     include: Vec<RepoPath>,
+    detection: Detection,
     /// The files are read once, when they are first needed.
     present: Option<WorkingState>,
     transaction: Transaction,
@@ -83,6 +85,7 @@ impl CheckpointBuilder {
             draft,
             redactor,
             include: Vec::new(),
+            detection: Detection::Watcher,
             present: None,
             transaction,
         })
@@ -190,6 +193,11 @@ impl CheckpointBuilder {
         let held = &mut self.transaction.state_mut().held;
         held.retain(|held| !paths.iter().any(|path| held.is_within(path)));
         self.include = paths;
+    }
+
+    /// Looks at every file, even if a watcher is running. Call it before anything that reads the files.
+    pub fn scan_in_full(&mut self) {
+        self.detection = Detection::Sweep;
     }
 
     pub fn set_label(&mut self, label: Name) -> Result<()> {
@@ -332,6 +340,7 @@ impl CheckpointBuilder {
         let options = CaptureOptions {
             include: self.include.clone(),
             only: None,
+            detection: self.detection,
         };
         let present = capture_with(&mut self.transaction, &self.session, options)?;
         self.present = Some(present.clone());

@@ -1,14 +1,16 @@
 //! Reading the working tree as it is now.
 
 use anyhow::Result;
+use gix::ObjectId;
 
 use super::access::Access;
 use super::nested;
 use super::working_state::{WorkingState, details_digest};
+use super::worktree::Worktree;
 use crate::git::head;
 use crate::model::RepoPath;
-use crate::store::Session;
-use crate::worktree::ScanRequest;
+use crate::store::{Address, Session};
+use crate::worktree::{Detection, ScanRequest};
 
 #[derive(Default)]
 pub(super) struct CaptureOptions {
@@ -16,11 +18,21 @@ pub(super) struct CaptureOptions {
     pub include: Vec<RepoPath>,
     /// If it is known that nothing else has changed, only the directories above these paths are looked at.
     pub only: Option<Vec<RepoPath>>,
+    pub detection: Detection,
 }
 
 /// The present state. A transaction also checkpoints each nested repository, in a session of the same name.
 pub fn capture<A: Access>(access: &mut A, session: &Session) -> Result<WorkingState> {
     capture_with(access, session, CaptureOptions::default())
+}
+
+/// As `capture`, but it takes a watcher's word for what has changed. Not for a command that replaces files.
+pub fn capture_quickly<A: Access>(access: &mut A, session: &Session) -> Result<WorkingState> {
+    let options = CaptureOptions {
+        detection: Detection::Watcher,
+        ..CaptureOptions::default()
+    };
+    capture_with(access, session, options)
 }
 
 pub(super) fn capture_with<A: Access>(
@@ -37,11 +49,18 @@ pub(super) fn capture_with<A: Access>(
     let mut request = ScanRequest::new(started, previous_tree, worktree.state.held.clone());
     request.include = options.include;
     request.only = options.only;
+    request.detection = options.detection;
+    request.head = head.commit;
+    request.other_tip = tree_of_last_session(worktree, session);
     let scanning = worktree.scanning();
     let snapshot = scanning.scanner.scan(scanning.objects, request)?;
     worktree.state.held = snapshot.held.into_iter().collect();
 
-    let inside = nested::capture_all(access, session.name(), snapshot.nested, capture);
+    let capture_inner = match options.detection {
+        Detection::Sweep => capture,
+        Detection::Watcher => capture_quickly,
+    };
+    let inside = nested::capture_all(access, session.name(), snapshot.nested, capture_inner);
     let mut files = snapshot.files;
     files.omitted.extend(inside.omitted);
     Ok(WorkingState {
@@ -53,4 +72,14 @@ pub(super) fn capture_with<A: Access>(
         is_complete: true,
         checkpoint: None,
     })
+}
+
+/// The newest tree of the session that was last written in this worktree, unless that is `session`.
+fn tree_of_last_session(worktree: &Worktree, session: &Session) -> Option<ObjectId> {
+    let last = worktree.state.current.as_ref()?;
+    if last == session.name() {
+        return None;
+    }
+    let tip = Address::local(last).tip(worktree.workspace.repo()).ok()??;
+    Some(tip.tree)
 }

@@ -13,5 +13,5 @@ pub mod watch;
 pub use details::{DetailChange, Details};
 pub use digest::same_content;
 pub use files::Files;
-pub use scan::{ScanRequest, Scanner};
+pub use scan::{Detection, ScanRequest, Scanner};
 pub use tracked::ignored_among;

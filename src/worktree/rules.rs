@@ -158,7 +158,9 @@ impl<'a> Rules<'a> {
             Some(matcher) => matcher,
             unset => unset.insert(AttributeMatcher::new(self.gix, &self.blobs, self.source)?),
         };
-        let Attributes { filter, text, eol } = matcher.attributes_of(path)?;
+        let Attributes {
+            filter, text, eol, ..
+        } = matcher.attributes_of(path)?;
         if let Some(name) = filter.as_bstr()
             && let Some(driver) = self.drivers.iter().position(|driver| driver == name)
         {
@@ -174,6 +176,23 @@ impl<'a> Rules<'a> {
             StateRef::Unspecified if self.autocrlf => Conversion::LineEndings { automatic: true },
             StateRef::Unspecified => Conversion::None,
         })
+    }
+
+    /// Whether git would change the file's encoding or its `$Id$`. We do neither, and store the bytes on disk.
+    pub fn is_recoded(&mut self, path: &RepoPath) -> Result<bool> {
+        let matcher = match &mut self.attributes {
+            Some(matcher) => matcher,
+            unset => unset.insert(AttributeMatcher::new(self.gix, &self.blobs, self.source)?),
+        };
+        let attributes = matcher.attributes_of(path)?;
+        Ok(attributes.ident == StateRef::Set || attributes.encoding.as_bstr().is_some())
+    }
+
+    pub fn filter_name(&self, conversion: Conversion) -> Option<&str> {
+        match conversion {
+            Conversion::Filter(driver) => self.drivers.get(driver).map(String::as_str),
+            _ => None,
+        }
     }
 
     /// Whether any filter is configured.
@@ -205,6 +224,8 @@ struct Attributes<'a> {
     filter: StateRef<'a>,
     text: StateRef<'a>,
     eol: StateRef<'a>,
+    ident: StateRef<'a>,
+    encoding: StateRef<'a>,
 }
 
 impl<'a> AttributeMatcher<'a> {
@@ -214,7 +235,8 @@ impl<'a> AttributeMatcher<'a> {
             Source::Blobs => attributes::Source::IdMapping,
         };
         let stack = gix.attributes_only(blobs, source)?;
-        let outcome = stack.selected_attribute_matches(["filter", "text", "eol"]);
+        let names = ["filter", "text", "eol", "ident", "working-tree-encoding"];
+        let outcome = stack.selected_attribute_matches(names);
         Ok(Self { stack, outcome })
     }
 
@@ -232,6 +254,8 @@ impl<'a> AttributeMatcher<'a> {
             filter: states.next().unwrap_or(StateRef::Unspecified),
             text: states.next().unwrap_or(StateRef::Unspecified),
             eol: states.next().unwrap_or(StateRef::Unspecified),
+            ident: states.next().unwrap_or(StateRef::Unspecified),
+            encoding: states.next().unwrap_or(StateRef::Unspecified),
         })
     }
 }

@@ -25,6 +25,7 @@ mod restore;
 mod restore_cases;
 mod settings;
 mod sharing;
+mod stale_caches;
 mod tasks;
 mod timeline;
 mod upgrade;

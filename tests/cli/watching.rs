@@ -149,3 +149,127 @@ fn a_command_asks_the_watcher_instead_of_sweeping_the_tree() {
     }
     panic!("every command swept the tree, although a watcher was running");
 }
+
+/// A watcher that commands rely on from now on.
+#[cfg(target_os = "linux")]
+fn trusted_watcher(p: &Project) -> Background {
+    p.ok("create");
+    let watcher = p.watcher("watch --no-auto");
+    p.sh("sleep 0.02; git checkpoint create; git checkpoint create; git checkpoint create");
+    watcher
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_end_of_a_turn_and_a_restore_see_a_write_through_a_new_hard_link() {
+    let p = Project::new();
+    let _watcher = trusted_watcher(&p);
+    p.sh("ln src/b.txt ../link; echo edited >../link");
+    let event = serde_json::json!({"session_id": "1", "cwd": p.dir, "hook_event_name": "Stop"});
+    p.feed("hook claude-code", event.to_string()).ok();
+    assert_eq!(p.git("show refs/checkpoints/s:src/b.txt"), "edited");
+
+    for line in ["restore 1", "undo"] {
+        let p = Project::new();
+        let _watcher = trusted_watcher(&p);
+        p.sh("ln src/b.txt ../link; echo edited >../link");
+        p.ok(line);
+        assert_eq!(p.read("src/b.txt"), "b\n");
+        assert!(p.stores("edited"));
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_new_hard_link_in_the_working_tree_shows_the_change_under_both_names() {
+    let p = Project::new();
+    let _watcher = trusted_watcher(&p);
+    p.sh("ln src/b.txt link; echo edited >link");
+    assert_eq!(
+        p.json("create")["files_changed"],
+        serde_json::json!(["link", "src/b.txt"])
+    );
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn run_works_when_the_system_refuses_to_watch() {
+    let p = Project::new();
+    // The limit is that of a user namespace of our own, so no other process is affected.
+    let limited = |line: &str| {
+        let script = format!("echo 0 >/proc/sys/user/max_inotify_instances && exec {line}");
+        finish(p.command("unshare").args(["-Ur", "sh", "-c", &script]), b"")
+    };
+    if p.sh("unshare -Ur sh -c 'echo 0 >/proc/sys/user/max_inotify_instances' || echo no") == "no\n"
+    {
+        // This system has no such namespaces.
+        return;
+    }
+    let ran = limited("git checkpoint run -- sh -c 'echo two >a.txt'").ok();
+    has(&ran.err, "max_user_instances");
+    assert_eq!(p.git("show refs/checkpoints/s:a.txt"), "two");
+    has(
+        &limited("git checkpoint watch --no-auto").err,
+        "refuses to watch",
+    );
+}
+
+const NEW_REPOSITORY: &str =
+    "git init -q; mkdir -p deep; echo 1 >deep/file; git add .; git commit -qm first";
+
+/// Waits until a watcher has saved `content` as `deep/file` of the repository at `path`.
+#[track_caller]
+fn saved_inside(p: &Project, path: &str, content: &str) {
+    let show = format!("-C {path} show refs/checkpoints/s:deep/file");
+    eventually("the nested edit is saved", || {
+        p.try_git(&show).out == content
+    });
+}
+
+/// Waits for the scan that follows each new watch, so that only an event can lead to another.
+fn let_the_watcher_settle() {
+    std::thread::sleep(std::time::Duration::from_millis(800));
+}
+
+#[test]
+fn watch_goes_into_nested_repositories_at_any_depth() {
+    let p = Project::new();
+    p.sh(&format!(
+        "mkdir lib; cd lib; {NEW_REPOSITORY}; mkdir inner; cd inner; {NEW_REPOSITORY}"
+    ));
+    let _watcher = p.watcher("watch");
+    saved_inside(&p, "lib/inner", "1\n");
+    let_the_watcher_settle();
+    p.write("lib/inner/deep/file", "2");
+    saved_inside(&p, "lib/inner", "2");
+}
+
+#[test]
+fn watch_goes_into_repositories_that_appear_while_it_runs() {
+    let p = Project::new();
+    p.sh(&format!("mkdir ../lib; cd ../lib; {NEW_REPOSITORY}"));
+    p.git("submodule add -q ../lib sub");
+    p.commit().git("submodule deinit -q sub");
+    p.sh("mkdir -p unborn/deep; git -C unborn init -q");
+    let _watcher = p.watcher("watch");
+    eventually("it has begun", || p.run("show").code == 0);
+
+    let_the_watcher_settle();
+    p.git("submodule update -q --init");
+    saved_inside(&p, "sub", "1\n");
+    let_the_watcher_settle();
+    p.sh("cd unborn; echo 1 >deep/file; git add .; git commit -qm first");
+    saved_inside(&p, "unborn", "1\n");
+}
+
+#[test]
+fn a_run_that_changed_only_a_nested_repository_is_a_step() {
+    let p = Project::new();
+    p.sh(&format!("mkdir lib; cd lib; {NEW_REPOSITORY}"));
+    p.ok("run -- sh -c 'echo 2 >lib/deep/file'");
+    assert_eq!(p.ids("list"), ["s@2", "s@1"]);
+    p.ok("undo");
+    assert_eq!(p.read("lib/deep/file"), "1\n");
+    p.ok("redo");
+    assert_eq!(p.read("lib/deep/file"), "2\n");
+}

@@ -9,23 +9,40 @@ use crate::engine::{CheckpointBuilder, When, Workspace};
 use crate::git::Repo;
 use crate::model::{Checkpoint, Kind};
 use crate::settings;
-use crate::worktree::watch::Watcher;
+use crate::worktree::watch::{Coverage, Watcher};
 
 /// Edits have settled when none has come for this long.
 const QUIET_TIME: Duration = Duration::from_millis(500);
-/// Edits that never pause are saved this often. So is everything, when some directory cannot be watched.
+/// Edits that never pause are saved this often. A checkpoint that failed is tried again as often.
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
+/// When some directory cannot be watched, the files are scanned this often.
+const SCAN_INTERVAL: Duration = Duration::from_secs(2);
 pub const POLL_INTERVAL: Duration = Duration::from_millis(25);
+
+/// What the user can do when the system will not watch every directory.
+pub const WATCH_ADVICE: &str = if cfg!(target_os = "linux") {
+    "raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl"
+} else {
+    "check that the working tree is on a local disk"
+};
 
 /// Saves into one session, whichever others are written meanwhile.
 pub struct Saver {
     workspace: Workspace,
+    /// Why the latest attempt failed, if it did.
+    failure: Option<Failure>,
+}
+
+struct Failure {
+    notice: String,
+    time: Instant,
 }
 
 impl Saver {
     pub fn new(workspace: &Workspace) -> Self {
         Self {
             workspace: workspace.clone(),
+            failure: None,
         }
     }
 
@@ -40,6 +57,8 @@ impl Saver {
         let mut builder = CheckpointBuilder::begin(&workspace, Kind::AUTO)?;
         if let Some(summary) = summary {
             builder.set_summary(summary);
+            // Only the start and the end of a `run` have a summary, and they are as a turn's.
+            builder.scan_in_full();
         }
         let finished = finish(&workspace, builder, When::IfChanged)?;
         self.workspace = self.workspace.in_session(&finished.checkpoint.session);
@@ -48,34 +67,60 @@ impl Saver {
 
     /// As `save`, but a failure is only reported, so that it does not end the watch.
     pub fn try_save(&mut self, summary: Option<&str>) -> Option<Checkpoint> {
-        self.save(summary).unwrap_or_else(|error| {
-            let notice = format!("no checkpoint was made: {error:#}");
+        let earlier = self.failure.take();
+        let notice = match self.save(summary) {
+            Ok(created) => return created,
+            Err(error) => format!("no checkpoint was made: {error:#}"),
+        };
+        if earlier.is_none_or(|earlier| earlier.notice != notice) {
             self.workspace.repo.observer.notice(&notice);
-            None
-        })
+        }
+        self.failure = Some(Failure {
+            notice,
+            time: Instant::now(),
+        });
+        None
+    }
+
+    /// Whether it is time to try again to save edits that could not be saved.
+    pub fn is_retry_due(&self) -> bool {
+        let failure = self.failure.as_ref();
+        failure.is_some_and(|failure| failure.time.elapsed() >= LONGEST_WAIT)
     }
 }
 
 /// Tells when a checkpoint is due.
-pub struct Edits {
+pub struct Edits<'a> {
+    repo: &'a Repo,
     watcher: Watcher,
-    /// When the files were last scanned, if some directory is not watched.
-    last_scan: Option<Instant>,
+    coverage: Coverage,
+    last_scan: Instant,
 }
 
-impl Edits {
-    pub fn watch(repo: &Repo) -> Result<Self> {
-        let mut edits = Self {
-            watcher: Watcher::start(repo)?,
-            last_scan: None,
-        };
-        edits.watch_new_directories();
-        if edits.last_scan.is_some() {
-            repo.observer.notice(
-                "not every directory can be watched, so all are scanned now and then; on Linux, raise fs.inotify.max_user_watches",
-            );
+impl<'a> Edits<'a> {
+    pub fn watch(repo: &'a Repo) -> Result<Self> {
+        let watcher = Watcher::start(repo)?;
+        Ok(Self {
+            repo,
+            coverage: watcher.follow_cache(repo),
+            watcher,
+            last_scan: Instant::now(),
+        })
+    }
+
+    /// Whether the system has refused to watch some directory.
+    pub fn is_refused(&self) -> bool {
+        self.coverage == Coverage::Refused
+    }
+
+    /// Tells the user if edits are noticed only by scanning.
+    pub fn warn_if_refused(&self) {
+        if self.is_refused() {
+            let seconds = SCAN_INTERVAL.as_secs();
+            self.repo.observer.notice(&format!(
+                "not every directory can be watched, so all are scanned every {seconds} seconds; {WATCH_ADVICE}"
+            ));
         }
-        Ok(edits)
     }
 
     /// Whether other commands can ask this watcher what has changed.
@@ -85,11 +130,8 @@ impl Edits {
 
     /// Call it after each checkpoint, whose scan may have found new directories.
     pub fn watch_new_directories(&mut self) {
-        self.last_scan = if self.watcher.follow_cache() {
-            None
-        } else {
-            Some(Instant::now())
-        };
+        self.coverage = self.watcher.follow_cache(self.repo);
+        self.last_scan = Instant::now();
     }
 
     /// Whether a checkpoint is due. The edits that call for it are not reported again.
@@ -97,9 +139,8 @@ impl Edits {
         let has_settled = |first: Instant, last: Instant| {
             last.elapsed() >= QUIET_TIME || first.elapsed() >= LONGEST_WAIT
         };
-        self.watcher.take_burst(has_settled)
-            || self
-                .last_scan
-                .is_some_and(|time| time.elapsed() >= LONGEST_WAIT)
+        let is_scan_due =
+            self.coverage != Coverage::Complete && self.last_scan.elapsed() >= SCAN_INTERVAL;
+        self.watcher.take_burst(has_settled) || is_scan_due
     }
 }

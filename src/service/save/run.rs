@@ -47,6 +47,7 @@ pub fn run(
     let mut saver = Saver::new(&repository.workspace);
     saver.save(Some(&format!("Before: {excerpt}")))?;
     let mut edits = Edits::watch(repository.repo())?;
+    edits.warn_if_refused();
     signals.catch();
     let mut child = match Command::new(program).args(arguments).spawn() {
         Ok(child) => child,
@@ -65,7 +66,7 @@ pub fn run(
         if let Some(status) = child.try_wait()? {
             break status;
         }
-        if edits.take_due() {
+        if edits.take_due() || saver.is_retry_due() {
             saver.try_save(None);
             edits.watch_new_directories();
         } else {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::auto::{Edits, POLL_INTERVAL, Saver};
+use super::auto::{Edits, POLL_INTERVAL, Saver, WATCH_ADVICE};
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::service::{Repository, Signals};
 
@@ -41,9 +41,10 @@ fn save_edits(repository: &Repository, signals: &dyn Signals, on_event: OnEvent)
     let mut saver = Saver::new(&repository.workspace);
     announce(saver.save(None)?, on_event)?;
     let mut edits = Edits::watch(repository.repo())?;
+    edits.warn_if_refused();
     on_event(WatchEvent::Watching)?;
     while signals.pending().is_none() {
-        if edits.take_due() {
+        if edits.take_due() || saver.is_retry_due() {
             announce(saver.try_save(None), on_event)?;
             edits.watch_new_directories();
         } else {
@@ -63,6 +64,10 @@ fn announce(created: Option<Checkpoint>, on_event: OnEvent) -> Result<()> {
 
 fn only_answer(repository: &Repository, signals: &dyn Signals, on_event: OnEvent) -> Result<()> {
     let edits = Edits::watch(repository.repo())?;
+    if cfg!(target_os = "linux") && edits.is_refused() && !edits.answers_other_commands() {
+        let message = "the system refuses to watch for changes";
+        bail!(Error::new(ErrorKind::Io, message).hint(WATCH_ADVICE));
+    }
     if !edits.answers_other_commands() {
         let error = if cfg!(target_os = "linux") {
             Error::new(
@@ -77,6 +82,7 @@ fn only_answer(repository: &Repository, signals: &dyn Signals, on_event: OnEvent
         };
         bail!(error.hint("there is nothing for --no-auto to do"));
     }
+    edits.warn_if_refused();
     on_event(WatchEvent::Watching)?;
     while signals.pending().is_none() {
         std::thread::sleep(POLL_INTERVAL);

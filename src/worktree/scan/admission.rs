@@ -38,7 +38,6 @@ pub fn reuse<'a>(
         EntryState::Ignored { directory } if directory == is_directory => {
             Some(Admission::Excluded(cached.state.clone()))
         }
-        // A directory that was too large is not walked again until something suggests that it has changed.
         EntryState::Omitted(_) if is_unchanged && !invalidation.attributes => {
             Some(Admission::Excluded(cached.state.clone()))
         }

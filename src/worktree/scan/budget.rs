@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::context::ScanContext;
+use super::evidence;
 use super::item::{EntryState, UNKNOWN};
 use super::limits::Limits;
 use super::listing::{Listing, PendingFile};
+use super::record::Record;
 use crate::git::{Objects, tree};
 use crate::model::{RepoPath, text};
 
@@ -36,19 +38,46 @@ pub fn enforce(context: &ScanContext, listing: &mut Listing) -> Result<()> {
     let new_content = new_content(context, &listing.pending)?;
     let omissions = choose_omissions(new_content, &context.limits);
 
+    listing.evidence = gather_evidence(listing, &omissions, &context.limits);
+
     let is_omitted = |path: &RepoPath| path.lineage().any(|part| omissions.contains_key(part));
     listing.pending.retain(|file| !is_omitted(&file.path));
     listing.directories.retain(|path, _| !is_omitted(path));
     for (path, reason) in omissions {
+        // What has no evidence against it was only crowded out, so the next scan tries it again.
+        let signature = match listing.evidence.get(&path) {
+            Some(record) => Record(record).summary().signature,
+            None => UNKNOWN,
+        };
         if let Some(item) = listing.item_mut(&path) {
             item.state = EntryState::omitted(reason);
-            item.signature = match context.root.lstat(path.as_bytes()) {
-                Ok(stat) => context.signature_to_cache(&stat),
-                Err(_) => UNKNOWN,
-            };
+            item.signature = signature;
         }
     }
     Ok(())
+}
+
+/// A record for each omitted directory that exceeds a limit by itself.
+fn gather_evidence(
+    listing: &Listing,
+    omissions: &BTreeMap<RepoPath, String>,
+    limits: &Limits,
+) -> BTreeMap<RepoPath, Vec<u8>> {
+    let mut contents: BTreeMap<&[u8], Vec<&PendingFile>> = BTreeMap::new();
+    for file in &listing.pending {
+        let mut above = file.path.ancestors();
+        if let Some(directory) = above.find(|part| omissions.contains_key(*part)) {
+            contents.entry(directory).or_default().push(file);
+        }
+    }
+    let mut records = BTreeMap::new();
+    for (directory, files) in contents {
+        let directory = RepoPath::new(directory);
+        if let Some(record) = evidence::record(listing, &directory, &files, limits) {
+            records.insert(directory, record);
+        }
+    }
+    records
 }
 
 /// Whether the files would fit even if all of them were new, which can be told without git's index.

@@ -53,6 +53,11 @@ impl Cache {
         }
     }
 
+    /// Forgets every record. The next save replaces the file.
+    pub fn clear(&mut self) {
+        *self = Self::empty(self.file.clone());
+    }
+
     /// A file that is missing or damaged reads as empty.
     pub fn load(file: PathBuf) -> Self {
         Self::read(file.clone()).unwrap_or_else(|| Self::empty(file))

@@ -9,7 +9,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
 /// It is mixed into the checksums, so that a cache in any other layout reads as empty.
-const LAYOUT_VERSION: u64 = 2;
+const LAYOUT_VERSION: u64 = 3;
 
 const BODY_LENGTH_OFFSET: usize = 0;
 const CHECKSUM_OFFSET: usize = 8;

@@ -12,13 +12,15 @@ use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
 use super::context::ScanContext;
+use super::index_blobs::{IndexBlobs, Indexed};
 use super::item::EntryState;
 use super::listing::{Listing, PendingFile};
 use crate::git::diff::is_binary;
 use crate::git::filter::{self, FilterChoice};
 use crate::git::tree::{Entry, EntryKind};
 use crate::git::{LARGE_BLOB, Objects};
-use crate::model::RepoPath;
+use crate::model::error::kind_of;
+use crate::model::{ErrorKind, RepoPath};
 use crate::platform::{self, FileKind, parallel};
 use crate::secrets::Redactor;
 use crate::worktree::details::{Detail, Form};
@@ -44,7 +46,7 @@ const OWNER_EXECUTE: u16 = 0o100;
 pub enum BlobSource {
     /// Every file is read.
     Disk,
-    /// Git's index is trusted for the files that have not changed since git looked at them.
+    /// Git's index is asked first. See `index_blobs`.
     IndexThenDisk,
 }
 
@@ -55,12 +57,22 @@ pub fn store_pending<'a>(
     source: BlobSource,
 ) -> Result<()> {
     let pending = mem::take(&mut listing.pending);
-    BlobWriter { context, listing }.store_all(&pending, source)
+    let index = match source {
+        BlobSource::Disk => None,
+        BlobSource::IndexThenDisk => Some(IndexBlobs::new(context.objects.repo(), &pending)),
+    };
+    let mut writer = BlobWriter {
+        context,
+        listing,
+        index,
+    };
+    writer.store_all(&pending)
 }
 
 struct SmallFile<'f> {
     file: &'f PendingFile,
     conversion: Conversion,
+    indexed: Indexed,
 }
 
 /// Small files that wait to be read together.
@@ -79,10 +91,11 @@ impl Batch<'_> {
 struct BlobWriter<'s, 'a> {
     context: &'s mut ScanContext<'a>,
     listing: &'s mut Listing<'a>,
+    index: Option<IndexBlobs>,
 }
 
 impl BlobWriter<'_, '_> {
-    fn store_all(&mut self, pending: &[PendingFile], source: BlobSource) -> Result<()> {
+    fn store_all(&mut self, pending: &[PendingFile]) -> Result<()> {
         let observer = &self.context.objects.repo().observer;
         let mut batch = Batch::default();
         // By the filter that git must be told to use, so that one git process serves many files.
@@ -93,9 +106,8 @@ impl BlobWriter<'_, '_> {
                 _ => self.context.rules.conversion(&file.path)?,
             };
             let is_large = file.stat.size > LARGE_BLOB;
-            if source == BlobSource::IndexThenDisk
-                && let Some((id, form)) = self.blob_in_index(file, conversion)?
-            {
+            let indexed = self.look_up(file, conversion)?;
+            if let Indexed::Trusted(id, form) = indexed {
                 self.record_blob(file, id, form)?;
             } else if conversion.is_filter() {
                 let driver = self.context.rules.filter_to_force(&file.path)?;
@@ -103,7 +115,11 @@ impl BlobWriter<'_, '_> {
             } else if is_large {
                 self.store_large(file)?;
             } else {
-                batch.files.push(SmallFile { file, conversion });
+                batch.files.push(SmallFile {
+                    file,
+                    conversion,
+                    indexed,
+                });
                 batch.bytes += file.stat.size;
             }
             if batch.is_full() || is_large {
@@ -123,30 +139,11 @@ impl BlobWriter<'_, '_> {
         Ok(())
     }
 
-    /// The blob that git's index has for the file, if it can be used without reading the file.
-    fn blob_in_index(
-        &self,
-        file: &PendingFile,
-        conversion: Conversion,
-    ) -> Result<Option<(ObjectId, Form)>> {
-        let Some(id) = self
-            .context
-            .tracked
-            .unchanged_blob(&file.path, &file.stat)?
-        else {
-            return Ok(None);
-        };
-        let Ok(header) = self.context.objects.header(id) else {
-            return Ok(None);
-        };
-        if conversion.is_filter() {
-            return Ok(Some((id, Form::Filtered)));
+    fn look_up(&mut self, file: &PendingFile, conversion: Conversion) -> Result<Indexed> {
+        match &mut self.index {
+            Some(index) => index.look_up(self.context, file, conversion),
+            None => Ok(Indexed::Nothing),
         }
-        // Git may have converted the file as it stored it, which a change of size gives away.
-        if header.kind == Kind::Blob && header.size == file.stat.size {
-            return Ok(Some((id, Form::Raw)));
-        }
-        Ok(None)
     }
 
     fn store_small(&mut self, batch: &[SmallFile]) -> Result<()> {
@@ -159,9 +156,17 @@ impl BlobWriter<'_, '_> {
             1
         };
         let blobs = parallel::map(batch, threads, |small| Blob::read(root, small.file, hash));
-        for (&SmallFile { file, conversion }, blob) in batch.iter().zip(blobs) {
+        for (small, blob) in batch.iter().zip(blobs) {
+            let SmallFile {
+                file,
+                conversion,
+                indexed,
+            } = *small;
             match blob {
                 Err(error) => self.record_read_error(file, &error),
+                Ok(blob) if indexed == Indexed::Doubtful(blob.id) => {
+                    self.record_blob(file, blob.id, Form::Raw)?;
+                }
                 Ok(blob) if self.converts_endings(&file.path, conversion, &blob.data)? => {
                     let id = objects.add(Kind::Blob, blob.data.replace("\r\n", "\n"))?;
                     self.record_blob(file, id, Form::Crlf)?;
@@ -230,8 +235,12 @@ impl BlobWriter<'_, '_> {
                     self.record_blob(file, id, Form::Filtered)?;
                 }
             }
-            Err(error) if files.len() == 1 => {
-                self.listing.mark_failed(paths[0], filter_failure(&error));
+            Err(error) if files.len() == 1 => self.record_filter_failure(files[0], &error)?,
+            // A filter that hangs would hang again for each half.
+            Err(error) if kind_of(&error) == ErrorKind::Busy => {
+                for file in files {
+                    self.record_filter_failure(file, &error)?;
+                }
             }
             // Git stops at the first failure, so halve the list until the files at fault stand alone.
             Err(_) => {
@@ -252,6 +261,16 @@ impl BlobWriter<'_, '_> {
         if let Some(item) = self.listing.item_mut(&file.path) {
             item.state = EntryState::Stored(Entry { kind, id }, Detail { permissions, form });
         }
+        Ok(())
+    }
+
+    /// `git add` would not have run the filter on an unchanged file, so git's blob is better than none.
+    fn record_filter_failure(&mut self, file: &PendingFile, error: &anyhow::Error) -> Result<()> {
+        let conversion = self.context.rules.conversion(&file.path)?;
+        if let Indexed::Doubtful(id) = self.look_up(file, conversion)? {
+            return self.record_blob(file, id, Form::Filtered);
+        }
+        self.listing.mark_failed(&file.path, filter_failure(error));
         Ok(())
     }
 

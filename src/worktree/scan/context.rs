@@ -5,13 +5,14 @@ use super::item::UNKNOWN;
 use super::limits::Limits;
 use super::request::ScanRequest;
 use crate::git::ObjectBuffer;
+use crate::git::pathspec::Spelling;
 use crate::model::RepoPath;
 use crate::platform::{Directory, SECOND, Stat};
 use crate::worktree::rules::Rules;
 use crate::worktree::tracked::Tracked;
 
 /// The tick of the coarsest clock that a filesystem has, which is FAT's.
-const COARSE_TICK: i64 = 2 * SECOND;
+pub const COARSE_TICK: i64 = 2 * SECOND;
 
 pub struct ScanContext<'a> {
     pub objects: &'a ObjectBuffer,
@@ -30,6 +31,7 @@ pub struct ScanContext<'a> {
     pub trusts_executable_bit: bool,
     /// `core.symlinks`.
     pub has_symlinks: bool,
+    pub spelling: Spelling,
 }
 
 impl ScanContext<'_> {

@@ -29,6 +29,9 @@ pub struct Header {
     pub sparse: Option<BlobId>,
     /// The watcher's token from just before the scan, if one answered.
     pub token: Option<Token>,
+    /// The filesystem has been found to let a directory gain a name and keep its times.
+    #[serde(default)]
+    pub has_still_directories: bool,
 }
 
 /// Which cached decisions can no longer be trusted.
@@ -78,9 +81,15 @@ impl Header {
 }
 
 fn ignore_key(repo: &Repo, request: &ScanRequest, limits: &Limits) -> u64 {
-    let keys = ["core.ignoreCase", "core.sparseCheckout"].map(String::from);
-    let global = global_rule_file(repo, "core.excludesFile", "ignore");
-    let settings = digest_of_settings(repo, &keys, global, "exclude");
+    let keys = [
+        "core.ignoreCase",
+        "core.precomposeUnicode",
+        "core.sparseCheckout",
+    ]
+    .map(String::from);
+    let mut files = vec![repo.common_dir.join("info/exclude")];
+    files.extend(global_rule_file(repo, "core.excludesFile", "ignore"));
+    let settings = digest_of_settings(repo, &keys, &files);
     let text = format!(
         "{settings} {limits:?} {:?} {:?}",
         request.held, request.include
@@ -94,8 +103,14 @@ fn attributes_key(repo: &Repo) -> u64 {
         keys.push(format!("filter.{driver}.clean"));
         keys.push(format!("filter.{driver}.process"));
     }
-    let global = global_rule_file(repo, "core.attributesFile", "attributes");
-    digest_of_settings(repo, &keys, global, "attributes")
+    digest_of_settings(repo, &keys, &outer_attribute_files(repo))
+}
+
+/// The attribute files outside the working tree.
+pub fn outer_attribute_files(repo: &Repo) -> Vec<PathBuf> {
+    let mut files = vec![repo.common_dir.join("info/attributes")];
+    files.extend(global_rule_file(repo, "core.attributesFile", "attributes"));
+    files
 }
 
 /// The file that `key` names, or else `default_name` in the user's git configuration directory.
@@ -109,20 +124,11 @@ fn global_rule_file(repo: &Repo, key: &str, default_name: &str) -> Option<PathBu
     }
 }
 
-/// A digest of the values of `keys`, the user's `global` rule file, and the repository's own in `info/`.
-fn digest_of_settings(
-    repo: &Repo,
-    keys: &[String],
-    global: Option<PathBuf>,
-    info_name: &str,
-) -> u64 {
+/// A digest of the values of `keys`, and of the rule `files`.
+fn digest_of_settings(repo: &Repo, keys: &[String], files: &[PathBuf]) -> u64 {
     let config = repo.config();
     let values: Vec<_> = keys.iter().map(|key| (key, config.text(key))).collect();
     // The files count by content, since one may be written twice within a tick of the clock.
-    let mut contents = Vec::new();
-    if let Some(global) = global {
-        contents.push(std::fs::read(global).ok());
-    }
-    contents.push(std::fs::read(repo.common_dir.join("info").join(info_name)).ok());
+    let contents: Vec<_> = files.iter().map(|file| std::fs::read(file).ok()).collect();
     xxh3_64(format!("{values:?} {contents:?}").as_bytes())
 }

@@ -94,6 +94,8 @@ pub struct Summary {
     pub follows_index: bool,
     /// It can change without an event that a watcher would see.
     pub always_rescan: bool,
+    /// It is omitted for its size, and its items are only the evidence of that. See `evidence`.
+    pub is_omitted: bool,
     /// `None` if it holds nothing that a tree can.
     pub tree: Option<ObjectId>,
 }

@@ -14,7 +14,7 @@ use super::record::Record;
 use crate::git::tree::{self, EntryKind};
 use crate::git::{Objects, Repo, head};
 use crate::model::RepoPath;
-use crate::platform::{self, Directory, FileKind, Stat};
+use crate::platform::{self, FileKind, Stat};
 use crate::worktree::details::{Detail, Form, OWNER_ACCESS};
 use crate::worktree::rules::{ATTRIBUTES_FILE, IGNORE_FILE, is_rule_file};
 
@@ -51,7 +51,8 @@ struct Lister<'s, 'a> {
 impl<'a> Lister<'_, 'a> {
     /// Brings a directory up to date, and says what it has turned out to be.
     fn visit(&mut self, path: &RepoPath, invalidation: Invalidation) -> Result<EntryState<'a>> {
-        let Some(cached) = self.context.cache.get(path.as_bytes()) else {
+        let cached = self.context.cache.get(path.as_bytes());
+        let Some(cached) = cached.filter(|record| !record.summary().is_omitted) else {
             return self.read(path, &[], invalidation);
         };
         if invalidation.ignore || invalidation.attributes || self.dirty.contains(path) {
@@ -85,7 +86,7 @@ impl<'a> Lister<'_, 'a> {
         cached: &[Item<'a>],
         mut invalidation: Invalidation,
     ) -> Result<EntryState<'a>> {
-        let on_disk = match DirectoryOnDisk::read(&self.context.root, path) {
+        let on_disk = match DirectoryOnDisk::read(self.context, path) {
             Ok(on_disk) => on_disk,
             Err(error) if path.is_root() => {
                 return Err(error).context("cannot read the working tree");
@@ -100,6 +101,9 @@ impl<'a> Lister<'_, 'a> {
         {
             return Ok(repository);
         }
+        if !invalidation.ignore && self.has_unannounced_name(path, &on_disk, cached) {
+            self.listing.has_unannounced_name = true;
+        }
         invalidation.ignore |= on_disk.has_changed(IGNORE_FILE, cached);
         invalidation.attributes |= on_disk.has_changed(ATTRIBUTES_FILE, cached);
 
@@ -107,6 +111,30 @@ impl<'a> Lister<'_, 'a> {
         self.add_sparse_items(path, &mut directory.items)?;
         self.listing.directories.insert(path.clone(), directory);
         Ok(EntryState::Directory)
+    }
+
+    /// Whether the directory has gained a name and kept its signature.
+    fn has_unannounced_name(
+        &self,
+        path: &RepoPath,
+        on_disk: &DirectoryOnDisk,
+        cached: &[Item],
+    ) -> bool {
+        let Some(record) = self.context.cache.get(path.as_bytes()) else {
+            return false;
+        };
+        let summary = record.summary();
+        if summary.is_omitted || summary.signature != on_disk.stat.signature() {
+            return false;
+        }
+        let is_new = |name: &Vec<u8>| name != DOT_GIT && item::find(cached, name).is_none();
+        if !on_disk.entries.keys().any(is_new) {
+            return false;
+        }
+        // The name may have come in the moment between taking the stat data and listing.
+        let directory = self.context.root.open_below(path.as_bytes());
+        let stat = directory.and_then(|directory| directory.stat());
+        stat.is_ok_and(|stat| stat == on_disk.stat)
     }
 
     fn examine_all(
@@ -159,8 +187,15 @@ impl<'a> Lister<'_, 'a> {
         invalidation: Invalidation,
     ) -> Result<Item<'a>> {
         let path = directory.join(&name);
-        let reused =
-            cached.and_then(|item| admission::reuse(self.context, item, stat, invalidation));
+        let mut reused = None;
+        if let Some(cached) = cached {
+            // An omitted directory is dirty when the evidence of its size no longer holds.
+            let may_fit_now =
+                matches!(cached.state, EntryState::Omitted(_)) && self.dirty.contains(&path);
+            if !may_fit_now {
+                reused = admission::reuse(self.context, cached, stat, invalidation);
+            }
+        }
         let admission = match reused {
             Some(admission) => admission,
             None => admission::decide(self.context, &path, stat)?,
@@ -310,15 +345,15 @@ struct DirectoryOnDisk {
 }
 
 impl DirectoryOnDisk {
-    fn read(root: &Directory, path: &RepoPath) -> io::Result<Self> {
-        let directory = root.open_below(path.as_bytes())?;
+    fn read(context: &ScanContext, path: &RepoPath) -> io::Result<Self> {
+        let directory = context.root.open_below(path.as_bytes())?;
         // The directory's own stat data is taken first, so that a name added meanwhile is seen next time.
         let stat = directory.stat()?;
         let mut entries = Vec::new();
         for name in directory.names()? {
             match directory.lstat(&name) {
                 Err(error) if platform::is_missing(&error) => {}
-                result => entries.push((name, result)),
+                result => entries.push((context.spelling.apply(name), result)),
             }
         }
         let entries = BTreeMap::from_iter(entries);

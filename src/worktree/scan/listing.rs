@@ -25,6 +25,10 @@ pub struct PendingFile {
 pub struct Listing<'a> {
     pub directories: BTreeMap<RepoPath, ListedDirectory<'a>>,
     pub pending: Vec<PendingFile>,
+    /// For each directory that is omitted for its size, the record that shows when it may have shrunk.
+    pub evidence: BTreeMap<RepoPath, Vec<u8>>,
+    /// Some directory has gained a name and kept its times.
+    pub has_unannounced_name: bool,
 }
 
 impl<'a> Listing<'a> {

@@ -13,6 +13,9 @@
 //! and all below it, and a changed index for the records that depend on what git tracks. The cache is only a shortcut:
 //! deleting it costs one slow scan.
 //!
+//! Only refs keep the cache's objects alive. If its tree is not that of a session's newest checkpoint, git may have
+//! deleted some, so the scan makes sure of those in which it differs, and starts afresh if one has gone.
+//!
 //! # Held paths
 //!
 //! A restore can replace `.gitignore` with an older one, and so expose a file such as `.env` that was never meant to be
@@ -22,8 +25,8 @@
 //!
 //! # The steps of a scan
 //!
-//! `scanner` runs them in this order: `sweep`, `lister` (which asks `admission` about each name), `budget`, `content`,
-//! `trees` and `snapshot`.
+//! `scanner` runs them in this order: `dirty` (which uses `sweep`), `lister` (which asks `admission` about each name),
+//! `budget`, `content`, `trees` and `snapshot`.
 
 mod admission;
 mod budget;
@@ -31,9 +34,14 @@ pub(super) mod cache;
 mod cache_file;
 mod content;
 mod context;
+mod dirty;
+mod evidence;
+mod freshen;
 mod header;
 mod held;
+mod index_blobs;
 pub(super) mod item;
+pub(super) mod layout;
 mod limits;
 mod lister;
 mod listing;
@@ -46,5 +54,5 @@ mod sweep;
 mod trees;
 pub(super) mod watcher_query;
 
-pub use request::ScanRequest;
+pub use request::{Detection, ScanRequest};
 pub use scanner::Scanner;

@@ -22,6 +22,7 @@ mod record_head {
 
     pub const FOLLOWS_INDEX: u8 = 1 << 0;
     pub const ALWAYS_RESCAN: u8 = 1 << 1;
+    pub const IS_OMITTED: u8 = 1 << 2;
 
     /// The count of a directory whose files are not uniform.
     pub const NOT_UNIFORM: u32 = u32::MAX;
@@ -116,6 +117,7 @@ impl<'a> Record<'a> {
             permissions: u16::from_le_bytes(get(head, record_head::PERMISSIONS)),
             follows_index: flags & record_head::FOLLOWS_INDEX != 0,
             always_rescan: flags & record_head::ALWAYS_RESCAN != 0,
+            is_omitted: flags & record_head::IS_OMITTED != 0,
             tree: tree.and_then(|bytes| ObjectId::try_from(bytes).ok()),
         }
     }
@@ -252,6 +254,9 @@ fn encode_summary(out: &mut Vec<u8>, summary: &Summary, uniform: Option<UniformF
     if summary.always_rescan {
         head[record_head::FLAGS] |= record_head::ALWAYS_RESCAN;
     }
+    if summary.is_omitted {
+        head[record_head::FLAGS] |= record_head::IS_OMITTED;
+    }
     put(&mut head, record_head::UNIFORM_COUNT, count.to_le_bytes());
     put(
         &mut head,
@@ -353,6 +358,7 @@ mod tests {
             permissions: 0o755,
             follows_index: false,
             always_rescan: true,
+            is_omitted: false,
             tree: Some(id),
         };
         let detail = Detail {

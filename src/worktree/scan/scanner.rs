@@ -1,21 +1,23 @@
 //! Running the steps of a scan.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
+use gix::ObjectId;
 
 use super::cache::Cache;
 use super::content::{self, BlobSource};
 use super::context::ScanContext;
 use super::header::{Header, Invalidation};
 use super::limits::Limits;
-use super::request::ScanRequest;
+use super::listing::Listing;
+use super::request::{Detection, ScanRequest};
 use super::snapshot::{self, Snapshot};
 use super::trees::{self, NewRecords};
 use super::watcher_query::{self, Question};
-use super::{budget, lister, sweep};
-use crate::git::{ObjectBuffer, Objects, Repo};
-use crate::model::{BlobId, RepoPath};
+use super::{budget, dirty, freshen, lister};
+use crate::git::pathspec::Spelling;
+use crate::git::{ObjectBuffer, Objects, Repo, commit};
+use crate::model::error::kind_of;
+use crate::model::{BlobId, ErrorKind, RepoPath};
 use crate::platform::{Directory, disk};
 use crate::worktree::names;
 use crate::worktree::rules::Rules;
@@ -31,10 +33,9 @@ pub struct Scanner {
 
 impl Scanner {
     pub fn load(repo: &Repo) -> Self {
-        let file = repo.paths().stat_cache();
-        let mut cache = Cache::load(file.clone());
+        let mut cache = Cache::load(repo.paths().stat_cache());
         if !has_its_objects(repo, &cache) {
-            cache = Cache::empty(file);
+            cache.clear();
         }
         Self { cache }
     }
@@ -50,8 +51,42 @@ impl Scanner {
     }
 
     /// Adds the working tree's new blobs and trees to `objects`.
-    pub fn scan(&mut self, objects: &ObjectBuffer, request: ScanRequest) -> Result<Snapshot> {
-        let update = find_changes(objects, &self.cache, &request)?;
+    pub fn scan(&mut self, objects: &ObjectBuffer, mut request: ScanRequest) -> Result<Snapshot> {
+        let repo = objects.repo();
+        request.respell(Spelling::of(repo));
+        let mut reachable = Vec::from_iter(request.previous);
+        reachable.extend(request.other_tip);
+        // As a rule the cache is that of a session's newest checkpoint, whose ref has kept every object alive.
+        let cached_tree = self.cache.root_tree();
+        if cached_tree.is_none_or(|tree| reachable.contains(&tree)) {
+            return self.update(objects, &request);
+        }
+
+        reachable.push(commit::tree_or_empty(repo, request.head));
+        match self.update_if_whole(objects, &request, &reachable) {
+            Ok(Some(snapshot)) => return Ok(snapshot),
+            Err(error) if kind_of(&error) != ErrorKind::Damaged => return Err(error),
+            Ok(None) | Err(_) => self.cache.clear(),
+        }
+        self.update(objects, &request)
+    }
+
+    /// `None` if git has deleted an object that the cache names, and that the working tree still needs.
+    fn update_if_whole(
+        &mut self,
+        objects: &ObjectBuffer,
+        request: &ScanRequest,
+        reachable: &[ObjectId],
+    ) -> Result<Option<Snapshot>> {
+        let snapshot = self.update(objects, request)?;
+        if !freshen::whole_tree(objects, snapshot.files.tree, reachable)? {
+            return Ok(None);
+        }
+        Ok(Some(snapshot))
+    }
+
+    fn update(&mut self, objects: &ObjectBuffer, request: &ScanRequest) -> Result<Snapshot> {
+        let update = find_changes(objects, &self.cache, request)?;
         for (path, record) in update.records {
             self.cache.set(path, record);
         }
@@ -70,7 +105,7 @@ impl Scanner {
     }
 }
 
-/// `git gc` may have removed what the cache names. While a tree is there, so is everything in it.
+/// Whether the outermost trees are there. `scan` makes sure of what is in them.
 fn has_its_objects(repo: &Repo, cache: &Cache) -> bool {
     let Some(root) = cache.root_tree() else {
         return false;
@@ -117,20 +152,47 @@ fn find_changes(
         index_changed: header.index_signature != cache.header.index_signature,
         trusts_executable_bit,
         has_symlinks,
+        spelling: Spelling::of(repo),
     };
 
-    let reported = match &request.only {
-        Some(paths) => Some(with_ancestors(paths)),
-        None => ask_watcher(repo, cache, &mut header),
-    };
-    let dirty = dirty_directories(&context, reported);
+    if cache.is_empty() && objects.is_durable() {
+        let probed = dirty::probe_for_still_directories(&repo.paths().directory(), request.started);
+        header.has_still_directories = probed.unwrap_or(false);
+    }
     let invalidation = header.invalidation_since(&cache.header);
-    let mut listing = lister::list(&mut context, &dirty, invalidation)?;
+    let mut listing = list_changes(&mut context, &mut header, invalidation)?;
     budget::enforce(&context, &mut listing)?;
     let source = blob_source(&context, invalidation, listing.pending.len());
     content::store_pending(&mut context, &mut listing, source)?;
     let records = trees::build(objects, cache, listing)?;
     Ok(CacheUpdate { header, records })
+}
+
+fn list_changes<'a>(
+    context: &mut ScanContext<'a>,
+    header: &mut Header,
+    invalidation: Invalidation,
+) -> Result<Listing<'a>> {
+    let request = context.request;
+    let mut is_from_watcher = false;
+    let mut reported = request.only.as_deref().map(with_ancestors);
+    if reported.is_none() && request.detection == Detection::Watcher {
+        reported = ask_watcher(context.objects.repo(), context.cache, header);
+        is_from_watcher = reported.is_some();
+    }
+    let dirty = dirty::directories(context, header, reported);
+    let listing = lister::list(context, &dirty, invalidation)?;
+
+    let reveals_still_directories = listing.has_unannounced_name && !header.has_still_directories;
+    header.has_still_directories |= reveals_still_directories;
+    // The file's other name has changed with it, and may be in a directory that has had no event.
+    let reveals_hard_link =
+        is_from_watcher && listing.pending.iter().any(|file| file.stat.hard_linked);
+    if !reveals_still_directories && !reveals_hard_link {
+        return Ok(listing);
+    }
+    let dirty = dirty::directories(context, header, None);
+    lister::list(context, &dirty, invalidation)
 }
 
 fn with_ancestors(paths: &[RepoPath]) -> Vec<RepoPath> {
@@ -152,26 +214,6 @@ fn ask_watcher(repo: &Repo, cache: &Cache, header: &mut Header) -> Option<Vec<Re
     answer.changed
 }
 
-/// The directories to list again. Without a `reported` list of them, every record is compared with the disk.
-fn dirty_directories(context: &ScanContext, reported: Option<Vec<RepoPath>>) -> HashSet<RepoPath> {
-    let mut dirty = HashSet::new();
-    if context.index_changed {
-        for (path, record) in context.cache.records() {
-            if record.summary().follows_index {
-                dirty.insert(RepoPath::new(path));
-            }
-        }
-    }
-    let to_compare: Vec<_> = context
-        .cache
-        .records()
-        .filter(|(_, record)| reported.is_none() || record.summary().always_rescan)
-        .collect();
-    dirty.extend(reported.unwrap_or_default());
-    dirty.extend(sweep::changed(&context.root, &to_compare));
-    dirty
-}
-
 /// Reading the index pays only when there are many files, and its blobs were made under the old attributes.
 fn blob_source(context: &ScanContext, invalidation: Invalidation, files: usize) -> BlobSource {
     let follows_a_checkout = context.index_changed && files > MANY_CHANGED_FILES;
@@ -179,5 +221,92 @@ fn blob_source(context: &ScanContext, invalidation: Invalidation, files: usize) 
         BlobSource::IndexThenDisk
     } else {
         BlobSource::Disk
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::fs;
+    use std::rc::Rc;
+
+    use super::*;
+    use crate::git::testing::TempRepo;
+    use crate::git::tree;
+    use crate::platform::{self, SECOND};
+    use crate::worktree::scan::item::{Item, Summary};
+    use crate::worktree::scan::record::Record;
+
+    /// A repository whose directories seem to keep their times when they gain a name.
+    struct StillTree {
+        temp: TempRepo,
+        scanner: Scanner,
+    }
+
+    impl StillTree {
+        fn new() -> Self {
+            let temp = TempRepo::new();
+            let scanner = Scanner::load(&temp.repo);
+            let mut still = Self { temp, scanner };
+            for directory in ["one", "two"] {
+                fs::create_dir(still.temp.repo.root().join(directory)).unwrap();
+                fs::write(still.temp.repo.root().join(directory).join("old"), "").unwrap();
+            }
+            assert!(still.finds("one/old"));
+            still
+        }
+
+        /// No filesystem here holds its times still, so the cache is given the new ones.
+        fn add_unannounced(&mut self, directory: &str) {
+            let on_disk = self.temp.repo.root().join(directory);
+            fs::write(on_disk.join("new"), "").unwrap();
+            let record = self.scanner.cache.get(directory.as_bytes()).unwrap();
+            let summary = Summary {
+                signature: platform::lstat(&on_disk).unwrap().signature(),
+                ..record.summary()
+            };
+            let items: Vec<Item> = record.items().collect();
+            let forged = Record::encode(&summary, &items);
+            self.scanner.cache.set(RepoPath::new(directory), forged);
+        }
+
+        fn finds(&mut self, path: &str) -> bool {
+            let objects = ObjectBuffer::durable(Rc::new(self.temp.repo.reopen().unwrap())).unwrap();
+            let request = ScanRequest {
+                started: i64::MAX,
+                ..ScanRequest::default()
+            };
+            let root = self.scanner.scan(&objects, request).unwrap().files.tree;
+            objects.flush().unwrap();
+            let entry = tree::entry_at(&objects, root, &RepoPath::new(path));
+            entry.unwrap().is_some()
+        }
+    }
+
+    #[test]
+    fn every_directory_is_listed_if_the_untracked_cache_is_switched_off() {
+        let mut still = StillTree::new();
+        still.add_unannounced("one");
+        assert!(!still.finds("one/new"));
+        let config = still.temp.repo.git_dir.join("config");
+        disk::append(&config, b"[core]\nuntrackedCache = false\n").unwrap();
+        assert!(still.finds("one/new"));
+    }
+
+    #[test]
+    fn one_directory_that_kept_its_times_ends_the_trust_in_all() {
+        let mut still = StillTree::new();
+        still.add_unannounced("one");
+        still.add_unannounced("two");
+        fs::write(still.temp.repo.root().join("one/old"), "edited").unwrap();
+        assert!(still.finds("two/new"));
+        assert!(still.scanner.cache.header.has_still_directories);
+    }
+
+    #[test]
+    fn the_probe_passes_an_ordinary_filesystem_and_leaves_nothing() {
+        let parent = tempfile::tempdir().unwrap();
+        let now = platform::lstat(parent.path()).unwrap().changed + SECOND;
+        assert!(!dirty::probe_for_still_directories(parent.path(), now).unwrap());
+        assert_eq!(parent.path().read_dir().unwrap().count(), 0);
     }
 }

@@ -72,6 +72,9 @@ struct Tally {
 
 impl Tally {
     fn add(&mut self, directory: &[u8], record: Record) {
+        if record.summary().is_omitted {
+            return;
+        }
         if let Some(detail) = directory_detail(directory, record) {
             self.counts.add(1, EntryKind::Tree, detail);
         }

@@ -26,6 +26,7 @@ pub fn build(objects: &ObjectBuffer, cache: &Cache, listing: Listing) -> Result<
     for (path, directory) in listing.directories.into_iter().rev() {
         builder.add_directory(path, directory)?;
     }
+    builder.records.extend(listing.evidence);
     Ok(builder.records)
 }
 
@@ -35,7 +36,7 @@ struct TreeBuilder<'a> {
     records: NewRecords,
 }
 
-impl TreeBuilder<'_> {
+impl<'a> TreeBuilder<'a> {
     fn add_directory(&mut self, path: RepoPath, directory: ListedDirectory) -> Result<()> {
         let ListedDirectory { mut summary, items } = directory;
         let mut entries = Vec::with_capacity(items.len());
@@ -90,24 +91,33 @@ impl TreeBuilder<'_> {
 
     /// Drops the records of the subdirectories that are no longer among `items`, and of all below them.
     fn drop_vanished_subdirectories(&mut self, path: &RepoPath, items: &[Item]) {
-        let mut vanished = self.cached_subdirectories(path);
-        vanished.retain(|child| {
-            item::find(items, child.name()).is_none_or(|item| item.state != EntryState::Directory)
-        });
+        let mut vanished = Vec::new();
+        for cached in self.items_with_records(path) {
+            let keeps_its_record = item::find(items, &cached.name)
+                .is_some_and(|item| item.state == EntryState::Directory || *item == cached);
+            if !keeps_its_record {
+                vanished.push(path.join(&cached.name));
+            }
+        }
         while let Some(directory) = vanished.pop() {
-            vanished.extend(self.cached_subdirectories(&directory));
+            for cached in self.items_with_records(&directory) {
+                vanished.push(directory.join(&cached.name));
+            }
             self.records.insert(directory, Vec::new());
         }
     }
 
-    fn cached_subdirectories(&self, path: &RepoPath) -> Vec<RepoPath> {
-        let Some(record) = self.cache.get(path.as_bytes()) else {
+    /// The cached items of `path` that have records of their own.
+    fn items_with_records(&self, path: &RepoPath) -> Vec<Item<'a>> {
+        let cache = self.cache;
+        let Some(record) = cache.get(path.as_bytes()) else {
             return Vec::new();
         };
-        record
-            .items()
-            .filter(|item| item.state == EntryState::Directory)
-            .map(|item| path.join(&item.name))
-            .collect()
+        let has_record = |item: &Item| match item.state {
+            EntryState::Directory => true,
+            EntryState::Omitted(_) => cache.get(path.join(&item.name).as_bytes()).is_some(),
+            _ => false,
+        };
+        record.items().filter(has_record).collect()
     }
 }

@@ -47,9 +47,11 @@ pub mod socket {
     use std::os::fd::AsRawFd;
     use std::os::unix::net::UnixStream;
     use std::path::Path;
+    use std::sync::mpsc;
+    use std::thread;
     use std::time::Duration;
 
-    use anyhow::Result;
+    use anyhow::{Result, ensure};
 
     use super::{Answer, Question};
 
@@ -70,7 +72,7 @@ pub mod socket {
     }
 
     pub(super) fn ask(directory: &Path, question: impl FnOnce() -> Question) -> Result<Answer> {
-        let mut stream = with_address(directory, UnixStream::connect)?;
+        let mut stream = connect(directory)?;
         stream.set_read_timeout(Some(TIMEOUT))?;
         let Question { since, directories } = question();
         let line = serde_json::to_string(&(since, directories))? + "\n";
@@ -78,6 +80,17 @@ pub mod socket {
         let mut answer = Vec::new();
         stream.read_to_end(&mut answer)?;
         Ok(serde_json::from_slice(&answer)?)
+    }
+
+    /// Connecting waits for ever once a stopped watcher's queue is full, so it is left to a thread.
+    fn connect(directory: &Path) -> Result<UnixStream> {
+        ensure!(directory.join(FILE_NAME).exists(), "no watcher is running");
+        let directory = directory.to_owned();
+        let (sender, receiver) = mpsc::channel();
+        thread::Builder::new().spawn(move || {
+            let _ = sender.send(with_address(&directory, UnixStream::connect));
+        })?;
+        Ok(receiver.recv_timeout(TIMEOUT)??)
     }
 
     pub fn read_question(stream: &UnixStream) -> Result<Question> {

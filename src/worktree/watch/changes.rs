@@ -46,9 +46,21 @@ impl Changes {
     pub fn record_edit(&mut self, path: &RepoPath) {
         self.mark_changed(path);
         self.mark_changed(&path.parent());
-        if !self.ignored.contains(path) && path.name() != b".git" {
+        if self.calls_for_checkpoint(path) {
             self.extend_burst();
         }
+    }
+
+    /// The watch of a whole tree reports from inside ignored directories and git directories too.
+    fn calls_for_checkpoint(&self, path: &RepoPath) -> bool {
+        let (parent, _) = path.split();
+        let is_left_out = |part: &[u8]| {
+            part == b".git" || part.ends_with(b"/.git") || self.ignored.contains(part)
+        };
+        if self.directories.contains_key(parent) {
+            return !is_left_out(path.as_bytes());
+        }
+        !path.lineage().any(is_left_out)
     }
 
     /// After events were dropped, no earlier token counts, and no watch can be trusted.
@@ -101,5 +113,32 @@ impl Changes {
             .filter(|(_, sequence)| **sequence > token.sequence)
             .map(|(path, _)| path.clone());
         Some(changed.collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn of_the_events_of_a_whole_tree_only_those_of_captured_paths_start_a_burst() {
+        for (path, counts) in [
+            ("src/main.rs", true),
+            ("new/deep/file", true),
+            ("unborn/.git/index", true),
+            (".git", false),
+            (".git/checkpoint/lock", false),
+            ("src/lib/.git/objects/ab", false),
+            ("build", false),
+            ("build/deep/file", false),
+        ] {
+            let mut changes = Changes::new();
+            for directory in ["", "src", "unborn", "unborn/.git"] {
+                changes.directories.insert(RepoPath::new(directory), 0);
+            }
+            changes.ignored.insert(RepoPath::new("build"));
+            changes.record_edit(&RepoPath::new(path));
+            assert_eq!(changes.burst.is_some(), counts, "{path}");
+        }
     }
 }

@@ -8,8 +8,11 @@ mod events;
 #[cfg_attr(target_os = "linux", path = "socket.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "no_socket.rs")]
 mod server;
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+mod system;
 mod watcher;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod watches;
 
 pub use watcher::Watcher;
+pub use watches::Coverage;

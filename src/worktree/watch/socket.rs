@@ -32,7 +32,7 @@ impl Server {
         disk::remove(&socket_path)?;
         disk::remove_ours(&watches.events.cookies)?;
         disk::make_private_directory(&watches.events.cookies)?;
-        if watches.watch_cookies().is_err() {
+        if !watches.watch_cookies() {
             return Ok(None);
         }
         let Ok(listener) = socket::with_address(&directory, UnixListener::bind) else {

@@ -6,8 +6,9 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::server::Server;
-use super::watches::Watches;
+use super::watches::{Coverage, Watches};
 use crate::git::Repo;
+use crate::worktree::scan::layout::Layout;
 
 pub struct Watcher {
     watches: Arc<Watches>,
@@ -17,7 +18,8 @@ pub struct Watcher {
 impl Watcher {
     pub fn start(repo: &Repo) -> Result<Self> {
         let watches = Arc::new(Watches::new(repo)?);
-        let server = Server::start(repo, watches.clone())?;
+        // Without a server, other commands only take longer.
+        let server = Server::start(repo, watches.clone()).unwrap_or(None);
         Ok(Self { watches, server })
     }
 
@@ -26,9 +28,9 @@ impl Watcher {
         self.server.is_some()
     }
 
-    /// Call after each scan. False if some directory is not watched.
-    pub fn follow_cache(&self) -> bool {
-        self.watches.follow_cache()
+    /// Call after each scan.
+    pub fn follow_cache(&self, repo: &Repo) -> Coverage {
+        self.watches.follow_cache(Layout::of_nested(repo))
     }
 
     /// Whether there have been edits and `is_over` accepts the times of the first and the last. If so, it forgets them.

@@ -1,20 +1,27 @@
-//! Keeping one watch of the operating system on each directory in the stat cache.
+//! Keeping a watch on each directory in the stat cache, and in those of the nested repositories.
 
-use std::collections::BTreeSet;
 use std::mem;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
-use notify::event::EventKindMask;
-use notify::{Config, RecommendedWatcher, RecursiveMode, Watcher as _};
+use anyhow::Result;
 
 use super::events::Events;
+use super::system::System;
 use crate::git::Repo;
 use crate::model::RepoPath;
-use crate::platform;
-use crate::worktree::rules::is_rule_file;
 use crate::worktree::scan::cache::Cache;
+use crate::worktree::scan::layout::Layout;
+
+/// Whether every edit raises an event.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coverage {
+    Complete,
+    /// There is no stat cache to say which directories there are.
+    Unknown,
+    /// The system will not watch them all.
+    Refused,
+}
 
 /// The thread that makes checkpoints shares it with the one that answers questions.
 pub struct Watches {
@@ -25,7 +32,8 @@ pub struct Watches {
 }
 
 struct State {
-    system: RecommendedWatcher,
+    system: System,
+    nested: Layout,
     /// The digest of the cache's directories, if every one of them is watched.
     covered: Option<u64>,
 }
@@ -34,20 +42,15 @@ impl Watches {
     /// Nothing is watched until `follow_cache` is called.
     pub fn new(repo: &Repo) -> Result<Self> {
         let events = Arc::new(Events::new(repo)?);
-        let receiver = events.clone();
-        // Closing a file that was open for writing is the only sign of a write through a memory map.
-        let config = Config::default()
-            .with_follow_symlinks(false)
-            .with_event_kinds(EventKindMask::CORE | EventKindMask::ACCESS_CLOSE);
-        let system = RecommendedWatcher::new(move |event| receiver.handle(event), config)
-            .context("cannot watch for changes")?;
+        let state = State {
+            system: System::new(events.clone()),
+            nested: Layout::default(),
+            covered: None,
+        };
         Ok(Self {
             events,
             cache_file: repo.paths().stat_cache(),
-            state: Mutex::new(State {
-                system,
-                covered: None,
-            }),
+            state: Mutex::new(state),
         })
     }
 
@@ -55,18 +58,16 @@ impl Watches {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn watch_cookies(&self) -> notify::Result<()> {
-        let cookies = &self.events.cookies;
-        self.state()
-            .system
-            .watch(cookies, RecursiveMode::NonRecursive)
+    /// False if the system refuses.
+    pub fn watch_cookies(&self) -> bool {
+        self.state().system.watch_cookies()
     }
 
-    /// Watches exactly the directories in the cache. False if the system will not watch them all.
-    pub fn follow_cache(&self) -> bool {
+    /// Watches exactly the directories in the cache and in `nested`.
+    pub fn follow_cache(&self, nested: Layout) -> Coverage {
         let mut state = self.state();
-        self.update(&mut state);
-        state.covered.is_some()
+        state.nested = nested;
+        self.update(&mut state)
     }
 
     /// Whether exactly the directories with this digest are watched, after following the cache if they were not.
@@ -79,65 +80,71 @@ impl Watches {
         state.covered == Some(directories)
     }
 
-    fn update(&self, state: &mut State) {
+    fn update(&self, state: &mut State) -> Coverage {
         let cache = Cache::load(self.cache_file.clone());
-        let Difference { stale, missing } = self.compare_with(&cache);
+        let mut layout = state.nested.clone();
+        layout.add(&cache, &RepoPath::default());
+        let Difference { stale, missing } = self.compare_with(layout);
         // The thread that handles events also adds and removes watches, so `changes` must be unlocked meanwhile.
         for path in &stale {
-            // The system may have dropped the watch together with its directory.
-            let _ = state.system.unwatch(&self.on_disk(path));
+            state.system.unwatch(path);
         }
+        let mut coverage = if cache.is_empty() {
+            Coverage::Unknown
+        } else {
+            Coverage::Complete
+        };
         state.covered = Some(cache.directories_digest());
         for path in &missing {
-            if self.add_watch(&mut state.system, path).is_err() {
+            if self.add_watch(&mut state.system, path) {
+                continue;
+            }
+            // A nested repository is scanned whatever we answer, so only our own directories count for that.
+            if cache.get(path.as_bytes()).is_some() {
                 state.covered = None;
             }
+            coverage = Coverage::Refused;
         }
+        coverage
     }
 
-    /// Forgets the directories that have left the cache, and takes over its ignored paths.
-    fn compare_with(&self, cache: &Cache) -> Difference {
-        let cached: BTreeSet<&[u8]> = cache.records().map(|(path, _)| path).collect();
-        let mut ignored = cache.ignored_paths();
-        ignored.retain(|path| !is_rule_file(path.name()));
-
+    /// Forgets the directories that are not in `layout`, and takes over its ignored paths.
+    fn compare_with(&self, layout: Layout) -> Difference {
         let mut changes = self.events.changes();
-        changes.ignored = ignored.into_iter().collect();
+        changes.ignored = layout.ignored;
         let mut stale = mem::take(&mut changes.lost);
-        let uncached = changes
+        let unwanted = changes
             .directories
-            .extract_if(.., |path, _| !cached.contains(path.as_bytes()));
-        stale.extend(uncached.map(|(path, _)| path));
-        let missing = cached
+            .extract_if(.., |path, _| !layout.directories.contains(path));
+        stale.extend(unwanted.map(|(path, _)| path));
+        let missing = layout
+            .directories
             .into_iter()
-            .filter(|path| !changes.directories.contains_key(*path))
-            .map(RepoPath::new)
+            .filter(|path| !changes.directories.contains_key(path))
             .collect();
         Difference { stale, missing }
     }
 
-    fn add_watch(&self, system: &mut RecommendedWatcher, path: &RepoPath) -> notify::Result<()> {
+    /// False if the system refuses.
+    fn add_watch(&self, system: &mut System, path: &RepoPath) -> bool {
         // It is listed first, so that an event that arrives at once finds it.
         self.events.changes().directories.insert(path.clone(), 0);
-        let result = system.watch(&self.on_disk(path), RecursiveMode::NonRecursive);
+        let is_watched = system.watch(path);
 
-        // It may have changed between the scan and the watch.
         let mut changes = self.events.changes();
+        if !is_watched {
+            changes.directories.remove(path);
+            return false;
+        }
+        // It may have changed between the scan and the watch.
         changes.now.sequence += 1;
         changes.mark_changed(path);
         changes.extend_burst();
-        if result.is_err() {
-            changes.directories.remove(path);
-        }
-        result
-    }
-
-    fn on_disk(&self, path: &RepoPath) -> PathBuf {
-        self.events.root.join(platform::to_path(path.as_bytes()))
+        true
     }
 }
 
-/// How the watches differ from the cache's directories.
+/// How the watches differ from the directories that are to be watched.
 struct Difference {
     stale: Vec<RepoPath>,
     missing: Vec<RepoPath>,

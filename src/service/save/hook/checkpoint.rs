@@ -113,6 +113,9 @@ fn begin(
         parent = forked_from(workspace.repo(), agent, event)?;
     }
     let mut builder = CheckpointBuilder::begin(workspace, Kind::TOOL)?;
+    if matches!(event.moment, Moment::TurnEnded | Moment::Ended) {
+        builder.scan_in_full();
+    }
     if let Some(parent) = &parent {
         builder.inherit(parent)?;
     }
