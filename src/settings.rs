@@ -118,8 +118,14 @@ pub const MAX_AGE: Setting<Option<OffsetDateTime>> = setting(
     read_age,
 );
 
+pub const WARN_SIZE: Setting<u64> = setting(
+    "checkpoint.warnSize",
+    "warn once when checkpoints take this much; 0 never (1g)",
+    |config, key| Ok(config.number(key)?.unwrap_or(1 << 30)),
+);
+
 /// Every key, in the order of the manual.
-pub const ALL: [Help; 13] = [
+pub const ALL: [Help; 14] = [
     ENABLED.help,
     MAX_FILE_SIZE.help,
     MAX_NEW_SIZE.help,
@@ -133,6 +139,7 @@ pub const ALL: [Help; 13] = [
     PRESSURE.help,
     KEEP.help,
     MAX_AGE.help,
+    WARN_SIZE.help,
 ];
 
 fn read_patterns(config: &Config, key: &str) -> Result<Vec<Regex>> {
@@ -163,8 +170,10 @@ fn read_age(config: &Config, key: &str) -> Result<Option<OffsetDateTime>> {
     let Some(text) = config.text(key) else {
         return Ok(None);
     };
-    match date::parse(&text) {
-        Ok(time) => Ok(Some(time)),
-        Err(_) => Err(config.bad_value(key, "an age such as 30d").into()),
+    match date::parse_past(&text) {
+        Ok(time) if date::is_age_or_whole_date(&text) => Ok(Some(time)),
+        _ => Err(config
+            .bad_value(key, "an age with its unit, such as 30d")
+            .into()),
     }
 }
