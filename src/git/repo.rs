@@ -1,6 +1,6 @@
 //! An open repository: where it is, and how it is configured.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -35,6 +35,8 @@ pub struct Repo {
     pub(super) ref_storage: RefStorage,
     pub(super) read_cache: ReadCache,
     pub(super) environment: Environment,
+    /// The size of the object files that have been written through this.
+    pub(super) bytes_written: Cell<u64>,
     /// The object directory through which gix sees the alternates of the environment.
     alternates_view: Option<TempDir>,
     workdir: Option<PathBuf>,
@@ -112,6 +114,7 @@ impl Repo {
             observer,
             ref_storage,
             read_cache: ReadCache::default(),
+            bytes_written: Cell::new(0),
             environment,
             alternates_view: None,
             workdir,
@@ -165,6 +168,11 @@ impl Repo {
             Some(view) => view.path(),
             None => &self.objects_dir,
         }
+    }
+
+    /// How many bytes of new objects this process has stored since the last call.
+    pub fn take_bytes_written(&self) -> u64 {
+        self.bytes_written.take()
     }
 
     pub fn has_workdir(&self) -> bool {

@@ -152,6 +152,11 @@ pub(super) fn remove_file(path: &Path) -> io::Result<()> {
     std::fs::remove_file(path)
 }
 
+/// Only the file's owner may do this.
+pub fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {
+    File::open(path)?.set_modified(time)
+}
+
 /// Whoever may write to a file may set its times to "now". Any other time is for its owner alone.
 pub(super) fn touch(path: &Path) -> io::Result<()> {
     let now = Timespec {

@@ -179,12 +179,16 @@ fn even_if_read_only(path: &Path, change: impl Fn() -> io::Result<()>) -> io::Re
 }
 
 pub(super) fn touch(path: &Path) -> io::Result<()> {
+    set_modified(path, SystemTime::now())
+}
+
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     // This right is enough to set a time, and even a read-only file grants it.
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
     let file = OpenOptions::new()
         .access_mode(FILE_WRITE_ATTRIBUTES)
         .open(path)?;
-    file.set_modified(SystemTime::now())
+    file.set_modified(time)
 }
 
 /// NTFS journals directories itself, and flushes a file only through a handle that can write.

@@ -9,5 +9,5 @@ mod read;
 mod update;
 
 pub use claim::Claim;
-pub use read::{RefValue, below, broken, read, value};
+pub use read::{RefValue, below, broken, names_below, read, value};
 pub use update::{RefUpdate, delete, delete_if_at, drop_reflog, force_all};

@@ -60,7 +60,14 @@ pub fn below(repo: &Repo, prefix: &str) -> Result<BTreeMap<String, RefValue>> {
         return list_through_git(repo, prefix);
     }
     let mut refs = BTreeMap::new();
-    collect_loose(&repo.common_dir.join(prefix), prefix, &mut refs)?;
+    let mut loose = Vec::new();
+    list_loose(&repo.common_dir.join(prefix), prefix, &mut loose)?;
+    for name in loose {
+        let value = read_loose(&repo.common_dir.join(&name))?;
+        if value != RefValue::Absent {
+            refs.insert(name, value);
+        }
+    }
     if let Some(packed) = repo.gix.refs.open_packed_buffer()? {
         for packed_ref in packed.iter_prefixed(prefix.into())? {
             let packed_ref = packed_ref?;
@@ -70,6 +77,23 @@ pub fn below(repo: &Repo, prefix: &str) -> Result<BTreeMap<String, RefValue>> {
         }
     }
     Ok(refs)
+}
+
+/// The names of `below`, sorted, and those of symbolic refs. It is much quicker, since it opens no ref's file.
+pub fn names_below(repo: &Repo, prefix: &str) -> Result<Vec<String>> {
+    if repo.ref_storage == RefStorage::Reftable {
+        return Ok(list_through_git(repo, prefix)?.into_keys().collect());
+    }
+    let mut names = Vec::new();
+    list_loose(&repo.common_dir.join(prefix), prefix, &mut names)?;
+    if let Some(packed) = repo.gix.refs.open_packed_buffer()? {
+        for packed_ref in packed.iter_prefixed(prefix.into())? {
+            names.push(packed_ref?.name.as_bstr().to_string());
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    Ok(names)
 }
 
 /// The error for a ref that is `RefValue::Broken`.
@@ -102,11 +126,7 @@ pub(super) fn read_loose(path: &Path) -> Result<RefValue> {
     }
 }
 
-fn collect_loose(
-    directory: &Path,
-    prefix: &str,
-    refs: &mut BTreeMap<String, RefValue>,
-) -> Result<()> {
+fn list_loose(directory: &Path, prefix: &str, names: &mut Vec<String>) -> Result<()> {
     let entries = match directory.read_dir() {
         Err(error) if platform::is_missing(&error) => return Ok(()),
         entries => entries.with_context(|| format!("cannot read '{}'", directory.display()))?,
@@ -114,12 +134,9 @@ fn collect_loose(
     for entry in entries.flatten() {
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
         if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-            collect_loose(&entry.path(), &format!("{name}/"), refs)?;
+            list_loose(&entry.path(), &format!("{name}/"), names)?;
         } else if !name.ends_with(".lock") {
-            let value = read_loose(&entry.path())?;
-            if value != RefValue::Absent {
-                refs.insert(name, value);
-            }
+            names.push(name);
         }
     }
     Ok(())
