@@ -1,8 +1,10 @@
 //! Which of our sessions an agent's own session writes to.
 //!
 //! A binding is a small file in the state directory. If it is lost, the session is found again by the id in its notes.
+//! Every new session looks like that, so only a few sessions are searched.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -11,17 +13,17 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
+use super::recent;
 use crate::git::Repo;
+use crate::git::maintenance::files::CleanUpFiles;
 use crate::model::{Checkpoint, Kind, Name, Uid, Usage};
 use crate::platform::disk;
-use crate::store::{self, Address, Notes};
+use crate::store::{Address, Notes, State};
 
 /// Stands in for the id of an agent's next new session, which is not known until that session starts.
 pub const HANDOVER: &str = "handover";
 /// How long a handover waits for the agent to start.
 const HANDOVER_LIFETIME: Duration = Duration::from_secs(3600);
-/// How many of the newest sessions are searched when a binding is missing.
-const MAX_SESSIONS_SEARCHED: usize = 200;
 /// How many characters of the agent's id go into a session's name.
 const ID_PART_LENGTH: usize = 8;
 
@@ -54,7 +56,7 @@ impl Binding {
         if let Some(binding) = Self::read(&repo.paths().binding(agent.name(), native_id)) {
             return Ok(Some(binding));
         }
-        let session = session_with_conversation(repo, native_id)?;
+        let session = session_with_conversation(repo, agent, native_id)?;
         Ok(session.as_ref().map(Self::to))
     }
 
@@ -79,6 +81,7 @@ impl Binding {
             return Ok(());
         }
         disk::make_directories(&repo.paths().bindings())?;
+        disk::append(&repo.paths().bound_session(&self.session), b"")?;
         let json = serde_json::to_vec(self)?;
         disk::replace(&path, disk::ORDINARY, &json, disk::Durability::Unflushed)
     }
@@ -94,16 +97,24 @@ fn age(path: &Path) -> Option<Duration> {
     modified.elapsed().ok()
 }
 
-/// The newest session whose conversation has this id.
-fn session_with_conversation(repo: &Repo, native_id: &str) -> Result<Option<Name>> {
-    let mut tips: Vec<Checkpoint> = store::read_tips(repo, store::SESSIONS)?
-        .into_iter()
-        .filter_map(|tip| tip.checkpoint.ok())
+/// The newest session whose conversation has this id, among those named after it, the current one and the latest.
+fn session_with_conversation(
+    repo: &Repo,
+    agent: &dyn Agent,
+    native_id: &str,
+) -> Result<Option<Name>> {
+    let names = Names::of(agent, native_id);
+    let mut candidates = BTreeSet::from([names.short, names.long]);
+    candidates.extend(State::load(repo)?.current);
+    candidates.extend(recent::sessions(repo)?);
+    let mut tips: Vec<Checkpoint> = candidates
+        .iter()
+        .filter_map(|name| Address::local(name).tip(repo).ok()?)
         .collect();
     // A new fork still holds the conversation of the session that it was forked from.
     tips.retain(|tip| tip.kind != Kind::FORK);
     tips.sort_by_key(|tip| Reverse(tip.time));
-    for tip in tips.into_iter().take(MAX_SESSIONS_SEARCHED) {
+    for tip in tips {
         if let Ok(note) = Notes::of(repo, &tip)
             && let Some(conversation) = note.conversation()
             && conversation.native_session_id.as_deref() == Some(native_id)
@@ -114,32 +125,37 @@ fn session_with_conversation(repo: &Repo, native_id: &str) -> Result<Option<Name
     Ok(None)
 }
 
-/// The agent's program and the start of the id. Some ids start with the time, so a name that is taken gets the id's
-/// end too.
-fn new_name(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Name {
-    let id: String = native_id
-        .trim_start_matches(agent.session_id_prefix())
-        .chars()
-        .filter(char::is_ascii_alphanumeric)
-        .collect();
-    let start = &id[..id.len().min(ID_PART_LENGTH)];
-    let short_name = Name::resembling(&format!("{}-{start}", agent.program()).to_lowercase());
-    // A session with no binding and no conversation is this agent session's own, from before its binding was lost.
-    if !is_bound(repo, &short_name) && !has_conversation(repo, &short_name) {
-        return short_name;
-    }
-    let end = &id[id.len().saturating_sub(ID_PART_LENGTH)..];
-    Name::resembling(&format!("{short_name}-{end}").to_lowercase())
+/// The names that a new session may get.
+struct Names {
+    /// The agent's program and the start of the id.
+    short: Name,
+    /// With the id's end too, since some ids start with the time.
+    long: Name,
 }
 
-fn is_bound(repo: &Repo, session: &Name) -> bool {
-    let Ok(entries) = repo.paths().bindings().read_dir() else {
-        return false;
-    };
-    entries
-        .flatten()
-        .filter_map(|entry| Binding::read(&entry.path()))
-        .any(|binding| binding.session == *session)
+impl Names {
+    fn of(agent: &dyn Agent, native_id: &str) -> Self {
+        let id: String = native_id
+            .trim_start_matches(agent.session_id_prefix())
+            .chars()
+            .filter(char::is_ascii_alphanumeric)
+            .collect();
+        let start = &id[..id.len().min(ID_PART_LENGTH)];
+        let end = &id[id.len().saturating_sub(ID_PART_LENGTH)..];
+        let short = Name::resembling(&format!("{}-{start}", agent.program()).to_lowercase());
+        let long = Name::resembling(&format!("{short}-{end}").to_lowercase());
+        Self { short, long }
+    }
+}
+
+fn new_name(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Name {
+    let names = Names::of(agent, native_id);
+    // A session with no binding and no conversation is this agent session's own, from before its binding was lost.
+    let is_bound = repo.paths().bound_session(&names.short).exists();
+    if is_bound || has_conversation(repo, &names.short) {
+        return names.long;
+    }
+    names.short
 }
 
 fn has_conversation(repo: &Repo, session: &Name) -> bool {

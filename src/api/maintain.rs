@@ -83,7 +83,7 @@ pub struct Removal {
     pub kept: usize,
     /// The remotes whose copy of the session still has what was removed.
     pub still_at: Vec<String>,
-    /// Nested repositories, whose own checkpoints of the session stay.
+    /// Nested repositories that are no longer there, so that their own checkpoints of the session stay.
     pub nested: Vec<PathBuf>,
 }
 

@@ -51,14 +51,15 @@ pub fn dropped(repo: &Repo, note: &Note) -> Result<BTreeSet<Uid>> {
     Ok(list.lines().filter_map(Uid::parse).collect())
 }
 
+/// Returns the last commit of the notes ref's old history, which nothing leads to any more, if the session remains.
 pub fn rewrite(
     objects: &ObjectBuffer,
     session: &mut LockedSession,
     mut plan: Rewrite,
-) -> Result<()> {
+) -> Result<Option<ObjectId>> {
     let repo = objects.repo();
     let Some(old_tip) = plan.all.last() else {
-        return Ok(());
+        return Ok(None);
     };
     let mut rewriter = Rewriter {
         objects,
@@ -242,11 +243,12 @@ impl<'a> Rewriter<'a> {
     }
 
     /// Moves the session's refs to the new checkpoints.
-    fn replace(self, session: &mut LockedSession) -> Result<()> {
+    fn replace(self, session: &mut LockedSession) -> Result<Option<ObjectId>> {
         let repo = self.objects.repo();
         let lock = &session.lock;
         let Some(Rewritten { new: tip, .. }) = self.last else {
-            return lock.delete_session(repo);
+            lock.delete_session(repo)?;
+            return Ok(None);
         };
         let mut attachments = self.attachments;
         attachments.extend(self.blobs.into_iter().map(Attachment::of_itself));
@@ -256,10 +258,12 @@ impl<'a> Rewriter<'a> {
         if !lock.swap_session(repo, RefValue::At(self.old_tip.commit), tip.commit)? {
             bail!(lock.moved_meanwhile());
         }
+        let old_notes = refs::read(repo, &lock.address.notes_ref())?;
         lock.write_notes(self.objects, &attachments, &tip, OldNotes::Discard)?;
 
         refs::drop_reflog(repo, &lock.address.session_ref())?;
         refs::drop_reflog(repo, &lock.address.notes_ref())?;
-        session.reload(repo)
+        session.reload(repo)?;
+        Ok(old_notes)
     }
 }

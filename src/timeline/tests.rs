@@ -5,7 +5,6 @@ use std::collections::BTreeSet;
 use super::divergence::{Divergence, SyncState};
 use super::lineage::{Part, lineage};
 use super::overlap::edit_by_another_session;
-use super::retention::{self, Limits};
 use super::testing::Timeline;
 use super::undo::{self, Stride, Undo, UndoTarget};
 use super::{spans, turns};
@@ -207,42 +206,6 @@ fn the_own_work_of_a_session_leaves_out_the_edits_of_others() {
         }
         assert_eq!(ranges.join(" "), expected, "{sessions}");
     }
-}
-
-#[test]
-fn a_checkpoint_expires_only_if_every_limit_lets_it_and_nothing_protects_it() {
-    let four = "manual:a manual:b manual:c manual:d";
-    let keep = |count| Limits {
-        keep: Some(count),
-        before: None,
-    };
-    let before = |minute, limits| Limits {
-        before: Some(Timeline::minute(minute)),
-        ..limits
-    };
-    let cases = [
-        (four, Limits::default(), ""),
-        (four, keep(2), "1 2"),
-        (four, keep(0), "1 2 3"),
-        (four, before(3, Limits::default()), "1 2 3"),
-        (four, before(1, keep(2)), "1"),
-        ("manual:a safety:b undo:a>1 task:a", keep(1), "1"),
-    ];
-    for (session, limits, expected) in cases {
-        let timeline = Timeline::of(session);
-        let all = &timeline.checkpoints;
-        let expired = retention::expired(&timeline, all, limits).unwrap();
-        let going = all
-            .iter()
-            .filter(|checkpoint| expired.contains(&checkpoint.uid));
-        assert_eq!(numbers(going), expected, "{session}");
-    }
-
-    let mut timeline = Timeline::of(four);
-    timeline.checkpoints[0].label = Name::parse("good", "label").ok();
-    let expired = retention::expired(&timeline, &timeline.checkpoints, keep(1)).unwrap();
-    assert_eq!(expired.len(), 2);
-    assert!(!expired.contains(&timeline.checkpoints[0].uid));
 }
 
 #[test]

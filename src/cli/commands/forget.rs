@@ -11,8 +11,8 @@ use crate::service::maintain::forget::{self, ForgetReport, ForgetRequest};
 
 /// Remove paths from every checkpoint of a session
 ///
-/// Rewrites the current session without those paths, keeping its numbers. The files stay on disk, and untracked ones
-/// are held out of later checkpoints until 'git checkpoint create --include' names them.
+/// Rewrites the current session without those paths, in nested repositories too, keeping its numbers. The files stay
+/// on disk, and untracked ones are held out of later checkpoints until 'git checkpoint create --include' names them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint forget .env

@@ -10,9 +10,10 @@ use crate::service::maintain::prune::{self, PruneReport, PruneRequest};
 
 /// Drop old checkpoints
 ///
-/// Works on every session, or on the one given with --session. Labelled checkpoints, each session's newest, and
-/// unsaved edits that an undo has set aside for redo always stay. Those that stay keep their numbers,
-/// conversations and tasks. With both --keep and --older-than, a checkpoint goes only if both let it.
+/// Works on every session, or on the one given with --session. Labelled checkpoints and each session's newest always
+/// stay. So do whole turns, what a restore or undo that stays has replaced, and unsaved edits that await a redo. Those
+/// that stay keep their numbers, conversations and tasks. With both --keep and --older-than, a checkpoint goes only if
+/// both let it. Nested repositories lose the checkpoints that no outer one needs any more.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint prune --older-than 30d --dry-run
@@ -23,7 +24,7 @@ pub struct Prune {
     /// Keep each session's newest N checkpoints
     #[arg(long, value_name = "N", group = "what")]
     keep: Option<u64>,
-    /// Drop those older than this, as 12h, 30d or '2 weeks ago'
+    /// Drop those older than this, as 12h, 30d or '2 weeks ago'; an age needs its unit
     #[arg(long, value_name = "AGE", group = "what")]
     older_than: Option<String>,
     /// Detach the project's commits, so that they are neither kept alive nor pushed

@@ -30,9 +30,6 @@ impl Status {
 
 fn give_hints(cx: &Context, report: &StatusReport) {
     let terminal = &cx.terminal;
-    if report.checkpoints_are_large() {
-        terminal.hint("to free space: 'git checkpoint prune --older-than 30d', then 'git gc'");
-    }
     if report.rescued_files_are_large() {
         terminal.hint("'git checkpoint prune --rescued' deletes the rescued files");
     }
@@ -48,7 +45,15 @@ fn describe(out: &mut Out, report: &StatusReport) -> Result<()> {
     describe_position(out, report)?;
     describe_session(out, report)?;
     if let Some(bytes @ 1..) = report.disk_bytes {
-        out.line(format!("Disk: checkpoints take {}", size(bytes)))?;
+        let about = if report.disk_is_estimate {
+            "about "
+        } else {
+            ""
+        };
+        out.line(format!("Disk: checkpoints take {about}{}", size(bytes)))?;
+    }
+    for warning in &report.warnings {
+        out.line(paint(Tone::Removed, format!("Warning: {warning}")))?;
     }
     if report.rescued_bytes > 0 {
         out.line(format!("Rescued files take {}", size(report.rescued_bytes)))?;

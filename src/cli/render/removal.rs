@@ -37,7 +37,7 @@ pub fn removal(out: &mut Out, removal: &Removal, dry_run: bool) -> Result<()> {
     if !removal.removed.is_empty() {
         let nested: Vec<String> = removal.nested.iter().map(|path| out.path(path)).collect();
         let heading =
-            "These nested repositories keep their own checkpoints, until you run this there:";
+            "These nested repositories are not there now, so they keep their own checkpoints:";
         section(out, heading, nested)?;
     }
     for remote in &removal.still_at {

@@ -8,19 +8,19 @@ use super::diff::{ChangedFile, FileStatus, changed_files};
 use super::sessions::{RemoteCopy, note_or_empty, remote_copies};
 use crate::engine::{Access, Preview, WorkingState, Workspace, capture, nested};
 use crate::git::pathspec::Pathspec;
-use crate::git::refs::{self, RefValue};
-use crate::git::{Repo, commit, head, rev_list, tree};
+use crate::git::{Repo, commit, tree};
 use crate::model::note::Omission;
 use crate::model::task::Task;
 use crate::model::{Checkpoint, Name, Note, Usage};
 use crate::service::Repository;
+use crate::service::maintain::{periodic, size};
 use crate::service::setup::hooks::{self, HookHealth};
 use crate::timeline::undo;
 use crate::worktree::Details;
 use crate::worktree::checkout::rescue;
 use crate::{settings, store};
 
-/// Past this many bytes, the user should hear how to free space.
+/// Past this many bytes of rescued files, the user should hear how to free space.
 const LARGE: u64 = 1 << 30;
 
 /// Where this worktree stands.
@@ -45,19 +45,19 @@ pub struct StatusReport {
     pub remotes: Vec<RemoteCopy>,
     /// The size of what only checkpoints keep in the repository, if git can tell.
     pub disk_bytes: Option<u64>,
+    /// That size is an earlier measurement plus what has been written since, because the history is long.
+    pub disk_is_estimate: bool,
     /// The size of the files that restores have moved aside.
     pub rescued_bytes: u64,
     /// The agents whose hooks are installed here, or have run here.
     pub hooks: Vec<HookHealth>,
+    /// Bad settings for pruning, and a size past `checkpoint.warnSize`.
+    pub warnings: Vec<String>,
     #[serde(skip)]
     pub has_worktree: bool,
 }
 
 impl StatusReport {
-    pub fn checkpoints_are_large(&self) -> bool {
-        self.disk_bytes.is_some_and(|bytes| bytes > LARGE)
-    }
-
     pub fn rescued_files_are_large(&self) -> bool {
         self.rescued_bytes > LARGE
     }
@@ -89,6 +89,8 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         }
     }
     let conversation = note.conversation().cloned().unwrap_or_default();
+    let disk = size::disk_usage(repo).ok();
+    let disk_bytes = disk.as_ref().map(|disk| disk.bytes);
     Ok(StatusReport {
         enabled: settings::ENABLED.get(repo)?,
         session: workspace.current()?,
@@ -101,9 +103,11 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         total_usage: note.usage.session,
         task: worktree.task,
         remotes,
-        disk_bytes: disk_usage(repo).ok(),
+        disk_bytes,
+        disk_is_estimate: disk.is_some_and(|disk| disk.is_estimate),
         rescued_bytes: rescued_bytes(repo)?,
         hooks: hooks::health(repo),
+        warnings: warnings(repo, disk_bytes),
         has_worktree: repo.has_workdir(),
     })
 }
@@ -187,20 +191,22 @@ fn rescued_bytes(repo: &Repo) -> Result<u64> {
     Ok(bytes)
 }
 
-/// The size of the objects that our refs reach, and that neither HEAD nor any other ref does.
-fn disk_usage(repo: &Repo) -> Result<u64> {
-    let our_prefixes = [store::SESSIONS, store::NOTES, store::TRACKING];
-    let mut ours = Vec::new();
-    let mut others = Vec::from_iter(head::read(repo)?.commit);
-    for (name, value) in refs::below(repo, "refs/")? {
-        let RefValue::At(id) = value else {
-            continue;
-        };
-        if our_prefixes.iter().any(|prefix| name.starts_with(prefix)) {
-            ours.push(id);
-        } else {
-            others.push(id);
-        }
+/// What the user should know about the settings for pruning and disk.
+fn warnings(repo: &Repo, disk_bytes: Option<u64>) -> Vec<String> {
+    let mut warnings = Vec::new();
+    if let Err(error) = periodic::configured_limits(repo) {
+        warnings.push(format!("{error:#}"));
     }
-    rev_list::disk_usage(repo, &ours, &others)
+    match settings::WARN_SIZE.get(repo) {
+        Ok(0) => {}
+        Ok(limit) => {
+            if let Some(bytes) = disk_bytes
+                && bytes >= limit
+            {
+                warnings.push(size::warning(bytes, limit));
+            }
+        }
+        Err(error) => warnings.push(format!("{error:#}")),
+    }
+    warnings
 }

@@ -1,18 +1,24 @@
 //! `delete`: removing a session here or at a remote, or one checkpoint.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::dropping::{self, Dropping, drop_checkpoints};
+use super::links::{self, Cache};
 use super::removal::{Removal, checkpoints_of};
+use super::size;
 use crate::engine::{self, Access, Workspace};
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
-use crate::model::{Checkpoint, Error, ErrorKind, Name};
+use crate::model::{Checkpoint, Error, ErrorKind, History, Name};
 use crate::service::Repository;
-use crate::store::rewrite::{Bases, Rewrite, rewrite};
+use crate::store::rewrite::Bases;
 use crate::store::{Address, Session};
 use crate::sync;
+use crate::timeline::retention::Trigger;
 
 #[derive(Clone, Default)]
 pub struct DeleteRequest {
@@ -47,14 +53,17 @@ fn delete_here(workspace: &Workspace, request: &DeleteRequest) -> Result<Removal
         && has_refs_of_ours(repo, &Address::local(&name))?
     {
         let removal = Removal::of_session(repo, &Address::local(&name))?;
+        if let Ok(Some(tip)) = Address::local(&name).tip(repo) {
+            warn_if_named_from_outside(repo, &Vec::from_iter(repo.walk(&tip).flatten()));
+        }
         if !request.dry_run {
-            engine::begin(workspace)?.delete_session(&name)?;
+            dropping::delete_session(&mut engine::begin(workspace)?, &name)?;
         }
         return Ok(removal);
     }
     let checkpoint = workspace.resolve(Some(&request.target))?;
     match &checkpoint.remote {
-        Some(remote) => delete_copy(repo, remote, &checkpoint, request),
+        Some(remote) => delete_copy(workspace, remote, &checkpoint, request),
         None => delete_checkpoint(workspace, &checkpoint, request),
     }
 }
@@ -71,11 +80,12 @@ fn has_refs_of_ours(repo: &Repo, address: &Address) -> Result<bool> {
 
 /// Deletes our copy of a remote's session. It can only go whole.
 fn delete_copy(
-    repo: &Repo,
+    workspace: &Workspace,
     remote: &str,
     checkpoint: &Checkpoint,
     request: &DeleteRequest,
 ) -> Result<Removal> {
+    let repo = workspace.repo();
     let address = Address::of(checkpoint);
     if request.target != address.to_string() {
         let message = format!("{} is a copy of what {remote} has", checkpoint.id());
@@ -86,7 +96,12 @@ fn delete_copy(
     }
     let removal = Removal::of_session(repo, &address)?;
     if !request.dry_run {
+        let links = dropping::links_of_session(repo, &address);
         address.drop_copy(repo)?;
+        size::measure_again_later(repo);
+        if !links.is_empty() {
+            dropping::release_nested(&engine::begin(workspace)?, &links, Trigger::Command);
+        }
     }
     Ok(removal)
 }
@@ -97,27 +112,39 @@ fn delete_checkpoint(
     request: &DeleteRequest,
 ) -> Result<Removal> {
     let repo = workspace.repo();
-    let removal = |kept| Removal::new(repo, &Address::of(target), vec![target.id()], kept);
+    warn_if_named_from_outside(repo, std::slice::from_ref(target));
     if request.dry_run {
         let all = checkpoints_of(repo, &Session::read(repo, &target.session)?)?;
-        return removal(all_but(&all, target).len());
+        return removal_of_one(repo, &all, target);
     }
     let transaction = engine::begin(workspace)?;
     let mut session = transaction.open_session(&target.session)?;
     let all = checkpoints_of(repo, &session)?;
-    let survivors = all_but(&all, target);
-    let changes = Rewrite {
+    let removal = removal_of_one(repo, &all, target)?;
+    let dropping = Dropping {
         all: &all,
-        survivors: &survivors,
+        going: &HashSet::from([target.uid]),
         bases: Bases::Keep,
-        amend: None,
+        trigger: Trigger::Command,
     };
-    rewrite(transaction.objects(), &mut session, changes)?;
-    removal(survivors.len())
+    drop_checkpoints(&transaction, &mut session, dropping)?;
+    Ok(removal)
 }
 
-fn all_but<'a>(all: &'a [Checkpoint], target: &Checkpoint) -> Vec<&'a Checkpoint> {
-    all.iter().filter(|other| other.uid != target.uid).collect()
+fn removal_of_one(repo: &Repo, all: &[Checkpoint], target: &Checkpoint) -> Result<Removal> {
+    let kept = all.iter().filter(|other| other.uid != target.uid).count();
+    Removal::new(repo, &Address::of(target), &[target], kept)
+}
+
+/// The user has named what goes, so it goes even if an outer repository needs it.
+fn warn_if_named_from_outside(repo: &Repo, going: &[Checkpoint]) {
+    let named = links::named_from_outside(repo, going, Cache::Leave).unwrap_or_default();
+    if let Some(needed) = going.iter().find(|going| named.contains(&going.uid)) {
+        repo.observer.notice(&format!(
+            "a checkpoint of the outer repository names {}, and cannot restore the files here without it",
+            needed.id()
+        ));
+    }
 }
 
 fn delete_at_remote(repo: &Repo, remote: &str, request: &DeleteRequest) -> Result<Removal> {

@@ -2,10 +2,15 @@
 
 pub mod delete;
 pub mod doctor;
+pub(super) mod dropping;
 mod examine;
 pub mod finding;
 pub mod forget;
+mod links;
 pub(super) mod periodic;
 pub mod prune;
 mod refspec_risks;
 pub mod removal;
+pub(super) mod replaced;
+pub(super) mod size;
+mod take_out;

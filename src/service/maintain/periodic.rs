@@ -1,22 +1,32 @@
-//! What follows a checkpoint now and then: the pruning that the user has asked for, and git's own maintenance.
+//! What follows a checkpoint now and then: the pruning that the user has asked for, the warning about disk, and git's
+//! own maintenance. None of it reads every session.
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use super::prune::{Rule, prune_sessions};
-use crate::engine::Workspace;
-use crate::git::{Repo, maintenance};
-use crate::model::Checkpoint;
-use crate::platform::disk;
+use super::prune::{self, Rule};
+use super::size;
+use crate::agents::recent;
+use crate::engine::{self, Workspace};
+use crate::git::maintenance::files::CleanUpFiles;
+use crate::git::maintenance::garbage;
+use crate::git::{Repo, maintenance, refs};
+use crate::model::checkpoint::now;
+use crate::model::{Checkpoint, Kind, Name};
+use crate::platform::disk::{self, Durability};
 use crate::settings;
-use crate::store::Address;
 use crate::store::rewrite::Bases;
-use crate::timeline::retention::Limits;
+use crate::store::{self, Address};
+use crate::timeline::retention::{Limits, Policy, Trigger};
 
 /// A rewrite costs as much as the session is long, so from this number on a session is not pruned every time.
 const LONG_SESSION: u64 = 100;
 const PRUNE_LONG_SESSION_EVERY: u64 = 25;
+/// A session that is in use is written again only if that drops one checkpoint for this many that stay.
+const MAX_KEPT_PER_DROPPED: usize = 4;
+/// How many other sessions a new one prunes.
+const SESSIONS_PER_SWEEP: usize = 8;
 const MAINTAIN_EVERY: u64 = 200;
 /// Short sessions never reach that number, so a new session starts maintenance if none has run for this long.
 const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(24 * 3600);
@@ -24,18 +34,26 @@ const MAINTENANCE_INTERVAL: Duration = Duration::from_secs(24 * 3600);
 /// Returns `new` as it is afterwards, since pruning changes its commit. A failure here does not undo the checkpoint.
 pub fn after(workspace: &Workspace, new: Checkpoint) -> Checkpoint {
     let repo = workspace.repo();
-    let report = |error: anyhow::Error| {
-        repo.observer
-            .notice(&format!("the checkpoint was made, but {error:#}"));
+    let report = |outcome: Result<()>| {
+        if let Err(error) = outcome {
+            let text = format!("the checkpoint was made, but {error:#}");
+            // An agent's user hears of it once a turn, and not at every tool call.
+            if new.kind == Kind::PROMPT {
+                repo.observer.notice(&text);
+            } else {
+                repo.observer.notice(&text);
+            }
+        }
     };
-    let may_have_changed = prune_as_configured(workspace, &new).unwrap_or_else(|error| {
-        report(error);
-        true
-    });
-    if let Err(error) = maintain(repo, &new) {
-        report(error);
+    if new.number == 1 {
+        report(record_new_session(repo, &new.session));
     }
-    if may_have_changed
+    let limits = configured_limits(repo);
+    let prunes = limits.as_ref().is_ok_and(Limits::is_set);
+    report(limits.and_then(|limits| prune_if_due(workspace, &new, limits)));
+    report(maintain(repo, &new));
+    report(size::count_and_warn(repo));
+    if prunes
         && let Ok(Some(tip)) = Address::of(&new).tip(repo)
         && tip.uid == new.uid
     {
@@ -44,25 +62,96 @@ pub fn after(workspace: &Workspace, new: Checkpoint) -> Checkpoint {
     new
 }
 
-/// Returns whether anything was pruned.
-fn prune_as_configured(workspace: &Workspace, new: &Checkpoint) -> Result<bool> {
-    if new.number >= LONG_SESSION && !new.number.is_multiple_of(PRUNE_LONG_SESSION_EVERY) {
-        return Ok(false);
+/// Both limits must let a checkpoint go, so if either setting is bad, nothing is pruned.
+pub fn configured_limits(repo: &Repo) -> Result<Limits> {
+    let read = || -> Result<Limits> {
+        Ok(Limits {
+            keep: settings::KEEP.get(repo)?,
+            before: settings::MAX_AGE.get(repo)?,
+        })
+    };
+    read().context("nothing is being pruned")
+}
+
+fn record_new_session(repo: &Repo, session: &Name) -> Result<()> {
+    if recent::add(repo, session)?.is_empty() {
+        size::start_from_nothing(repo)?;
     }
+    Ok(())
+}
+
+fn prune_if_due(workspace: &Workspace, new: &Checkpoint, limits: Limits) -> Result<()> {
+    let is_due = new.number < LONG_SESSION || new.number.is_multiple_of(PRUNE_LONG_SESSION_EVERY);
+    if !limits.is_set() || !is_due {
+        return Ok(());
+    }
+    let repo = workspace.repo();
     let rule = Rule {
-        limits: Limits {
-            keep: settings::KEEP.get(workspace.repo())?,
-            before: settings::MAX_AGE.get(workspace.repo())?,
+        policy: Policy {
+            limits,
+            trigger: Trigger::Setting,
+            now: now(),
         },
         bases: Bases::Keep,
     };
-    // Sessions that have ended make no more checkpoints, so all are pruned when a new one begins.
-    let scope = if new.number == 1 {
-        workspace.requesting(None)
+    // Sessions that have ended make no more checkpoints, so some of them are pruned whenever a new one begins.
+    let names = if new.number == 1 {
+        next_to_sweep(repo, &new.session)?
     } else {
-        workspace.in_session(&new.session)
+        vec![new.session.clone()]
     };
-    Ok(!prune_sessions(&scope, rule)?.is_empty())
+    let mut first_failure = Ok(());
+    for name in names {
+        let pruned = prune_if_worthwhile(workspace, &name, &new.session, rule);
+        // A damaged session must not keep the others from being pruned.
+        first_failure = first_failure.and(pruned.with_context(|| format!("{name} was not pruned")));
+    }
+    garbage::pack_if_due(repo)?;
+    first_failure
+}
+
+/// It takes no lock unless there is something to drop.
+fn prune_if_worthwhile(
+    workspace: &Workspace,
+    name: &Name,
+    in_use: &Name,
+    rule: Rule,
+) -> Result<()> {
+    let Some(plan) = prune::plan_unlocked(workspace.repo(), name, rule)? else {
+        return Ok(());
+    };
+    if name != in_use || plan.going.len() * MAX_KEPT_PER_DROPPED >= plan.kept() {
+        prune::prune_session(&engine::begin(workspace)?, name, rule)?;
+    }
+    Ok(())
+}
+
+/// The session that began before `new`, and the next few by name after those that were swept last.
+fn next_to_sweep(repo: &Repo, new: &Name) -> Result<Vec<Name>> {
+    let cursor_path = repo.paths().sweep_cursor();
+    let cursor = std::fs::read_to_string(&cursor_path).unwrap_or_default();
+    let mut ref_names = refs::names_below(repo, store::SESSIONS)?;
+    let start = ref_names.partition_point(|ref_name| *ref_name <= cursor);
+    ref_names.rotate_left(start);
+    ref_names.truncate(SESSIONS_PER_SWEEP);
+    if let Some(last) = ref_names.last() {
+        disk::replace(
+            &cursor_path,
+            disk::ORDINARY,
+            last.as_bytes(),
+            Durability::Unflushed,
+        )?;
+    }
+
+    let addresses = ref_names.iter().filter_map(|name| Address::of_ref(name));
+    let mut names: Vec<Name> = addresses.map(|address| address.name).collect();
+    let previous = recent::sessions(repo)?.into_iter().find(|name| name != new);
+    if let Some(previous) = previous
+        && !names.contains(&previous)
+    {
+        names.push(previous);
+    }
+    Ok(names)
 }
 
 fn maintain(repo: &Repo, new: &Checkpoint) -> Result<()> {
@@ -77,10 +166,11 @@ fn maintain(repo: &Repo, new: &Checkpoint) -> Result<()> {
         // The first session has nothing to pack yet, so it only starts the clock.
         return disk::append(&stamp, b"");
     };
-    if last_started
+    // A stamp in the future was left by a wrong clock, and would put maintenance off until then.
+    let age = last_started
         .elapsed()
-        .is_ok_and(|age| age > MAINTENANCE_INTERVAL)
-    {
+        .unwrap_or_else(|ahead| ahead.duration());
+    if age > MAINTENANCE_INTERVAL {
         start_maintenance(repo)?;
     }
     Ok(())
@@ -90,5 +180,6 @@ fn start_maintenance(repo: &Repo) -> Result<()> {
     let stamp = repo.paths().maintenance_stamp();
     disk::append(&stamp, b"")?;
     disk::touch(&stamp)?;
+    size::measure_if_unknown(repo)?;
     maintenance::start(repo)
 }

@@ -1,6 +1,6 @@
 //! `prune`: dropping old checkpoints, and deleting rescued files.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fs::DirEntry;
 
 use anyhow::Result;
@@ -8,15 +8,19 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use time::OffsetDateTime;
 
+use super::dropping::{Dropping, drop_checkpoints};
+use super::links::{self, Cache};
 use super::removal::{Removal, checkpoints_of};
-use crate::engine::{self, Access, Workspace};
+use super::replaced;
+use crate::engine::{self, Access, Transaction, Workspace};
 use crate::git::{Repo, commit, date};
-use crate::model::{Checkpoint, Name, RepoPath};
+use crate::model::checkpoint::now;
+use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
 use crate::platform::disk;
 use crate::service::Repository;
-use crate::store::rewrite::{Bases, Rewrite, rewrite};
-use crate::store::{self, Session};
-use crate::timeline::retention::{self, Limits};
+use crate::store::rewrite::Bases;
+use crate::store::{self, Address};
+use crate::timeline::retention::{self, Limits, Outside, Policy, Trigger};
 use crate::worktree::checkout::rescue;
 
 /// It works on the requested session, or else on every local one.
@@ -44,23 +48,27 @@ pub struct PruneReport {
 
 #[derive(Clone, Copy)]
 pub(super) struct Rule {
-    pub limits: Limits,
+    pub policy: Policy,
     pub bases: Bases,
-}
-
-impl Rule {
-    fn changes_nothing(&self) -> bool {
-        !self.limits.is_set() && self.bases == Bases::Keep
-    }
 }
 
 pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneReport> {
     let workspace = &repository.workspace;
-    let before = request.older_than.as_deref().map(date::parse).transpose()?;
-    let mut rule = Rule {
-        limits: Limits {
-            keep: request.keep,
-            before,
+    let older_than = request.older_than.as_deref();
+    let before = older_than.map(date::parse_past).transpose()?;
+    let mut limits = Limits {
+        keep: request.keep,
+        before,
+    };
+    // Here the age is that of the rescued files alone.
+    if request.rescued && request.keep.is_none() {
+        limits.before = None;
+    }
+    let rule = Rule {
+        policy: Policy {
+            limits,
+            trigger: Trigger::Command,
+            now: now(),
         },
         bases: if request.drop_bases {
             Bases::Detach
@@ -68,61 +76,61 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
             Bases::Keep
         },
     };
-    // Here the age is that of the rescued files alone.
-    if request.rescued && request.keep.is_none() {
-        rule.limits.before = None;
-    }
 
     let mut report = PruneReport {
         dry_run: request.dry_run,
         ..PruneReport::default()
     };
-    report.sessions = if request.dry_run {
-        preview_sessions(workspace, rule)?
-    } else {
-        prune_sessions(workspace, rule)?
-    };
+    // The rescued files come first, while the checkpoints that lead to nested repositories are all there.
     if request.rescued {
-        prune_rescued(workspace, before, &mut report)?;
+        prune_rescued(workspace, &RepoPath::default(), before, &mut report)?;
+    }
+    if limits.is_set() || request.drop_bases {
+        report.sessions = if request.dry_run {
+            preview_sessions(workspace, rule)?
+        } else {
+            prune_sessions(workspace, rule)?
+        };
     }
     Ok(report)
 }
 
-pub(super) fn prune_sessions(workspace: &Workspace, rule: Rule) -> Result<Vec<Removal>> {
-    let mut removals = Vec::new();
-    if rule.changes_nothing() {
-        return Ok(removals);
-    }
+fn prune_sessions(workspace: &Workspace, rule: Rule) -> Result<Vec<Removal>> {
     let transaction = engine::begin(workspace)?;
+    let mut removals = Vec::new();
     for name in chosen_sessions(workspace)? {
-        let mut session = transaction.open_session(&name)?;
-        let all = checkpoints_of(workspace.repo(), &session)?;
-        let Some(plan) = plan(workspace.repo(), &session, &all, rule)? else {
-            continue;
-        };
-        let changes = Rewrite {
-            all: &all,
-            survivors: &plan.survivors,
-            bases: rule.bases,
-            amend: None,
-        };
-        rewrite(transaction.objects(), &mut session, changes)?;
-        removals.push(plan.removal);
+        removals.extend(prune_session(&transaction, &name, rule)?);
     }
     Ok(removals)
 }
 
+pub(super) fn prune_session(
+    transaction: &Transaction,
+    name: &Name,
+    rule: Rule,
+) -> Result<Option<Removal>> {
+    let repo = transaction.repo();
+    let mut session = transaction.open_session(name)?;
+    let Some(plan) = plan(repo, name, checkpoints_of(repo, &session)?, rule)? else {
+        return Ok(None);
+    };
+    let removal = plan.removal(repo, name)?;
+    let dropping = Dropping {
+        all: &plan.all,
+        going: &plan.going,
+        bases: rule.bases,
+        trigger: rule.policy.trigger,
+    };
+    drop_checkpoints(transaction, &mut session, dropping)?;
+    Ok(Some(removal))
+}
+
 fn preview_sessions(workspace: &Workspace, rule: Rule) -> Result<Vec<Removal>> {
-    let mut removals = Vec::new();
-    if rule.changes_nothing() {
-        return Ok(removals);
-    }
     let repo = workspace.repo();
+    let mut removals = Vec::new();
     for name in chosen_sessions(workspace)? {
-        let session = Session::read(repo, &name)?;
-        let all = checkpoints_of(repo, &session)?;
-        if let Some(plan) = plan(repo, &session, &all, rule)? {
-            removals.push(plan.removal);
+        if let Some(plan) = plan_unlocked(repo, &name, rule)? {
+            removals.push(plan.removal(repo, &name)?);
         }
     }
     Ok(removals)
@@ -136,33 +144,67 @@ fn chosen_sessions(workspace: &Workspace) -> Result<Vec<Name>> {
     Ok(tips.into_iter().map(|tip| tip.session).collect())
 }
 
-struct SessionPlan<'a> {
-    survivors: Vec<&'a Checkpoint>,
-    removal: Removal,
+pub(super) struct SessionPlan {
+    /// The whole session, oldest first.
+    all: Vec<Checkpoint>,
+    pub going: HashSet<Uid>,
+    bases_dropped: usize,
+}
+
+impl SessionPlan {
+    pub fn kept(&self) -> usize {
+        self.all.len() - self.going.len()
+    }
+
+    /// Call it before the session changes.
+    fn removal(&self, repo: &Repo, name: &Name) -> Result<Removal> {
+        let mut going: Vec<&Checkpoint> = self.all.iter().collect();
+        going.retain(|checkpoint| self.going.contains(&checkpoint.uid));
+        let mut removal = Removal::new(repo, &Address::local(name), &going, self.kept())?;
+        removal.bases_dropped = self.bases_dropped;
+        Ok(removal)
+    }
+}
+
+/// The plan for a session that others may still change.
+pub(super) fn plan_unlocked(repo: &Repo, name: &Name, rule: Rule) -> Result<Option<SessionPlan>> {
+    match Address::local(name).tip(repo)? {
+        Some(tip) => plan(repo, name, repo.oldest_first(&tip)?, rule),
+        None => Ok(None),
+    }
 }
 
 /// `None` if the session stays as it is.
-fn plan<'a>(
-    repo: &Repo,
-    session: &Session,
-    all: &'a [Checkpoint],
-    rule: Rule,
-) -> Result<Option<SessionPlan<'a>>> {
-    let expired = retention::expired(repo, all, rule.limits)?;
+fn plan(repo: &Repo, name: &Name, all: Vec<Checkpoint>, rule: Rule) -> Result<Option<SessionPlan>> {
+    let mut outside = Outside {
+        replaced: replaced::times(repo, name),
+        ..Outside::default()
+    };
+    let mut going = retention::expired(repo, &all, rule.policy, &outside)?;
+    // To ask the outer repository takes longer, and can only save checkpoints.
+    if !going.is_empty() {
+        // A command may be a dry run.
+        let cache = match rule.policy.trigger {
+            Trigger::Command => Cache::Leave,
+            Trigger::Setting => Cache::Update,
+        };
+        outside.named = links::named_from_outside(repo, &all, cache)?;
+    }
+    if !outside.named.is_empty() {
+        going = retention::expired(repo, &all, rule.policy, &outside)?;
+    }
     let bases_dropped = match rule.bases {
         Bases::Keep => 0,
-        Bases::Detach => count_bases(repo, all)?,
+        Bases::Detach => count_bases(repo, &all)?,
     };
-    if expired.is_empty() && bases_dropped == 0 {
+    if going.is_empty() && bases_dropped == 0 {
         return Ok(None);
     }
-    let (going, survivors): (Vec<_>, Vec<_>) = all
-        .iter()
-        .partition(|checkpoint| expired.contains(&checkpoint.uid));
-    let removed = going.into_iter().map(Checkpoint::id).collect();
-    let mut removal = Removal::new(repo, &session.address, removed, survivors.len())?;
-    removal.bases_dropped = bases_dropped;
-    Ok(Some(SessionPlan { survivors, removal }))
+    Ok(Some(SessionPlan {
+        all,
+        going,
+        bases_dropped,
+    }))
 }
 
 /// How many of the project's commits are parents of these checkpoints.
@@ -178,9 +220,11 @@ fn count_bases(repo: &Repo, checkpoints: &[Checkpoint]) -> Result<usize> {
     Ok(bases.len())
 }
 
-/// Deletes all the rescued files, or those that were rescued `before` a time.
+/// Deletes all the rescued files, or those that were rescued `before` a time, here and in nested repositories.
+/// `root` is where this repository is in the outermost one.
 fn prune_rescued(
     workspace: &Workspace,
+    root: &RepoPath,
     before: Option<OffsetDateTime>,
     report: &mut PruneReport,
 ) -> Result<()> {
@@ -190,7 +234,14 @@ fn prune_rescued(
     } else {
         Some(engine::begin(workspace)?)
     };
-    let Ok(restores) = workspace.repo.paths().rescued().read_dir() else {
+    let repo = workspace.repo();
+    for path in nested_paths(repo)? {
+        if let Some(inner) = links::open(repo, &path) {
+            let inner = Workspace::new(inner, None);
+            prune_rescued(&inner, &root.join(path.as_bytes()), before, report)?;
+        }
+    }
+    let Ok(restores) = repo.paths().rescued().read_dir() else {
         return Ok(());
     };
     for restore in restores.flatten() {
@@ -201,13 +252,22 @@ fn prune_rescued(
             report.rescued_bytes += on_disk
                 .symlink_metadata()
                 .map_or(0, |metadata| metadata.len());
-            report.rescued.push(path);
+            report.rescued.push(root.join(path.as_bytes()));
         }
         if !report.dry_run {
             disk::remove_ours(&restore.path())?;
         }
     }
     Ok(())
+}
+
+/// The nested repositories that the newest checkpoint of any session has.
+fn nested_paths(repo: &Repo) -> Result<BTreeSet<RepoPath>> {
+    let mut paths = BTreeSet::new();
+    for tip in store::tips(repo, store::SESSIONS)? {
+        paths.extend(links::of(repo, [&tip]).into_iter().map(|link| link.path));
+    }
+    Ok(paths)
 }
 
 fn is_older(directory: &DirEntry, time: OffsetDateTime) -> bool {

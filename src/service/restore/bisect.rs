@@ -96,7 +96,8 @@ fn search_in_place(workspace: &Workspace, states: &[Checkpoint], test: Test) -> 
     let directory = workspace.repo.on_disk(&workspace.repo.prefix)?;
     let mut in_place = InPlace::begin(workspace)?;
     let found = search(states, &mut |checkpoint| {
-        in_place.visit(checkpoint, || test(checkpoint, &directory))
+        let exit_code = in_place.visit(checkpoint, || test(checkpoint, &directory))?;
+        Ok(exit_code.unwrap_or(SKIP))
     });
     in_place.end()?;
     found

@@ -1,0 +1,162 @@
+//! Which checkpoints of nested repositories a repository's own checkpoints name.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use gix::ObjectId;
+
+use crate::git::Repo;
+use crate::git::maintenance::files::CleanUpFiles;
+use crate::git::refs::{self, RefValue};
+use crate::model::note::Link;
+use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
+use crate::platform::disk::{self, Durability};
+use crate::store::{self, Address, Notes};
+use crate::timeline::retention;
+
+/// The links of `checkpoints`, which are of one session, as far as their notes can be read.
+pub fn of<'a>(repo: &Repo, checkpoints: impl IntoIterator<Item = &'a Checkpoint>) -> Vec<Link> {
+    let mut checkpoints = checkpoints.into_iter().peekable();
+    let Some(first) = checkpoints.peek() else {
+        return Vec::new();
+    };
+    let Ok(notes) = Notes::open(repo, &Address::of(first)) else {
+        return Vec::new();
+    };
+    let mut links = Vec::new();
+    let mut seen = HashSet::new();
+    for checkpoint in checkpoints {
+        for link in notes.read(checkpoint).unwrap_or_default().nested {
+            if seen.insert((link.path.clone(), link.id)) {
+                links.push(link);
+            }
+        }
+    }
+    links
+}
+
+/// A session of a nested repository.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NestedSession {
+    pub path: RepoPath,
+    pub name: Name,
+}
+
+/// The sessions that `links` lead to.
+pub fn sessions(links: &[Link]) -> BTreeSet<NestedSession> {
+    let session_of = |link: &Link| NestedSession {
+        path: link.path.clone(),
+        name: link.session.clone(),
+    };
+    links.iter().map(session_of).collect()
+}
+
+/// The repository at `path`, unless it has gone.
+pub fn open(outer: &Repo, path: &RepoPath) -> Option<Repo> {
+    let inner = outer.open_nested(path).ok()?;
+    // The path may be from a fetched note, and lead out of the working tree.
+    let root = inner.workdir().ok()?;
+    if root == outer.root() || !root.starts_with(outer.root()) {
+        return None;
+    }
+    Some(inner)
+}
+
+/// Whether what has been read may be kept for the next time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cache {
+    Update,
+    Leave,
+}
+
+/// The ids that the repositories around `inner` name, among which may be some of `session`.
+pub fn named_from_outside(
+    inner: &Repo,
+    session: &[Checkpoint],
+    cache: Cache,
+) -> Result<HashSet<Uid>> {
+    let mut roots = BTreeSet::from_iter(inner.workdir().ok().map(PathBuf::from));
+    // Any worktree may be the nested one, but then the session was made for the outer repository alone.
+    if session.iter().all(retention::may_be_for_outer) {
+        let linked = inner.gix.worktrees().unwrap_or_default();
+        roots.extend(linked.iter().filter_map(|worktree| worktree.base().ok()));
+    }
+    let mut ids = HashSet::new();
+    for around in roots.iter().filter_map(|root| root.parent()) {
+        if let Ok(outer) = Repo::open(around, inner.observer.clone()) {
+            let named = named(&outer, cache).with_context(|| {
+                format!(
+                    "cannot tell what the checkpoints of '{}' need",
+                    outer.root().display()
+                )
+            })?;
+            ids.extend(named);
+        }
+    }
+    Ok(ids)
+}
+
+/// The ids that each session names, by its newest commit.
+type NamedBySession = BTreeMap<String, BTreeSet<Uid>>;
+
+/// The ids that the checkpoints of `repo` name, fetched ones too. Any session may name any nested one, as a fork does
+/// that of its source, so all are read, and what they name is cached.
+///
+/// A damaged local session is an error, since what it names is unknown.
+pub fn named(repo: &Repo, cache: Cache) -> Result<HashSet<Uid>> {
+    let path = repo.paths().nested_links();
+    let json = std::fs::read(&path).unwrap_or_default();
+    let cached: NamedBySession = serde_json::from_slice(&json).unwrap_or_default();
+    let mut named = NamedBySession::new();
+    for prefix in [store::SESSIONS, store::TRACKING] {
+        for (ref_name, value) in refs::below(repo, prefix)? {
+            let Some(address) = Address::of_ref(&ref_name) else {
+                continue;
+            };
+            let read = match value {
+                RefValue::At(tip) => add_session(repo, &address, tip, &cached, &mut named),
+                RefValue::Absent | RefValue::Broken => Err(refs::broken(&ref_name)),
+            };
+            if address.remote.is_none() {
+                read?;
+            }
+        }
+    }
+    if cache == Cache::Update && named != cached {
+        let json = serde_json::to_vec(&named)?;
+        // Without the cache, the next time is only slower.
+        let _ = disk::replace(&path, disk::ORDINARY, &json, Durability::Unflushed);
+    }
+    Ok(named.into_values().flatten().collect())
+}
+
+fn add_session(
+    repo: &Repo,
+    address: &Address,
+    tip: ObjectId,
+    cached: &NamedBySession,
+    named: &mut NamedBySession,
+) -> Result<()> {
+    let key = tip.to_string();
+    if let Some(ids) = cached.get(&key) {
+        named.insert(key, ids.clone());
+        return Ok(());
+    }
+    let Some(tip) = address.load(repo, tip)? else {
+        return Ok(());
+    };
+    let notes = Notes::open(repo, address)?;
+    let mut ids = BTreeSet::new();
+    for checkpoint in repo.walk(&tip) {
+        let checkpoint = checkpoint?;
+        if let Some(earlier) = cached.get(&checkpoint.commit.to_string()) {
+            ids.extend(earlier);
+            break;
+        }
+        let note = notes.try_read(&checkpoint)?.unwrap_or_default();
+        ids.extend(note.nested.iter().map(|link| link.id));
+    }
+    named.insert(key, ids);
+    Ok(())
+}
