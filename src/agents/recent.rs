@@ -5,9 +5,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use crate::git::Repo;
-use crate::git::maintenance::files::CleanUpFiles;
+use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::model::Name;
-use crate::platform::disk::{self, Durability};
 use crate::store::{SESSIONS, read_tips};
 
 const MAX_SESSIONS: usize = 64;
@@ -30,12 +29,7 @@ pub fn add(repo: &Repo, new: &Name) -> Result<Vec<Name>> {
     let all = std::iter::once(new).chain(&others);
     let list: String = all.map(|name| format!("{name}\n")).collect();
     let path = repo.paths().recent_sessions();
-    disk::replace(
-        &path,
-        disk::ORDINARY,
-        list.as_bytes(),
-        Durability::Unflushed,
-    )?;
+    replace_cache(&path, list.as_bytes());
     Ok(others)
 }
 

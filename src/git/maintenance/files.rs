@@ -1,9 +1,10 @@
 //! The files that clean-up keeps in the state directory.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::git::state_paths::StatePaths;
 use crate::model::Name;
+use crate::platform::disk;
 
 pub trait CleanUpFiles {
     /// The sessions that were begun last, one name to a line.
@@ -63,4 +64,17 @@ impl CleanUpFiles for StatePaths<'_> {
     fn size_tally(self) -> PathBuf {
         self.common_dir.join("checkpoint/size-tally")
     }
+}
+
+/// Replaces a file whose loss costs only time, so that a failure, or a race with another writer, is no error.
+pub fn replace_cache(path: &Path, content: &[u8]) {
+    // The name is fixed, so that what a crash leaves is replaced the next time.
+    let temporary = path.with_added_extension("new");
+    let _ = disk::replace_via(
+        &temporary,
+        path,
+        disk::ORDINARY,
+        content,
+        disk::Durability::Unflushed,
+    );
 }

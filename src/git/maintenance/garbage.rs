@@ -13,10 +13,10 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
-use super::files::CleanUpFiles;
+use super::files::{CleanUpFiles, replace_cache};
 use crate::git::{Repo, loose, maintenance, tree};
 use crate::model::id::parse_object_id;
-use crate::platform::disk::{self, Durability};
+use crate::platform::disk;
 
 /// The default of `gc.pruneExpire`.
 const GITS_GRACE: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -114,16 +114,17 @@ pub fn pack_if_due(repo: &Repo) -> Result<()> {
         .partition(|object| object.size <= MAX_PACKED_OBJECT_SIZE);
     if small.len() >= due_at {
         // A pack that cannot be written must not be tried again after every checkpoint.
-        write_list(&list_path, &large)?;
+        write_list(&list_path, &large);
         move_into_pack(repo, small)?;
         if is_worth_a_gc(repo, &large) {
-            write_list(&list_path, &[])?;
+            write_list(&list_path, &[]);
             maintenance::start_gc(repo)?;
         }
         return Ok(());
     }
     large.extend(small);
-    write_list(&list_path, &large)
+    write_list(&list_path, &large);
+    Ok(())
 }
 
 fn still_released(repo: &Repo, list: &str) -> Vec<Released> {
@@ -148,9 +149,8 @@ fn id_lines(objects: &[Released]) -> String {
     objects.iter().map(line).collect()
 }
 
-fn write_list(path: &Path, objects: &[Released]) -> Result<()> {
-    let list = id_lines(objects);
-    disk::replace(path, disk::ORDINARY, list.as_bytes(), Durability::Unflushed)
+fn write_list(path: &Path, objects: &[Released]) {
+    replace_cache(path, id_lines(objects).as_bytes());
 }
 
 fn move_into_pack(repo: &Repo, mut objects: Vec<Released>) -> Result<()> {

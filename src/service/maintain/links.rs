@@ -7,11 +7,10 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 
 use crate::git::Repo;
-use crate::git::maintenance::files::CleanUpFiles;
+use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::git::refs::{self, RefValue};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
-use crate::platform::disk::{self, Durability};
 use crate::store::{self, Address, Notes};
 use crate::timeline::retention;
 
@@ -125,8 +124,7 @@ pub fn named(repo: &Repo, cache: Cache) -> Result<HashSet<Uid>> {
     }
     if cache == Cache::Update && named != cached {
         let json = serde_json::to_vec(&named)?;
-        // Without the cache, the next time is only slower.
-        let _ = disk::replace(&path, disk::ORDINARY, &json, Durability::Unflushed);
+        replace_cache(&path, &json);
     }
     Ok(named.into_values().flatten().collect())
 }

@@ -9,12 +9,12 @@ use super::prune::{self, Rule};
 use super::size;
 use crate::agents::recent;
 use crate::engine::{self, Workspace};
-use crate::git::maintenance::files::CleanUpFiles;
+use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::git::maintenance::garbage;
 use crate::git::{Repo, maintenance, refs};
 use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, Kind, Name};
-use crate::platform::disk::{self, Durability};
+use crate::platform::disk;
 use crate::settings;
 use crate::store::rewrite::Bases;
 use crate::store::{self, Address};
@@ -135,12 +135,7 @@ fn next_to_sweep(repo: &Repo, new: &Name) -> Result<Vec<Name>> {
     ref_names.rotate_left(start);
     ref_names.truncate(SESSIONS_PER_SWEEP);
     if let Some(last) = ref_names.last() {
-        disk::replace(
-            &cursor_path,
-            disk::ORDINARY,
-            last.as_bytes(),
-            Durability::Unflushed,
-        )?;
+        replace_cache(&cursor_path, last.as_bytes());
     }
 
     let addresses = ref_names.iter().filter_map(|name| Address::of_ref(name));

@@ -6,12 +6,12 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::maintenance::files::CleanUpFiles;
+use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::git::maintenance::garbage;
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, head, rev_list};
 use crate::model::{Uid, text};
-use crate::platform::disk::{self, Durability};
+use crate::platform::disk;
 use crate::settings;
 use crate::store::{self, Address};
 
@@ -41,7 +41,8 @@ impl Measurement {
     fn save(&self, repo: &Repo) -> Result<()> {
         let json = serde_json::to_vec(self)?;
         let path = repo.paths().measured_size();
-        disk::replace(&path, disk::ORDINARY, &json, Durability::Unflushed)
+        replace_cache(&path, &json);
+        Ok(())
     }
 
     /// Saves `bytes` as the present size, and starts the tally again.
