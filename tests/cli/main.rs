@@ -23,6 +23,7 @@ mod races;
 mod repositories;
 mod restore;
 mod restore_cases;
+mod retention;
 mod settings;
 mod sharing;
 mod stale_caches;

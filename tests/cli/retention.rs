@@ -53,7 +53,13 @@ fn an_unclear_age_is_refused_wherever_one_is_taken() {
 
 #[test]
 fn a_bad_setting_prunes_nothing_stops_no_checkpoint_and_is_reported() {
-    for setting in ["maxAge 31", "maxAge now", "maxAge 2098-01-01", "keep few", "warnSize big"] {
+    for setting in [
+        "maxAge 31",
+        "maxAge now",
+        "maxAge 2098-01-01",
+        "keep few",
+        "warnSize big",
+    ] {
         let p = Project::new();
         edit(&p, 1..=2);
         let key = format!("checkpoint.{}", setting.split(' ').next().unwrap());
@@ -131,7 +137,9 @@ fn what_resume_replaced_stays_in_its_own_session() {
     let p = Project::new().session("");
     let long_ago = days_on(&p, -100);
     long_ago.ok("create --session other");
-    long_ago.write("precious", "only here").ok("create --session mine");
+    long_ago
+        .write("precious", "only here")
+        .ok("create --session mine");
     p.git("config checkpoint.keep 1");
     p.ok("resume other");
     edit(&p.session("mine"), 1..=3);
@@ -167,7 +175,12 @@ fn each_new_session_prunes_a_few_others_until_all_have_had_their_turn() {
         edit(&p.session(&format!("old-{number}")), 1..=2);
     }
     p.git("config checkpoint.keep 1");
-    let unpruned = || p.ids("list").iter().filter(|id| id.starts_with("old") && id.ends_with("@1")).count();
+    let unpruned = || {
+        p.ids("list")
+            .iter()
+            .filter(|id| id.starts_with("old") && id.ends_with("@1"))
+            .count()
+    };
     p.session("x").ok("create");
     assert_eq!(unpruned(), 3);
     p.session("y").ok("create");

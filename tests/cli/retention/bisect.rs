@@ -5,7 +5,8 @@ use crate::support::*;
 
 /// Bisects, and runs `meanwhile` during the first test. Returns what was said.
 fn bisect_with(p: &Project, meanwhile: &str) -> Ran {
-    let test = format!("[ -e ../done ] || {{ touch ../done; {meanwhile}; }}\ngrep -q 'version [12]' work");
+    let test =
+        format!("[ -e ../done ] || {{ touch ../done; {meanwhile}; }}\ngrep -q 'version [12]' work");
     p.script("../test", &test);
     p.run("bisect --in-place -- ../test").ok()
 }

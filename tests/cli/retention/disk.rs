@@ -7,14 +7,16 @@ fn kilobytes(p: &Project) -> u64 {
     let counted = p.git("count-objects -v");
     let sizes = counted.lines().filter_map(|line| {
         let (name, value) = line.split_once(": ")?;
-        name.starts_with("size").then(|| value.parse::<u64>().unwrap())
+        name.starts_with("size")
+            .then(|| value.parse::<u64>().unwrap())
     });
     sizes.sum()
 }
 
 /// Bytes that do not compress.
 fn noise(seed: u64, length: u64) -> Vec<u8> {
-    let word = |place: u64| xxhash_rust::xxh3::xxh3_64_with_seed(&place.to_le_bytes(), seed).to_le_bytes();
+    let word =
+        |place: u64| xxhash_rust::xxh3::xxh3_64_with_seed(&place.to_le_bytes(), seed).to_le_bytes();
     (0..length / 8).flat_map(word).collect()
 }
 
@@ -78,7 +80,10 @@ fn a_hook_shows_the_size_warning_to_the_user_and_not_to_the_model() {
     assert_eq!(hook(&p, "UserPromptSubmit"), "");
     let reply = hook(p.write("big", noise(1, 140_000)), "PostToolUse");
     let reply: serde_json::Value = serde_json::from_str(&reply).unwrap();
-    has(reply["systemMessage"].as_str().unwrap(), "checkpoint.warnSize");
+    has(
+        reply["systemMessage"].as_str().unwrap(),
+        "checkpoint.warnSize",
+    );
     assert!(reply["hookSpecificOutput"].is_null());
     assert_eq!(hook(&p, "Stop"), "");
 }

@@ -17,7 +17,8 @@ fn three_versions() -> (Project, Project) {
     let p = Project::new();
     let sub = nest(&p, "sub");
     for version in 1..=3 {
-        p.write("sub/work", format!("version {version}")).ok("create");
+        p.write("sub/work", format!("version {version}"))
+            .ok("create");
     }
     (p, sub)
 }
@@ -44,7 +45,8 @@ fn keep_releases_nested_checkpoints_but_not_what_a_restore_replaced() {
     p.git("config checkpoint.keep 1");
     p.write("sub/work", "unsaved").ok("restore 3");
     for version in 4..=5 {
-        p.write("sub/work", format!("version {version}")).ok("create");
+        p.write("sub/work", format!("version {version}"))
+            .ok("create");
     }
     lacks(&sub.ids("list").join(" "), "s@1");
     p.ok("restore 4");
@@ -68,7 +70,8 @@ fn delete_goes_into_nested_repositories_at_any_depth() {
     let sub = nest(&p, "sub");
     let deep = nest(&p, "sub/deep");
     for version in 1..=2 {
-        p.write("sub/deep/work", format!("version {version}")).ok("create");
+        p.write("sub/deep/work", format!("version {version}"))
+            .ok("create");
     }
     p.ok("delete s@1");
     assert_eq!(deep.ids("list"), ["s@2"]);
@@ -93,7 +96,8 @@ fn forget_takes_a_path_out_of_a_nested_repository() {
     p.write("sub/deep/key.pem", "private one");
     for version in 1..=2 {
         p.write("sub/key.pem", format!("private {version}"));
-        p.write("sub/work", format!("version {version}")).ok("create");
+        p.write("sub/work", format!("version {version}"))
+            .ok("create");
     }
     let paths = json!(["sub/deep/key.pem", "sub/key.pem"]);
     assert_eq!(p.json("forget --dry-run *.pem")["paths"], paths);
@@ -114,7 +118,8 @@ fn forget_takes_a_path_out_of_a_nested_repository() {
 #[test]
 fn prune_deletes_the_files_rescued_in_a_nested_repository() {
     let (p, _) = three_versions();
-    p.write("sub/.gitignore", "work").write("sub/work", "ignored now");
+    p.write("sub/.gitignore", "work")
+        .write("sub/work", "ignored now");
     p.ok("restore 1");
     assert_eq!(p.json("prune --rescued")["rescued"], json!(["sub/work"]));
 }
