@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::conversation::readers::target_of;
@@ -14,7 +15,7 @@ const MAX_SESSION_ID_LENGTH: usize = 200;
 const MAX_SUBAGENT_ID_LENGTH: usize = 64;
 
 /// The point that the agent's session has reached. Text in it is whole, and has not been redacted.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Moment {
     Started,
     Resumed,
@@ -37,7 +38,7 @@ pub enum Moment {
     Irrelevant,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub name: String,
     /// The file, command or query that it worked on.

@@ -2,6 +2,7 @@
 
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Context as _;
 
@@ -18,7 +19,7 @@ use super::setup::{Integrations, SetupChanges};
 use super::share::{Fetch, FetchedSession, Push, Pushed};
 use super::{patch, task_json};
 use crate::model::Observer;
-use crate::model::observer::Silent;
+use crate::model::observer::{Limited, Patience, Silent};
 use crate::service::Repository;
 use crate::service::inspect::{
     blame, brief, conversation, history, list, search, sessions, show, status,
@@ -38,7 +39,17 @@ pub struct Checkpoints {
     directory: PathBuf,
     session: Option<String>,
     observer: Arc<dyn Observer>,
+    for_lock: Patience,
 }
+
+const FOR_LOCK: Patience = Patience {
+    stalled: Duration::from_secs(10),
+    total: Duration::from_secs(300),
+};
+const FOR_FILTER: Patience = Patience {
+    stalled: Duration::from_secs(60),
+    ..Patience::UNLIMITED
+};
 
 struct Listener<F>(F);
 
@@ -57,6 +68,7 @@ impl Checkpoints {
             directory,
             session: None,
             observer: Arc::new(Silent),
+            for_lock: FOR_LOCK,
         })
     }
 
@@ -85,9 +97,24 @@ impl Checkpoints {
         self
     }
 
+    /// Waits at most this long for each lock that another process holds, and then fails with
+    /// [`ErrorKind::Busy`](crate::ErrorKind::Busy).
+    ///
+    /// By default a call fails once the holder has shown no progress for 10 seconds, or after 5 minutes.
+    #[must_use]
+    pub fn lock_timeout(mut self, timeout: Duration) -> Self {
+        self.for_lock = Patience::at_most(timeout);
+        self
+    }
+
     /// The repository is opened for each call, so that a change to its configuration takes effect.
     fn repository(&self) -> anyhow::Result<Repository> {
-        Repository::open(&self.directory, self.session.clone(), self.observer.clone())
+        let observer = Limited {
+            inner: self.observer.clone(),
+            for_lock: self.for_lock,
+            for_filter: FOR_FILTER,
+        };
+        Repository::open(&self.directory, self.session.clone(), Arc::new(observer))
     }
 
     fn with<T>(&self, work: impl FnOnce(&Repository) -> anyhow::Result<T>) -> Result<T> {

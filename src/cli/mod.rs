@@ -10,6 +10,7 @@ mod help;
 mod input;
 mod manual;
 mod output;
+mod payload;
 mod picker;
 mod program;
 mod render;

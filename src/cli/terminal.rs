@@ -9,11 +9,18 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::signals::StopSignals;
 use crate::model::Observer;
+use crate::model::observer::{Awaited, Patience};
 use crate::model::text::printable;
 use crate::service::Signals;
 
 /// A command that is quicker than this shows no progress.
 const PROGRESS_AFTER: Duration = Duration::from_secs(1);
+
+/// A signal that is caught does not end the program, so it must end a wait for a process that is stuck.
+const AFTER_SIGNAL: Patience = Patience {
+    stalled: Duration::from_secs(3),
+    ..Patience::UNLIMITED
+};
 
 pub struct Terminal {
     started: Instant,
@@ -61,6 +68,11 @@ impl Observer for Terminal {
         self.say(&format!("warning: {text}"));
     }
 
+    fn relay(&self, text: &str) {
+        self.clear_progress();
+        let _ = write!(io::stderr(), "{text}");
+    }
+
     fn progress(&self, stage: &'static str, done: usize, total: usize) {
         if done >= total {
             self.clear_progress();
@@ -72,6 +84,13 @@ impl Observer for Terminal {
         }
         if let Some(bar) = bar.as_ref() {
             bar.set_position(done as u64);
+        }
+    }
+
+    fn patience(&self, _awaited: Awaited) -> Patience {
+        match self.signals.pending() {
+            Some(_) => AFTER_SIGNAL,
+            None => Patience::UNLIMITED,
         }
     }
 

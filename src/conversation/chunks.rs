@@ -21,6 +21,7 @@ const MAX_CHUNK_SIZE: u64 = 2 * MAX_RECORD_SIZE;
 const MAX_CHAIN_SIZE: u64 = 4 * MAX_CONVERSATION_SIZE;
 const MAX_SEGMENT_SIZE: u64 = 1 << 20;
 const MAX_SIZE_OF_SEGMENTS: usize = 128 << 20;
+const MAX_CHECKED_SIZE: u64 = 32 << 10;
 const MAX_SEGMENTS: usize = 100_000;
 
 /// A chunk's first line.
@@ -53,6 +54,12 @@ fn read_chunk(objects: &dyn Objects, id: ObjectId) -> Result<Chunk> {
         .or_damaged(|| describe_damage(id))?;
     let header = parse_header(&data).or_damaged(|| describe_damage(id))?;
     Ok(Chunk { header, data })
+}
+
+/// Whether a chunk is fit to add to. Only the start of a large one is read, so that a checkpoint stays quick.
+pub(super) fn looks_sound(objects: &dyn Objects, id: ObjectId) -> bool {
+    let header = objects.header(id);
+    header.is_ok_and(|header| header.size > MAX_CHECKED_SIZE || read_chunk(objects, id).is_ok())
 }
 
 fn parse_header(data: &[u8]) -> Result<Header> {

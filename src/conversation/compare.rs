@@ -31,7 +31,7 @@ impl<'a> Comparison<'a> {
             Ok(links) => links,
             Err(error) => {
                 let notice = format!("{error:#}; the conversation is stored afresh");
-                self.objects.repo().observer.notice(&notice);
+                self.objects.repo().observer.damage(&notice);
                 return Ok(Progress::empty(self.objects, reader));
             }
         };

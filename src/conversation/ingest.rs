@@ -9,6 +9,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use serde_json::Value;
 
+use super::chunks;
 use super::compare::Comparison;
 use super::digest;
 use super::document::{self, Document};
@@ -90,6 +91,11 @@ impl<'a> Job<'a> {
         };
         // Until there is a turn, the format is only a guess.
         if previous.stats.turns == 0 || previous.redaction != self.redactor.version() {
+            return Ok(None);
+        }
+        if let Some(BlobId(chunk)) = previous.chunk
+            && !chunks::looks_sound(self.objects, chunk)
+        {
             return Ok(None);
         }
         let mut progress = Progress::extending(self.objects, self.readers, previous);

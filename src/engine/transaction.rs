@@ -10,13 +10,19 @@ use super::working_state::WorkingState;
 use super::workspace::Workspace;
 use super::worktree::Worktree;
 use crate::git::diff::{self, Change};
-use crate::git::{ObjectBuffer, commit};
+use crate::git::{ObjectBuffer, commit, wait};
 use crate::model::checkpoint::now;
+use crate::model::error::kind_of;
 use crate::model::text::one_line;
-use crate::model::{Changes, Checkpoint, FORMAT_VERSION, History, Kind, Name, Note, Uid};
+use crate::model::{
+    Changes, Checkpoint, ErrorKind, FORMAT_VERSION, History, Kind, Name, Note, Uid,
+};
 use crate::platform::disk::Lock;
 use crate::secrets::Redactor;
 use crate::store::{self, LockedSession, Session, SessionLock, State, paths_for_note};
+
+/// How many earlier checkpoints are tried in the place of one whose files are damaged.
+const MAX_TREES_TRIED: usize = 10;
 
 /// Finishes the restore that a crash has interrupted, if there is one.
 ///
@@ -34,7 +40,9 @@ pub struct Transaction {
 
 impl Transaction {
     pub(super) fn begin(workspace: &Workspace, recover: Recover) -> Result<Self> {
-        let lock = Lock::acquire(&workspace.repo.paths().worktree_lock())?;
+        let repo = workspace.repo();
+        let guarded = format!("'{}'", repo.root().display());
+        let lock = wait::for_lock(&*repo.observer, &repo.paths().worktree_lock(), &guarded)?;
         let objects = ObjectBuffer::durable(workspace.repo.clone())?;
         let mut transaction = Self {
             worktree: Worktree::new(workspace, objects)?,
@@ -101,11 +109,7 @@ impl Transaction {
 
         // If plain git has moved the session meanwhile, the checkpoint goes after what is there now.
         loop {
-            let tree_before = match &session.tip {
-                Some(tip) => tip.tree,
-                None => commit::tree_or_empty(self.repo(), state.head.commit),
-            };
-            let changes = diff::trees(self.objects(), tree_before, state.files.tree)?;
+            let changes = self.changes_since(session.tip.as_ref(), state)?;
             note.files_changed = paths_for_note(&changes);
             let checkpoint = self.next_checkpoint(session, state, draft, &changes)?;
             if session.append(self.objects(), checkpoint, &note, &blobs)? {
@@ -120,6 +124,29 @@ impl Transaction {
             self.repo().observer.notice(&notice);
         }
         session.tip.clone().context("the session has no checkpoint")
+    }
+
+    /// The change from `tip`. If a tree of that is damaged, it is counted from the newest checkpoint that can be read.
+    fn changes_since(&self, tip: Option<&Checkpoint>, state: &WorkingState) -> Result<Vec<Change>> {
+        let repo = self.repo();
+        let since = |tree| diff::trees(self.objects(), tree, state.files.tree);
+        let base = || commit::tree_or_empty(repo, state.head.commit);
+        let error = match since(tip.map_or_else(base, |tip| tip.tree)) {
+            Err(error) if kind_of(&error) == ErrorKind::Damaged => error,
+            result => return result,
+        };
+        repo.observer.damage(&format!(
+            "{error:#}; the changes are counted from an earlier state, and 'git checkpoint doctor' shows what is affected"
+        ));
+        let earlier = tip.into_iter().flat_map(|tip| repo.walk(tip)).flatten();
+        let trees = earlier.take(MAX_TREES_TRIED).map(|earlier| earlier.tree);
+        for tree in trees.chain([base()]) {
+            if let Ok(changes) = since(tree) {
+                return Ok(changes);
+            }
+        }
+        // If this fails, the damaged tree is one of the present files, which the stat cache has vouched for.
+        since(repo.empty_tree())
     }
 
     fn note_for(&self, state: &WorkingState, draft: &Draft) -> Result<Note> {
@@ -179,7 +206,7 @@ impl Transaction {
             details: state.details,
             turn,
             changes: measured,
-            turn_changes: self.measure_turn(tip, draft, state, measured)?,
+            turn_changes: self.measure_turn(tip, draft, state, measured),
             from,
             to: draft.to,
             scope: draft.scope,
@@ -187,25 +214,25 @@ impl Transaction {
         })
     }
 
-    /// The change since the draft's turn began, if it is in one. `since_tip` is its change since `tip`.
+    /// The change since the draft's turn began, if it is in one whose start can be read. `since_tip` is its change
+    /// since `tip`.
     fn measure_turn(
         &self,
         tip: Option<&Checkpoint>,
         draft: &Draft,
         state: &WorkingState,
         since_tip: Changes,
-    ) -> Result<Option<Changes>> {
-        let Some((tip, turn)) = tip.zip(draft.turn) else {
-            return Ok(None);
-        };
-        let Some(start) = self.repo().find(tip, |earlier| earlier.number <= turn)? else {
-            return Ok(None);
-        };
+    ) -> Option<Changes> {
+        let (tip, turn) = tip.zip(draft.turn)?;
+        let start = self
+            .repo()
+            .find(tip, |earlier| earlier.number <= turn)
+            .ok()??;
         if start.tree == tip.tree {
-            return Ok(Some(since_tip));
+            return Some(since_tip);
         }
-        let changes = diff::trees(self.objects(), start.tree, state.files.tree)?;
-        Ok(Some(diff::measure(self.objects(), &changes)))
+        let changes = diff::trees(self.objects(), start.tree, state.files.tree).ok()?;
+        Some(diff::measure(self.objects(), &changes))
     }
 }
 
@@ -221,7 +248,7 @@ impl Access for Transaction {
     }
 
     fn open_session(&self, name: &Name) -> Result<LockedSession> {
-        LockedSession::read(self.repo(), self.lock_session(name)?)
+        LockedSession::open(self.objects(), self.lock_session(name)?)
     }
 
     fn open_other(&self, workspace: &Workspace) -> Result<Self> {

@@ -60,21 +60,13 @@ pub fn with_prefix(repo: &Repo, hex: &str) -> Vec<ObjectId> {
     commits.collect()
 }
 
-/// The newest commit whose message ends with `ending`, whether or not anything refers to it. It reads them all.
-pub fn newest_ending_with(repo: &Repo, ending: &str) -> Result<Option<ObjectId>> {
+/// Every commit, whether or not anything refers to it. It looks at all the repository's objects.
+pub fn all(repo: &Repo) -> Result<Vec<ObjectId>> {
     let objects = repo.gix.objects.iter()?.flatten();
-    let matching = objects
-        .filter(|id| is_commit(repo, *id))
-        .filter(|id| message(repo, *id).is_ok_and(|text| text.ends_with(ending.as_bytes())));
-    Ok(matching.max_by_key(|id| committed_at(repo, *id)))
+    Ok(objects.filter(|id| is_commit(repo, *id)).collect())
 }
 
 fn is_commit(repo: &Repo, id: ObjectId) -> bool {
     repo.header(id)
         .is_ok_and(|header| header.kind == Kind::Commit)
-}
-
-fn committed_at(repo: &Repo, id: ObjectId) -> Option<i64> {
-    let commit = repo.gix.find_commit(id).ok()?;
-    Some(commit.time().ok()?.seconds)
 }

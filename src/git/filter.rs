@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
+use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
@@ -11,6 +12,7 @@ use super::buffer::ObjectBuffer;
 use super::command::Git;
 use super::objects::Objects;
 use super::repo::Repo;
+use super::supervise;
 use crate::model::RepoPath;
 use crate::model::id::parse_object_id;
 use crate::platform;
@@ -40,7 +42,11 @@ pub fn clean(
     let list: String = paths.iter().map(|path| path.quoted(true) + "\n").collect();
     let printed = with_filter(objects.repo(), Direction::Clean, choice, |git| {
         let hash_object = git.args(["hash-object", "--stdin-paths"]);
-        objects.written_by(hash_object)?.feed(list.as_bytes())
+        let running = objects
+            .written_by(hash_object)?
+            .stdin(Stdio::piped())
+            .spawn()?;
+        supervise::finish(&*objects.repo().observer, running, list.into_bytes())
     })?;
     let printed = String::from_utf8_lossy(&printed);
     let ids: Vec<ObjectId> = printed.lines().filter_map(parse_object_id).collect();
@@ -73,7 +79,8 @@ pub fn smudge(
             .args(["cat-file", "--filters", "--path"])
             .arg(platform::to_path(path.as_bytes()))
             .arg(id.to_string());
-        objects.readable_by(cat_file)?.stdout(out).run()
+        let running = objects.readable_by(cat_file)?.stdout(out).spawn()?;
+        supervise::finish(&*objects.repo().observer, running, Vec::new())
     })?;
     Ok(())
 }

@@ -6,6 +6,7 @@ pub mod commit;
 mod config;
 mod config_file;
 mod config_sources;
+pub mod damage;
 pub mod date;
 pub mod diff;
 mod durable;
@@ -29,10 +30,12 @@ mod repo;
 pub mod rev_list;
 mod scratch;
 mod state_paths;
+mod supervise;
 #[cfg(test)]
 pub mod testing;
 pub mod transport;
 pub mod tree;
+pub mod wait;
 
 pub use buffer::{ObjectBuffer, presence_test};
 pub use command::REPOSITORY_VARIABLES;

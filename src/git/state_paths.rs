@@ -92,6 +92,11 @@ impl StatePaths<'_> {
         self.bindings().join(format!("{agent}-{digest:032x}"))
     }
 
+    /// The directory of the events whose hooks could not get a lock.
+    pub fn deferred_events(self) -> PathBuf {
+        self.directory().join("deferred")
+    }
+
     pub fn hook_log(self) -> PathBuf {
         self.directory().join("hooks.log")
     }
@@ -124,6 +129,15 @@ impl StatePaths<'_> {
     /// Its modification time is when git's maintenance was last started.
     pub fn maintenance_stamp(self) -> PathBuf {
         self.common_dir.join("checkpoint/maintained")
+    }
+
+    /// The corrupt objects that repairs have moved aside.
+    pub fn damaged(self) -> PathBuf {
+        self.common_dir.join("checkpoint/damaged")
+    }
+
+    pub fn damage_log(self) -> PathBuf {
+        self.damaged().join("log")
     }
 
     /// The files that restores have moved aside. They are the only copy, so they are not in the state directory.

@@ -2,6 +2,7 @@
 
 use std::env;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use rmcp::model::{
@@ -16,14 +17,30 @@ use tokio::runtime;
 use super::catalogue;
 use super::tool::Failed;
 use crate::model::Observer;
+use crate::model::observer::{Limited, Patience};
 use crate::service::setup::caller;
 use crate::service::{Failure, Repository};
 
 const INSTRUCTIONS: &str = "On a task of several steps, record it with the `checkpoint` tool and update it as you go: \
 it is given back to you after your context is compacted.";
 
+/// Clients commonly give up on a call after a minute, and the model should hear the reason before that.
+const FOR_LOCK: Patience = Patience {
+    stalled: Duration::from_secs(4),
+    total: Duration::from_secs(30),
+};
+const FOR_FILTER: Patience = Patience {
+    stalled: Duration::from_secs(10),
+    ..Patience::UNLIMITED
+};
+
 /// Serves until the client closes standard input. With no `session`, each call goes to its caller's session.
 pub fn serve(session: Option<String>, observer: Arc<dyn Observer>) -> Result<()> {
+    let observer = Arc::new(Limited {
+        inner: observer,
+        for_lock: FOR_LOCK,
+        for_filter: FOR_FILTER,
+    });
     let runtime = runtime::Builder::new_current_thread()
         .enable_time()
         .build()?;

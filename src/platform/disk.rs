@@ -1,9 +1,10 @@
 //! Every write, rename and flush goes through here, so that the tests can fail or kill each one in turn.
 
 use std::collections::BTreeSet;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use anyhow::{Context, Result};
 use uuid::Uuid;
@@ -313,6 +314,17 @@ pub fn touch(path: &Path) -> io::Result<()> {
 /// An exclusive lock that the system releases when its process ends, however it ends.
 pub struct Lock(File);
 
+/// Who has a lock. The lock's file says so, after the byte that `filesystem_time` writes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Holder {
+    pub process: u32,
+    /// It tells apart the locks that one process takes.
+    serial: u32,
+}
+
+/// The text has a fixed length, so that it can be replaced without truncating the file.
+const HOLDER_TEXT_LENGTH: usize = 21;
+
 impl Lock {
     fn open(path: &Path) -> Result<File> {
         make_directories(path.parent().unwrap_or(path))?;
@@ -327,27 +339,44 @@ impl Lock {
         Ok(file)
     }
 
-    pub fn acquire(path: &Path) -> Result<Self> {
-        loop {
-            let file = Self::open(path)?;
-            file.lock()
-                .with_context(|| format!("cannot lock '{}'", path.display()))?;
-            // The directory may have been deleted during the wait, and a lock on a deleted file excludes nobody.
-            let inode = os::fstat(&file)?.inode;
-            if os::lstat(path).is_ok_and(|stat| stat.inode == inode) {
-                return Ok(Self(file));
+    /// `None` if another process holds the lock.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        static SERIAL: AtomicU32 = AtomicU32::new(0);
+        let file = Self::open(path)?;
+        match file.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => {
+                return Err(error).with_context(|| format!("cannot lock '{}'", path.display()));
             }
         }
+        // The directory may have been deleted meanwhile, and a lock on a deleted file excludes nobody.
+        let inode = os::fstat(&file)?.inode;
+        if !os::lstat(path).is_ok_and(|stat| stat.inode == inode) {
+            return Self::try_acquire(path);
+        }
+        let lock = Self(file);
+        let serial = SERIAL.fetch_add(1, Ordering::Relaxed);
+        lock.write_holder(&format!("{} {serial}", std::process::id()));
+        Ok(Some(lock))
     }
 
-    /// `None` if another process holds the lock.
-    #[cfg(target_os = "linux")]
-    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        let file = Self::open(path)?;
-        if file.try_lock().is_err() {
-            return Ok(None);
+    /// `None` if the holder has not said who it is, or the system lets nobody else read a locked file.
+    pub fn holder(path: &Path) -> Option<Holder> {
+        let text = fs::read_to_string(path).ok()?;
+        let (process, serial) = text.trim().split_once(' ')?;
+        Some(Holder {
+            process: process.parse().ok()?,
+            serial: serial.parse().ok()?,
+        })
+    }
+
+    /// The text only serves those who wait, so a failure is ignored.
+    fn write_holder(&self, holder: &str) {
+        let mut file = &self.0;
+        if file.rewind().is_ok() {
+            let _ = file.write_all(format!("\n{holder:HOLDER_TEXT_LENGTH$}\n").as_bytes());
         }
-        Ok(Some(Self(file)))
     }
 
     /// The time by the filesystem's own clock, which may be coarser than the system's, or another machine's.
@@ -356,5 +385,11 @@ impl Lock {
         file.rewind().ok()?;
         file.write_all(b"\n").ok()?;
         os::fstat(file).ok().map(|stat| stat.changed)
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        self.write_holder("");
     }
 }

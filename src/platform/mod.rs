@@ -10,6 +10,7 @@ mod lookup;
 mod os;
 pub mod parallel;
 mod pool;
+pub mod process;
 pub mod sharing;
 mod stat;
 

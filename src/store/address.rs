@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::object::Kind;
+use gix::objs::CommitRefIter;
 
 use crate::git::{Objects, Repo, refs};
 use crate::model::{Checkpoint, Error, ErrorKind, History, Name, commit};
@@ -88,13 +89,22 @@ impl Address {
         if header.kind != Kind::Commit || header.size > MAX_COMMIT_SIZE {
             return Ok(None);
         }
-        let Some(mut checkpoint) = commit::decode(id, &repo.read(id, Kind::Commit)?)? else {
+        let data = repo.read(id, Kind::Commit)?;
+        let Some(mut checkpoint) = commit::decode(id, &data)? else {
             return Ok(None);
         };
         if checkpoint.session != self.name {
             return Ok(None);
         }
         checkpoint.remote = self.remote.clone();
+        // The two are the same, unless a tool such as `git filter-branch` has changed the parent and left the trailer.
+        if checkpoint.previous.is_some()
+            && let Some(parent) = CommitRefIter::from_bytes(&data, repo.hash())
+                .parent_ids()
+                .next()
+        {
+            checkpoint.previous = Some(parent);
+        }
         Ok(Some(checkpoint))
     }
 }
@@ -131,7 +141,10 @@ impl History for Repo {
             {
                 Ok(Some(previous))
             }
-            _ => bail!(Error::new(ErrorKind::Damaged, unreadable())),
+            _ => bail!(
+                Error::new(ErrorKind::Damaged, unreadable())
+                    .hint("run 'git checkpoint doctor --repair'")
+            ),
         }
     }
 }

@@ -7,11 +7,14 @@ use gix::object::Kind;
 use super::address::Address;
 use super::notes::{self, Attachment};
 use crate::git::refs::{self, Claim, RefValue};
-use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit, identity};
+use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit, identity, wait};
 use crate::model::checkpoint::now;
 use crate::model::commit::{NOTES_TRAILER, encode_commit};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
 use crate::platform::disk::Lock;
+
+/// How the message of each commit of the notes ref starts. The id of a checkpoint follows.
+pub(super) const NOTES_SUBJECT: &str = "Notes up to ";
 
 /// It excludes other git-checkpoint processes. Plain git may still move the refs, so each move is a compare-and-swap.
 pub struct SessionLock {
@@ -34,8 +37,9 @@ impl SessionLock {
     pub fn acquire(repo: &Repo, name: &Name) -> Result<Self> {
         let paths = repo.paths();
         let address = Address::local(name);
+        let guarded = format!("the session {name}");
         let lock = Self {
-            _lock: Lock::acquire(&paths.session_lock(name))?,
+            _lock: wait::for_lock(&*repo.observer, &paths.session_lock(name), &guarded)?,
             session_claim: Claim {
                 ref_name: address.session_ref(),
                 path: paths.session_claim(name),
@@ -83,16 +87,23 @@ impl SessionLock {
         anyhow::ensure!(objects.is_durable(), "a preview cannot change a session");
         let repo = objects.repo();
         let user = identity::of_user(repo);
-        let message = format!("Notes up to {}\n{NOTES_TRAILER}{}\n", tip.id(), tip.commit);
+        let message = format!(
+            "{NOTES_SUBJECT}{}\n{NOTES_TRAILER}{}\n",
+            tip.id(),
+            tip.commit
+        );
         loop {
-            let current = refs::read(repo, &self.notes_claim.ref_name)?;
-            if current.is_none() {
+            let current = refs::value(repo, &self.notes_claim.ref_name)?;
+            if current == RefValue::Absent {
                 // Otherwise the notes of a session that cannot be made would stay behind.
                 self.session_claim.check_room(repo)?;
             }
-            let parent = match old_notes {
-                OldNotes::Keep => current,
-                OldNotes::Discard => None,
+            let parent = match (old_notes, current) {
+                (OldNotes::Discard, _) | (_, RefValue::Absent) => None,
+                (OldNotes::Keep, RefValue::At(commit)) => Some(commit),
+                (OldNotes::Keep, RefValue::Broken) => {
+                    return Err(refs::broken(&self.notes_claim.ref_name));
+                }
             };
             let root = match parent {
                 Some(parent) => commit::tree(repo, parent)?,
@@ -111,7 +122,7 @@ impl SessionLock {
                     new: tip.commit,
                 },
             ])?;
-            if self.swap_notes(repo, RefValue::of(current), notes_commit)? {
+            if self.swap_notes(repo, current, notes_commit)? {
                 return Ok(());
             }
         }

@@ -9,10 +9,12 @@ use gix::object::Kind;
 use super::address::Address;
 use super::lock::{OldNotes, SessionLock};
 use super::notes::{Attachment, Notes};
+use super::repair;
 use super::session::Session;
 use crate::git::refs::{self, RefValue};
 use crate::git::{ObjectBuffer, Objects, Repo, identity};
-use crate::model::{Checkpoint, Note, commit};
+use crate::model::error::kind_of;
+use crate::model::{Checkpoint, ErrorKind, Note, commit};
 
 /// A session that was read under its lock, and that this process may therefore change.
 pub struct LockedSession {
@@ -26,6 +28,31 @@ impl LockedSession {
         Ok(Self { lock, session })
     }
 
+    /// As `read`, but damage that would stop the next checkpoint is set aside first, and the user is told.
+    pub fn open(objects: &ObjectBuffer, lock: SessionLock) -> Result<Self> {
+        let repo = objects.repo();
+        if let Some(session) = Session::read_if_sound(repo, &lock.address.name)? {
+            return Ok(Self { lock, session });
+        }
+        let repaired = repair::session(objects, &lock)?;
+        repaired.report(repo, &lock.address);
+        let mut opened = Self::read(repo, lock)?;
+        if let Some(note) = repaired.last_note {
+            opened.session.note = note.carried_forward();
+        }
+        Ok(opened)
+    }
+
+    /// Sets aside what cannot be read, and tells the user. Returns false if there was nothing to do.
+    pub fn repair(&mut self, objects: &ObjectBuffer) -> Result<bool> {
+        let repaired = repair::session(objects, &self.lock)?;
+        if repaired.has_changed() {
+            repaired.report(objects.repo(), &self.lock.address);
+            self.reload(objects.repo())?;
+        }
+        Ok(repaired.has_changed())
+    }
+
     pub(super) fn reload(&mut self, repo: &Repo) -> Result<()> {
         self.session = Session::read(repo, &self.lock.address.name)?;
         Ok(())
@@ -33,7 +60,8 @@ impl LockedSession {
 
     /// Makes `checkpoint` the newest, and keeps `blobs` alive for its note.
     ///
-    /// Returns false if a program that does not take the lock has moved the session. It has then been read again.
+    /// Returns false if a program that does not take the lock has moved the session, or if it had to be
+    /// repaired. It has then been read again.
     pub fn append(
         &mut self,
         objects: &ObjectBuffer,
@@ -50,8 +78,15 @@ impl LockedSession {
 
         let mut attachments = vec![Attachment::of_note(objects, checkpoint.commit, note)?];
         attachments.extend(blobs.iter().copied().map(Attachment::of_itself));
-        self.lock
-            .write_notes(objects, &attachments, &checkpoint, OldNotes::Keep)?;
+        let written = self
+            .lock
+            .write_notes(objects, &attachments, &checkpoint, OldNotes::Keep);
+        if let Err(error) = written {
+            if kind_of(&error) == ErrorKind::Damaged && self.repair(objects)? {
+                return Ok(false);
+            }
+            return Err(error);
+        }
 
         let expected = RefValue::of(checkpoint.previous);
         if !self.lock.swap_session(repo, expected, checkpoint.commit)? {

@@ -1,25 +1,32 @@
 //! Sessions in refs and notes: finding, walking, appending to and rewriting them.
 
 mod address;
+mod chain;
 pub mod context;
 mod lock;
 mod locked_session;
 mod long_lists;
 mod notes;
+mod notes_listing;
+mod remains;
 pub mod repair;
 pub mod resolve;
 pub mod rewrite;
 mod session;
+mod stand_in;
 mod state;
+mod strays;
 #[cfg(test)]
 mod tests;
 mod tips;
 
 pub use address::{Address, NOTES, SESSIONS, TRACKING};
+pub use chain::was_rewritten;
 pub use lock::SessionLock;
 pub use locked_session::LockedSession;
 pub use long_lists::lists_all_omissions;
 pub use notes::{Notes, PATHS_IN_NOTE, check_room_for_files, paths_for_note};
+pub use remains::unreadable_in_notes;
 pub use session::Session;
 pub use state::{Resumed, State};
 pub use tips::{Tip, all_tips, read_tips, tips};

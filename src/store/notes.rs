@@ -1,5 +1,8 @@
 //! A session's notes tree. It has a note for each checkpoint, and each blob that a note needs is attached to itself.
 
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 use gix::hashtable::HashSet;
@@ -8,12 +11,13 @@ use serde::Deserialize;
 
 use super::address::Address;
 use super::long_lists;
+use super::notes_listing::Listing;
 use crate::conversation::chunks;
 use crate::git::diff::Change;
 use crate::git::tree::{self, Entries, Entry, TreeEdit};
 use crate::git::{ObjectBuffer, Objects, Repo, commit, refs};
 use crate::model::note::MAX_NOTE_SIZE;
-use crate::model::{Checkpoint, Error, ErrorKind, Note, RepoPath, check_version, text};
+use crate::model::{Checkpoint, Error, ErrorKind, Note, RepoPath, Uid, check_version, text};
 
 /// How many of a checkpoint's changed paths its note names.
 pub const PATHS_IN_NOTE: usize = 200;
@@ -30,13 +34,19 @@ pub fn paths_for_note(changes: &[Change]) -> Vec<RepoPath> {
 pub struct Notes<'a> {
     repo: &'a Repo,
     root: Entries,
+    /// The notes of a local session by their ids. They are listed only if a commit has none attached.
+    by_id: OnceCell<BTreeMap<Uid, ObjectId>>,
 }
 
 impl<'a> Notes<'a> {
     pub fn open(repo: &'a Repo, address: &Address) -> Result<Self> {
         let root = read_root(repo, address)
             .with_context(|| format!("cannot read the notes of {address}"))?;
-        Ok(Self { repo, root })
+        Ok(Self {
+            repo,
+            root,
+            by_id: OnceCell::new(),
+        })
     }
 
     /// The note of one checkpoint.
@@ -64,11 +74,25 @@ impl<'a> Notes<'a> {
         Ok(None)
     }
 
+    /// After another tool has rewritten the commits, their notes are still attached to the old ones.
+    fn blob_of(&self, checkpoint: &Checkpoint) -> Result<Option<ObjectId>> {
+        let attached = self.attached(checkpoint.commit)?;
+        if attached.is_some() || checkpoint.remote.is_some() {
+            return Ok(attached);
+        }
+        let by_id = self.by_id.get_or_init(|| {
+            let mut listing = Listing::default();
+            listing.add_entries(self.repo, &self.root, &[]);
+            listing.notes_by_id(self.repo)
+        });
+        Ok(by_id.get(&checkpoint.uid).copied())
+    }
+
     /// `None` if the checkpoint has no note.
     pub fn try_read(&self, checkpoint: &Checkpoint) -> Result<Option<Note>> {
         let name = format!("the note of {}", checkpoint.id());
         let is_damaged = || format!("{name} is damaged");
-        let Some(blob) = self.attached(checkpoint.commit).with_context(is_damaged)? else {
+        let Some(blob) = self.blob_of(checkpoint).with_context(is_damaged)? else {
             return Ok(None);
         };
         let data = self.repo.read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE);
@@ -128,6 +152,12 @@ fn read_root(repo: &Repo, address: &Address) -> Result<Entries> {
     }
 }
 
+/// The note in `blob`, as it is stored, whichever checkpoint it belongs to.
+pub(super) fn read_blob(objects: &dyn Objects, blob: ObjectId) -> Result<Note> {
+    let data = objects.read_at_most(blob, Kind::Blob, MAX_NOTE_SIZE)?;
+    parse(&format!("the note {blob}"), &data)
+}
+
 /// The one field that every version of a note has.
 #[derive(Deserialize)]
 struct Versioned {
@@ -165,13 +195,17 @@ pub(super) struct Attachment {
 }
 
 impl Attachment {
-    /// A blob attached to itself, which keeps it alive through `git gc` and `git notes prune`.
-    pub fn of_itself(blob: ObjectId) -> Self {
+    pub fn new(object: ObjectId, blob: ObjectId) -> Self {
         Self {
-            object: blob,
+            object,
             blob,
             lists: Vec::new(),
         }
+    }
+
+    /// A blob attached to itself, which keeps it alive through `git gc` and `git notes prune`.
+    pub fn of_itself(blob: ObjectId) -> Self {
+        Self::new(blob, blob)
     }
 
     /// Adds the blob of `note`, to be attached to the checkpoint `commit`.

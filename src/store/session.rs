@@ -4,7 +4,8 @@ use anyhow::{Result, bail};
 
 use super::address::{Address, SESSIONS};
 use super::notes::Notes;
-use crate::git::{Repo, refs};
+use crate::git::Repo;
+use crate::git::refs::{self, RefValue};
 use crate::model::error::kind_of;
 use crate::model::{Checkpoint, Error, ErrorKind, History, Name, Note};
 
@@ -32,6 +33,23 @@ impl Session {
         Ok(Self { address, tip, note })
     }
 
+    /// As `read`, but `None` if the newest checkpoint or its note cannot be read, or if only notes are left.
+    pub(super) fn read_if_sound(repo: &Repo, name: &Name) -> Result<Option<Self>> {
+        let address = Address::local(name);
+        let Ok(tip) = address.tip(repo) else {
+            return Ok(None);
+        };
+        let note = match &tip {
+            Some(tip) => Notes::of(repo, tip).ok(),
+            None if refs::value(repo, &address.notes_ref())? != RefValue::Absent => None,
+            None => {
+                check_name_is_free(repo, &address)?;
+                Some(Note::default())
+            }
+        };
+        Ok(note.map(|note| Self { address, tip, note }))
+    }
+
     pub fn name(&self) -> &Name {
         &self.address.name
     }
@@ -50,7 +68,7 @@ fn newest_readable_note(repo: &Repo, tip: &Checkpoint) -> Result<Note> {
             Ok(note) => return Ok(note),
             // To go on from an earlier note would drop what the later release has stored.
             Err(error) if kind_of(&error) == ErrorKind::NewerFormat => return Err(error),
-            Err(error) if checkpoint.number == tip.number => repo.observer.notice(&format!(
+            Err(error) if checkpoint.number == tip.number => repo.observer.damage(&format!(
                 "{error:#}; the conversation and the task go on from an earlier one"
             )),
             Err(_) => {}

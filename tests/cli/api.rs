@@ -12,7 +12,7 @@ use git_checkpoint::{
 use crate::support::*;
 
 /// The library reads this process's environment, so each test runs itself again in a process that has a scratch one.
-fn with_scratch_home(test: impl FnOnce()) {
+pub fn with_scratch_home(test: impl FnOnce()) {
     const MARKER: &str = "API_TEST_HAS_SCRATCH_HOME";
     if env::var_os(MARKER).is_some() {
         return test();

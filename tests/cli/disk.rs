@@ -116,7 +116,6 @@ fn doctor_finds_an_empty_ref_again() {
             ran.code == 1 && ran.out.contains("doctor --repair"),
             "{ran:?}"
         );
-        has(&p.refused("create"), "doctor --repair");
         has(&p.ok("doctor --repair"), "repaired");
         assert_eq!(p.git(&format!("rev-parse {name}")), tip);
         p.fsck();

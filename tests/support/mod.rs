@@ -9,6 +9,7 @@ mod files;
 mod process;
 mod project;
 mod samples;
+mod stand_in_agent;
 
 pub use checks::{column, eventually, has, lacks};
 pub use effort::{is_full_run, quick_or_full};
@@ -16,3 +17,4 @@ pub use files::{Files, Node};
 pub use process::{Background, Ran, finish};
 pub use project::{BINARY, Project};
 pub use samples::{chat, fake_token, fixture, fixture_text};
+pub use stand_in_agent::StandInAgent;

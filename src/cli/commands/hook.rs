@@ -2,15 +2,14 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::io;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::input;
+use crate::cli::payload;
 use crate::model::{Error, ErrorKind};
-use crate::service::save::hook::{HookRequest, MAX_PAYLOAD_SIZE, hook};
+use crate::service::save::hook::{HookRequest, hook};
 use crate::service::setup::agents;
 
 /// Handle an event of a coding agent
@@ -54,16 +53,8 @@ pub fn after_bad_usage(error: &clap::Error) {
 fn handle(agent: String, session: Result<Option<String>>) {
     let request = HookRequest {
         agent,
-        payload: read_payload(),
+        payload: payload::read(),
         session,
     };
     hook(request, &mut io::stdout());
-}
-
-fn read_payload() -> Result<Vec<u8>> {
-    if io::stdin().is_terminal() {
-        let message = "there is no payload on standard input";
-        bail!(Error::new(ErrorKind::Usage, message));
-    }
-    input::bytes(Path::new("-"), "payload", MAX_PAYLOAD_SIZE)
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
@@ -16,12 +16,14 @@ use crate::git::objects::Objects;
 use crate::git::open::RefStorage;
 use crate::git::permissions;
 use crate::git::repo::Repo;
+use crate::git::wait::{Obstacle, Waiter};
 use crate::model::commit::is_ours;
 use crate::model::error::io_kind;
+use crate::model::observer::Awaited;
 use crate::model::{Error, ErrorKind};
 use crate::platform::{self, disk};
 
-const RETRY_INTERVAL: Duration = Duration::from_millis(5);
+const LOCK_HINT: &str = "wait for it to finish; if no git process is running, remove that file";
 
 /// A file of ours that holds a ref's next value.
 ///
@@ -117,6 +119,7 @@ impl Claim {
     fn take_lock(&self, repo: &Repo, new: ObjectId) -> Result<Vec<PathBuf>> {
         let lock = self.lock_path(repo);
         let started = Instant::now();
+        let mut waiter = Waiter::new(&*repo.observer, Awaited::Lock);
         loop {
             match permissions::with_parent_directory(repo, &lock, || self.link_to(repo, &lock, new))
             {
@@ -126,13 +129,16 @@ impl Claim {
             if started.elapsed() > LOCK_TIMEOUT {
                 if !is_abandoned(repo, &lock) {
                     let message = format!("another program holds '{}'", lock.display());
-                    bail!(Error::new(ErrorKind::Busy, message).hint(
-                        "wait for it to finish; if no git process is running, remove that file"
-                    ));
+                    bail!(Error::new(ErrorKind::Busy, message).hint(LOCK_HINT));
                 }
                 disk::remove(&lock)?;
+                continue;
             }
-            std::thread::sleep(RETRY_INTERVAL);
+            waiter.check(|| Obstacle {
+                what: format!("the program that holds '{}'", lock.display()),
+                next_step: "if no git process is running, remove that file".to_owned(),
+            })?;
+            waiter.pause();
         }
     }
 

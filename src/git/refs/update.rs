@@ -9,12 +9,16 @@ use super::obstacle;
 use super::read::{RefValue, below, value};
 use crate::git::open::RefStorage;
 use crate::git::repo::Repo;
+use crate::git::wait::{Obstacle, Waiter};
+use crate::model::observer::Awaited;
 use crate::platform::{self, disk};
 
 /// How long another program may hold the lock of one of our refs, as `git pack-refs` briefly does.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
 /// A reftable has one lock for all refs, so the queue for it is longer.
 const REFTABLE_TIMEOUT: Duration = Duration::from_secs(15);
+/// Git waits this long for that lock at a time, so that the user can be told in between.
+const REFTABLE_TRY: Duration = Duration::from_millis(500);
 /// A failure with no sign of another writer is tried again this often, in case the sign was missed.
 const QUIET_RETRIES: usize = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
@@ -96,14 +100,16 @@ pub(super) fn swap_through_git(
     let command = format!("update {name} {} {old}\n", new.unwrap_or(null));
     let started = Instant::now();
     let tables = repo.common_dir.join("reftable/tables.list");
+    let tables_lock = tables.with_added_extension("lock");
+    let mut waiter = Waiter::new(&*repo.observer, Awaited::Lock);
     let mut quiet_failures = 0;
     loop {
         let tables_before = platform::signature_of(&tables);
         let Err(error) = run_update_ref(repo, &command) else {
             return Ok(true);
         };
-        let is_contended = tables.with_added_extension("lock").exists()
-            || platform::signature_of(&tables) != tables_before;
+        let tables_changed = platform::signature_of(&tables) != tables_before;
+        let is_contended = tables_changed || tables_lock.exists();
         if value(repo, name)? != expected {
             return Ok(false);
         }
@@ -118,6 +124,15 @@ pub(super) fn swap_through_git(
         {
             return Err(error.context(format!("cannot update {name}")));
         }
+        if tables_changed {
+            waiter.saw_progress();
+        }
+        if is_contended {
+            waiter.check(|| Obstacle {
+                what: format!("the program that holds '{}'", tables_lock.display()),
+                next_step: "if no git process is running, remove that file".to_owned(),
+            })?;
+        }
         std::thread::sleep(RETRY_PAUSE);
     }
 }
@@ -127,7 +142,7 @@ fn run_update_ref(repo: &Repo, commands: &str) -> Result<()> {
     repo.plumbing()
         .setting(format!("core.filesRefLockTimeout={timeout}"))
         .setting(format!("core.packedRefsTimeout={timeout}"))
-        .setting(format!("reftable.lockTimeout={timeout}"))
+        .setting(format!("reftable.lockTimeout={}", REFTABLE_TRY.as_millis()))
         .setting("core.logAllRefUpdates=false")
         .args(["update-ref", "--stdin"])
         .feed(commands.as_bytes())?;

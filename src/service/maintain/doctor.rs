@@ -1,6 +1,7 @@
 //! `doctor`: checking all that checkpoints depend on, and mending what can be mended without losing anything.
 
 use anyhow::{Context, Result};
+use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -8,8 +9,8 @@ use super::examine::{Examination, orphaned_notes};
 use super::finding::{Area, Finding};
 use super::refspec_risks::risks;
 use crate::engine::{self, Access, Transaction, Workspace, capture};
-use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
+use crate::git::{Repo, damage};
 use crate::service::Repository;
 use crate::service::setup::hooks;
 use crate::store::{self, Session, repair};
@@ -28,6 +29,9 @@ pub struct DoctorReport {
     /// How many checkpoints were checked.
     pub checkpoints: usize,
     pub findings: Vec<Finding>,
+    /// The blobs of files whose loose objects are corrupt.
+    #[serde(skip)]
+    corrupt: Vec<ObjectId>,
 }
 
 impl DoctorReport {
@@ -48,12 +52,29 @@ pub fn doctor(repository: &Repository, request: DoctorRequest) -> Result<DoctorR
         // It is opened again, since its configuration may have been mended.
         report = compare(report, diagnose(&repo.reopen()?)?);
     }
+    report.findings.extend(earlier_damage(repo));
     for problem in hooks::problems(repo) {
         let mut finding = Finding::fault(Area::Hooks, problem.problem, problem.hint);
         finding.fault = problem.fault;
         report.findings.push(finding);
     }
     Ok(report)
+}
+
+/// A hook cannot say that it has repaired a session, so this does, until the user deletes the log.
+fn earlier_damage(repo: &Repo) -> Option<Finding> {
+    let log = repo.paths().damage_log();
+    if !log.exists() {
+        return None;
+    }
+    let problem = "objects that could not be read have been set aside";
+    let hint = format!(
+        "{} lists them; delete its directory when you have seen it",
+        log.display()
+    );
+    let mut finding = Finding::fault(Area::Objects, problem, hint);
+    finding.fault = false;
+    Some(finding)
 }
 
 fn diagnose(repo: &Repo) -> Result<DoctorReport> {
@@ -68,6 +89,7 @@ fn diagnose(repo: &Repo) -> Result<DoctorReport> {
     Ok(DoctorReport {
         sessions: examination.sessions,
         checkpoints: examination.checkpoints,
+        corrupt: examination.corrupt,
         findings,
     })
 }
@@ -102,12 +124,26 @@ fn mend(workspace: &Workspace, report: &DoctorReport) -> Result<()> {
         }
     }
 
+    for &id in &report.corrupt {
+        damage::log(repo, &format!("cannot read {id}"))?;
+        damage::set_aside(repo, id)?;
+    }
+    if report
+        .findings
+        .iter()
+        .any(|finding| finding.area == Area::Notes)
+    {
+        // With no key, the next checkpoint compares its whole conversation, and stores it afresh if that is damaged.
+        transaction.state_mut().digest_key = None;
+        transaction.save_state()?;
+    }
+
     let tips = store::read_tips(repo, store::SESSIONS)?;
     let sessions = tips.into_iter().map(|tip| tip.address.name);
     for name in sessions.chain(orphaned_notes(repo)?) {
         let repaired = transaction
             .lock_session(&name)
-            .and_then(|lock| repair::session(repo, &lock));
+            .and_then(|lock| repair::session(transaction.objects(), &lock));
         repaired.with_context(|| format!("cannot repair the session {name}"))?;
     }
 

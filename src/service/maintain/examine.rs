@@ -8,7 +8,7 @@ use super::finding::{Area, Finding};
 use crate::conversation::Envelope;
 use crate::conversation::chunks::{self, Records};
 use crate::git::refs::{self, RefValue};
-use crate::git::{Objects, Repo, commit, diff};
+use crate::git::{Objects, Repo, commit, damage, diff};
 use crate::model::conversation::Conversation;
 use crate::model::{Checkpoint, History, Name};
 use crate::store::{self, Address, Notes, Tip};
@@ -19,6 +19,8 @@ pub struct Examination {
     pub sessions: usize,
     pub checkpoints: usize,
     pub findings: Vec<Finding>,
+    /// The blobs of files whose loose objects are corrupt.
+    pub corrupt: Vec<ObjectId>,
     /// The blobs that have been checked, since checkpoints share most of theirs.
     checked: HashSet,
 }
@@ -56,17 +58,31 @@ impl Examination {
     fn session(&mut self, repo: &Repo, tip: Tip) -> Result<()> {
         let newest = tip.checkpoint?;
         let notes = Notes::open(repo, &tip.address)?;
+        if let Some(id) = store::unreadable_in_notes(repo, &tip.address)?.first() {
+            let problem = format!("the notes of {}: cannot read object {id}", tip.address);
+            self.findings
+                .push(Finding::repairable(Area::Notes, problem));
+        }
+        let mut was_rewritten = false;
         let mut checked_tree = None;
         for checkpoint in repo.walk(&newest) {
             let checkpoint = match checkpoint {
                 Ok(checkpoint) => checkpoint,
                 Err(error) => {
                     self.findings
-                        .push(Finding::lost(Area::Objects, format!("{error:#}")));
+                        .push(Finding::repairable(Area::Objects, format!("{error:#}")));
                     break;
                 }
             };
             self.checkpoints += 1;
+            if !was_rewritten && is_detached(repo, &notes, &checkpoint)? {
+                was_rewritten = true;
+                let problem = format!(
+                    "session {}: a tool such as 'git filter-branch' has rewritten its commits, so its trailers and notes name the old ones",
+                    tip.address
+                );
+                self.findings.push(Finding::repairable(Area::Refs, problem));
+            }
             if let Err(error) = self.note(repo, &notes, &checkpoint) {
                 let problem = format!("{}: {error:#}", checkpoint.id());
                 self.findings
@@ -105,13 +121,23 @@ impl Examination {
             if let Some(entry) = change.new
                 && entry.has_blob()
                 && self.checked.insert(entry.id)
-                && let Err(error) = repo.header(entry.id)
+                && let Err(error) = self.file(repo, entry.id)
             {
                 let problem = format!("{}, '{}': {error}", checkpoint.id(), change.path);
                 self.findings
                     .push(Finding::repairable(Area::Objects, problem));
             }
         }
+        Ok(())
+    }
+
+    /// A loose object is read whole, since a power cut can leave its start and lose the rest.
+    fn file(&mut self, repo: &Repo, blob: ObjectId) -> Result<()> {
+        if damage::has_corrupt_file(repo, blob)? {
+            self.corrupt.push(blob);
+            bail!("cannot read object {blob}: it is empty or damaged");
+        }
+        repo.header(blob)?;
         Ok(())
     }
 
@@ -148,6 +174,13 @@ impl Examination {
         while records.next_record()?.is_some() {}
         Ok(())
     }
+}
+
+/// Whether the commit has been replaced by another tool, which did not move its trailers and note along.
+fn is_detached(repo: &Repo, notes: &Notes, checkpoint: &Checkpoint) -> Result<bool> {
+    let has_note_elsewhere = matches!(notes.attached(checkpoint.commit), Ok(None))
+        && matches!(notes.try_read(checkpoint), Ok(Some(_)));
+    Ok(has_note_elsewhere || store::was_rewritten(repo, checkpoint)?)
 }
 
 /// The sessions that have a notes ref and no ref of their own.

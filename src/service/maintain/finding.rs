@@ -53,11 +53,6 @@ impl Finding {
         }
     }
 
-    /// A fault that only another copy of the session can mend.
-    pub(super) fn lost(area: Area, problem: impl Into<String>) -> Self {
-        Self::fault(area, problem, REFETCH_HINT)
-    }
-
     /// The fault is still there after a repair, so its hint must not be to repair it.
     pub(super) fn give_up_repair(&mut self) {
         if self.awaits_repair {

@@ -1,12 +1,14 @@
 //! The entry point of a hook, which must never fail the agent that calls it.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
 use super::handle::handle;
 use super::locate::locate;
+use super::observer::HookObserver;
 use super::panic_guard::PanicGuard;
 use crate::agents::{self, health};
 use crate::engine::Workspace;
@@ -38,7 +40,9 @@ pub fn hook(request: HookRequest, out: &mut dyn Write) {
 fn run_and_record(request: HookRequest, guard: &PanicGuard, out: &mut dyn Write) -> Result<()> {
     let known_agent = agents::named(&request.agent);
     let payload = request.payload.and_then(|bytes| parse_payload(&bytes));
-    let repo = locate(known_agent, payload.as_ref().unwrap_or(&Value::Null))?;
+    let observer = Arc::new(HookObserver::default());
+    let mut repo = locate(known_agent, payload.as_ref().unwrap_or(&Value::Null))?;
+    repo.observer = observer.clone();
     let workspace = Workspace::new(repo, None);
 
     let mut event_name = "unknown event".to_owned();
@@ -49,8 +53,21 @@ fn run_and_record(request: HookRequest, guard: &PanicGuard, out: &mut dyn Write)
         event_name.clone_from(&event.name);
         handle(&workspace, agent, &event, out)
     });
-    let error = outcome.err().map(|error| format!("{error:#}"));
+    let error = describe_failure(outcome, observer.problems());
     health::record(workspace.repo(), known_agent, &event_name, error)
+}
+
+/// A hook that went on without something counts as failed too, since that is how the user hears of it.
+fn describe_failure(outcome: Result<()>, mut problems: Vec<String>) -> Option<String> {
+    if let Err(error) = outcome {
+        let error = format!("{error:#}");
+        problems.retain(|problem| !error.contains(problem.as_str()));
+        problems.insert(0, error);
+    }
+    if problems.is_empty() {
+        return None;
+    }
+    Some(problems.join("; "))
 }
 
 fn parse_payload(bytes: &[u8]) -> Result<Value> {

@@ -39,7 +39,6 @@ fn project_directory(agent: &dyn Agent) -> Option<PathBuf> {
     platform::directory_in(agent.project_variable()?).filter(|path| path.is_dir())
 }
 
-/// A hook prints only what the agent expects, so notices are dropped.
 fn open(directory: &Path) -> Result<Repo> {
     Repo::open(directory, Arc::new(Silent))
 }

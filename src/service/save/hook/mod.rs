@@ -4,6 +4,7 @@ mod checkpoint;
 mod entry;
 mod handle;
 mod locate;
+mod observer;
 mod panic_guard;
 mod restore_notice;
 mod transcripts;

@@ -1,6 +1,6 @@
 //! Storing an event's transcripts, and learning from them how full the context is.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use crate::agents;
 use crate::agents::binding::Binding;
@@ -8,7 +8,7 @@ use crate::agents::event::{Event, Moment, Transcript, TranscriptSource};
 use crate::conversation::Input;
 use crate::engine::CheckpointBuilder;
 use crate::model::context::{Confidence, Sample, SampleSource};
-use crate::model::{Note, Unknown};
+use crate::model::{Error, ErrorKind, Note, Unknown};
 use crate::service::save::compaction;
 
 pub struct Stored {
@@ -46,6 +46,11 @@ fn store_one(builder: &mut CheckpointBuilder, transcript: &Transcript) -> Result
     let input = match &transcript.source {
         // The first events of a session come before its transcript exists.
         TranscriptSource::File(path) if !path.exists() => return Ok(()),
+        // Opening a pipe would wait for a writer, with the locks held.
+        TranscriptSource::File(path) if !path.is_file() => {
+            let message = format!("'{}' is not a regular file", path.display());
+            bail!(Error::new(ErrorKind::InvalidInput, message));
+        }
         TranscriptSource::File(path) => Input::open(path)?,
         TranscriptSource::Inline(json) => Input::from_stream("the transcript", json.as_slice())?,
     };
