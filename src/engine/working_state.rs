@@ -60,7 +60,7 @@ impl WorkingState {
     }
 
     /// A digest of the files and their details.
-    pub(super) fn digest(&self) -> Uid {
+    pub fn digest(&self) -> Uid {
         let text = format!("{}\n{}", self.files.tree, self.details);
         Uid(xxh3_128(text.as_bytes()))
     }

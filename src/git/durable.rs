@@ -121,6 +121,8 @@ impl Batch {
         let mut named = self.reused;
         for file in &self.written {
             let path = loose::path(&repo.objects_dir, file.id);
+            let size = file.path.metadata().map_or(0, |metadata| metadata.len());
+            repo.bytes_written.update(|bytes| bytes + size);
             named.extend(permissions::move_into_place(repo, &file.path, &path)?);
             named.push(path);
         }

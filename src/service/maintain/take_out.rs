@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::removal::checkpoints_of;
 use super::{dropping, links, size};
-use crate::engine::{Access, Transaction, Workspace, details_digest};
+use crate::engine::{Access, Transaction, WorkingState, Workspace, details_digest};
 use crate::git::pathspec::Pathspec;
 use crate::git::tree::{self, TreeEdit};
 use crate::git::{Repo, commit, diff, head};
@@ -176,9 +176,7 @@ fn take_out_of_nested(
         let mut omitted = notes.try_read(&checkpoint)?.unwrap_or_default().omitted;
         omitted.retain(|omission| omission.reason == FORGOTTEN);
         let new = Relinked {
-            files: Uid(xxhash_rust::xxh3::xxh3_128(
-                format!("{}\n{}", checkpoint.tree, checkpoint.details).as_bytes(),
-            )),
+            files: WorkingState::of_checkpoint(repo, &checkpoint, None)?.digest(),
             forgotten: omitted.into_iter().map(|omission| omission.path).collect(),
         };
         relinked.insert(checkpoint.uid, new);
