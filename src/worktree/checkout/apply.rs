@@ -213,7 +213,7 @@ fn rescue_file(repo: &Repo, work: &Work, path: &RepoPath, attempt: Attempt) -> R
         return Ok(());
     }
     attempt.check_not_newer(&from)?;
-    rescue::move_in(&from, &work.rescue_to.on_disk(repo), path)
+    rescue::move_in(repo, &from, &work.rescue_to.on_disk(repo), path)
 }
 
 fn remove_file(repo: &Repo, operation: &Operation) -> Result<()> {

@@ -16,6 +16,7 @@ mod context;
 mod hold;
 pub mod interrupted;
 pub mod journal;
+mod link;
 mod matching;
 mod obstacles;
 pub mod originals;

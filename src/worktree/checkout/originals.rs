@@ -108,7 +108,7 @@ pub fn rescue_unreproducible(
             if unchanged.contains(&original.path) || is_reproducible(objects, original, &copy)? {
                 continue;
             }
-            rescue::move_in(&copy, &directory, &original.path)?;
+            rescue::move_in(repo, &copy, &directory, &original.path)?;
         }
         rescued.push(Omission::new(original.path.clone(), REASON));
     }

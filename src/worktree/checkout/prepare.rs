@@ -9,6 +9,7 @@ use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
 use super::blob;
+use super::link;
 use super::plan::{Action, Plan, Version};
 use super::work::{Location, Operation, Work};
 use crate::git::filter::FilterChoice;
@@ -151,7 +152,8 @@ impl<'a> FileWriter<'a> {
         }
         if blob::is_real_link(objects.repo(), version.entry)? {
             let link_target = objects.read_at_most(version.entry.id, Kind::Blob, MAX_LINK_BYTES)?;
-            return disk::symlink(&link_target, file, platform::LinkKind::File);
+            let kind = link::kind(objects, self.target_tree, path, &link_target);
+            return disk::symlink(&link_target, file, kind);
         }
         disk::create_with(file, disk::PRIVATE, |out| {
             blob::write(objects, path, version, filter, out)

@@ -1,6 +1,7 @@
 //! Files that a restore moved out of its way, kept by the restore's id where no push can reach them.
 
 use std::fs;
+use std::io::ErrorKind::PermissionDenied;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -24,14 +25,12 @@ pub fn is_private(reason: &str) -> bool {
 }
 
 /// Durably moves the file `from` to `path` in `directory`, which is that of one restore.
-pub(super) fn move_in(from: &Path, directory: &Path, path: &RepoPath) -> Result<()> {
+pub(super) fn move_in(repo: &Repo, from: &Path, directory: &Path, path: &RepoPath) -> Result<()> {
     let to = directory.join(platform::to_path(path.as_bytes()));
-    let all_rescues = directory.parent().unwrap_or(directory);
-    disk::make_private_directory(all_rescues)?;
+    make_directory(repo, directory)?;
     let mut created = disk::make_directories(to.parent().unwrap_or(directory))?;
     disk::relocate(from, &to)?;
-    created.push(to);
-    created.push(all_rescues.to_owned());
+    created.extend([to, directory.to_owned(), repo.paths().rescued()]);
     disk::flush_parents(created)
 }
 
@@ -47,9 +46,11 @@ pub fn files_in(directory: &Path) -> Result<Vec<(RepoPath, PathBuf)>> {
             files.push((path, on_disk));
             continue;
         }
-        let entries = on_disk
-            .read_dir()
-            .with_context(|| format!("cannot read '{}'", on_disk.display()))?;
+        let entries = match on_disk.read_dir() {
+            // In a shared repository, what another user's restore rescued is private to them.
+            Err(error) if error.kind() == PermissionDenied && !path.is_root() => continue,
+            entries => entries.with_context(|| format!("cannot read '{}'", on_disk.display()))?,
+        };
         for entry in entries {
             let entry = entry?;
             let name = platform::to_bytes(entry.file_name());
@@ -58,6 +59,14 @@ pub fn files_in(directory: &Path) -> Result<Vec<(RepoPath, PathBuf)>> {
     }
     files.sort();
     Ok(files)
+}
+
+/// Makes the private `directory` for one restore's files. In a shared repository others can make theirs beside it.
+fn make_directory(repo: &Repo, directory: &Path) -> Result<()> {
+    if !repo.is_shared() {
+        disk::make_private_directory(&repo.paths().rescued())?;
+    }
+    disk::make_private_directory(directory)
 }
 
 /// Moves `source` to `path`, outside the working tree, or with no `source` removes `path`.
@@ -86,8 +95,7 @@ fn keep_outside(repo: &Repo, restore: Uid, path: &Path) -> Result<Option<PathBuf
     }
     let all_rescues = repo.paths().rescued();
     let directory = repo.paths().rescued_outside_by(restore);
-    disk::make_private_directory(&all_rescues)?;
-    disk::make_private_directory(&directory)?;
+    make_directory(repo, &directory)?;
     disk::replace_via(
         &directory.join("new"),
         &directory.join(PATH_FILE),

@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::watches::Watches;
 use crate::git::Repo;
+use crate::platform;
 use crate::platform::disk::{self, Lock};
 use crate::worktree::scan::watcher_query::{Answer, Question, socket};
 
@@ -25,6 +26,10 @@ impl Server {
         // Only its owner can enter the directory, so the socket is private from its first moment.
         let directory = repo.paths().watcher();
         disk::make_private_directory(&directory)?;
+        // In a shared repository, it may be another user's.
+        if !platform::is_writable(&directory) {
+            return Ok(None);
+        }
         let Some(lock) = Lock::try_acquire(&directory.join("lock"))? else {
             return Ok(None);
         };
