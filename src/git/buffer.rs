@@ -222,7 +222,8 @@ impl ObjectBuffer {
         let Destination::Scratch(scratch) = &self.destination else {
             return Ok(git);
         };
-        Ok(git.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", scratch.directory()?))
+        let environment = &self.repo.environment;
+        Ok(environment.add_alternate(git, scratch.directory()?))
     }
 
     /// Makes `git hash-object` put its objects where this buffer's go.

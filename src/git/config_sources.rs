@@ -119,7 +119,10 @@ pub struct Conditions<'a> {
 
 /// Whether only git can say what the configuration is.
 pub fn needs_git(config: &File, conditions: &Conditions) -> bool {
-    if has_empty_config_home() || !parameters().iter().all(Parameter::suits_gix) {
+    if has_empty_config_home()
+        || has_relative_file()
+        || !parameters().iter().all(Parameter::suits_gix)
+    {
         return true;
     }
     let mut includes = config.sections().filter(|section| {
@@ -132,6 +135,13 @@ pub fn needs_git(config: &File, conditions: &Conditions) -> bool {
 /// Git takes an empty value as none, and gix as the current directory.
 fn has_empty_config_home() -> bool {
     env::var_os("XDG_CONFIG_HOME").is_some_and(|value| value.is_empty())
+}
+
+/// Git looks for these from the root of the working tree.
+fn has_relative_file() -> bool {
+    let variables = ["GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM"];
+    let mut paths = variables.into_iter().filter_map(platform::directory_in);
+    paths.any(|path| !path.has_root())
 }
 
 fn gix_follows(include: &SectionRef<'_>, config: &File, conditions: &Conditions) -> bool {
@@ -212,19 +222,33 @@ pub fn replace(gix: &mut gix::Repository, listing: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Git finds a relative ignore or attributes file from the `root` of the working tree, and gix from where we started.
+/// Spells the user's ignore and attributes files so that gix finds those that git does from `root`.
 pub fn anchor_rule_files(gix: &mut gix::Repository, root: &Path) -> Result<()> {
     for key in ["core.excludesFile", "core.attributesFile"] {
-        if let Ok(Some(path)) = gix.config_snapshot().trusted_path(key)
-            && path.is_relative()
-        {
-            let absolute = platform::to_bytes(root.join(path));
+        let configured = gix.config_snapshot().string(key);
+        if let Some(value) = configured.and_then(|value| anchored(&value, root)) {
             let mut config = gix.config_snapshot_mut();
-            push(&mut config, key.into(), Some(absolute.as_bstr()));
+            push(&mut config, key.into(), Some(value.as_bstr()));
             config.commit()?;
         }
     }
     Ok(())
+}
+
+/// `None` if gix takes the value as git does.
+fn anchored(value: &[u8], root: &Path) -> Option<Vec<u8>> {
+    // To git this means no file, and to gix the default one.
+    if value.is_empty() {
+        return Some(b"/dev/null".into());
+    }
+    let name = value.strip_prefix(b":(optional)").unwrap_or(value);
+    let path = platform::to_path(name);
+    if path.has_root() || name.starts_with(b"~") || name.starts_with(b"%(prefix)/") {
+        return None;
+    }
+    // gix would look in the directory that we were started in.
+    let marker = &value[..value.len() - name.len()];
+    Some([marker, &platform::to_bytes(root.join(path))].concat())
 }
 
 /// A key that gix cannot hold is one that neither it nor we look up.

@@ -1,6 +1,7 @@
 //! An open repository: where it is, and how it is configured.
 
 use std::cell::{Cell, OnceCell};
+use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use super::environment::Environment;
 use super::open::{self, Found, RefStorage, Search};
 use super::read_cache::ReadCache;
 use super::state_paths::StatePaths;
+use crate::model::id::parse_object_id;
 use crate::model::{Error, ErrorKind, Observer, RepoPath, Uid};
 use crate::platform;
 use crate::platform::sharing::SharedPermissions;
@@ -261,6 +263,20 @@ impl Repo {
             };
             Uid(xxhash_rust::xxh3::xxh3_128(seed.as_bytes()))
         })
+    }
+
+    /// The tree whose attribute files replace those on disk, if `GIT_ATTR_SOURCE` or `attr.tree` names one.
+    pub fn attribute_tree(&self) -> Option<ObjectId> {
+        let name = env::var("GIT_ATTR_SOURCE")
+            .ok()
+            .or_else(|| self.config().text("attr.tree"))?;
+        // A git that knows neither refuses the option.
+        let resolve = self
+            .plumbing()
+            .arg(format!("--attr-source={name}"))
+            .args(["rev-parse", "--quiet", "--verify", "--end-of-options"])
+            .arg(format!("{name}^{{tree}}"));
+        parse_object_id(resolve.text().ok()?)
     }
 
     /// The pager that git would use, unless that is none.

@@ -156,7 +156,12 @@ impl<'a> Rules<'a> {
     pub fn conversion(&mut self, path: &RepoPath) -> Result<Conversion> {
         let matcher = match &mut self.attributes {
             Some(matcher) => matcher,
-            unset => unset.insert(AttributeMatcher::new(self.gix, &self.blobs, self.source)?),
+            unset => unset.insert(AttributeMatcher::new(
+                self.repo,
+                self.gix,
+                &self.blobs,
+                self.source,
+            )?),
         };
         let Attributes {
             filter, text, eol, ..
@@ -182,7 +187,12 @@ impl<'a> Rules<'a> {
     pub fn is_recoded(&mut self, path: &RepoPath) -> Result<bool> {
         let matcher = match &mut self.attributes {
             Some(matcher) => matcher,
-            unset => unset.insert(AttributeMatcher::new(self.gix, &self.blobs, self.source)?),
+            unset => unset.insert(AttributeMatcher::new(
+                self.repo,
+                self.gix,
+                &self.blobs,
+                self.source,
+            )?),
         };
         let attributes = matcher.attributes_of(path)?;
         Ok(attributes.ident == StateRef::Set || attributes.encoding.as_bstr().is_some())
@@ -229,12 +239,20 @@ struct Attributes<'a> {
 }
 
 impl<'a> AttributeMatcher<'a> {
-    fn new(gix: &'a gix::Repository, blobs: &gix::index::State, source: Source) -> Result<Self> {
-        let source = match source {
-            Source::DiskThenBlobs => attributes::Source::WorktreeThenIdMapping,
-            Source::Blobs => attributes::Source::IdMapping,
+    fn new(
+        repo: &Repo,
+        gix: &'a gix::Repository,
+        blobs: &gix::index::State,
+        source: Source,
+    ) -> Result<Self> {
+        let stack = if source == Source::Blobs {
+            gix.attributes_only(blobs, attributes::Source::IdMapping)?
+        } else if let Some(tree) = repo.attribute_tree() {
+            let files = gix.index_from_tree(&tree)?;
+            gix.attributes_only(&files, attributes::Source::IdMapping)?
+        } else {
+            gix.attributes_only(blobs, attributes::Source::WorktreeThenIdMapping)?
         };
-        let stack = gix.attributes_only(blobs, source)?;
         let names = ["filter", "text", "eol", "ident", "working-tree-encoding"];
         let outcome = stack.selected_attribute_matches(names);
         Ok(Self { stack, outcome })

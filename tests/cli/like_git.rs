@@ -1,7 +1,9 @@
 //! Git's identity, configuration, environment, permissions and rules for refs hold as under git itself.
 
 mod configuration;
+mod environment;
 mod identity;
+mod permissions;
 mod refs;
 
 use crate::support::*;

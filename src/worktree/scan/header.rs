@@ -103,7 +103,11 @@ fn attributes_key(repo: &Repo) -> u64 {
         keys.push(format!("filter.{driver}.clean"));
         keys.push(format!("filter.{driver}.process"));
     }
-    digest_of_settings(repo, &keys, &outer_attribute_files(repo))
+    let settings = digest_of_settings(repo, &keys, &outer_attribute_files(repo));
+    match repo.attribute_tree() {
+        Some(tree) => settings ^ xxh3_64(tree.as_bytes()),
+        None => settings,
+    }
 }
 
 /// The attribute files outside the working tree.

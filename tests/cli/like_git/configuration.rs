@@ -98,14 +98,31 @@ fn an_empty_xdg_config_home_counts_as_none() {
 }
 
 #[test]
-fn a_relative_excludes_file_starts_at_the_root() {
+fn a_relative_path_starts_at_the_root() {
     let p = Project::new();
     p.write("ignore", ".env\n").write(".env", "PRIVATE");
-    p.git("config core.excludesFile ignore");
+    p.write("global", "[core]\nexcludesFile = ignore\n");
     let below = p.at("project/src");
-    below.git("check-ignore -q ../.env");
-    below.ok("create");
-    assert!(!p.stores("PRIVATE"));
+    let assert_ignored_from = |directory: &Project| {
+        directory.git("check-ignore -q ../.env");
+        directory.ok("create");
+        assert!(!p.stores("PRIVATE"));
+    };
+    assert_ignored_from(&below.env("GIT_CONFIG_GLOBAL", "global"));
+    p.remove(".git/checkpoint")
+        .git("config core.excludesFile ignore");
+    assert_ignored_from(&below);
+}
+
+#[test]
+fn an_empty_excludes_file_turns_the_default_one_off() {
+    let p = Project::new();
+    p.write(p.home.join(".config/git/ignore"), "draft\n");
+    p.write("draft", "WANTED")
+        .sh("git config core.excludesFile ''");
+    has(&p.git("status -s"), "draft");
+    p.ok("create");
+    assert!(p.stores("WANTED"));
 }
 
 #[test]
