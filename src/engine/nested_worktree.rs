@@ -4,10 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use crate::git::Repo;
-use crate::model::{Error, ErrorKind, Name};
+use crate::model::{Error, ErrorKind, Name, Uid};
 use crate::platform;
 
 /// How much of the outer session's name starts that of a linked worktree's session.
@@ -17,14 +17,32 @@ const MAX_STEM_LENGTH: usize = 32;
 ///
 /// The worktrees of one repository share its sessions, so each linked one needs a session of its own.
 pub fn session_in(inner: &Repo, outer_session: &Name) -> Name {
-    if inner.git_dir == inner.common_dir {
+    let Some(worktree) = linked_name(inner) else {
         return outer_session.clone();
-    }
-    let worktree = inner.git_dir.file_name().unwrap_or_default().display();
+    };
     let digest = xxh3_64(format!("{outer_session}/{worktree}").as_bytes()) as u32;
     let outer_name = outer_session.as_str();
     let stem: String = outer_name.chars().take(MAX_STEM_LENGTH).collect();
     Name::resembling(&format!("{stem}-{digest:08x}"))
+}
+
+/// The id that the restore `outer` has in the nested repository `inner`.
+///
+/// It is the same, so that one undo finds what each repository has rescued. But the worktrees of one repository keep
+/// their rescued files side by side, so each linked one derives an id of its own.
+pub(super) fn restore_in(inner: &Repo, outer: Uid) -> Uid {
+    match linked_name(inner) {
+        Some(worktree) => Uid(xxh3_128(format!("{outer}/{worktree}").as_bytes())),
+        None => outer,
+    }
+}
+
+/// Git's name for the worktree, unless it is the main one.
+fn linked_name(repo: &Repo) -> Option<String> {
+    if repo.git_dir == repo.common_dir {
+        return None;
+    }
+    Some(repo.git_dir.file_name()?.to_string_lossy().into_owned())
 }
 
 /// Refuses a nested working tree whose locks are those of another that the command may hold.

@@ -7,7 +7,8 @@ use super::restore::{PostApply, Verdict, carry_out, delete_branch, give_up, move
 use super::transaction::Transaction;
 use super::workspace::Workspace;
 use crate::git::Repo;
-use crate::model::{History, RepoPath, Uid};
+use crate::model::error::kind_of;
+use crate::model::{ErrorKind, History, RepoPath, Uid};
 use crate::store::{LockedSession, Session};
 use crate::worktree::checkout::journal::{self, Journal, OuterRestore, WrittenAt};
 use crate::worktree::checkout::{self, Attempt};
@@ -90,8 +91,15 @@ fn recover_journal(transaction: &mut Transaction, outer_reason: Option<&str>) ->
         Verdict::Finish | Verdict::FinishWithoutSwitch => None,
     };
     for path in &journal.post_apply.nested {
-        recover_nested(transaction, path, reason)
-            .with_context(|| format!("cannot finish the {name} in '{path}'"))?;
+        let Err(error) = recover_nested(transaction, path, reason) else {
+            continue;
+        };
+        let error = error.context(format!("cannot finish the {name} in '{path}'"));
+        // These may pass. Any other fault of a nested repository must not stop this one for ever.
+        if matches!(kind_of(&error), ErrorKind::Busy | ErrorKind::Io) {
+            return Err(error);
+        }
+        repo.observer.notice(&format!("{error:#}"));
     }
 
     let Some(reason) = reason else {

@@ -111,8 +111,19 @@ pub fn reflog_file(repo: &Repo) -> PathBuf {
     repo.git_dir.join("logs/HEAD")
 }
 
+/// A number that rises with each entry that is added to HEAD's reflog.
+pub fn reflog_length(repo: &Repo) -> u64 {
+    if repo.ref_storage == RefStorage::Files {
+        return reflog_file(repo).metadata().map_or(0, |file| file.len());
+    }
+    let count = repo
+        .plumbing()
+        .args(["rev-list", "-g", "--count", "HEAD", "--"]);
+    count.text().unwrap_or_default().parse().unwrap_or(0)
+}
+
 /// A branch that another worktree has checked out, or is rebasing or bisecting.
-pub struct UseElsewhere {
+struct UseElsewhere {
     branch: String,
     worktree: PathBuf,
 }
@@ -129,7 +140,7 @@ impl std::fmt::Display for UseElsewhere {
 }
 
 /// As `git switch` does, it counts a worktree whose directory is gone until that is pruned.
-pub fn use_elsewhere(repo: &Repo, branch: &str) -> Option<UseElsewhere> {
+fn use_elsewhere(repo: &Repo, branch: &str) -> Option<UseElsewhere> {
     let mut git_dirs = vec![repo.common_dir.clone()];
     if let Ok(linked) = repo.common_dir.join("worktrees").read_dir() {
         git_dirs.extend(linked.flatten().map(|entry| entry.path()));
@@ -199,6 +210,27 @@ pub fn check_new_branch(repo: &Repo, branch: &str) -> Result<()> {
         );
     }
     Ok(())
+}
+
+/// Why `switch` must not, or cannot, go to `to`.
+pub fn obstacle_to_switch(repo: &Repo, to: &Head) -> Result<Option<String>> {
+    if let Some(commit) = to.commit
+        && !repo.contains(commit)
+    {
+        return Ok(Some(format!("the commit {commit} is no longer here")));
+    }
+    let Some(branch) = &to.branch else {
+        return Ok(None);
+    };
+    let tip = branch_tip(repo, branch)?;
+    if tip.is_none() {
+        let refusal = check_new_branch(repo, branch).err();
+        return Ok(refusal.map(|error| error.to_string()));
+    }
+    if tip != to.commit {
+        return Ok(Some(format!("the branch '{branch}' has changed")));
+    }
+    Ok(use_elsewhere(repo, branch).map(|used| used.to_string()))
 }
 
 /// Points HEAD and the index at `to`, creating its branch if need be, and leaves the files alone.

@@ -13,6 +13,7 @@ use super::report::RestoreReport;
 use crate::engine::access::Access;
 use crate::engine::draft::Draft;
 use crate::engine::nested;
+use crate::engine::nested_worktree::restore_in;
 use crate::engine::transaction::Transaction;
 use crate::engine::working_state::WorkingState;
 use crate::git::{head, index};
@@ -42,6 +43,8 @@ pub struct PreparedRestore {
 struct PreparedNested {
     /// From the root of the outermost repository.
     path: RepoPath,
+    /// The id of the checkpoint that will record it there.
+    restore: Uid,
     prepared: PreparedRestore,
     session: LockedSession,
     transaction: Transaction,
@@ -104,6 +107,7 @@ fn prepare_with_nested(
         if inner.plan.is_empty() {
             continue;
         }
+        let restore = restore_in(inner.access.repo(), restore);
         let mut prepared = prepare(&mut inner.access, inner.plan, restore)
             .with_context(|| format!("in '{}'", inner.path))?;
         for mut deeper in mem::take(&mut prepared.nested) {
@@ -112,6 +116,7 @@ fn prepare_with_nested(
         }
         nested.push(PreparedNested {
             path: inner.path,
+            restore,
             prepared,
             session: inner.session,
             transaction: inner.access,
@@ -195,8 +200,7 @@ fn apply_with_nested(
 
 fn write_waiting_journal(mut inner: PreparedNested, outer_draft: &Draft) -> Result<Waiting> {
     let mut draft = Draft::new(Kind::RESTORE, &inner.session);
-    // With the same id, one undo finds what each repository has rescued.
-    draft.uid = outer_draft.uid;
+    draft.uid = inner.restore;
     draft.summary = outer_draft.summary.clone();
     let journal = make_journal(
         &mut inner.transaction,

@@ -26,6 +26,8 @@ pub(super) struct Effects {
     pub created: BTreeSet<RepoPath>,
     /// Paths that differ from the checkpoint before, and that it did not touch.
     pub untouched: BTreeSet<RepoPath>,
+    /// Files that it replaced, and that a filter makes look the same as in the checkpoint before.
+    pub rewritten: BTreeSet<RepoPath>,
 }
 
 impl Effects {
@@ -47,19 +49,25 @@ impl Effects {
             return Ok(effects);
         };
         let changes = diff::trees(objects, before.tree, after.tree)?;
-        let mut differing = Vec::from_iter(changes.into_iter().map(|change| change.path));
+        let mut differing = BTreeSet::from_iter(changes.into_iter().map(|change| change.path));
         for (path, _) in after.differing_details(objects, &before.details)? {
-            differing.push(path);
+            differing.insert(path);
         }
-        let touched: HashSet<RepoPath> = work.paths().into_iter().collect();
-        differing.retain(|path| !touched.contains(path));
-        effects.untouched.extend(differing);
+        for path in work.replaced_files() {
+            if !failed.contains(path) && !differing.contains(path) {
+                effects.rewritten.insert(path.clone());
+            }
+        }
+        for path in work.paths() {
+            differing.remove(&path);
+        }
+        effects.untouched = differing;
         Ok(effects)
     }
 
     /// Most restores have none, and then nothing is stored.
     pub fn add_to(&self, objects: &ObjectBuffer, draft: &mut Draft) -> Result<()> {
-        if self.created.is_empty() && self.untouched.is_empty() {
+        if self.created.is_empty() && self.untouched.is_empty() && self.rewritten.is_empty() {
             return Ok(());
         }
         let blob = objects.add(Kind::Blob, serde_json::to_vec(self)?)?;

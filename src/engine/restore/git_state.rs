@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::{Repo, head, index};
 use crate::model::{BlobId, Head, Uid};
-use crate::platform;
 
 #[derive(Serialize, Deserialize)]
 pub struct GitState {
@@ -13,8 +12,8 @@ pub struct GitState {
     commit: Option<BlobId>,
     /// A digest of the index's entries, which `git status` does not change. `None` if they cannot be read.
     index: Option<Uid>,
-    /// The size of HEAD's reflog. A stash, a reset, or a switch there and back may leave no other trace.
-    reflog_size: u64,
+    /// The length of HEAD's reflog. A stash, a reset, or a switch there and back may leave no other trace.
+    reflog_length: u64,
 }
 
 impl GitState {
@@ -24,7 +23,7 @@ impl GitState {
             branch: head.branch,
             commit: head.commit.map(BlobId),
             index: index::digest(repo),
-            reflog_size: reflog_size(repo),
+            reflog_length: head::reflog_length(repo),
         })
     }
 
@@ -41,10 +40,6 @@ impl GitState {
 
     /// `git gc` may shorten the reflog, and that is no move.
     pub fn has_longer_reflog(&self, repo: &Repo) -> bool {
-        reflog_size(repo) > self.reflog_size
+        head::reflog_length(repo) > self.reflog_length
     }
-}
-
-fn reflog_size(repo: &Repo) -> u64 {
-    platform::lstat(&head::reflog_file(repo)).map_or(0, |stat| stat.size)
 }

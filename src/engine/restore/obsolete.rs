@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::finish::{PostApply, stop_holding};
-use super::options::Switch;
 use crate::engine::access::Access;
 use crate::engine::transaction::Transaction;
 use crate::git::{Repo, head, index};
@@ -44,7 +43,9 @@ pub fn verdict(
         "git has committed, switched, reset or stashed since".to_owned()
     } else if !has_same_index(repo, post_apply) {
         "the index has changed since".to_owned()
-    } else if let Some(obstacle) = obstacle_to_switch(repo, post_apply.switch.as_ref())? {
+    } else if let Some(switch) = &post_apply.switch
+        && let Some(obstacle) = head::obstacle_to_switch(repo, &switch.head())?
+    {
         obstacle
     } else if let Some(path) = interrupted::file_taken_back(repo, &journal.work, written)? {
         format!("'{path}' has been put back since")
@@ -84,20 +85,6 @@ fn has_same_index(repo: &Repo, post_apply: &PostApply) -> bool {
         Some(before) => index::write_tree(repo).is_ok_and(|tree| tree == Some(before.0)),
         None => true,
     }
-}
-
-fn obstacle_to_switch(repo: &Repo, switch: Option<&Switch>) -> Result<Option<String>> {
-    let Some(to) = switch.map(Switch::head) else {
-        return Ok(None);
-    };
-    let Some(branch) = &to.branch else {
-        return Ok(None);
-    };
-    let tip = head::branch_tip(repo, branch)?;
-    if tip.is_some() && tip != to.commit {
-        return Ok(Some(format!("the branch '{branch}' has changed since")));
-    }
-    Ok(head::use_elsewhere(repo, branch).map(|used| used.to_string()))
 }
 
 /// Closes the journal and leaves the rest undone. Returns what the user must be told, a line for each fact.

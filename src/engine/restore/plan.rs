@@ -12,6 +12,7 @@ use super::unsaved;
 use crate::engine::access::Access;
 use crate::engine::capture::capture;
 use crate::engine::nested;
+use crate::engine::nested_worktree::restore_in;
 use crate::engine::working_state::WorkingState;
 use crate::git::{Repo, head, index, tree};
 use crate::model::note::{Link, Omission};
@@ -118,6 +119,7 @@ fn plan_checkout<A: Access>(
         foreign: target.worktree != repo.worktree_id() || !target.is_complete,
         remove_ignored: !options.reverses.is_empty(),
         placements: placements.collect(),
+        to_rewrite: reversal.rewritten.iter().cloned().collect(),
         unwanted: reversal.created.iter().cloned().collect(),
     };
     let scanning = access.worktree_mut().scanning();
@@ -264,7 +266,15 @@ impl<A: Access> RestorePlan<A> {
         let target = Target::load(access.repo(), &checkpoint)?;
 
         let selects = |path: &RepoPath| (options.selects)(&link.path.join(path.as_bytes()));
+        let mut reverses = options.reverses.clone();
+        // The first release gave a linked worktree neither a session nor ids of its own.
+        if link.session == *session_name {
+            for restore in &mut reverses {
+                *restore = restore_in(access.repo(), *restore);
+            }
+        }
         let inner_options = RestoreOptions {
+            reverses,
             selects: &selects,
             placement: None,
             switch: None,

@@ -24,6 +24,8 @@ pub(super) struct Reversal {
     pub created: BTreeSet<RepoPath>,
     /// Files that the restores did not touch, whatever the checkpoints suggest.
     pub untouched: BTreeSet<RepoPath>,
+    /// Files that the restores replaced, whatever the checkpoints suggest.
+    pub rewritten: BTreeSet<RepoPath>,
     /// What cannot be reversed.
     pub left: Vec<Omission>,
 }
@@ -59,6 +61,7 @@ impl Reversal {
     }
 
     fn add_effects(&mut self, repo: &Repo, restore: &Checkpoint, effects: Effects) -> Result<()> {
+        self.rewritten.extend(effects.rewritten);
         for path in effects.untouched {
             if repo.on_disk(&path)?.symlink_metadata().is_ok() {
                 self.untouched.insert(path);

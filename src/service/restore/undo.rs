@@ -8,7 +8,6 @@ use crate::engine::restore::{
     Target, unsaved,
 };
 use crate::engine::{self, Preview, WorkingState, capture};
-use crate::git::head::UseElsewhere;
 use crate::git::{Objects, Repo, commit, head};
 use crate::model::note::Omission;
 use crate::model::text::listing;
@@ -118,14 +117,13 @@ fn step_with<A: Restorer>(
         };
         check_no_other_session(repo, since, direction)?;
     }
-    if let Some(used) = switch
-        .as_ref()
-        .and_then(|switch| branch_in_use(repo, switch))
+    if let Some(to) = switch.as_ref().map(Switch::head)
+        && let Some(obstacle) = head::obstacle_to_switch(repo, &to)?
     {
         if !request.force {
-            bail!(cannot_switch(direction, &used));
+            bail!(cannot_switch(direction, &obstacle));
         }
-        let notice = format!("{used}, so HEAD and the index stay as they are");
+        let notice = format!("{obstacle}, so HEAD and the index stay as they are");
         repo.observer.notice(&notice);
         switch = None;
     }
@@ -290,16 +288,12 @@ fn switch_back(repo: &Repo, present: &WorkingState, goal: &UndoTarget) -> Result
     Ok(Some(switch))
 }
 
-fn branch_in_use(repo: &Repo, switch: &Switch) -> Option<UseElsewhere> {
-    head::use_elsewhere(repo, &switch.head().branch?)
-}
-
-fn cannot_switch(direction: Direction, used: &UseElsewhere) -> Error {
+fn cannot_switch(direction: Direction, obstacle: &str) -> Error {
     let kind = direction.kind();
     let command = kind.as_str();
-    let message = format!("{command} cannot switch branches: {used}");
+    let message = format!("{command} cannot switch branches: {obstacle}");
     Error::new(ErrorKind::Conflict, message).hint(format!(
-        "nothing was changed; free the branch there, or change only the files with 'git checkpoint {command} --force'"
+        "nothing was changed; to change the files and not HEAD, run 'git checkpoint {command} --force'"
     ))
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::context::PlanContext;
 use super::plan::{Action, Plan, Step, Version};
 use crate::git::diff::{self, Change};
-use crate::git::tree::{Entry, EntryKind};
+use crate::git::tree::{self, Entry, EntryKind};
 use crate::model::RepoPath;
 use crate::platform;
 use crate::worktree::details::{Detail, Form, OWNER_ACCESS};
@@ -53,11 +53,30 @@ pub fn plan_differences(context: &PlanContext) -> Result<Plan> {
     if ignore_rules_differ && !options.remove_ignored {
         spare_ignored(context, &mut plan)?;
     }
+    for path in &options.to_rewrite {
+        rewrite(context, &mut plan, path)?;
+    }
     for (path, source) in &options.placements {
         let step = Step::new(Action::Place(source.clone()), context.saved_file(path)?);
         plan.steps.insert(path.clone(), step);
     }
     Ok(plan)
+}
+
+fn rewrite(context: &PlanContext, plan: &mut Plan, path: &RepoPath) -> Result<()> {
+    let Some(saved) = context.saved_file(path)? else {
+        return Ok(());
+    };
+    let in_target = tree::entry_at(context.objects, context.target.tree, path)?;
+    if in_target == Some(saved.entry) && saved.detail.form == Form::Filtered {
+        let wanted = Version {
+            entry: saved.entry,
+            detail: context.wanted_detail(path, saved.entry.kind),
+        };
+        let step = Step::new(Action::Write(wanted), Some(saved));
+        plan.steps.insert(path.clone(), step);
+    }
+    Ok(())
 }
 
 /// The paths whose entry differs, and then those that differ only in their detail.

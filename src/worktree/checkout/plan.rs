@@ -21,6 +21,8 @@ pub struct Options<'a> {
     pub remove_ignored: bool,
     /// Files to move into the working tree, whatever the target has at their paths.
     pub placements: Vec<(RepoPath, PathBuf)>,
+    /// Files to write even if the two sides have the same blob for them.
+    pub to_rewrite: Vec<RepoPath>,
     /// Files to take away although neither side has them, such as ignored ones. They are rescued.
     pub unwanted: Vec<RepoPath>,
 }

@@ -88,6 +88,14 @@ impl Work {
         operations.filter(is_new).map(|operation| &operation.path)
     }
 
+    /// The paths at which it puts a file in the place of one that is saved.
+    pub fn replaced_files(&self) -> impl Iterator<Item = &RepoPath> {
+        let operations = self.operations.iter();
+        operations
+            .filter(|operation| operation.source.is_some() && operation.replaces.is_some())
+            .map(|operation| &operation.path)
+    }
+
     /// Whether the file that was at `path` is among the rescued ones now.
     pub fn has_rescued(&self, repo: &Repo, path: &RepoPath) -> bool {
         let directory = self.rescue_to.on_disk(repo);
