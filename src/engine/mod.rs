@@ -13,6 +13,7 @@ mod builder;
 mod capture;
 pub mod changes;
 mod draft;
+pub mod lfs;
 pub mod nested;
 pub mod nested_worktree;
 mod preview;

@@ -5,6 +5,7 @@ use gix::ObjectId;
 
 use super::access::Access;
 use super::draft::Draft;
+use super::lfs;
 use super::summary::{self, SUMMARY_LENGTH};
 use super::working_state::WorkingState;
 use super::workspace::Workspace;
@@ -123,7 +124,12 @@ impl Transaction {
             let notice = format!("the checkpoint was made, but {error:#}");
             self.repo().observer.notice(&notice);
         }
-        session.tip.clone().context("the session has no checkpoint")
+        let new = session
+            .tip
+            .clone()
+            .context("the session has no checkpoint")?;
+        lfs::protect(self.repo(), &new);
+        Ok(new)
     }
 
     /// The change from `tip`. If a tree of that is damaged, it is counted from the newest checkpoint that can be read.
@@ -248,7 +254,11 @@ impl Access for Transaction {
     }
 
     fn open_session(&self, name: &Name) -> Result<LockedSession> {
-        LockedSession::open(self.objects(), self.lock_session(name)?)
+        let session = LockedSession::open(self.objects(), self.lock_session(name)?)?;
+        if let Some(tip) = &session.tip {
+            lfs::protect(self.repo(), tip);
+        }
+        Ok(session)
     }
 
     fn open_other(&self, workspace: &Workspace) -> Result<Self> {

@@ -10,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use super::buffer::ObjectBuffer;
 use super::command::Git;
+use super::lfs::{Pointer, Store};
 use super::objects::Objects;
 use super::repo::Repo;
 use super::supervise;
@@ -72,8 +73,18 @@ pub fn smudge(
     path: &RepoPath,
     id: ObjectId,
     choice: &FilterChoice,
-    out: File,
+    mut out: File,
 ) -> Result<()> {
+    // git-lfs may have been told to skip this file, or have pruned content that we have kept.
+    let store = Store::of(objects.repo());
+    if let Some(pointer) = Pointer::in_blob(objects, id)
+        && store.has(&pointer)
+    {
+        if !pointer.has_extensions {
+            return store.write_content(&pointer, &mut out);
+        }
+        store.put_back(&pointer)?;
+    }
     with_filter(objects.repo(), Direction::Smudge, choice, |git| {
         let cat_file = git
             .args(["cat-file", "--filters", "--path"])

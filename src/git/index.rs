@@ -56,6 +56,7 @@ pub fn write_tree(repo: &Repo) -> Result<Option<ObjectId>> {
 
 /// Checks `tree` out in `directory`, through the index file `index`, and leaves the repository's own alone.
 pub fn check_out_copy(repo: &Repo, tree: ObjectId, directory: &Path, index: &Path) -> Result<()> {
+    super::lfs::put_back(repo)?;
     repo.plumbing()
         .setting("core.sparseCheckout=false")
         .setting("core.splitIndex=false")

@@ -16,6 +16,7 @@ pub mod filter;
 pub mod head;
 pub mod identity;
 pub mod index;
+pub mod lfs;
 mod loose;
 pub mod maintenance;
 pub mod merge;

@@ -22,7 +22,7 @@ impl StatePaths<'_> {
     /// Makes `core.sharedRepository` hold for all that we keep here, unless it is made private.
     pub(super) fn share(self, permissions: SharedPermissions) {
         let common_state = self.common_dir.join("checkpoint");
-        for directory in [self.directory(), common_state, self.rescued()] {
+        for directory in [self.directory(), common_state, self.rescued(), self.lfs()] {
             sharing::set_rule(directory, permissions);
         }
         // These are on their way out of the git directory.
@@ -143,6 +143,27 @@ impl StatePaths<'_> {
     /// The files that restores have moved aside. They are the only copy, so they are not in the state directory.
     pub fn rescued(self) -> PathBuf {
         self.common_dir.join("checkpoint-rescued")
+    }
+
+    /// It may have the only copy of some LFS content, so it is not in the state directory.
+    fn lfs(self) -> PathBuf {
+        self.common_dir.join("checkpoint-lfs")
+    }
+
+    /// The LFS content that checkpoints name.
+    pub fn lfs_kept(self) -> PathBuf {
+        self.lfs().join("objects")
+    }
+
+    /// It has the id of the session's newest checkpoint whose LFS content is kept.
+    pub fn lfs_marker(self, session: &Name) -> PathBuf {
+        let file = format!("s-{session}");
+        self.lfs().join("sessions").join(file)
+    }
+
+    /// It exists once the LFS content of every session has been kept.
+    pub fn lfs_stamp(self) -> PathBuf {
+        self.lfs().join("sessions/all")
     }
 
     /// The files that one restore moved out of the working tree.

@@ -17,6 +17,7 @@ use super::item::EntryState;
 use super::listing::{Listing, PendingFile};
 use crate::git::diff::is_binary;
 use crate::git::filter::{self, FilterChoice};
+use crate::git::lfs;
 use crate::git::tree::{Entry, EntryKind};
 use crate::git::{LARGE_BLOB, Objects};
 use crate::model::error::kind_of;
@@ -252,7 +253,17 @@ impl BlobWriter<'_, '_> {
         Ok(())
     }
 
-    fn record_blob(&mut self, file: &PendingFile, id: ObjectId, form: Form) -> Result<()> {
+    fn record_blob(&mut self, file: &PendingFile, id: ObjectId, mut form: Form) -> Result<()> {
+        // git-lfs passes a pointer through as it is, and a restore must not turn it into the content.
+        let objects = self.context.objects;
+        if form == Form::Filtered
+            && lfs::is_pointer_file(&objects.repo().on_disk(&file.path)?)
+            && objects
+                .header(id)
+                .is_ok_and(|blob| blob.size == file.stat.size)
+        {
+            form = Form::Raw;
+        }
         let kind = self.kind_of(file)?;
         let permissions = match kind {
             EntryKind::Link => 0,
