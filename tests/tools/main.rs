@@ -3,25 +3,9 @@
 #[path = "../support/mod.rs"]
 mod support;
 
-use support::*;
+mod lfs;
 
-#[test]
-fn lfs_files_stay_pointers_and_a_missing_one_stops_the_restore() {
-    let p = Project::new();
-    p.sh("git lfs install --local; git lfs track '*.bin'");
-    let remote = p.commit().add_remote();
-    p.write("x.bin", "first content")
-        .round_trip(|p| _ = p.write("x.bin", "second content"));
-    has(&p.git("show refs/checkpoints/s:x.bin"), "oid sha256:");
-    p.ok("push");
-    assert!(!p.stores("content") && !remote.sh("grep -rl 'first content' lfs").is_empty());
-    remote.remove("lfs");
-    has(
-        &p.remove(".git/lfs/objects").refused("restore 1"),
-        "cannot restore 'x.bin'",
-    );
-    assert_eq!(p.read("x.bin"), "second content");
-}
+use support::*;
 
 /// A real terminal, which ends with the test.
 struct Terminal(Project);

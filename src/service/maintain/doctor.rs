@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::examine::{Examination, orphaned_notes};
 use super::finding::{Area, Finding};
+use super::lfs_content;
 use super::refspec_risks::risks;
 use crate::engine::{self, Access, Transaction, Workspace, capture};
 use crate::git::refs::{self, RefValue};
@@ -85,6 +86,7 @@ fn diagnose(repo: &Repo) -> Result<DoctorReport> {
     }
     let examination = Examination::of(repo)?;
     findings.extend(examination.findings);
+    findings.extend(lfs_content::findings(repo)?);
     findings.extend(risks(repo).iter().map(|risk| risk.finding()));
     Ok(DoctorReport {
         sessions: examination.sessions,
@@ -146,6 +148,8 @@ fn mend(workspace: &Workspace, report: &DoctorReport) -> Result<()> {
             .and_then(|lock| repair::session(transaction.objects(), &lock));
         repaired.with_context(|| format!("cannot repair the session {name}"))?;
     }
+
+    lfs_content::mend(repo)?;
 
     for risk in risks(repo) {
         if risk.is_only_about_us {

@@ -6,6 +6,7 @@ pub(super) mod dropping;
 mod examine;
 pub mod finding;
 pub mod forget;
+mod lfs_content;
 mod links;
 pub(super) mod periodic;
 pub mod prune;
