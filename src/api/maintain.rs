@@ -16,7 +16,7 @@ use crate::service::system::native_path;
 pub struct Prune(pub(super) PruneRequest);
 
 impl Prune {
-    /// What `checkpoint.keep` and `checkpoint.maxAge` say.
+    /// Nothing, until a limit is given.
     pub fn new() -> Self {
         Self::default()
     }

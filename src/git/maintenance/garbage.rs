@@ -46,6 +46,10 @@ impl Garbage {
         *latest = used_until.max(*latest);
     }
 
+    pub fn remove(&mut self, id: ObjectId) {
+        self.used_until.remove(&id);
+    }
+
     /// Adds the trees and blobs of `old` that none of the trees `kept` has at the same path.
     pub fn add_tree(
         &mut self,

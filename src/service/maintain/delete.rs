@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::dropping::{self, Dropping, drop_checkpoints};
-use super::links::{self, Cache};
+use super::links::{Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
 use super::size;
 use crate::engine::{self, Access, Workspace};
@@ -127,7 +127,8 @@ fn delete_checkpoint(
         bases: Bases::Keep,
         trigger: Trigger::Command,
     };
-    drop_checkpoints(&transaction, &mut session, dropping)?;
+    let links = drop_checkpoints(&transaction, &mut session, dropping)?;
+    dropping::release_nested(&transaction, &links, Trigger::Command);
     Ok(removal)
 }
 
@@ -138,7 +139,8 @@ fn removal_of_one(repo: &Repo, all: &[Checkpoint], target: &Checkpoint) -> Resul
 
 /// The user has named what goes, so it goes even if an outer repository needs it.
 fn warn_if_named_from_outside(repo: &Repo, going: &[Checkpoint]) {
-    let named = links::named_from_outside(repo, going, Cache::Leave).unwrap_or_default();
+    let named = Outer::new(Cache::Leave).named_among(repo, going);
+    let named = named.unwrap_or_default();
     if let Some(needed) = going.iter().find(|going| named.contains(&going.uid)) {
         repo.observer.notice(&format!(
             "a checkpoint of the outer repository names {}, and cannot restore the files here without it",

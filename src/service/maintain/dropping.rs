@@ -11,7 +11,7 @@ use super::removal::checkpoints_of;
 use super::size;
 use crate::engine::{Access, Transaction, Workspace};
 use crate::git::maintenance::garbage::{self, Garbage};
-use crate::git::{Repo, commit, refs};
+use crate::git::{Repo, commit, diff, refs};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, Uid};
 use crate::store::rewrite::{Bases, Rewrite, rewrite};
@@ -26,11 +26,12 @@ pub struct Dropping<'a> {
     pub trigger: Trigger,
 }
 
+/// Returns the links that they had, for `release_nested`.
 pub fn drop_checkpoints(
     transaction: &Transaction,
     session: &mut LockedSession,
     dropping: Dropping,
-) -> Result<()> {
+) -> Result<Vec<Link>> {
     let repo = transaction.repo();
     let (going, survivors): (Vec<_>, Vec<_>) = dropping
         .all
@@ -45,7 +46,6 @@ pub fn drop_checkpoints(
     };
     let old_notes = rewrite(transaction.objects(), session, changes)?;
     size::measure_again_later(repo);
-    release_nested(transaction, &links, dropping.trigger);
 
     // After a command the user may think again, so git's two weeks stay.
     if dropping.trigger == Trigger::Setting
@@ -56,7 +56,7 @@ pub fn drop_checkpoints(
         add_notes(repo, &session.address, old_notes, &mut garbage)?;
         garbage.release(repo)?;
     }
-    Ok(())
+    Ok(links)
 }
 
 /// Deletes a whole session, which may be damaged.
@@ -114,7 +114,8 @@ fn try_release_nested(outer: &Transaction, links: &[Link], trigger: Trigger) -> 
             bases: Bases::Keep,
             trigger,
         };
-        drop_checkpoints(&transaction, &mut session, dropping)?;
+        let deeper = drop_checkpoints(&transaction, &mut session, dropping)?;
+        release_nested(&transaction, &deeper, trigger);
         garbage::pack_if_due(transaction.repo())?;
     }
     Ok(())
@@ -151,6 +152,12 @@ fn add_notes(
         garbage.add_tree(repo, tree, &[later_tree, present_tree], now)?;
         later_tree = tree;
         next = commit::parents(repo, notes_commit)?.first().copied();
+    }
+    // The notes of the survivors have only moved. To use one again would make a whole pack of garbage look new.
+    for attached in diff::all_files(repo, present_tree)? {
+        if let Some(entry) = attached.new {
+            garbage.remove(entry.id);
+        }
     }
     Ok(())
 }

@@ -1,7 +1,8 @@
 //! Which checkpoints of nested repositories a repository's own checkpoints name.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
@@ -69,31 +70,50 @@ pub enum Cache {
     Leave,
 }
 
-/// The ids that the repositories around `inner` name, among which may be some of `session`.
-pub fn named_from_outside(
-    inner: &Repo,
-    session: &[Checkpoint],
+/// What the repositories around a nested one name. Each is read once.
+pub struct Outer {
     cache: Cache,
-) -> Result<HashSet<Uid>> {
-    let mut roots = BTreeSet::from_iter(inner.workdir().ok().map(PathBuf::from));
-    // Any worktree may be the nested one, but then the session was made for the outer repository alone.
-    if session.iter().all(retention::may_be_for_outer) {
-        let linked = inner.gix.worktrees().unwrap_or_default();
-        roots.extend(linked.iter().filter_map(|worktree| worktree.base().ok()));
-    }
-    let mut ids = HashSet::new();
-    for around in roots.iter().filter_map(|root| root.parent()) {
-        if let Ok(outer) = Repo::open(around, inner.observer.clone()) {
-            let named = named(&outer, cache).with_context(|| {
-                format!(
-                    "cannot tell what the checkpoints of '{}' need",
-                    outer.root().display()
-                )
-            })?;
-            ids.extend(named);
+    /// By the directory that holds the nested repository.
+    named: HashMap<PathBuf, HashSet<Uid>>,
+}
+
+impl Outer {
+    pub fn new(cache: Cache) -> Self {
+        Self {
+            cache,
+            named: HashMap::new(),
         }
     }
-    Ok(ids)
+
+    /// The ids of those checkpoints of `session`, which is in `inner`, that an outer repository names.
+    pub fn named_among(&mut self, inner: &Repo, session: &[Checkpoint]) -> Result<HashSet<Uid>> {
+        let mut roots = BTreeSet::from_iter(inner.workdir().ok().map(PathBuf::from));
+        // Any worktree may be the nested one, but then the session was made for the outer repository alone.
+        if session.iter().all(retention::may_be_for_outer) {
+            let linked = inner.gix.worktrees().unwrap_or_default();
+            roots.extend(linked.iter().filter_map(|worktree| worktree.base().ok()));
+        }
+        let mut ids = HashSet::new();
+        for around in roots.iter().filter_map(|root| root.parent()) {
+            let named = match self.named.entry(around.to_owned()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(named_at(around, inner, self.cache)?),
+            };
+            let all = session.iter().map(|checkpoint| checkpoint.uid);
+            ids.extend(all.filter(|id| named.contains(id)));
+        }
+        Ok(ids)
+    }
+}
+
+/// What the repository that holds `directory` names, if there is one.
+fn named_at(directory: &Path, inner: &Repo, cache: Cache) -> Result<HashSet<Uid>> {
+    let Ok(outer) = Repo::open(directory, inner.observer.clone()) else {
+        return Ok(HashSet::new());
+    };
+    let root = outer.root().display();
+    named(&outer, cache)
+        .with_context(|| format!("cannot tell what the checkpoints of '{root}' need"))
 }
 
 /// The ids that each session names, by its newest commit.

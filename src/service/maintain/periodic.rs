@@ -5,20 +5,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::prune::{self, Rule};
+use super::prune::Pruner;
 use super::size;
 use crate::agents::recent;
-use crate::engine::{self, Workspace};
+use crate::engine::Workspace;
 use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::git::maintenance::garbage;
 use crate::git::{Repo, maintenance, refs};
-use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, Kind, Name};
 use crate::platform::disk;
 use crate::settings;
 use crate::store::rewrite::Bases;
 use crate::store::{self, Address};
-use crate::timeline::retention::{Limits, Policy, Trigger};
+use crate::timeline::retention::{Limits, Trigger};
 
 /// A rewrite costs as much as the session is long, so from this number on a session is not pruned every time.
 const LONG_SESSION: u64 = 100;
@@ -86,44 +85,32 @@ fn prune_if_due(workspace: &Workspace, new: &Checkpoint, limits: Limits) -> Resu
         return Ok(());
     }
     let repo = workspace.repo();
-    let rule = Rule {
-        policy: Policy {
-            limits,
-            trigger: Trigger::Setting,
-            now: now(),
-        },
-        bases: Bases::Keep,
-    };
     // Sessions that have ended make no more checkpoints, so some of them are pruned whenever a new one begins.
     let names = if new.number == 1 {
         next_to_sweep(repo, &new.session)?
     } else {
         vec![new.session.clone()]
     };
-    let mut first_failure = Ok(());
+    let mut pruner = Pruner::new(workspace, limits, Trigger::Setting, Bases::Keep);
+    let mut worthwhile = Vec::new();
+    let mut failure = Ok(());
     for name in names {
-        let pruned = prune_if_worthwhile(workspace, &name, &new.session, rule);
-        // A damaged session must not keep the others from being pruned.
-        first_failure = first_failure.and(pruned.with_context(|| format!("{name} was not pruned")));
+        match pruner.plan_unlocked(&name) {
+            Ok(Some(plan)) => {
+                if name != new.session || plan.going.len() * MAX_KEPT_PER_DROPPED >= plan.kept() {
+                    worthwhile.push(name);
+                }
+            }
+            Ok(None) => {}
+            // A damaged session must not keep the others from being pruned.
+            Err(error) => failure = Err(error.context(format!("{name} was not pruned"))),
+        }
     }
-    garbage::pack_if_due(repo)?;
-    first_failure
-}
-
-/// It takes no lock unless there is something to drop.
-fn prune_if_worthwhile(
-    workspace: &Workspace,
-    name: &Name,
-    in_use: &Name,
-    rule: Rule,
-) -> Result<()> {
-    let Some(plan) = prune::plan_unlocked(workspace.repo(), name, rule)? else {
-        return Ok(());
-    };
-    if name != in_use || plan.going.len() * MAX_KEPT_PER_DROPPED >= plan.kept() {
-        prune::prune_session(&engine::begin(workspace)?, name, rule)?;
+    if !worthwhile.is_empty() {
+        pruner.prune(&worthwhile)?;
+        garbage::pack_if_due(repo)?;
     }
-    Ok(())
+    failure
 }
 
 /// The session that began before `new`, and the next few by name after those that were swept last.

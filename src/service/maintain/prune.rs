@@ -8,11 +8,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use time::OffsetDateTime;
 
-use super::dropping::{Dropping, drop_checkpoints};
-use super::links::{self, Cache};
+use super::dropping::{Dropping, drop_checkpoints, release_nested};
+use super::links::{self, Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
 use super::replaced;
-use crate::engine::{self, Access, Transaction, Workspace};
+use crate::engine::{self, Access, Workspace};
 use crate::git::{Repo, commit, date};
 use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
@@ -46,12 +46,6 @@ pub struct PruneReport {
     pub rescued_bytes: u64,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Rule {
-    pub policy: Policy,
-    pub bases: Bases,
-}
-
 pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneReport> {
     let workspace = &repository.workspace;
     let older_than = request.older_than.as_deref();
@@ -64,17 +58,10 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
     if request.rescued && request.keep.is_none() {
         limits.before = None;
     }
-    let rule = Rule {
-        policy: Policy {
-            limits,
-            trigger: Trigger::Command,
-            now: now(),
-        },
-        bases: if request.drop_bases {
-            Bases::Detach
-        } else {
-            Bases::Keep
-        },
+    let bases = if request.drop_bases {
+        Bases::Detach
+    } else {
+        Bases::Keep
     };
 
     let mut report = PruneReport {
@@ -86,54 +73,15 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
         prune_rescued(workspace, &RepoPath::default(), before, &mut report)?;
     }
     if limits.is_set() || request.drop_bases {
+        let mut pruner = Pruner::new(workspace, limits, Trigger::Command, bases);
+        let names = chosen_sessions(workspace)?;
         report.sessions = if request.dry_run {
-            preview_sessions(workspace, rule)?
+            pruner.preview(&names)?
         } else {
-            prune_sessions(workspace, rule)?
+            pruner.prune(&names)?
         };
     }
     Ok(report)
-}
-
-fn prune_sessions(workspace: &Workspace, rule: Rule) -> Result<Vec<Removal>> {
-    let transaction = engine::begin(workspace)?;
-    let mut removals = Vec::new();
-    for name in chosen_sessions(workspace)? {
-        removals.extend(prune_session(&transaction, &name, rule)?);
-    }
-    Ok(removals)
-}
-
-pub(super) fn prune_session(
-    transaction: &Transaction,
-    name: &Name,
-    rule: Rule,
-) -> Result<Option<Removal>> {
-    let repo = transaction.repo();
-    let mut session = transaction.open_session(name)?;
-    let Some(plan) = plan(repo, name, checkpoints_of(repo, &session)?, rule)? else {
-        return Ok(None);
-    };
-    let removal = plan.removal(repo, name)?;
-    let dropping = Dropping {
-        all: &plan.all,
-        going: &plan.going,
-        bases: rule.bases,
-        trigger: rule.policy.trigger,
-    };
-    drop_checkpoints(transaction, &mut session, dropping)?;
-    Ok(Some(removal))
-}
-
-fn preview_sessions(workspace: &Workspace, rule: Rule) -> Result<Vec<Removal>> {
-    let repo = workspace.repo();
-    let mut removals = Vec::new();
-    for name in chosen_sessions(workspace)? {
-        if let Some(plan) = plan_unlocked(repo, &name, rule)? {
-            removals.push(plan.removal(repo, &name)?);
-        }
-    }
-    Ok(removals)
 }
 
 fn chosen_sessions(workspace: &Workspace) -> Result<Vec<Name>> {
@@ -166,45 +114,103 @@ impl SessionPlan {
     }
 }
 
-/// The plan for a session that others may still change.
-pub(super) fn plan_unlocked(repo: &Repo, name: &Name, rule: Rule) -> Result<Option<SessionPlan>> {
-    match Address::local(name).tip(repo)? {
-        Some(tip) => plan(repo, name, repo.oldest_first(&tip)?, rule),
-        None => Ok(None),
-    }
+/// Prunes sessions of one repository by one policy.
+pub(super) struct Pruner<'a> {
+    workspace: &'a Workspace,
+    policy: Policy,
+    bases: Bases,
+    outer: Outer,
 }
 
-/// `None` if the session stays as it is.
-fn plan(repo: &Repo, name: &Name, all: Vec<Checkpoint>, rule: Rule) -> Result<Option<SessionPlan>> {
-    let mut outside = Outside {
-        replaced: replaced::times(repo, name),
-        ..Outside::default()
-    };
-    let mut going = retention::expired(repo, &all, rule.policy, &outside)?;
-    // To ask the outer repository takes longer, and can only save checkpoints.
-    if !going.is_empty() {
+impl<'a> Pruner<'a> {
+    pub fn new(workspace: &'a Workspace, limits: Limits, trigger: Trigger, bases: Bases) -> Self {
         // A command may be a dry run.
-        let cache = match rule.policy.trigger {
+        let cache = match trigger {
             Trigger::Command => Cache::Leave,
             Trigger::Setting => Cache::Update,
         };
-        outside.named = links::named_from_outside(repo, &all, cache)?;
+        Self {
+            workspace,
+            policy: Policy {
+                limits,
+                trigger,
+                now: now(),
+            },
+            bases,
+            outer: Outer::new(cache),
+        }
     }
-    if !outside.named.is_empty() {
-        going = retention::expired(repo, &all, rule.policy, &outside)?;
+
+    pub fn prune(&mut self, names: &[Name]) -> Result<Vec<Removal>> {
+        let repo = self.workspace.repo();
+        let transaction = engine::begin(self.workspace)?;
+        let mut removals = Vec::new();
+        let mut links = Vec::new();
+        for name in names {
+            let mut session = transaction.open_session(name)?;
+            let Some(plan) = self.plan(name, checkpoints_of(repo, &session)?)? else {
+                continue;
+            };
+            removals.push(plan.removal(repo, name)?);
+            let dropping = Dropping {
+                all: &plan.all,
+                going: &plan.going,
+                bases: self.bases,
+                trigger: self.policy.trigger,
+            };
+            links.extend(drop_checkpoints(&transaction, &mut session, dropping)?);
+        }
+        release_nested(&transaction, &links, self.policy.trigger);
+        Ok(removals)
     }
-    let bases_dropped = match rule.bases {
-        Bases::Keep => 0,
-        Bases::Detach => count_bases(repo, &all)?,
-    };
-    if going.is_empty() && bases_dropped == 0 {
-        return Ok(None);
+
+    fn preview(&mut self, names: &[Name]) -> Result<Vec<Removal>> {
+        let mut removals = Vec::new();
+        for name in names {
+            if let Some(plan) = self.plan_unlocked(name)? {
+                removals.push(plan.removal(self.workspace.repo(), name)?);
+            }
+        }
+        Ok(removals)
     }
-    Ok(Some(SessionPlan {
-        all,
-        going,
-        bases_dropped,
-    }))
+
+    /// The plan for a session that others may still change.
+    pub fn plan_unlocked(&mut self, name: &Name) -> Result<Option<SessionPlan>> {
+        let repo = self.workspace.repo();
+        match Address::local(name).tip(repo)? {
+            Some(tip) => self.plan(name, repo.oldest_first(&tip)?),
+            None => Ok(None),
+        }
+    }
+
+    /// `None` if the session stays as it is.
+    fn plan(&mut self, name: &Name, all: Vec<Checkpoint>) -> Result<Option<SessionPlan>> {
+        let repo = self.workspace.repo();
+        let mut outside = Outside {
+            replaced: replaced::times(repo, name),
+            ..Outside::default()
+        };
+        let mut going = retention::expired(repo, &all, self.policy, &outside)?;
+        // To ask the outer repository takes longer, and can only save checkpoints.
+        if !going.is_empty() {
+            outside.named = self.outer.named_among(repo, &all)?;
+        }
+        if !outside.named.is_empty() {
+            going = retention::expired(repo, &all, self.policy, &outside)?;
+        }
+        let bases_dropped = match self.bases {
+            Bases::Keep => 0,
+            Bases::Detach => count_bases(repo, &all)?,
+        };
+        if going.is_empty() && bases_dropped == 0 {
+            return Ok(None);
+        }
+        Ok(Some(SessionPlan {
+            all,
+            going,
+            bases_dropped,
+        }))
+    }
 }
 
 /// How many of the project's commits are parents of these checkpoints.
