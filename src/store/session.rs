@@ -81,7 +81,7 @@ fn newest_readable_note(repo: &Repo, tip: &Checkpoint) -> Result<Note> {
 fn check_name_is_free(repo: &Repo, address: &Address) -> Result<()> {
     let ours = address.session_ref();
     let as_directory = format!("{ours}/").to_lowercase();
-    for other in refs::below(repo, SESSIONS)?.into_keys() {
+    for other in refs::names_below(repo, SESSIONS)? {
         let reason = if other == ours || other.to_lowercase().starts_with(&as_directory) {
             "belongs to another tool"
         } else if other.eq_ignore_ascii_case(&ours) {
