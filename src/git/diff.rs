@@ -8,11 +8,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::objects::Objects;
-use super::tree::{self, Entry, EntryKind, MAX_DEPTH, unsafe_tree};
+use super::tree::{self, Entry, EntryKind, MAX_DEPTH, PathBudget, unsafe_tree};
 use crate::model::{Changes, RepoPath};
 
-/// A fetched tree may be built to expand into billions of paths.
-const MAX_COMPARED_PATHS: usize = 5_000_000;
 /// Lines are not counted in a change past either of these, so that a checkpoint stays quick.
 const MAX_MEASURED_FILES: usize = 200;
 const MAX_MEASURED_BYTES: u64 = 2 << 20;
@@ -60,21 +58,32 @@ fn file_type(entry: Entry) -> EntryKind {
     }
 }
 
-/// A directory that is still to be compared.
-struct DirectoryPair {
-    path: RepoPath,
-    old: ObjectId,
-    new: ObjectId,
+/// A directory that differs between two trees.
+#[derive(Clone)]
+pub struct DirectoryPair {
+    pub path: RepoPath,
+    pub old: ObjectId,
+    pub new: ObjectId,
     depth: usize,
 }
 
-/// The paths that differ, in order.
+/// The paths that differ, in order. It fails if there are more than `PathBudget` allows.
 pub fn trees(objects: &dyn Objects, old: ObjectId, new: ObjectId) -> Result<Vec<Change>> {
+    trees_within(objects, old, new, &mut |_| true)
+}
+
+/// As `trees`, but only in the directories that `should_enter` accepts.
+pub fn trees_within(
+    objects: &dyn Objects,
+    old: ObjectId,
+    new: ObjectId,
+    should_enter: &mut dyn FnMut(&DirectoryPair) -> bool,
+) -> Result<Vec<Change>> {
     let empty = objects.repo().empty_tree();
     let subtree = |entry: Option<Entry>| entry.filter(Entry::is_tree).map_or(empty, |tree| tree.id);
 
     let mut changes = Vec::new();
-    let mut compared = 0;
+    let mut budget = PathBudget::new(objects.repo());
     let mut pending = vec![DirectoryPair {
         path: RepoPath::default(),
         old,
@@ -82,21 +91,22 @@ pub fn trees(objects: &dyn Objects, old: ObjectId, new: ObjectId) -> Result<Vec<
         depth: 0,
     }];
     while let Some(directory) = pending.pop() {
-        if directory.old == directory.new {
+        if directory.old == directory.new || !should_enter(&directory) {
             continue;
         }
-        if directory.depth > MAX_DEPTH || compared > MAX_COMPARED_PATHS {
-            let flaw = "more paths or deeper directories than can be real";
-            bail!(unsafe_tree(directory.new, flaw));
+        if directory.depth > MAX_DEPTH {
+            let flaw = format!("directories that are more than {MAX_DEPTH} deep");
+            bail!(unsafe_tree(directory.new, &flaw));
         }
-        for mut change in differing_entries(objects, &directory)? {
-            compared += 1;
-            pending.push(DirectoryPair {
-                path: change.path.clone(),
-                old: subtree(change.old),
-                new: subtree(change.new),
-                depth: directory.depth + 1,
-            });
+        for mut change in differing_entries(objects, &directory, &mut budget)? {
+            if subtree(change.old) != subtree(change.new) {
+                pending.push(DirectoryPair {
+                    path: change.path.clone(),
+                    old: subtree(change.old),
+                    new: subtree(change.new),
+                    depth: directory.depth + 1,
+                });
+            }
             change.old.take_if(|entry| entry.is_tree());
             change.new.take_if(|entry| entry.is_tree());
             if change.old != change.new {
@@ -114,11 +124,18 @@ pub fn all_files(objects: &dyn Objects, tree: ObjectId) -> Result<Vec<Change>> {
 }
 
 /// The entries that differ in one directory, subdirectories included.
-fn differing_entries(objects: &dyn Objects, directory: &DirectoryPair) -> Result<Vec<Change>> {
+fn differing_entries(
+    objects: &dyn Objects,
+    directory: &DirectoryPair,
+    budget: &mut PathBudget,
+) -> Result<Vec<Change>> {
     let old_entries = tree::read(objects, directory.old)?;
     let mut new_entries = tree::read(objects, directory.new)?;
+    // Equal entries count too, since reading them takes time, and a merge holds them.
+    let mut count = |name: &[u8]| budget.spend(1, directory.path.as_bytes().len() + name.len());
     let mut changes = Vec::new();
     for (name, old) in old_entries {
+        count(&name)?;
         let new = new_entries.remove(&name);
         if new != Some(old) {
             changes.push(Change {
@@ -129,6 +146,7 @@ fn differing_entries(objects: &dyn Objects, directory: &DirectoryPair) -> Result
         }
     }
     for (name, new) in new_entries {
+        count(&name)?;
         changes.push(Change {
             path: directory.path.join(&name),
             old: None,

@@ -21,6 +21,9 @@ pub const NOTES_TRAILER: &str = "\nCheckpoint-Commit: ";
 
 /// A longer subject is shortened when it is read.
 const MAX_SUMMARY_LENGTH: usize = 1000;
+/// A listing holds the trailers of many checkpoints at once.
+const MAX_TRAILERS: usize = 100;
+const MAX_TRAILERS_SIZE: usize = 8 << 10;
 
 /// The commit object of `checkpoint`. Its first parent is the previous checkpoint. If `with_base`, the commit that
 /// HEAD was at is a parent too.
@@ -123,6 +126,10 @@ pub fn decode(id: ObjectId, data: &[u8]) -> Result<Option<Checkpoint>> {
     };
     let name = format!("checkpoint commit {}", short(id));
     check_version(&name, version)?;
+    if last_paragraph.len() > MAX_TRAILERS_SIZE || last_paragraph.lines().count() > MAX_TRAILERS {
+        let message = format!("{name} has too many trailers, or too long ones");
+        bail!(Error::new(ErrorKind::TooLarge, message));
+    }
     match read_checkpoint(id, &commit, subject, session_id, trailers) {
         Ok(checkpoint) => Ok(Some(checkpoint)),
         Err(Invalid) => {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::Checkpoint;
 use super::context::{Recovery, Sample};
 use super::conversation::Conversation;
+use super::error::{Error, ErrorKind};
 use super::extension::{OWN, Unknown, attachments_in};
 use super::id::{BlobId, Uid};
 use super::json::{self, is_default};
@@ -26,14 +27,26 @@ pub const MAIN: &str = "main";
 pub const MAX_NOTE_SIZE: u64 = 32 << 20;
 
 /// Nor is one past this `json::weight`, apart from its lists of paths.
-pub const MAX_NOTE_WEIGHT: usize = 500_000;
+const MAX_NOTE_WEIGHT: usize = 500_000;
+/// Even an empty one takes a kilobyte of memory. Real ones reach the weight long before this.
+pub const MAX_CONVERSATIONS: usize = 20_000;
 /// So many entries of each list of paths weigh nothing.
 const MAX_LISTED_PATHS: usize = 500_000;
 /// An object of two fields, and the comma after it.
 const OMISSION_WEIGHT: usize = json::CONTAINER_WEIGHT + 2;
 
-/// Whether the note `text` has too many values to be parsed in a bounded amount of memory.
-pub fn is_too_heavy(text: &[u8]) -> bool {
+/// Refuses a note with too many values to be parsed in a bounded amount of memory. `name` is what the error calls it.
+pub fn check_weight(name: &str, text: &[u8]) -> Result<(), Error> {
+    if is_too_heavy(text) {
+        let message = format!("{name} has more than the limit of {MAX_NOTE_WEIGHT} JSON values");
+        return Err(
+            Error::new(ErrorKind::TooLarge, message).hint("go on in a new session, with --session")
+        );
+    }
+    Ok(())
+}
+
+fn is_too_heavy(text: &[u8]) -> bool {
     /// It takes no memory, since its items have no size.
     #[derive(Default, Deserialize)]
     #[serde(default)]

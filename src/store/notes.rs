@@ -16,7 +16,7 @@ use crate::conversation::chunks;
 use crate::git::diff::Change;
 use crate::git::tree::{self, Entries, Entry, TreeEdit};
 use crate::git::{ObjectBuffer, Objects, Repo, commit, refs};
-use crate::model::note::MAX_NOTE_SIZE;
+use crate::model::note::{MAX_CONVERSATIONS, MAX_NOTE_SIZE, check_weight};
 use crate::model::{Checkpoint, Error, ErrorKind, Note, RepoPath, Uid, check_version, text};
 
 /// How many of a checkpoint's changed paths its note names.
@@ -165,7 +165,12 @@ struct Versioned {
 }
 
 fn parse(name: &str, data: &[u8]) -> Result<Note> {
+    check_weight(name, data)?;
     match serde_json::from_slice::<Note>(data) {
+        Ok(note) if note.conversations.len() > MAX_CONVERSATIONS => {
+            let message = format!("{name} has more than {MAX_CONVERSATIONS} conversations");
+            bail!(Error::new(ErrorKind::TooLarge, message))
+        }
         Ok(mut note) => {
             check_version(name, note.version.into())?;
             note.drop_foreign_own();
@@ -214,6 +219,7 @@ impl Attachment {
         let stored = shortened.as_ref().map_or(note, |short| &short.note);
         let mut json = serde_json::to_vec(stored)?;
         check_size(json.len() as u64)?;
+        check_weight("the checkpoint's note", &json)?;
         json.push(b'\n');
         Ok(Self {
             object: commit,

@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use gix::object::Kind;
 
 use super::address::{Address, TRACKING};
 use super::tips::all_tips;
-use crate::git::{Objects, Repo, commit, date, refs};
+use crate::git::{Repo, commit, date, refs};
 use crate::model::commit::decode;
 use crate::model::selector::{Place, Selector};
 use crate::model::text::{listing, one_line};
@@ -196,7 +195,7 @@ fn by_commit(repo: &Repo, hex: &str) -> Result<Vec<Checkpoint>> {
         return Ok(checkpoints);
     }
     for id in commit::with_prefix(repo, hex) {
-        if let Some(named) = decode(id, &repo.read(id, Kind::Commit)?)? {
+        if let Some(named) = decode(id, &commit::read(repo, id)?)? {
             checkpoints.extend(present_version(repo, &named)?);
         }
     }

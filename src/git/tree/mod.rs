@@ -1,5 +1,7 @@
 //! Reading and building trees.
 
+mod budget;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
@@ -8,6 +10,7 @@ use gix::bstr::ByteSlice;
 use gix::object::Kind;
 use gix::objs::{TreeRef, TreeRefIter, WriteTo};
 
+pub use self::budget::PathBudget;
 use super::buffer::ObjectBuffer;
 pub use super::entry::{Entry, EntryKind};
 use super::objects::Objects;
@@ -16,7 +19,8 @@ use crate::model::{Error, ErrorKind, RepoPath};
 
 /// A fetched tree may be built to exhaust the stack.
 pub const MAX_DEPTH: usize = 512;
-const MAX_TREE_SIZE: u64 = 256 << 20;
+/// An entry takes about this much of a tree object, at the least.
+const MIN_ENTRY_SIZE: usize = 32;
 
 /// A tree's entries by name.
 pub type Entries = BTreeMap<Vec<u8>, Entry>;
@@ -33,7 +37,11 @@ pub fn read(objects: &dyn Objects, id: ObjectId) -> Result<Entries> {
     if id == repo.empty_tree() {
         return Ok(Entries::new());
     }
-    let data = objects.read_at_most(id, Kind::Tree, MAX_TREE_SIZE)?;
+    if let Ok(header) = objects.header(id) {
+        let size = usize::try_from(header.size).unwrap_or(usize::MAX);
+        PathBudget::new(repo).spend(size / MIN_ENTRY_SIZE, size)?;
+    }
+    let data = objects.read(id, Kind::Tree)?;
     let mut listed = Vec::new();
     for parsed in TreeRefIter::from_bytes(&data, repo.hash()) {
         let parsed = parsed.map_err(|error| {
@@ -60,6 +68,7 @@ pub fn read(objects: &dyn Objects, id: ObjectId) -> Result<Entries> {
 pub fn entry_at(objects: &dyn Objects, root: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
     let mut parsed = objects.repo().read_cache.last_lookup.borrow_mut();
     let mut found = Some(Entry::tree(root));
+    let mut budget = PathBudget::new(objects.repo());
     let names = path.as_bytes().split_str("/");
     for (depth, name) in names.filter(|name| !name.is_empty()).enumerate() {
         let Some(directory) = found.filter(Entry::is_tree) else {
@@ -67,9 +76,11 @@ pub fn entry_at(objects: &dyn Objects, root: ObjectId, path: &RepoPath) -> Resul
         };
         if parsed.get(depth).is_none_or(|tree| tree.id != directory.id) {
             parsed.truncate(depth);
+            let entries = read(objects, directory.id)?;
+            budget.spend(entries.len(), entries.keys().map(Vec::len).sum())?;
             parsed.push(ParsedTree {
                 id: directory.id,
-                entries: read(objects, directory.id)?,
+                entries,
             });
         }
         found = parsed[depth].entries.get(name).copied();
