@@ -1,16 +1,43 @@
-//! The trees between which a checkpoint's change lies.
+//! The two sides between which a change lies.
+
+use std::rc::Rc;
 
 use anyhow::Result;
 use gix::ObjectId;
 
+use super::access::Access;
+use super::capture::capture;
+use super::preview::Preview;
+use super::workspace::Workspace;
 use crate::git::{Repo, commit};
-use crate::model::Checkpoint;
+use crate::model::{Checkpoint, Name};
+use crate::store::compare::{Scanned, Side, Sides};
 use crate::timeline::turns;
 
-/// The tree that the change of `checkpoint` starts from. The end of a turn stands for the whole turn.
-pub fn tree_before(repo: &Repo, checkpoint: &Checkpoint) -> Result<ObjectId> {
+/// The sides of the change that `checkpoint` made. The end of a turn stands for the whole turn.
+pub fn sides_of(repo: &Repo, checkpoint: &Checkpoint) -> Result<Sides> {
     let before = turns::state_before(repo, checkpoint)?;
-    Ok(tree_or_base(repo, before.as_ref(), checkpoint))
+    Ok(Sides::between(repo, before.as_ref(), checkpoint))
+}
+
+/// The working tree, as a checkpoint of `session` would have it. Nothing is stored.
+pub fn working_tree(repo: Rc<Repo>, session: &Name) -> Result<Scanned> {
+    let workspace = Workspace {
+        repo,
+        requested: Some(session.to_string()),
+    };
+    let mut preview = Preview::new(&workspace)?;
+    let session = preview.current_session()?;
+    let present = capture(&mut preview, &session)?;
+    Ok(Scanned {
+        side: Side::on_disk(
+            present.files.tree,
+            present.details,
+            &present.links,
+            working_tree,
+        ),
+        objects: preview.into_objects(),
+    })
 }
 
 /// The tree of `before`. If no checkpoint comes before, it is that of the commit that `after` was made on.

@@ -23,6 +23,11 @@ impl Preview {
         Ok(Self { worktree })
     }
 
+    /// Ends the preview, and keeps the unsaved files that it has read.
+    pub fn into_objects(self) -> ObjectBuffer {
+        self.worktree.objects
+    }
+
     /// A cheaper preview, which only finds out which files are unsaved.
     pub fn without_content(workspace: &Workspace) -> Result<Self> {
         let objects = ObjectBuffer::hashes_only(workspace.repo.clone());

@@ -1,46 +1,62 @@
-//! Merging the reverse of an earlier change into some files.
+//! Merging the reverse of an earlier change into the files of one repository.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::nested;
-use super::restore::Target;
+use super::restore::unsaved;
 use super::working_state::WorkingState;
 use crate::git::diff::{self, Change};
-use crate::git::merge::{self, Sides};
-use crate::git::pathspec::Pathspec;
+use crate::git::merge;
 use crate::git::tree::{self, Entry, TreeEdit};
-use crate::git::{ObjectBuffer, Objects, Repo, commit};
-use crate::model::{Error, ErrorKind, RepoPath};
-use crate::timeline::spans::Span;
+use crate::git::{ObjectBuffer, Objects, Repo};
+use crate::model::note::Omission;
+use crate::model::{Checkpoint, RepoPath};
+use crate::store::compare::Sides;
+use crate::store::{Address, Notes};
 use crate::worktree::{DetailChange, Files};
 
-/// Takes the change of `span` out of `files`, as far as `paths` match. Returns the paths that conflict.
-pub fn reverse_span(
+/// A change that is to be taken out.
+pub struct Step {
+    pub sides: Sides,
+    /// What conflict markers call the old side.
+    pub label: String,
+}
+
+pub(super) struct Reversed {
+    pub conflicts: BTreeSet<RepoPath>,
+    /// The paths at which the step added, removed or moved a gitlink. They stay as they are.
+    pub gitlinks: Vec<RepoPath>,
+    /// The paths that one side did not save. They stay too.
+    pub omitted: BTreeSet<RepoPath>,
+    /// Those of them that the step may have changed.
+    pub unsaved: Vec<Omission>,
+}
+
+/// Takes `step` out of `files`, at the paths that `selects` accepts.
+pub(super) fn reverse_step(
     objects: &ObjectBuffer,
     files: &mut Files,
-    span: &Span,
-    paths: &Pathspec,
-) -> Result<BTreeSet<RepoPath>> {
-    let repo = objects.repo();
-    let after = Target::load(repo, &span.after)?.state;
-    let before = state_before(repo, span, &after)?;
-    for path in nested::changed(&before.links, &after.links) {
-        repo.observer.notice(&format!(
-            "the change inside the nested repository '{path}' is not reverted; revert it there"
-        ));
-    }
-    let before = before.files;
-    let after = after.files;
+    step: &Step,
+    selects: &dyn Fn(&RepoPath) -> bool,
+) -> Result<Reversed> {
+    let StepFiles {
+        before,
+        after,
+        unsaved,
+    } = files_of(objects.repo(), &step.sides, files)?;
 
     // A path that one side omitted only seems to have been added or removed.
     let omissions = before.omitted.iter().chain(&after.omitted);
-    let omitted: BTreeSet<&[u8]> = omissions.map(|omission| omission.path.as_bytes()).collect();
+    let omitted: BTreeSet<RepoPath> = omissions.map(|omission| omission.path.clone()).collect();
     let is_selected =
-        |path: &RepoPath| paths.matches(path) && !path.lineage().any(|part| omitted.contains(part));
+        |path: &RepoPath| selects(path) && !path.lineage().any(|part| omitted.contains(part));
     let mut changes = diff::trees(objects, before.tree, after.tree)?;
-    changes.retain(|change| is_selected(&change.path) && is_between_files(change));
+    changes.retain(|change| is_selected(&change.path));
+    let gitlinks = changes
+        .extract_if(.., |change| !is_between_files(change))
+        .map(|change| change.path)
+        .collect();
 
     let mut old_entries: BTreeMap<RepoPath, Entry> = BTreeMap::new();
     for change in &changes {
@@ -65,15 +81,20 @@ pub fn reverse_span(
         path: change.path,
         entry: change.old,
     });
-    let sides = Sides {
+    let sides = merge::Sides {
         base: after.tree,
         ours: files.tree,
         theirs: tree::edit(objects, after.tree, &Vec::from_iter(undone))?,
-        their_label: format!("before {}", span.after.id()),
+        their_label: step.label.clone(),
     };
     let merged = merge::trees(objects, &sides)?;
     files.tree = merged.tree;
-    Ok(merged.conflicts)
+    Ok(Reversed {
+        conflicts: merged.conflicts,
+        gitlinks,
+        omitted,
+        unsaved,
+    })
 }
 
 /// Whether neither side is a nested repository.
@@ -81,21 +102,49 @@ fn is_between_files(change: &Change) -> bool {
     change.old.iter().chain(&change.new).all(Entry::has_blob)
 }
 
-fn state_before(repo: &Repo, span: &Span, after: &WorkingState) -> Result<WorkingState> {
-    if let Some(before) = &span.before {
-        return Ok(Target::load(repo, before)?.state);
+struct StepFiles {
+    before: Files,
+    after: Files,
+    unsaved: Vec<Omission>,
+}
+
+/// A side may be a commit, which says nothing of modes or line endings. Those then count as unchanged.
+fn files_of(repo: &Repo, sides: &Sides, present: &Files) -> Result<StepFiles> {
+    let load = |checkpoint| saved_state(repo, checkpoint);
+    let before = sides.old.checkpoint().map(load).transpose()?;
+    let after = sides.new.checkpoint().map(load).transpose()?;
+    let mut unsaved = Vec::new();
+    if let Some(before) = &before
+        && let Some(after) = &after
+    {
+        unsaved = unsaved::changed_between(repo, before, after)?;
     }
-    let base = span.after.head.commit;
-    if base.is_some_and(|base| !repo.contains(base)) {
-        let message = format!(
-            "the commit that {} was made on is not here",
-            span.after.id()
-        );
-        bail!(Error::new(ErrorKind::NotFound, message).hint("fetch the branch that has it"));
+
+    let like = |other: &Files, tree| Files {
+        tree,
+        details: other.details.clone(),
+        omitted: Vec::new(),
+    };
+    let before = before.map(|state| state.files);
+    let after = match after {
+        Some(state) => state.files,
+        None => like(before.as_ref().unwrap_or(present), sides.new.tree),
+    };
+    let before = before.unwrap_or_else(|| like(&after, sides.old.tree));
+    Ok(StepFiles {
+        before,
+        after,
+        unsaved,
+    })
+}
+
+fn saved_state(repo: &Repo, checkpoint: &Checkpoint) -> Result<WorkingState> {
+    let note = Notes::open(repo, &Address::of(checkpoint))?.try_read(checkpoint)?;
+    if note.is_none() {
+        repo.observer.notice(&format!(
+            "the note of {} is missing, so its modes and the paths that it omitted are unknown",
+            checkpoint.id()
+        ));
     }
-    // A commit says nothing of modes or line endings, so those count as unchanged.
-    let mut state = after.clone();
-    state.files.tree = commit::tree_or_empty(repo, base);
-    state.files.omitted.clear();
-    Ok(state)
+    WorkingState::of_checkpoint(repo, checkpoint, note.as_ref())
 }

@@ -2,6 +2,7 @@
 
 mod address;
 mod chain;
+pub mod compare;
 pub mod context;
 mod lock;
 mod locked_session;

@@ -69,7 +69,10 @@ fn describe(out: &mut Out, report: &RevertReport) -> Result<()> {
     if !report.applied {
         return Ok(());
     }
-    let verb = if report.restored.changes.is_empty() {
+    let changes_nothing = report.restored.changes.is_empty();
+    let verb = if changes_nothing && !report.restored.left.is_empty() {
+        "Nothing could be reverted of"
+    } else if changes_nothing {
         "Nothing is left to revert of"
     } else if report.restored.dry_run {
         "Would revert"

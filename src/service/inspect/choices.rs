@@ -4,8 +4,9 @@ use std::ffi::OsString;
 
 use anyhow::Result;
 
-use super::diff::{Comparison, changed_files};
+use super::diff::changed_files;
 use super::list::{self, ListRequest, Sessions};
+use crate::engine::changes;
 use crate::git::pathspec::Pathspec;
 use crate::model::{Checkpoint, RepoPath};
 use crate::service::Repository;
@@ -44,11 +45,11 @@ pub fn choices(repository: &Repository, request: ChoicesRequest) -> Result<Vec<C
         checkpoints.push(workspace.resolve(None)?);
     }
 
-    let present = Comparison::with_worktree(workspace, checkpoints[0].clone())?;
+    let present = changes::working_tree(workspace.repo.clone(), &checkpoints[0].session)?;
     let mut choices = Vec::new();
     for checkpoint in checkpoints {
         // One damaged checkpoint must not keep the user from choosing another.
-        let files = changed_files(present.objects(), present.new_tree, checkpoint.tree, &paths)
+        let files = changed_files(&present.objects, present.side.tree, checkpoint.tree, &paths)
             .unwrap_or_default();
         choices.push(Choice {
             checkpoint,

@@ -2,22 +2,25 @@
 
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::engine::{Access, Preview, Workspace, capture, changes, nested};
+use crate::engine::changes;
+use crate::git::diff::Change;
 pub use crate::git::diff::FileStatus;
-use crate::git::patch::Patch;
 pub use crate::git::patch::PatchStyle;
+use crate::git::patch::{Patch, Selection, describe_left_out};
 use crate::git::pathspec::Pathspec;
 use crate::git::{self, ObjectBuffer, Objects, Repo};
-use crate::model::note::Link;
-use crate::model::{Checkpoint, RepoPath};
+use crate::model::note::Omission;
+use crate::model::{Checkpoint, Error, ErrorKind, RepoPath, text};
 use crate::service::Repository;
-use crate::store::Notes;
-use crate::timeline::turns;
+use crate::store::compare::{Comparison, NestedReader, Side, Sides};
+
+/// A longer patch is not held in a report. It can still be streamed.
+const MAX_PATCH_IN_REPORT: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct DiffRequest {
@@ -57,6 +60,9 @@ pub struct DiffReport {
     pub files: Vec<ChangedFile>,
     /// Null if only statistics or names were asked for.
     pub patch: Option<String>,
+    /// The files that are too large for the patch, and the nested repositories that could not be compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<Omission>,
     /// The patch was cut at `max_patch_size`.
     #[serde(skip)]
     pub truncated: bool,
@@ -69,36 +75,51 @@ pub struct ChangedFile {
     pub status: FileStatus,
 }
 
+impl ChangedFile {
+    fn of(change: &Change) -> Self {
+        Self {
+            path: change.path.clone(),
+            status: change.status(),
+        }
+    }
+}
+
 /// The difference as a report, with the patch as text. `patch` gives its exact bytes.
 pub fn diff(repository: &Repository, request: DiffRequest) -> Result<DiffReport> {
-    let max_size = request.max_patch_size.unwrap_or(usize::MAX);
+    let max_size = request.max_patch_size;
+    let style = request.style;
     let stream = patch(repository, request)?;
-    let comparison = &stream.comparison;
+    let files = stream.selection.changes().into_iter().map(ChangedFile::of);
     let mut report = DiffReport {
-        from: comparison.from.as_ref().map(Checkpoint::id),
-        to: comparison.to.as_ref().map(Checkpoint::id),
-        files: changed_files(
-            comparison.objects(),
-            comparison.old_tree,
-            comparison.new_tree,
-            &stream.paths,
-        )?,
+        from: stream.from.as_ref().map(Checkpoint::id),
+        to: stream.to.as_ref().map(Checkpoint::id),
+        files: files.collect(),
         patch: None,
+        left_out: stream.selection.left_out.clone(),
         truncated: false,
     };
-    if matches!(stream.style, PatchStyle::Appliable | PatchStyle::Readable) {
-        let patch = stream.git_patch().text(max_size)?;
+    if matches!(style, PatchStyle::Appliable | PatchStyle::Readable) {
+        let limit = max_size.unwrap_or(MAX_PATCH_IN_REPORT);
+        let patch = stream.selection.text(&stream.objects, limit)?;
+        if patch.is_truncated && max_size.is_none() {
+            let message = format!("the patch is larger than {}", text::size(limit as u64));
+            let hint = "name fewer paths, add --name-status, or leave out --json";
+            bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
+        }
         report.patch = Some(patch.text);
         report.truncated = patch.is_truncated;
     }
     Ok(report)
 }
 
-/// A patch whose two sides have been found, so that a caller need open its output only now.
+/// A patch whose files have been found, so that a caller need open its output only now.
 pub struct PatchStream {
-    comparison: Comparison,
-    paths: Pathspec,
-    style: PatchStyle,
+    /// `None` is the commit that a first checkpoint was made on.
+    from: Option<Checkpoint>,
+    /// `None` is the working tree.
+    to: Option<Checkpoint>,
+    selection: Selection,
+    objects: ObjectBuffer,
 }
 
 /// The difference as git writes it.
@@ -107,26 +128,44 @@ pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStrea
     let repo = repository.repo();
     let paths = Pathspec::parse(repo, &request.paths)?;
     let checkpoint = workspace.resolve(request.id.as_deref())?;
-    let comparison = if request.worktree {
-        Comparison::with_worktree(workspace, checkpoint)?
+
+    let mut objects = ObjectBuffer::scratch(workspace.repo.clone());
+    let sides = if request.worktree {
+        let present = changes::working_tree(workspace.repo.clone(), &checkpoint.session)?;
+        objects = present.objects;
+        Sides {
+            old: Side::of(&checkpoint),
+            new: present.side,
+        }
     } else if let Some(other) = &request.other {
-        let other = workspace.resolve(Some(other))?;
-        Comparison::between(workspace, Some(checkpoint), other)?
+        Sides::between(repo, Some(&checkpoint), &workspace.resolve(Some(other))?)
     } else {
-        let before = turns::state_before(repo, &checkpoint)?;
-        Comparison::between(workspace, before, checkpoint)?
+        changes::sides_of(repo, &checkpoint)?
     };
+    let comparison = Comparison {
+        reader: &NestedReader::default(),
+        objects: &objects,
+        sides: &sides,
+        paths: &paths,
+    };
+    let selection = select(&comparison, &objects, request.style)?;
+    if !request.style.names_what_is_left_out() {
+        for omission in &selection.left_out {
+            repo.observer.notice(&describe_left_out(omission));
+        }
+    }
     Ok(PatchStream {
-        comparison,
-        paths,
-        style: request.style,
+        from: sides.old.checkpoint().cloned(),
+        to: sides.new.checkpoint().cloned(),
+        selection,
+        objects,
     })
 }
 
 impl PatchStream {
     /// Hands the patch to `each_line`, a line at a time with its ending.
     pub fn for_each_line(&self, each_line: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        self.git_patch().stream(each_line)
+        self.selection.stream(&self.objects, each_line)
     }
 
     /// The whole patch, byte for byte.
@@ -138,93 +177,46 @@ impl PatchStream {
         })?;
         Ok(bytes)
     }
+}
 
-    fn git_patch(&self) -> Patch<'_> {
-        Patch {
-            objects: self.comparison.objects(),
-            old: self.comparison.old_tree,
-            new: self.comparison.new_tree,
-            style: self.style,
-            paths: &self.paths,
-        }
+/// The files of the patch of `comparison`. `scratch` has its objects, and gets those of the nested repositories.
+pub(super) fn select(
+    comparison: &Comparison,
+    scratch: &ObjectBuffer,
+    style: PatchStyle,
+) -> Result<Selection> {
+    let outer = Patch {
+        objects: scratch,
+        old: comparison.sides.old.tree,
+        new: comparison.sides.new.tree,
+        style,
+        paths: comparison.paths,
+    };
+    let mut selection = outer.select()?;
+    let left_out = comparison.for_each_nested(&mut |source, changes| {
+        selection.add_nested(scratch, source, changes);
+        Ok(())
+    })?;
+    selection.left_out.extend(left_out);
+    Ok(selection)
+}
+
+/// Tells the user what has been left out of the change that `checkpoint` made.
+pub(super) fn mention_left_out(repo: &Repo, checkpoint: &Checkpoint, left_out: &[Omission]) {
+    for omission in left_out {
+        let notice = format!("{}: {}", checkpoint.id(), describe_left_out(omission));
+        repo.observer.notice(&notice);
     }
 }
 
-/// Two trees that git can read for as long as this lives.
-pub(super) struct Comparison {
-    /// `None` is the commit that a first checkpoint was made on.
-    from: Option<Checkpoint>,
-    /// `None` is the working tree.
-    to: Option<Checkpoint>,
-    old_tree: ObjectId,
-    pub new_tree: ObjectId,
-    preview: Preview,
-}
-
-impl Comparison {
-    pub fn with_worktree(workspace: &Workspace, from: Checkpoint) -> Result<Self> {
-        let mut preview = Preview::new(&workspace.in_session(&from.session))?;
-        let session = preview.current_session()?;
-        let present = capture(&mut preview, &session)?;
-        mention_nested(workspace.repo(), &from, &present.links);
-        Ok(Self {
-            old_tree: from.tree,
-            new_tree: present.files.tree,
-            from: Some(from),
-            to: None,
-            preview,
-        })
-    }
-
-    fn between(workspace: &Workspace, from: Option<Checkpoint>, to: Checkpoint) -> Result<Self> {
-        let repo = workspace.repo();
-        if let Some(from) = &from
-            && from.details != to.details
-        {
-            let note = Notes::of(repo, &to).unwrap_or_default();
-            mention_nested(repo, from, &note.nested);
-        }
-        Ok(Self {
-            old_tree: changes::tree_or_base(repo, from.as_ref(), &to),
-            new_tree: to.tree,
-            from,
-            to: Some(to),
-            preview: Preview::new(workspace)?,
-        })
-    }
-
-    pub fn objects(&self) -> &ObjectBuffer {
-        self.preview.objects()
-    }
-}
-
-/// Tells the user of the nested repositories that have changed since `from`, which a patch cannot show.
-fn mention_nested(repo: &Repo, from: &Checkpoint, links_after: &[Link]) {
-    if links_after.is_empty() {
-        return;
-    }
-    let note = Notes::of(repo, from).unwrap_or_default();
-    for path in nested::changed(&note.nested, links_after) {
-        repo.observer.notice(&format!(
-            "files in the nested repository '{path}' differ too; run this there to see how"
-        ));
-    }
-}
-
+/// The paths that differ between two trees of one repository.
 pub(super) fn changed_files(
     objects: &dyn Objects,
     old_tree: ObjectId,
     new_tree: ObjectId,
     paths: &Pathspec,
 ) -> Result<Vec<ChangedFile>> {
-    let mut files = Vec::new();
-    for change in git::diff::trees(objects, old_tree, new_tree)? {
-        if paths.matches(&change.path) {
-            files.push(ChangedFile {
-                status: change.status(),
-                path: change.path,
-            });
-        }
-    }
-    Ok(files)
+    let changes = git::diff::trees(objects, old_tree, new_tree)?;
+    let selected = changes.iter().filter(|change| paths.matches(&change.path));
+    Ok(selected.map(ChangedFile::of).collect())
 }

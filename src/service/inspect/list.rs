@@ -1,4 +1,4 @@
-//! `list`: the checkpoints of every session, newest first. It reads commits, and no notes.
+//! `list`: the checkpoints of every session, newest first. Without paths it reads only commits.
 
 use std::ffi::OsString;
 
@@ -6,11 +6,13 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::diff::mention_left_out;
 use crate::engine::{Workspace, changes};
 use crate::git::pathspec::Pathspec;
-use crate::git::{Repo, date, diff};
+use crate::git::{Repo, date};
 use crate::model::Checkpoint;
 use crate::service::Repository;
+use crate::store::compare::{Comparison, NestedReader};
 use crate::timeline::rows::{self, Detail, Rows};
 use crate::timeline::undo;
 
@@ -88,15 +90,21 @@ fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
     let limit = request.limit.unwrap_or(usize::MAX);
 
     let mut candidates = Rows::new(repo, tips, detail, since);
+    let reader = NestedReader::default();
     let mut rows = Vec::new();
     while rows.len() < limit
         && let Some(checkpoint) = candidates.next()
     {
-        if changes_any(repo, &checkpoint, &paths)? {
-            rows.push(ListRow {
+        match changes_any(repo, &reader, &checkpoint, &paths) {
+            Ok(true) => rows.push(ListRow {
                 checkpoint,
                 position: false,
-            });
+            }),
+            Ok(false) => {}
+            Err(error) => {
+                let notice = format!("skipping {}: {error:#}", checkpoint.id());
+                repo.observer.notice(&notice);
+            }
         }
     }
     for error in candidates.into_errors() {
@@ -155,11 +163,22 @@ fn mark_position(newest_first: &mut [ListRow], origin: &Checkpoint) {
     }
 }
 
-fn changes_any(repo: &Repo, checkpoint: &Checkpoint, paths: &Pathspec) -> Result<bool> {
+fn changes_any(
+    repo: &Repo,
+    reader: &NestedReader,
+    checkpoint: &Checkpoint,
+    paths: &Pathspec,
+) -> Result<bool> {
     if paths.is_everything() {
         return Ok(true);
     }
-    let before = changes::tree_before(repo, checkpoint)?;
-    let changes = diff::trees(repo, before, checkpoint.tree)?;
-    Ok(changes.iter().any(|change| paths.matches(&change.path)))
+    let comparison = Comparison {
+        reader,
+        objects: repo,
+        sides: &changes::sides_of(repo, checkpoint)?,
+        paths,
+    };
+    let difference = comparison.difference()?;
+    mention_left_out(repo, checkpoint, &difference.left_out);
+    Ok(!difference.changes.is_empty())
 }

@@ -6,14 +6,17 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::diff::mention_left_out;
 use crate::engine::changes;
-use crate::git::{Repo, diff};
+use crate::git::Repo;
+use crate::git::pathspec::Pathspec;
 use crate::model::context::Sample;
 use crate::model::conversation::Conversation;
 use crate::model::note::{Link, Omission};
 use crate::model::task::Task;
 use crate::model::{Checkpoint, Kind, Note, RepoPath, Usage};
 use crate::service::Repository;
+use crate::store::compare::{Comparison, NestedReader};
 use crate::store::{Notes, PATHS_IN_NOTE};
 
 #[derive(Clone, Default)]
@@ -88,18 +91,33 @@ pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport>
     let repo = repository.repo();
     let checkpoint = repository.workspace.resolve(request.id.as_deref())?;
     let note = Notes::of(repo, &checkpoint)?;
-    ShowReport::new(repo, checkpoint, note)
+    // The first release left nested repositories out of a note's list, and a rewrite may have to.
+    if note.nested.is_empty() {
+        return ShowReport::new(repo, checkpoint, note);
+    }
+    let files_changed = all_files_changed(repo, &checkpoint, &note)?;
+    Ok(ShowReport::with_files(checkpoint, note, files_changed))
 }
 
 impl ShowReport {
     /// `note` is the note of `checkpoint`.
     pub(in crate::service) fn new(repo: &Repo, checkpoint: Checkpoint, note: Note) -> Result<Self> {
-        let files_changed = all_files_changed(repo, &checkpoint, note.files_changed)?;
+        // A note lists only the first paths, and only those of its own step. The trees have the rest.
+        let is_listed = note.files_changed.len() < PATHS_IN_NOTE && checkpoint.kind != Kind::TURN;
+        let files_changed = if is_listed {
+            note.files_changed.clone()
+        } else {
+            all_files_changed(repo, &checkpoint, &note)?
+        };
+        Ok(Self::with_files(checkpoint, note, files_changed))
+    }
+
+    fn with_files(checkpoint: Checkpoint, note: Note, files_changed: Vec<RepoPath>) -> Self {
         let mut conversations = BTreeMap::new();
         for (name, conversation) in note.conversations {
             conversations.insert(name, ConversationOutline::of(conversation));
         }
-        Ok(Self {
+        Self {
             checkpoint,
             message: note.message,
             prompt: note.prompt,
@@ -119,22 +137,31 @@ impl ShowReport {
             generation: note.recovery.generation,
             parent: note.parent.map(|parent| parent.label()),
             conversations,
-        })
+        }
     }
 }
 
-/// A note lists only the first paths, and only those of its own step. The trees have the rest.
-fn all_files_changed(
-    repo: &Repo,
-    checkpoint: &Checkpoint,
-    in_note: Vec<RepoPath>,
-) -> Result<Vec<RepoPath>> {
-    if in_note.len() < PATHS_IN_NOTE && checkpoint.kind != Kind::TURN {
-        return Ok(in_note);
+fn all_files_changed(repo: &Repo, checkpoint: &Checkpoint, note: &Note) -> Result<Vec<RepoPath>> {
+    let comparison = Comparison {
+        reader: &NestedReader::default(),
+        objects: repo,
+        sides: &changes::sides_of(repo, checkpoint)?,
+        paths: &Pathspec::everything(),
+    };
+    let difference = comparison.difference()?;
+    mention_left_out(repo, checkpoint, &difference.left_out);
+    let mut paths: Vec<RepoPath> = difference
+        .changes
+        .into_iter()
+        .map(|change| change.path)
+        .collect();
+    // The note still knows some of what changed in a nested repository that cannot be read now.
+    if !difference.left_out.is_empty() {
+        paths.extend_from_slice(&note.files_changed);
+        paths.sort();
+        paths.dedup();
     }
-    let before = changes::tree_before(repo, checkpoint)?;
-    let changes = diff::trees(repo, before, checkpoint.tree)?;
-    Ok(changes.into_iter().map(|change| change.path).collect())
+    Ok(paths)
 }
 
 impl NestedRepository {

@@ -1,6 +1,6 @@
 //! `revert`: taking out the change that some checkpoints made, and keeping all that came later.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use anyhow::{Result, bail};
@@ -8,15 +8,17 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::shared::default_options;
-use crate::engine::restore::{self, RestoreOptions, RestoreReport, Restorer};
-use crate::engine::reverse::reverse_span;
+use crate::engine::restore::{RestoreOptions, RestoreReport, Restorer, Reverser};
+use crate::engine::reverse::Step;
 use crate::engine::{self, Draft, Preview, Workspace, capture};
 use crate::git::pathspec::Pathspec;
+use crate::git::{Objects, Repo};
 use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, Kind, RepoPath, Scope};
 use crate::secrets::Redactor;
 use crate::service::Repository;
 use crate::store;
+use crate::store::compare::Sides;
 use crate::timeline::spans::{self, Span};
 use crate::timeline::turns;
 
@@ -72,10 +74,14 @@ pub fn revert(repository: &Repository, request: RevertRequest) -> Result<RevertR
         Some(session) if request.ids.is_empty() => format!("Revert all of {session}"),
         _ => format!("Revert {}", listing(&reverted, 3)),
     };
+    let mut steps = Vec::new();
+    for span in spans::join(spans).iter().rev() {
+        steps.push(step_of(workspace.repo(), span)?);
+    }
     let job = Job {
         request: &request,
         paths,
-        spans: spans::join(spans),
+        steps,
         reverted,
         summary,
     };
@@ -144,12 +150,27 @@ fn resolve_range(workspace: &Workspace, id: &str) -> Result<Span> {
     })
 }
 
+fn step_of(repo: &Repo, span: &Span) -> Result<Step> {
+    let id = span.after.id();
+    if span.before.is_none()
+        && let Some(base) = span.after.head.commit
+        && !repo.contains(base)
+    {
+        let message = format!("the commit that {id} was made on is not here");
+        bail!(Error::new(ErrorKind::NotFound, message).hint("fetch the branch that has it"));
+    }
+    Ok(Step {
+        sides: Sides::between(repo, span.before.as_ref(), &span.after),
+        label: format!("before {id}"),
+    })
+}
+
 /// A request that has been checked.
 struct Job<'a> {
     request: &'a RevertRequest,
     paths: Pathspec,
-    /// Oldest first.
-    spans: Vec<Span>,
+    /// Newest first.
+    steps: Vec<Step>,
     reverted: Vec<String>,
     summary: String,
 }
@@ -158,20 +179,12 @@ impl Job<'_> {
     fn run<A: Restorer>(self, mut access: A) -> Result<RevertReport> {
         let mut session = access.current_session()?;
         let present = capture(&mut access, session.as_ref())?;
-        let mut target = present.clone();
-        let mut conflicts = BTreeSet::new();
-        for span in self.spans.iter().rev() {
-            conflicts.extend(reverse_span(
-                access.objects(),
-                &mut target.files,
-                span,
-                &self.paths,
-            )?);
-        }
+        let mut reverser = Reverser::new(&self.paths);
+        let revert = reverser.reverse(&access, &RepoPath::default(), &present, &self.steps)?;
         let mut report = RevertReport {
             reverted: self.reverted,
-            applied: conflicts.is_empty() || self.request.merge,
-            conflicts: conflicts.into_iter().collect(),
+            applied: reverser.conflicts.is_empty() || self.request.merge,
+            conflicts: reverser.conflicts.into_iter().collect(),
             restored: RestoreReport::default(),
         };
 
@@ -180,7 +193,7 @@ impl Job<'_> {
                 force: self.request.force,
                 ..default_options()
             };
-            let plan = restore::plan(&mut access, &present, &target, &options)?;
+            let plan = revert.plan(&mut access, &present, &options)?;
             if plan.is_empty() {
                 report.restored = plan.report();
             } else {
@@ -191,6 +204,9 @@ impl Job<'_> {
                 report.restored = access.restore(&mut session, &present, plan, draft)?;
             }
         }
+        report.restored.left.extend(reverser.left);
+        let unsaved = report.restored.unmentioned(reverser.unsaved);
+        report.restored.left.extend(unsaved);
         report.restored.dry_run = self.request.dry_run;
         Ok(report)
     }

@@ -5,21 +5,22 @@
 
 use std::rc::Rc;
 
-use anyhow::Result;
-use gix::ObjectId;
+use anyhow::{Result, bail};
 use gix::bstr::ByteSlice;
 
-use super::file;
+use super::file::{self, Blob};
 use super::rename::renamed_from;
-use crate::engine::changes::tree_or_base;
-use crate::git::{Repo, diff, tree};
-use crate::model::{Checkpoint, History, Kind, RepoPath};
+use crate::git::{Repo, commit, diff};
+use crate::model::{Checkpoint, Error, ErrorKind, History, Kind, RepoPath};
+use crate::store::compare::{NestedReader, Place, Side};
 use crate::store::{self, Notes};
 
 /// How many earlier versions are searched for the lines that a revert has brought back.
 const MAX_VERSIONS: usize = 200;
 /// How many forks and restores are followed into other sessions.
 const MAX_HOPS: usize = 8;
+/// The writers of so many lines, in all the versions of a file, take about 500 MB.
+const MAX_REMEMBERED_LINES: usize = 32_000_000;
 
 /// What wrote a line.
 #[derive(Clone)]
@@ -32,7 +33,7 @@ pub enum Writer {
 /// One version of the file, with the writer of each of its lines.
 #[derive(Clone, Default)]
 struct Version {
-    blob: Option<ObjectId>,
+    blob: Option<Blob>,
     writers: Rc<Vec<Writer>>,
 }
 
@@ -40,65 +41,96 @@ struct Version {
 struct Edit {
     checkpoint: Checkpoint,
     path: RepoPath,
-    blob: Option<ObjectId>,
+    blob: Option<Blob>,
 }
 
 /// All that one session did to the file.
 struct FileHistory {
     /// The file before the session.
-    original: Option<ObjectId>,
+    original: Option<Blob>,
     /// Oldest first.
     edits: Vec<Edit>,
 }
 
 /// The writer of each line of `content`, which is the file `path` of `tip` with any unsaved edits.
 pub fn writers(
-    repo: &Repo,
+    repo: &Rc<Repo>,
+    reader: &NestedReader,
     tip: &Checkpoint,
     path: RepoPath,
     content: &[u8],
 ) -> Result<Vec<Writer>> {
-    let saved = version_at(repo, tip, path, MAX_HOPS)?;
-    inherit(repo, content, &[&saved], Writer::Unsaved)
+    let saved = version_at(repo, reader, tip, path, MAX_HOPS)?;
+    inherit(content, &[&saved], Writer::Unsaved)
 }
 
-fn version_at(repo: &Repo, tip: &Checkpoint, path: RepoPath, hops_left: usize) -> Result<Version> {
-    let history = file_history(repo, tip, path)?;
-    let original = new_version(repo, history.original, &[], Writer::BeforeSession)?;
+fn version_at(
+    repo: &Rc<Repo>,
+    reader: &NestedReader,
+    tip: &Checkpoint,
+    path: RepoPath,
+    hops_left: usize,
+) -> Result<Version> {
+    let history = file_history(repo, reader, tip, path)?;
+    let original = new_version(history.original, &[], Writer::BeforeSession)?;
     let mut versions = vec![original];
+    let mut remembered_lines = 0;
     for edit in history.edits {
         let mut imported = None;
         if hops_left > 0
             && let Some(source) = source_in_other_session(repo, &edit.checkpoint)?
         {
-            imported = Some(version_at(repo, &source, edit.path.clone(), hops_left - 1)?);
+            imported = Some(version_at(
+                repo,
+                reader,
+                &source,
+                edit.path.clone(),
+                hops_left - 1,
+            )?);
         }
-        let version = version_after(repo, edit, imported.as_ref(), &versions)?;
+        let version = version_after(edit, imported.as_ref(), &versions)?;
+        remembered_lines += version.writers.len();
+        if remembered_lines > MAX_REMEMBERED_LINES {
+            let message =
+                format!("its versions have more than {MAX_REMEMBERED_LINES} lines together");
+            bail!(
+                Error::new(ErrorKind::TooLarge, message)
+                    .hint("--at ID blames it as of an earlier checkpoint")
+            );
+        }
         versions.push(version);
     }
     Ok(versions.pop().unwrap_or_default())
 }
 
 /// Walks back from `tip`, and follows the file through renames.
-fn file_history(repo: &Repo, tip: &Checkpoint, mut path: RepoPath) -> Result<FileHistory> {
+fn file_history(
+    repo: &Rc<Repo>,
+    reader: &NestedReader,
+    tip: &Checkpoint,
+    mut path: RepoPath,
+) -> Result<FileHistory> {
     let mut edits = Vec::new();
-    let mut blob = file::blob_at(repo, tip.tree, &path)?;
+    let mut place = reader.locate(repo, Side::of(tip), &path)?;
+    let mut blob = Blob::at(&place, &path)?;
     let mut next = Some(tip.clone());
     while let Some(checkpoint) = next {
         next = repo.previous(&checkpoint)?;
-        let tree_before = tree_or_base(repo, next.as_ref(), &checkpoint);
-        if tree_before == checkpoint.tree {
-            continue;
-        }
+        let old_place = match &next {
+            Some(previous) if previous.same_files(&checkpoint) => continue,
+            Some(previous) => reader.locate(repo, Side::of(previous), &path)?,
+            None => place_before_session(&place, &checkpoint),
+        };
         let mut old_path = path.clone();
-        if let Some(blob) = blob
-            && tree::entry_at(repo, tree_before, &path)?.is_none()
+        if let Some(blob) = &blob
+            && old_place.root == place.root
+            && old_place.entry(&path)?.is_none()
+            && let Some(renamed) =
+                renamed_from(&place.repo, old_place.tree, place.tree, &blob.read()?)?
         {
-            let content = file::read(repo, blob)?;
-            let renamed = renamed_from(repo, tree_before, checkpoint.tree, &content)?;
-            old_path = renamed.unwrap_or(old_path);
+            old_path = place.root.join(renamed.as_bytes());
         }
-        let old_blob = file::blob_at(repo, tree_before, &old_path)?;
+        let old_blob = Blob::at(&old_place, &old_path)?;
         if old_blob != blob {
             edits.push(Edit {
                 checkpoint,
@@ -108,6 +140,7 @@ fn file_history(repo: &Repo, tip: &Checkpoint, mut path: RepoPath) -> Result<Fil
         }
         path = old_path;
         blob = old_blob;
+        place = old_place;
     }
     edits.reverse();
     Ok(FileHistory {
@@ -116,14 +149,19 @@ fn file_history(repo: &Repo, tip: &Checkpoint, mut path: RepoPath) -> Result<Fil
     })
 }
 
+/// The commit that the repository of `place` was at when the session's `first` checkpoint was made.
+fn place_before_session(place: &Place, first: &Checkpoint) -> Place {
+    Place {
+        repo: place.repo.clone(),
+        root: place.root.clone(),
+        tree: commit::tree_or_empty(&place.repo, place.head.or(first.head.commit)),
+        head: place.head,
+    }
+}
+
 /// The version that `edit` made. `earlier` are the session's versions so far, oldest first. `imported` is the version
 /// in another session that the edit took its files from.
-fn version_after(
-    repo: &Repo,
-    edit: Edit,
-    imported: Option<&Version>,
-    earlier: &[Version],
-) -> Result<Version> {
+fn version_after(edit: Edit, imported: Option<&Version>, earlier: &[Version]) -> Result<Version> {
     let kind = &edit.checkpoint.kind;
     let newest_first = earlier.iter().rev();
     // A restore brings a version back whole. A revert is a merge, so it goes line by line.
@@ -148,7 +186,7 @@ fn version_after(
     } else {
         Writer::Checkpoint(Rc::new(edit.checkpoint))
     };
-    new_version(repo, edit.blob, &sources, writer)
+    new_version(edit.blob, &sources, writer)
 }
 
 /// The checkpoint of another session that this one took its files from, by a fork or a restore.
@@ -176,14 +214,9 @@ fn source_in_other_session(repo: &Repo, checkpoint: &Checkpoint) -> Result<Optio
     Ok(None)
 }
 
-fn new_version(
-    repo: &Repo,
-    blob: Option<ObjectId>,
-    sources: &[&Version],
-    new_writer: Writer,
-) -> Result<Version> {
-    let content = file::read_or_empty(repo, blob)?;
-    let writers = inherit(repo, &content, sources, new_writer)?;
+fn new_version(blob: Option<Blob>, sources: &[&Version], new_writer: Writer) -> Result<Version> {
+    let content = file::read_or_empty(blob.as_ref())?;
+    let writers = inherit(&content, sources, new_writer)?;
     Ok(Version {
         blob,
         writers: Rc::new(writers),
@@ -191,18 +224,13 @@ fn new_version(
 }
 
 /// Each line of `content` takes its writer from the first of `sources` that has it. The rest go to `new_writer`.
-fn inherit(
-    repo: &Repo,
-    content: &[u8],
-    sources: &[&Version],
-    new_writer: Writer,
-) -> Result<Vec<Writer>> {
+fn inherit(content: &[u8], sources: &[&Version], new_writer: Writer) -> Result<Vec<Writer>> {
     let mut inherited: Vec<Option<&Writer>> = vec![None; content.lines().count()];
     for source in sources {
         if inherited.iter().all(Option::is_some) {
             break;
         }
-        let difference = diff::lines(&file::read_or_empty(repo, source.blob)?, content);
+        let difference = diff::lines(&file::read_or_empty(source.blob.as_ref())?, content);
         // The lines that were neither removed nor added are the same on both sides, in the same order.
         let old_lines =
             (0..source.writers.len()).filter(|line| !difference.is_removed(*line as u32));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gix::bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,9 +12,17 @@ use super::attribution::{self, Writer};
 use super::range::LineRange;
 use super::source;
 use crate::git::{Repo, pathspec};
-use crate::model::{Checkpoint, Kind, Uid};
+use crate::model::error::kind_of;
+use crate::model::text::clip;
+use crate::model::{Checkpoint, Error, ErrorKind, Kind, RepoPath, Uid};
 use crate::service::Repository;
 use crate::store::Notes;
+use crate::store::compare::NestedReader;
+
+/// No note that we write has a longer prompt.
+const MAX_PROMPT_SIZE: usize = 4000;
+/// Each line of a report repeats its prompt.
+const MAX_SIZE_OF_PROMPTS: usize = 128 << 20;
 
 #[derive(Clone, Default)]
 pub struct BlameRequest {
@@ -60,21 +68,36 @@ pub enum Origin {
 }
 
 pub fn blame(repository: &Repository, request: BlameRequest) -> Result<BlameReport> {
-    let repo = repository.repo();
-    let path = pathspec::locate_inside(repo, &request.path)?;
+    let path = pathspec::locate_inside(repository.repo(), &request.path)?;
+    match blame_path(repository, &request, &path) {
+        Err(error) if kind_of(&error) == ErrorKind::TooLarge => {
+            Err(error.context(format!("cannot blame '{path}'")))
+        }
+        other => other,
+    }
+}
+
+fn blame_path(
+    repository: &Repository,
+    request: &BlameRequest,
+    path: &RepoPath,
+) -> Result<BlameReport> {
+    let repo = &repository.workspace.repo;
+    let reader = NestedReader::default();
     let tip = repository.workspace.resolve(request.at.as_deref())?;
     let file = if request.at.is_none() && tip.remote.is_none() && repo.has_workdir() {
-        source::on_disk(&repository.workspace, &tip, &path)?
+        source::on_disk(&repository.workspace, &reader, &tip, path)?
     } else {
-        source::at_checkpoint(repo, &tip, &path)?
+        source::at_checkpoint(repo, &reader, &tip, path)?
     };
-    let writers = attribution::writers(repo, &tip, file.saved_path, &file.content)?;
+    let writers = attribution::writers(repo, &reader, &tip, file.saved_path, &file.content)?;
     let range = match &request.range {
         Some(text) => LineRange::parse(text, writers.len())?,
         None => LineRange::all(writers.len()),
     };
 
     let mut prompts = HashMap::new();
+    let mut size_of_prompts = 0;
     let mut lines = Vec::new();
     for (index, (text, writer)) in file.content.lines().zip(&writers).enumerate() {
         let number = index + 1;
@@ -93,6 +116,11 @@ pub fn blame(repository: &Repository, request: BlameRequest) -> Result<BlameRepo
             if line.origin == Origin::Checkpoint {
                 line.prompt = Some(prompt_of(repo, checkpoint, &mut prompts));
             }
+        }
+        size_of_prompts += line.prompt.as_ref().map_or(0, String::len);
+        if size_of_prompts > MAX_SIZE_OF_PROMPTS {
+            let message = "its lines and their prompts are too many to show at once";
+            bail!(Error::new(ErrorKind::TooLarge, message).hint("choose some with -L"));
         }
         lines.push(line);
     }
@@ -117,7 +145,8 @@ fn origin_of(writer: &Writer) -> Origin {
 fn prompt_of(repo: &Repo, checkpoint: &Checkpoint, cache: &mut HashMap<Uid, String>) -> String {
     let prompt = cache.entry(checkpoint.uid).or_insert_with(|| {
         let note = Notes::of(repo, checkpoint).unwrap_or_default();
-        note.prompt.unwrap_or_else(|| checkpoint.summary.clone())
+        let prompt = note.prompt.as_ref().unwrap_or(&checkpoint.summary);
+        clip(prompt, MAX_PROMPT_SIZE).into_owned()
     });
     prompt.clone()
 }

@@ -24,8 +24,7 @@ pub fn renamed_from(
     let line_count = content.lines().count();
     let mut candidates = Vec::new();
     for deletion in deletions.take(MAX_CANDIDATES) {
-        let blob = deletion.old.map(|entry| entry.id);
-        let Ok(old_content) = file::read_or_empty(objects, blob) else {
+        let Some(Ok(old_content)) = deletion.old.map(|entry| file::read(objects, entry.id)) else {
             continue;
         };
         let difference = diff::lines(&old_content, content);

@@ -1,17 +1,20 @@
 //! The file that is to be blamed, from a checkpoint or from the working tree.
 
 use std::fs;
+use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::object::Kind;
 
-use super::file::{self, MAX_FILE_SIZE};
+use super::file::{self, Blob, MAX_FILE_SIZE};
 use super::rename::renamed_from;
 use crate::engine::{Access, Preview, Workspace, capture};
 use crate::git::diff::is_binary;
-use crate::git::{Objects, Repo, tree};
+use crate::git::tree::{self, Entry};
+use crate::git::{Objects, Repo};
 use crate::model::{Checkpoint, Error, ErrorKind, RepoPath};
+use crate::store::compare::{NestedReader, Side};
 
 const WORKING_TREE: &str = "the working tree, apart from what is ignored or omitted";
 
@@ -22,11 +25,17 @@ pub struct TextFile {
     pub saved_path: RepoPath,
 }
 
-pub fn at_checkpoint(repo: &Repo, checkpoint: &Checkpoint, path: &RepoPath) -> Result<TextFile> {
-    let Some(blob) = file::blob_at(repo, checkpoint.tree, path)? else {
+pub fn at_checkpoint(
+    repo: &Rc<Repo>,
+    reader: &NestedReader,
+    checkpoint: &Checkpoint,
+    path: &RepoPath,
+) -> Result<TextFile> {
+    let place = reader.locate(repo, Side::of(checkpoint), path)?;
+    let Some(blob) = Blob::at(&place, path)? else {
         bail!(no_such_file(path, &checkpoint.id()));
     };
-    let content = file::read(repo, blob)?;
+    let content = blob.read()?;
     check_is_text(path, &content)?;
     Ok(TextFile {
         content,
@@ -35,13 +44,25 @@ pub fn at_checkpoint(repo: &Repo, checkpoint: &Checkpoint, path: &RepoPath) -> R
 }
 
 /// The file as a checkpoint after `tip` would save it now.
-pub fn on_disk(workspace: &Workspace, tip: &Checkpoint, path: &RepoPath) -> Result<TextFile> {
+pub fn on_disk(
+    workspace: &Workspace,
+    reader: &NestedReader,
+    tip: &Checkpoint,
+    path: &RepoPath,
+) -> Result<TextFile> {
     let workspace = workspace.in_session(&tip.session);
     // Only one file's content is needed, so the first scan keeps none.
     let mut scan = Scan::run(Preview::without_content(&workspace)?, path)?;
-    let content = if workspace.repo().contains(scan.blob) {
-        file::read(workspace.repo(), scan.blob)?
-    } else if let Some(content) = read_verbatim(workspace.repo(), path, scan.blob) {
+    let content = if scan.preview.repo().contains(scan.blob) {
+        file::read(scan.preview.repo(), scan.blob)?
+    } else if is_too_large(workspace.repo(), path) {
+        bail!(file::too_large());
+    } else if let Some(content) = read_verbatim(
+        scan.preview.repo(),
+        &path.relative_to(&scan.root),
+        scan.blob,
+    ) {
+        file::check_lines(&content)?;
         content
     } else {
         // It is a link, or its line endings or a filter change it on the way into git.
@@ -51,10 +72,13 @@ pub fn on_disk(workspace: &Workspace, tip: &Checkpoint, path: &RepoPath) -> Resu
     check_is_text(path, &content)?;
 
     let mut saved_path = path.clone();
-    if tree::entry_at(workspace.repo(), tip.tree, path)?.is_none()
-        && let Some(old_path) = renamed_from(scan.preview.objects(), tip.tree, scan.tree, &content)?
+    let saved = reader.locate(&workspace.repo, Side::of(tip), path)?;
+    if saved.root == scan.root
+        && saved.entry(path)?.is_none()
+        && let Some(old_path) =
+            renamed_from(scan.preview.objects(), saved.tree, scan.tree, &content)?
     {
-        saved_path = old_path;
+        saved_path = saved.root.join(old_path.as_bytes());
     }
     Ok(TextFile {
         content,
@@ -62,26 +86,53 @@ pub fn on_disk(workspace: &Workspace, tip: &Checkpoint, path: &RepoPath) -> Resu
     })
 }
 
-/// A scan of the working tree that has found the file.
+/// A scan of the innermost repository that has the file.
 struct Scan {
     preview: Preview,
+    /// Where that repository is in the outermost one.
+    root: RepoPath,
     tree: ObjectId,
     blob: ObjectId,
 }
 
 impl Scan {
     fn run(mut preview: Preview, path: &RepoPath) -> Result<Self> {
-        let session = preview.current_session()?;
-        let tree = capture(&mut preview, &session)?.files.tree;
-        let Some(blob) = file::blob_at(preview.objects(), tree, path)? else {
-            bail!(no_such_file(path, WORKING_TREE));
-        };
-        Ok(Self {
-            preview,
-            tree,
-            blob,
-        })
+        let mut root = RepoPath::default();
+        loop {
+            let session = preview.current_session()?;
+            let present = capture(&mut preview, &session)?;
+            let tree = present.files.tree;
+            let rest = path.relative_to(&root);
+            let mut links = present.links.iter();
+            if let Some(link) = links.find(|link| rest.is_within(&link.path) && rest != link.path) {
+                let repo = preview.repo().open_nested(&link.path)?;
+                preview =
+                    preview.open_other(&Workspace::new(repo, Some(link.session.to_string())))?;
+                root = root.join(link.path.as_bytes());
+                continue;
+            }
+            let Some(entry) =
+                tree::entry_at(preview.objects(), tree, &rest)?.filter(Entry::has_blob)
+            else {
+                bail!(no_such_file(path, WORKING_TREE));
+            };
+            return Ok(Self {
+                preview,
+                root,
+                tree,
+                blob: entry.id,
+            });
+        }
     }
+}
+
+fn is_too_large(repo: &Repo, path: &RepoPath) -> bool {
+    let Ok(location) = repo.on_disk(path) else {
+        return false;
+    };
+    location
+        .symlink_metadata()
+        .is_ok_and(|metadata| metadata.len() > MAX_FILE_SIZE)
 }
 
 /// The bytes of the file on disk, if they are exactly the content of `blob`.
@@ -100,9 +151,7 @@ fn read_verbatim(repo: &Repo, path: &RepoPath, blob: ObjectId) -> Option<Vec<u8>
 
 fn no_such_file(path: &RepoPath, place: &str) -> Error {
     let message = format!("there is no file '{path}' in {place}");
-    Error::new(ErrorKind::NotFound, message).hint(
-        "--at ID blames a file as a checkpoint has it; for one in a nested repository, run this there",
-    )
+    Error::new(ErrorKind::NotFound, message).hint("--at ID blames a file as a checkpoint has it")
 }
 
 fn check_is_text(path: &RepoPath, content: &[u8]) -> Result<()> {

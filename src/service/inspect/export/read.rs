@@ -3,32 +3,36 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use anyhow::Result;
-use gix::ObjectId;
+use anyhow::{Result, bail};
 
 use super::story::{Chapter, Progress, Story, Turn};
 use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::readers::short_target;
 use crate::conversation::turns::{self, Message};
-use crate::engine::changes::tree_before;
+use crate::engine::changes::sides_of;
 use crate::engine::{SUMMARY_LENGTH, Workspace};
-use crate::git::patch::{Patch, PatchStyle, PatchText};
+use crate::git::patch::{PatchStyle, PatchText};
 use crate::git::pathspec::Pathspec;
-use crate::git::{ObjectBuffer, Repo, diff};
+use crate::git::{ObjectBuffer, Repo};
 use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
 use crate::model::task::Task;
-use crate::model::text::one_line;
-use crate::model::{Changes, Checkpoint, Kind, Note};
+use crate::model::text::{one_line, size};
+use crate::model::{Changes, Checkpoint, Error, ErrorKind, Kind, Note};
 use crate::secrets::Redactor;
-use crate::service::inspect::{history, list};
+use crate::service::inspect::{diff, history, list};
+use crate::store::compare::{Comparison, NestedReader, Side, Sides};
 use crate::store::{Address, Notes};
 use crate::timeline::turns::BEFORE_PROMPT;
 
 const MAX_DIFF_SIZE: usize = 64 << 10;
 const MAX_TEXT_SIZE: usize = 32 << 10;
 const MAX_TOOL_TEXT_SIZE: usize = 4 << 10;
+/// The whole story is held in memory, and then again as a page.
+const MAX_STORY_SIZE: usize = 128 << 20;
+/// What a message takes in a page, beside its text.
+const MESSAGE_OVERHEAD: usize = 200;
 const PROGRESS_LABEL: &str = "Reading checkpoints";
 
 /// The session up to `tip`.
@@ -43,11 +47,13 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
         workspace,
         redactor: &redactor,
         turns: VecDeque::new(),
-        previous_tree: None,
+        nested: NestedReader::default(),
+        previous: None,
         previous_totals: Totals::default(),
     };
+    let mut story_size = StorySize(0);
     if let Some(conversation) = conversation {
-        reader.turns = read_turns(repo, &redactor, tip, conversation)?;
+        reader.turns = read_turns(repo, &redactor, tip, conversation, &mut story_size)?;
     }
     let checkpoints = chapter_ends(workspace, tip)?;
     let total = checkpoints.len();
@@ -56,7 +62,9 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
         repo.observer
             .progress(PROGRESS_LABEL, chapters.len(), total);
         let note = notes.read(&checkpoint)?;
-        chapters.push(reader.read(checkpoint, &note)?);
+        let chapter = reader.read(checkpoint, &note)?;
+        story_size.add(chapter.diff.len())?;
+        chapters.push(chapter);
     }
     repo.observer.progress(PROGRESS_LABEL, total, total);
 
@@ -70,6 +78,21 @@ pub fn story(workspace: &Workspace, tip: &Checkpoint) -> Result<Story> {
         task: redactor.value(&newest.task)?.into_inner(),
         chapters,
     })
+}
+
+struct StorySize(usize);
+
+impl StorySize {
+    fn add(&mut self, bytes: usize) -> Result<()> {
+        self.0 += bytes;
+        if self.0 > MAX_STORY_SIZE {
+            let limit = size(MAX_STORY_SIZE as u64);
+            let message = format!("the export would be larger than {limit}");
+            let hint = "end it at an earlier checkpoint, or read single turns with 'git checkpoint history'";
+            bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
+        }
+        Ok(())
+    }
 }
 
 /// The checkpoints that `list` shows before `tip`, and `tip` itself, oldest first.
@@ -93,13 +116,19 @@ fn read_turns(
     redactor: &Redactor,
     tip: &Checkpoint,
     conversation: &Conversation,
+    story_size: &mut StorySize,
 ) -> Result<VecDeque<SavedTurn>> {
     let mut messages_by_turn: BTreeMap<u64, Vec<Message>> = BTreeMap::new();
     let segments = segments(repo, conversation)?;
     turns::walk(repo, &agents::readers(), &segments, |position, event| {
         if let Some(message) = Message::of(event) {
-            let messages = messages_by_turn.entry(position.turn).or_default();
-            messages.push(redact_message(redactor, message));
+            let message = redact_message(redactor, message);
+            let name_size = message.tool.as_ref().map_or(0, String::len);
+            story_size.add(message.text.len() + name_size + MESSAGE_OVERHEAD)?;
+            messages_by_turn
+                .entry(position.turn)
+                .or_default()
+                .push(message);
         }
         Ok(())
     })?;
@@ -138,28 +167,39 @@ struct ChapterReader<'a> {
     redactor: &'a Redactor,
     /// The turns that are in no chapter yet.
     turns: VecDeque<SavedTurn>,
-    previous_tree: Option<ObjectId>,
+    nested: NestedReader,
+    /// The files of the chapter before.
+    previous: Option<Side>,
     previous_totals: Totals,
 }
 
 impl ChapterReader<'_> {
     fn read(&mut self, mut checkpoint: Checkpoint, note: &Note) -> Result<Chapter> {
         let repo = self.workspace.repo();
-        let old_tree = match self.previous_tree {
-            Some(tree) => tree,
-            None => tree_before(repo, &checkpoint)?,
+        let sides = match self.previous.take() {
+            Some(old) => Sides {
+                old,
+                new: Side::of(&checkpoint),
+            },
+            None => sides_of(repo, &checkpoint)?,
         };
-        let patch = self.patch(old_tree, checkpoint.tree)?;
+        let comparison = Comparison {
+            reader: &self.nested,
+            objects: repo,
+            sides: &sides,
+            paths: &Pathspec::everything(),
+        };
+        let patch = self.patch(&comparison)?;
         checkpoint.changes = if patch.text.is_empty() && !patch.is_truncated {
             Changes::default()
         } else {
-            diff::measure(repo, &diff::trees(repo, old_tree, checkpoint.tree)?)
+            comparison.measure()?.size
         };
         checkpoint.summary = redact_summary(self.redactor, &checkpoint.summary, note);
 
         let totals = Totals::of(note);
         let previous = std::mem::replace(&mut self.previous_totals, totals);
-        self.previous_tree = Some(checkpoint.tree);
+        self.previous = Some(sides.new);
         Ok(Chapter {
             turns: self.take_turns_up_to(&checkpoint),
             diff: patch.text,
@@ -172,21 +212,13 @@ impl ChapterReader<'_> {
         })
     }
 
-    /// The start of the redacted patch between two trees.
-    fn patch(&self, old: ObjectId, new: ObjectId) -> Result<PatchText> {
-        if old == new {
-            return Ok(PatchText::default());
-        }
-        let patch = Patch {
-            objects: &ObjectBuffer::scratch(self.workspace.repo.clone()),
-            old,
-            new,
-            style: PatchStyle::Readable,
-            paths: &Pathspec::everything(),
-        };
+    /// The start of the redacted patch.
+    fn patch(&self, comparison: &Comparison) -> Result<PatchText> {
+        let scratch = ObjectBuffer::scratch(self.workspace.repo.clone());
+        let selection = diff::select(comparison, &scratch, PatchStyle::Readable)?;
         // A patch may be of any size, so not all of it is read. Reading stops at the end of a line, and well past
         // what is kept, so that the rules see each credential whole.
-        let start = patch.text(2 * MAX_DIFF_SIZE)?;
+        let start = selection.text(&scratch, 2 * MAX_DIFF_SIZE)?;
         let redacted = self.redactor.text(&start.text);
         Ok(PatchText {
             is_truncated: start.is_truncated || redacted.len() > MAX_DIFF_SIZE,

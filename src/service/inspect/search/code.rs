@@ -1,78 +1,188 @@
 //! Searching the files that a checkpoint changed.
 
 use std::cmp::Ordering;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
 use super::hit::{Hit, OnHit, Source};
 use super::pattern::Pattern;
-use crate::engine::changes::tree_or_base;
 use crate::git::diff::{self, Change};
+use crate::git::pathspec::Pathspec;
 use crate::git::tree::Entry;
 use crate::git::{Objects, Repo};
-use crate::model::{Checkpoint, History};
+use crate::model::{Checkpoint, History, RepoPath};
+use crate::service::inspect::diff::mention_left_out;
+use crate::store::compare::{Comparison, NestedReader, Sides};
 
 const MAX_FILE_SIZE: u64 = 32 << 20;
+/// What has been remembered is dropped when it has this many entries.
+const MAX_REMEMBERED: usize = 500_000;
 
-/// Reports the files in which the number of matches changed, as `git log -S` does.
-pub fn search(
-    repo: &Repo,
-    pattern: &Pattern,
-    checkpoint: &Checkpoint,
-    on_hit: &mut OnHit,
-) -> Result<()> {
-    let previous = repo.previous(checkpoint)?;
-    let tree_before = tree_or_base(repo, previous.as_ref(), checkpoint);
-    for change in diff::trees(repo, tree_before, checkpoint.tree)? {
-        let Ok(Sides { old, new }) = Sides::read(repo, &change) else {
-            repo.observer.notice(&format!(
-                "{}: '{}' is too large to search, or cannot be read",
-                checkpoint.id(),
-                change.path
-            ));
-            continue;
+/// The first checkpoints of many sessions differ from their base in the same files, so this remembers what it has read.
+pub struct CodeSearch<'a> {
+    repo: &'a Repo,
+    nested: NestedReader,
+    files: FileSearch<'a>,
+    /// The old and new tree of each directory in which there was nothing to report.
+    quiet_directories: HashSet<[ObjectId; 2]>,
+}
+
+impl<'a> CodeSearch<'a> {
+    pub fn new(repo: &'a Repo, pattern: &'a Pattern) -> Self {
+        Self {
+            repo,
+            nested: NestedReader::default(),
+            files: FileSearch {
+                pattern,
+                matches_by_blob: HashMap::new(),
+            },
+            quiet_directories: HashSet::new(),
+        }
+    }
+
+    /// Reports the files in which the number of matches changed, as `git log -S` does.
+    pub fn search(&mut self, checkpoint: &Checkpoint, on_hit: &mut OnHit) -> Result<()> {
+        let repo = self.repo;
+        let sides = Sides::between(repo, repo.previous(checkpoint)?.as_ref(), checkpoint);
+        self.search_outermost(checkpoint, &sides, on_hit)?;
+
+        let comparison = Comparison {
+            reader: &self.nested,
+            objects: repo,
+            sides: &sides,
+            paths: &Pathspec::everything(),
         };
-        let source = match pattern.count_in(&new).cmp(&pattern.count_in(&old)) {
+        let left_out = comparison.for_each_nested(&mut |objects, changes| {
+            self.files.search(objects, checkpoint, changes, on_hit)?;
+            Ok(())
+        })?;
+        mention_left_out(repo, checkpoint, &left_out);
+        Ok(())
+    }
+
+    fn search_outermost(
+        &mut self,
+        checkpoint: &Checkpoint,
+        sides: &Sides,
+        on_hit: &mut OnHit,
+    ) -> Result<()> {
+        let mut entered = Vec::new();
+        let changes = diff::trees_within(
+            self.repo,
+            sides.old.tree,
+            sides.new.tree,
+            &mut |directory| {
+                if self
+                    .quiet_directories
+                    .contains(&[directory.old, directory.new])
+                {
+                    return false;
+                }
+                entered.push(directory.clone());
+                true
+            },
+        )?;
+        let reported = self.files.search(self.repo, checkpoint, changes, on_hit)?;
+
+        if self.quiet_directories.len() >= MAX_REMEMBERED {
+            self.quiet_directories.clear();
+        }
+        let with_reports: HashSet<&[u8]> = reported
+            .iter()
+            .flat_map(RepoPath::ancestors_and_root)
+            .collect();
+        for directory in entered {
+            if !with_reports.contains(directory.path.as_bytes()) {
+                self.quiet_directories
+                    .insert([directory.old, directory.new]);
+            }
+        }
+        Ok(())
+    }
+}
+
+struct FileSearch<'a> {
+    pattern: &'a Pattern,
+    matches_by_blob: HashMap<ObjectId, usize>,
+}
+
+impl FileSearch<'_> {
+    /// Returns the paths that it has reported, as hits or as files that it could not search.
+    fn search(
+        &mut self,
+        objects: &dyn Objects,
+        checkpoint: &Checkpoint,
+        changes: Vec<Change>,
+        on_hit: &mut OnHit,
+    ) -> Result<Vec<RepoPath>> {
+        let mut reported = Vec::new();
+        for change in changes {
+            match self.hit_in(objects, checkpoint, &change) {
+                Ok(None) => continue,
+                Ok(Some(hit)) => on_hit(hit)?,
+                Err(_) => objects.repo().observer.notice(&format!(
+                    "{}: '{}' is too large to search, or cannot be read",
+                    checkpoint.id(),
+                    change.path
+                )),
+            }
+            reported.push(change.path);
+        }
+        Ok(reported)
+    }
+
+    fn hit_in(
+        &mut self,
+        objects: &dyn Objects,
+        checkpoint: &Checkpoint,
+        change: &Change,
+    ) -> Result<Option<Hit>> {
+        let before = self.count_matches(objects, change.old)?;
+        let source = match self.count_matches(objects, change.new)?.cmp(&before) {
             Ordering::Greater => Source::Added,
             Ordering::Less => Source::Removed,
-            Ordering::Equal => continue,
+            Ordering::Equal => return Ok(None),
         };
+        let old = read_or_empty(objects, change.old)?;
+        let new = read_or_empty(objects, change.new)?;
         let context = if source == Source::Added {
-            changed_match(pattern, &new, &old)
+            changed_match(self.pattern, &new, &old)
         } else {
-            changed_match(pattern, &old, &new)
+            changed_match(self.pattern, &old, &new)
         };
-        on_hit(Hit {
+        Ok(Some(Hit {
             checkpoint: checkpoint.clone(),
             source,
-            path: Some(change.path),
+            path: Some(change.path.clone()),
             context,
-        })?;
+        }))
     }
-    Ok(())
-}
 
-/// The content of a file before and after a change.
-struct Sides {
-    old: Vec<u8>,
-    new: Vec<u8>,
-}
-
-impl Sides {
-    fn read(repo: &Repo, change: &Change) -> Result<Self> {
-        Ok(Self {
-            old: read_or_empty(repo, change.old)?,
-            new: read_or_empty(repo, change.new)?,
-        })
+    fn count_matches(&mut self, objects: &dyn Objects, entry: Option<Entry>) -> Result<usize> {
+        let Some(file) = entry else {
+            return Ok(0);
+        };
+        if let Some(count) = self.matches_by_blob.get(&file.id) {
+            return Ok(*count);
+        }
+        let count = self.pattern.count_in(&read_or_empty(objects, entry)?);
+        if self.matches_by_blob.len() >= MAX_REMEMBERED {
+            self.matches_by_blob.clear();
+        }
+        self.matches_by_blob.insert(file.id, count);
+        Ok(count)
     }
 }
 
-fn read_or_empty(repo: &Repo, entry: Option<Entry>) -> Result<Vec<u8>> {
+fn read_or_empty(objects: &dyn Objects, entry: Option<Entry>) -> Result<Vec<u8>> {
     match entry {
-        Some(entry) if entry.has_blob() => repo.read_at_most(entry.id, Kind::Blob, MAX_FILE_SIZE),
+        Some(entry) if entry.has_blob() => {
+            objects.read_at_most(entry.id, Kind::Blob, MAX_FILE_SIZE)
+        }
         _ => Ok(Vec::new()),
     }
 }

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::code;
+use super::code::CodeSearch;
 use super::hit::OnHit;
 use super::notes::NoteSearch;
 use super::pattern::{Case, Pattern};
 use crate::git::Repo;
-use crate::model::{Checkpoint, History, Note};
+use crate::model::error::kind_of;
+use crate::model::{Checkpoint, ErrorKind, History, Note};
 use crate::service::Repository;
 use crate::store::{Address, Notes};
 
@@ -25,6 +26,7 @@ pub struct SearchRequest {
 }
 
 /// Hands each hit to `on_hit` once, a session at a time and oldest first.
+/// If a checkpoint cannot be read, it fails only after it has searched the others.
 pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHit) -> Result<()> {
     let repo = repository.repo();
     let case = if request.case_sensitive || request.code {
@@ -36,29 +38,52 @@ pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHi
     let tips = repository.workspace.tips_of(request.session.as_deref())?;
 
     let mut note_search = NoteSearch::new(repo, &pattern);
+    let mut code_search = CodeSearch::new(repo, &pattern);
     // A checkpoint may be both here and fetched.
     let mut visited = HashSet::new();
+    let mut last_failure = None;
     for session in read_sessions(repo, &tips) {
         let Some(tip) = session.last() else {
             continue;
         };
-        let Ok(notes) = Notes::open(repo, &Address::of(tip)) else {
-            continue;
+        let notes = match Notes::open(repo, &Address::of(tip)) {
+            Ok(notes) => notes,
+            Err(error) => {
+                repo.observer.notice(&format!("{error:#}"));
+                continue;
+            }
         };
         note_search.start_session();
         for checkpoint in &session {
             if !visited.insert(checkpoint.uid) {
                 continue;
             }
-            if request.code {
-                code::search(repo, &pattern, checkpoint, on_hit)?;
+            let searched = if request.code {
+                code_search.search(checkpoint, on_hit)
             } else {
                 let note = note_or_empty(repo, &notes, checkpoint);
-                note_search.search(checkpoint, &note, on_hit)?;
+                note_search.search(checkpoint, &note, on_hit)
+            };
+            match searched {
+                Err(error) if is_about_stored_data(&error) => {
+                    let error = error.context(format!("{} could not be searched", checkpoint.id()));
+                    if let Some(earlier) = last_failure.replace(error) {
+                        repo.observer.notice(&format!("{earlier:#}"));
+                    }
+                }
+                other => other?,
             }
         }
     }
-    Ok(())
+    last_failure.map_or(Ok(()), Err)
+}
+
+/// Such an error spoils one checkpoint, and must not hide the hits in the others.
+fn is_about_stored_data(error: &anyhow::Error) -> bool {
+    matches!(
+        kind_of(error),
+        ErrorKind::Damaged | ErrorKind::TooLarge | ErrorKind::NewerFormat | ErrorKind::NotFound
+    )
 }
 
 /// The checkpoints that can be read of each session. Both the sessions and their checkpoints are oldest first.

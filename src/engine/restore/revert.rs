@@ -1,0 +1,197 @@
+//! Working out the files that a revert leads to, here and in nested repositories. This changes no file.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result};
+
+use super::options::RestoreOptions;
+use super::plan::{NestedPlan, RestorePlan, plan};
+use crate::engine::access::Access;
+use crate::engine::capture::capture;
+use crate::engine::nested;
+use crate::engine::reverse::{Reversed, Step, reverse_step};
+use crate::engine::working_state::WorkingState;
+use crate::git::Objects;
+use crate::git::pathspec::Pathspec;
+use crate::model::RepoPath;
+use crate::model::note::{Link, Omission};
+use crate::store::compare::{NestedReader, nested_changes};
+
+/// The state that one repository is to get, with those for the repositories inside it.
+pub struct Revert<A: Access> {
+    target: WorkingState,
+    nested: Vec<NestedRevert<A>>,
+}
+
+/// A nested repository stays held until its plan has been applied.
+struct NestedRevert<A: Access> {
+    path: RepoPath,
+    present: WorkingState,
+    revert: Revert<A>,
+    session: A::Session,
+    access: A,
+}
+
+impl<A: Access> Revert<A> {
+    /// Plans the way from `present`, or refuses if it is not safe.
+    pub fn plan(
+        self,
+        access: &mut A,
+        present: &WorkingState,
+        options: &RestoreOptions,
+    ) -> Result<RestorePlan<A>> {
+        // The target has the present links, so this plans for one repository only.
+        let mut outer = plan(access, present, &self.target, options)?;
+        for mut inner in self.nested {
+            let planned = inner
+                .revert
+                .plan(&mut inner.access, &inner.present, options);
+            outer.nested.push(NestedPlan {
+                plan: planned.with_context(|| format!("in '{}'", inner.path))?,
+                path: inner.path,
+                session: inner.session,
+                access: inner.access,
+            });
+        }
+        Ok(outer)
+    }
+}
+
+/// Takes steps out, and gathers what the user must hear of. Its paths are from the root of the outermost repository.
+pub struct Reverser<'a> {
+    paths: &'a Pathspec,
+    reader: NestedReader,
+    pub conflicts: BTreeSet<RepoPath>,
+    /// The nested repositories in which something is not reverted.
+    pub left: BTreeSet<Omission>,
+    /// The paths that the steps may have changed, and that their checkpoints omitted.
+    pub unsaved: Vec<Omission>,
+}
+
+/// The steps inside each nested repository, by its path in the one around it.
+type NestedSteps = BTreeMap<RepoPath, Vec<Step>>;
+
+impl<'a> Reverser<'a> {
+    pub fn new(paths: &'a Pathspec) -> Self {
+        Self {
+            paths,
+            reader: NestedReader::default(),
+            conflicts: BTreeSet::new(),
+            left: BTreeSet::new(),
+            unsaved: Vec::new(),
+        }
+    }
+
+    /// Takes `steps`, which are newest first, out of `present`. The repository of `access` is at `root`.
+    pub fn reverse<A: Access>(
+        &mut self,
+        access: &A,
+        root: &RepoPath,
+        present: &WorkingState,
+        steps: &[Step],
+    ) -> Result<Revert<A>> {
+        let paths = self.paths;
+        let full_path = |path: &RepoPath| root.join(path.as_bytes());
+        let selects = |path: &RepoPath| paths.matches(&full_path(path));
+
+        let mut target = present.clone();
+        let mut nested_steps = NestedSteps::new();
+        for step in steps {
+            let reversed = reverse_step(access.objects(), &mut target.files, step, &selects)?;
+            self.conflicts
+                .extend(reversed.conflicts.iter().map(full_path));
+            for path in &reversed.gitlinks {
+                self.leave(
+                    full_path(path),
+                    "a nested repository is not added, removed or moved to another commit",
+                );
+            }
+            self.find_nested(access.objects(), root, step, &reversed, &mut nested_steps);
+            // The outermost checkpoints list what their nested repositories omit too.
+            if root.is_root() {
+                let unsaved = reversed.unsaved.into_iter();
+                self.unsaved
+                    .extend(unsaved.filter(|omission| paths.matches(&omission.path)));
+            }
+        }
+
+        let mut nested = Vec::new();
+        for (path, steps) in nested_steps {
+            let Some(link) = nested::link_at(&present.links, &path) else {
+                self.leave(
+                    full_path(&path),
+                    "the nested repository cannot be saved as it is now",
+                );
+                continue;
+            };
+            let inner = self.reverse_nested(access, &full_path(&path), link, &steps);
+            nested.push(inner.with_context(|| format!("in '{path}'"))?);
+        }
+        Ok(Revert { target, nested })
+    }
+
+    /// Adds to `found` what `step` did in the repositories directly inside this one.
+    fn find_nested(
+        &mut self,
+        objects: &dyn Objects,
+        root: &RepoPath,
+        step: &Step,
+        reversed: &Reversed,
+        found: &mut NestedSteps,
+    ) {
+        let changes = match nested_changes(objects, &step.sides) {
+            Ok(changes) => changes,
+            Err(error) => {
+                let notice = format!("{error:#}, so nothing is reverted in any nested repository");
+                objects.repo().observer.notice(&notice);
+                return;
+            }
+        };
+        for change in changes {
+            let full_path = root.join(change.path.as_bytes());
+            if !self.paths.may_match_within(&full_path) {
+                continue;
+            }
+            if change
+                .path
+                .lineage()
+                .any(|part| reversed.omitted.contains(part))
+            {
+                self.leave(full_path, "a checkpoint omitted it");
+                continue;
+            }
+            match self.reader.enter(objects.repo(), &step.sides, &change) {
+                Ok(inside) => found.entry(change.path).or_default().push(Step {
+                    sides: inside.sides,
+                    label: step.label.clone(),
+                }),
+                Err(error) => self.leave(full_path, &format!("{error:#}")),
+            }
+        }
+    }
+
+    fn reverse_nested<A: Access>(
+        &mut self,
+        outer: &A,
+        root: &RepoPath,
+        link: &Link,
+        steps: &[Step],
+    ) -> Result<NestedRevert<A>> {
+        let mut access = nested::open(outer, &link.path, &link.session)?;
+        let mut session = access.current_session()?;
+        let present = capture(&mut access, session.as_ref())?;
+        // It was not held between the outer scan and this one, so its files may have changed again.
+        access.record(&mut session, &present)?;
+        Ok(NestedRevert {
+            path: link.path.clone(),
+            revert: self.reverse(&access, root, &present, steps)?,
+            present,
+            session,
+            access,
+        })
+    }
+
+    fn leave(&mut self, path: RepoPath, reason: &str) {
+        self.left.insert(Omission::new(path, reason));
+    }
+}

@@ -1,0 +1,12 @@
+//! Comparing two states of the files, inside their nested repositories too.
+//!
+//! A tree has only the HEAD of a nested repository. The note's link leads to the checkpoint, in that repository, that
+//! has its files.
+
+mod changes;
+mod nested;
+mod side;
+
+pub use changes::{Comparison, Measured};
+pub use nested::{NestedReader, Place, nested_changes};
+pub use side::{Scanned, Side, Sides};
