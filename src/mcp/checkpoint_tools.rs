@@ -1,13 +1,13 @@
 //! The tools that make, read and restore checkpoints.
 
-use std::ffi::OsString;
-
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::paths::pathspecs;
 use super::tool::{Effect, Tool};
+use crate::model::note::Omission;
 use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
 use crate::service::inspect::brief::{BriefRequest, brief};
@@ -34,10 +34,6 @@ impl Selector {
             other => other.to_string(),
         }
     }
-}
-
-fn pathspecs(paths: Vec<String>) -> Vec<OsString> {
-    paths.into_iter().map(OsString::from).collect()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -120,7 +116,7 @@ pub struct Diff {
     /// Compare it with the files as they are now.
     #[serde(default)]
     worktree: bool,
-    /// Only these paths.
+    /// Only these paths, from the root of the repository.
     #[serde(default)]
     paths: Vec<String>,
 }
@@ -132,6 +128,12 @@ pub struct DiffResult {
     patch: String,
     /// The patch was cut short.
     truncated: bool,
+    /// The files that are too large for the patch, and the nested repositories that could not be compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    left_out: Vec<Omission>,
+    /// Why the result may be empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'static str>,
 }
 
 impl Tool for Diff {
@@ -143,6 +145,7 @@ impl Tool for Diff {
     type Output = DiffResult;
 
     fn call(self, repository: &Repository) -> Result<DiffResult> {
+        let has_paths = !self.paths.is_empty();
         let request = DiffRequest {
             id: self.id.map(Selector::into_text),
             other: self.other.map(Selector::into_text),
@@ -153,10 +156,19 @@ impl Tool for Diff {
         };
         let mut report = diff(repository, request)?;
         report.files.truncate(MAX_DIFF_FILES);
+        report.left_out.truncate(MAX_DIFF_FILES);
+        let mut hint = None;
+        if has_paths && report.files.is_empty() {
+            hint = Some(
+                "no file that differs is at these paths; they are from the root of the repository",
+            );
+        }
         Ok(DiffResult {
             files: report.files,
             patch: report.patch.unwrap_or_default(),
             truncated: report.truncated,
+            left_out: report.left_out,
+            hint,
         })
     }
 }
@@ -192,7 +204,7 @@ pub struct Restore {
     /// The checkpoint.
     #[schemars(with = "Selector")]
     id: Option<Selector>,
-    /// Only these paths.
+    /// Only these paths, from the root of the repository.
     #[serde(default)]
     paths: Vec<String>,
     /// Only report what would change.

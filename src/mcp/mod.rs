@@ -3,6 +3,7 @@
 mod catalogue;
 mod checkpoint_tools;
 mod input_schema;
+mod paths;
 mod server;
 mod task_tool;
 mod tool;

@@ -72,6 +72,7 @@ impl Server {
         let directory = env::current_dir()?;
         let mut repository =
             Repository::discover(&directory, self.session.clone(), self.observer.clone())?;
+        repository.take_paths_from_root();
         caller::use_session(&mut repository, meta)?;
         catalogue::call(
             &repository,

@@ -1,6 +1,7 @@
 //! The handle that every command takes. A front end cannot see what is inside it.
 
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,6 +9,7 @@ use anyhow::Result;
 use crate::engine::{Workspace, finish_interrupted_restore};
 use crate::git::Repo;
 use crate::model::Observer;
+use crate::model::RepoPath;
 use crate::model::observer::Silent;
 
 /// The environment variable that names the current session.
@@ -58,6 +60,14 @@ impl Repository {
     pub(super) fn without_recovery(repo: Repo, session: Option<String>) -> Self {
         let workspace = Workspace::new(repo, session);
         Self { workspace }
+    }
+
+    /// Takes paths as relative to the root of the working tree, and not to the directory that it was opened in.
+    pub fn take_paths_from_root(&mut self) {
+        // Nothing else has the repository between two commands.
+        if let Some(repo) = Rc::get_mut(&mut self.workspace.repo) {
+            repo.prefix = RepoPath::default();
+        }
     }
 
     pub(super) fn repo(&self) -> &Repo {

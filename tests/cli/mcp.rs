@@ -140,6 +140,34 @@ fn the_input_schemas_use_only_what_every_provider_accepts() {
 }
 
 #[test]
+fn a_server_in_a_subdirectory_takes_paths_as_it_gives_them() {
+    let p = Project::new();
+    p.ok("create");
+    for name in ["src/[id].txt", "src/i.txt", "\"quoted\"", ":colon"] {
+        p.write(name, "new\n");
+    }
+    p.ok("create");
+    let call = |name: &str, arguments: Value| {
+        let params = json!({"name": name, "arguments": arguments});
+        request(&p.at("project/src"), "tools/call", params)["structuredContent"].clone()
+    };
+    let given = column(&call("checkpoint_diff", json!({}))["files"], "path");
+    assert_eq!(given.len(), 4);
+    for path in given {
+        let diff = call("checkpoint_diff", json!({"paths": [path]}));
+        assert_eq!(column(&diff["files"], "path"), [path.as_str()]);
+        has(diff["patch"].as_str().unwrap(), "+new");
+        let arguments = json!({"id": 1, "paths": [path], "dry_run": true});
+        assert_eq!(
+            column(&call("checkpoint_restore", arguments)["changes"], "path"),
+            [path]
+        );
+    }
+    let mistaken = call("checkpoint_diff", json!({"paths": ["i.txt"]}));
+    has(mistaken["hint"].as_str().unwrap(), "from the root");
+}
+
+#[test]
 fn null_means_left_out_and_a_failure_has_a_kind() {
     let p = Project::new();
     p.ok("create");
