@@ -17,6 +17,7 @@ use crate::secrets::Redactor;
 use crate::service::Repository;
 use crate::store::{self, Notes, Resumed, resolve};
 use crate::timeline::overlap::edit_by_another_session;
+use crate::timeline::retention;
 use crate::timeline::undo::{self, Stride, Undo, UndoTarget};
 use crate::worktree::checkout::rescue;
 
@@ -175,12 +176,23 @@ fn undo_target(
         return Ok(UndoTarget::files_of(tip.clone()));
     }
     match undo::undo_target(repo, tip, stride)? {
-        Undo::To(target) => Ok(target),
+        Undo::To(target) => {
+            if retention::undo_crosses_dropped(repo, tip, &target.checkpoint)? {
+                repo.observer.notice(&format!(
+                    "checkpoints around {} were pruned or deleted, so this may take back more or less than one step",
+                    target.checkpoint.id()
+                ));
+            }
+            Ok(target)
+        }
         Undo::AtOldest(oldest) => {
-            let message = format!(
+            let mut message = format!(
                 "nothing to undo: the files are as they were at {}, the oldest checkpoint",
                 oldest.id()
             );
+            if oldest.number > 1 {
+                message.push_str("; those before it were pruned or deleted");
+            }
             let mut error = Error::new(ErrorKind::NothingToDo, message);
             let unsaved = RestoreReport::default().unmentioned(changes_to_omitted(repo, tip)?);
             if !unsaved.is_empty() {
