@@ -9,7 +9,7 @@ use gix::ObjectId;
 use super::links::{self, Cache, NestedSession};
 use super::removal::checkpoints_of;
 use super::size;
-use crate::engine::{Access, Transaction, Workspace};
+use crate::engine::{Access, Transaction, Workspace, lfs};
 use crate::git::maintenance::garbage::{self, Garbage};
 use crate::git::{Repo, commit, diff, refs};
 use crate::model::note::Link;
@@ -116,7 +116,10 @@ fn try_release_nested(outer: &Transaction, links: &[Link], trigger: Trigger) -> 
         };
         let deeper = drop_checkpoints(&transaction, &mut session, dropping)?;
         release_nested(&transaction, &deeper, trigger);
-        garbage::pack_if_due(transaction.repo())?;
+        match trigger {
+            Trigger::Command => lfs::release(transaction.repo()),
+            Trigger::Setting => garbage::pack_if_due(transaction.repo())?,
+        }
     }
     Ok(())
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::removal::Removal;
 use super::take_out::{Matches, take_out};
-use crate::engine;
+use crate::engine::{self, lfs};
 use crate::git::pathspec::Pathspec;
 use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, Name, RepoPath};
@@ -90,6 +90,9 @@ pub fn forget(repository: &Repository, request: ForgetRequest) -> Result<ForgetR
         report.sessions.push(removal);
         report.paths.extend(matches.all_paths());
         tracked.extend(matches.tracked);
+    }
+    if !request.dry_run {
+        lfs::release(repo);
     }
     report.tracked = tracked.into_iter().collect();
     Ok(report)

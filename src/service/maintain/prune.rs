@@ -12,7 +12,7 @@ use super::dropping::{Dropping, drop_checkpoints, release_nested};
 use super::links::{self, Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
 use super::replaced;
-use crate::engine::{self, Access, Workspace};
+use crate::engine::{self, Access, Workspace, lfs};
 use crate::git::{Repo, commit, date};
 use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
@@ -78,7 +78,9 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
         report.sessions = if request.dry_run {
             pruner.preview(&names)?
         } else {
-            pruner.prune(&names)?
+            let removals = pruner.prune(&names)?;
+            lfs::release(workspace.repo());
+            removals
         };
     }
     Ok(report)

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::removal::checkpoints_of;
 use super::{dropping, links, size};
-use crate::engine::{Access, Transaction, WorkingState, Workspace, details_digest};
+use crate::engine::{Access, Transaction, WorkingState, Workspace, details_digest, lfs};
 use crate::git::pathspec::Pathspec;
 use crate::git::tree::{self, TreeEdit};
 use crate::git::{Repo, commit, diff, head};
@@ -169,6 +169,7 @@ fn take_out_of_nested(
     take_out(&mut transaction, &inner.matches)?;
 
     let repo = workspace.repo();
+    lfs::release(repo);
     let session = transaction.open_session(name)?;
     let notes = Notes::open(repo, &session.address)?;
     let mut relinked = HashMap::new();
