@@ -183,8 +183,8 @@ impl<'a> Rules<'a> {
         })
     }
 
-    /// Whether git would change the file's encoding or its `$Id$`. We do neither, and store the bytes on disk.
-    pub fn is_recoded(&mut self, path: &RepoPath) -> Result<bool> {
+    /// Whether the attributes ask for a conversion that can keep the size, even if its filter is not configured.
+    pub fn may_be_recoded(&mut self, path: &RepoPath) -> Result<bool> {
         let matcher = match &mut self.attributes {
             Some(matcher) => matcher,
             unset => unset.insert(AttributeMatcher::new(
@@ -195,7 +195,9 @@ impl<'a> Rules<'a> {
             )?),
         };
         let attributes = matcher.attributes_of(path)?;
-        Ok(attributes.ident == StateRef::Set || attributes.encoding.as_bstr().is_some())
+        Ok(attributes.ident == StateRef::Set
+            || attributes.encoding.as_bstr().is_some()
+            || attributes.filter.as_bstr().is_some())
     }
 
     pub fn filter_name(&self, conversion: Conversion) -> Option<&str> {

@@ -73,9 +73,9 @@ fn a_blob_that_only_the_cache_names_is_made_again() {
     p.ok("delete old");
     fs::remove_file(blob).unwrap();
     p.ok("restore s@1");
+    p.fsck();
     p.ok("undo");
     assert_eq!(p.read("deep/work"), "precious");
-    p.fsck();
 }
 
 /// Too large for a batch that is written without a look at the packs.
@@ -202,6 +202,9 @@ fn a_conversion_that_keeps_the_size_does_not_pass_for_the_file() {
 #[test]
 fn nor_does_it_among_so_many_files_that_the_index_is_trusted() {
     let p = Project::new();
+    p.sh("git config filter.gone.clean 'tr a-z n-za-m'");
+    p.write("gone/.gitattributes", "file filter=gone\n")
+        .write("gone/file", "text\n");
     p.write("was/.gitattributes", "file filter=rot\n")
         .write("was/file", "text\n");
     for number in 0..2001 {
@@ -209,8 +212,11 @@ fn nor_does_it_among_so_many_files_that_the_index_is_trusted() {
     }
     commit_with(&p, "/file text working-tree-encoding=ISO-8859-1\n", LATIN);
     p.write("was/.gitattributes", "");
+    p.git("config --remove-section filter.gone");
     comes_back(&p, LATIN);
-    assert_eq!(p.git("show refs/checkpoints/s:was/file"), "text");
+    for path in ["was/file", "gone/file"] {
+        assert_eq!(p.git(&format!("show refs/checkpoints/s:{path}")), "text");
+    }
 }
 
 #[test]

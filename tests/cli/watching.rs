@@ -273,3 +273,19 @@ fn a_run_that_changed_only_a_nested_repository_is_a_step() {
     p.ok("redo");
     assert_eq!(p.read("lib/deep/file"), "2\n");
 }
+
+#[test]
+fn watch_notices_that_an_omitted_directory_has_been_cleared_out() {
+    let p = Project::new();
+    p.git("config checkpoint.maxNewFiles 2");
+    for name in ["main", "modules/1", "modules/2", "modules/3"] {
+        p.write(format!("app/web/{name}"), "code");
+    }
+    let _watcher = p.watcher("watch");
+    eventually("it has begun", || p.run("show").code == 0);
+    let_the_watcher_settle();
+    p.remove("app/web/modules");
+    eventually("the rest is saved", || {
+        p.try_git("show refs/checkpoints/s:app/web/main").out == "code"
+    });
+}

@@ -23,7 +23,7 @@ pub fn record(
 ) -> Option<Vec<u8>> {
     let summary = Summary {
         signature: listing.directories.get(directory)?.summary.signature,
-        // No watcher looks inside it.
+        // A watcher covers only a part of it.
         always_rescan: true,
         is_omitted: true,
         ..Summary::default()

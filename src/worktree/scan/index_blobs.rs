@@ -87,7 +87,7 @@ impl IndexBlobs {
         if !has_same_size || self.is_quick_to_read || has_newer_attributes {
             return Ok(Indexed::Doubtful(id));
         }
-        if context.rules.is_recoded(&file.path)? {
+        if context.rules.may_be_recoded(&file.path)? {
             return Ok(Indexed::Doubtful(id));
         }
         Ok(Indexed::Trusted(id, Form::Raw))

@@ -11,6 +11,9 @@ use crate::model::RepoPath;
 use crate::platform;
 use crate::worktree::rules::is_rule_file;
 
+/// So many paths inside an omitted directory are watched, to notice when it is cleared out.
+const MAX_WATCHED_EVIDENCE: usize = 64;
+
 /// Paths from the root of the outermost working tree.
 #[derive(Clone, Default)]
 pub struct Layout {
@@ -32,8 +35,14 @@ impl Layout {
     /// Adds the repository at `root`, whose stat cache is `cache`.
     pub fn add(&mut self, cache: &Cache, root: &RepoPath) {
         self.directories.insert(root.clone());
-        for (path, _) in cache.records().filter(|(path, _)| !path.is_empty()) {
-            self.directories.insert(root.join(path));
+        for (path, record) in cache.records().filter(|(path, _)| !path.is_empty()) {
+            let directory = root.join(path);
+            if record.summary().is_omitted {
+                for item in record.items().take(MAX_WATCHED_EVIDENCE) {
+                    self.directories.insert(directory.join(&item.name));
+                }
+            }
+            self.directories.insert(directory);
         }
         // A rule file applies even if it is ignored.
         for path in cache.ignored_paths() {
