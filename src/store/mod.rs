@@ -4,6 +4,7 @@ mod address;
 mod chain;
 pub mod compare;
 pub mod context;
+pub mod copy;
 mod lock;
 mod locked_session;
 mod long_lists;
