@@ -81,6 +81,12 @@ pub const REMOTE: Setting<Option<String>> = setting(
     |config, key| Ok(config.text(key)),
 );
 
+pub const CLONES: Setting<Vec<String>> = setting(
+    "checkpoint.clones",
+    "a URL pattern that 'enable --clones' has set",
+    |config, key| Ok(config.list(key)),
+);
+
 pub const REDACT: Setting<bool> = setting(
     "checkpoint.redact",
     "redact credentials from stored text (true)",
@@ -125,7 +131,7 @@ pub const WARN_SIZE: Setting<u64> = setting(
 );
 
 /// Every key, in the order of the manual.
-pub const ALL: [Help; 14] = [
+pub const ALL: [Help; 15] = [
     ENABLED.help,
     MAX_FILE_SIZE.help,
     MAX_NEW_SIZE.help,
@@ -133,6 +139,7 @@ pub const ALL: [Help; 14] = [
     KEEP_NEW.help,
     WINDOWS_NAMES.help,
     REMOTE.help,
+    CLONES.help,
     REDACT.help,
     SECRET_PATTERNS.help,
     SECRET_ALLOW.help,

@@ -118,6 +118,12 @@ impl Delete {
         self
     }
 
+    /// With a remote, does not run the pre-push hook.
+    pub fn no_verify(mut self) -> Self {
+        self.0.no_verify = true;
+        self
+    }
+
     /// Only reports what would be removed.
     pub fn dry_run(mut self) -> Self {
         self.0.dry_run = true;

@@ -53,6 +53,18 @@ impl Push {
         self
     }
 
+    /// Goes ahead even if the checkpoints record submodule commits that have not been pushed.
+    pub fn allow_unpushed_submodules(mut self) -> Self {
+        self.0.allow_unpushed_submodules = true;
+        self
+    }
+
+    /// Does not run the pre-push hook.
+    pub fn no_verify(mut self) -> Self {
+        self.0.no_verify = true;
+        self
+    }
+
     /// Only reports what would be sent. It fails as the real push would.
     pub fn dry_run(mut self) -> Self {
         self.0.dry_run = true;

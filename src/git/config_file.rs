@@ -1,6 +1,6 @@
 //! Changing one configuration file. Git does it, so that the rest of the file stays as it is.
 
-use std::path::PathBuf;
+use std::path::{MAIN_SEPARATOR_STR, PathBuf};
 
 use anyhow::Result;
 
@@ -57,7 +57,7 @@ impl ConfigFile {
     /// What git printed, or `None` if it ended with `code_for_absent`.
     fn run(&self, args: &[&str], code_for_absent: Option<i32>) -> Result<Option<String>> {
         let git = match self {
-            Self::Global => Git::anywhere().args(["config", "--global"]),
+            Self::Global => outside_any_repository().args(["config", "--global"]),
             Self::At(path) => Git::anywhere().args(["config", "--file"]).arg(path),
         };
         let output = git.args(args).output()?;
@@ -69,4 +69,9 @@ impl ConfigFile {
         }
         Err(Error::new(ErrorKind::Config, error_text(&output)).into())
     }
+}
+
+/// Git with no repository, so that no include for one can stop it from starting.
+pub(super) fn outside_any_repository() -> Git {
+    Git::anywhere().current_dir(MAIN_SEPARATOR_STR)
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
+use gix::hashtable::HashSet;
 
 use super::repo::Repo;
 use crate::model::RepoPath;
@@ -20,7 +21,12 @@ pub fn objects_beyond(
     tips: &[ObjectId],
     known: &[ObjectId],
 ) -> Result<Vec<ListedObject>> {
-    let mut options = vec!["--in-commit-order", "--reverse", "--topo-order"];
+    let mut options = vec![
+        "--objects",
+        "--in-commit-order",
+        "--reverse",
+        "--topo-order",
+    ];
     if repo.is_partial() {
         options.push("--missing=allow-promisor");
     }
@@ -37,8 +43,31 @@ pub fn objects_beyond(
 
 /// The bytes on disk of what `tips` reach and `known` do not.
 pub fn disk_usage(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Result<u64> {
-    let printed = run(repo, &["--disk-usage", "--missing=allow-any"], tips, known)?;
+    let options = ["--objects", "--disk-usage", "--missing=allow-any"];
+    let printed = run(repo, &options, tips, known)?;
     Ok(printed.trim().to_str_lossy().parse().unwrap_or(0))
+}
+
+/// The commits that `tips` reach and `known` do not.
+pub fn commits_beyond(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Result<HashSet> {
+    let printed = run(repo, &[], tips, known)?;
+    Ok(printed.lines().filter_map(parse_object_id).collect())
+}
+
+/// The objects that a partial clone lacks, among those that `tips` reach and `known` do not.
+pub fn missing_beyond(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Result<Vec<ObjectId>> {
+    let printed = run(repo, &["--objects", "--missing=print"], tips, known)?;
+    let missing = printed.lines().filter_map(|line| line.strip_prefix(b"?"));
+    Ok(missing.filter_map(parse_object_id).collect())
+}
+
+/// Whether all that `commits` reach is here, as git checks it after a fetch.
+pub fn is_connected(repo: &Repo, commits: &[ObjectId]) -> bool {
+    let mut options = vec!["--objects", "--quiet", "--not", "--all", "--not"];
+    if repo.is_partial() {
+        options.push("--missing=allow-promisor");
+    }
+    run(repo, &options, commits, &[]).is_ok()
 }
 
 fn run(repo: &Repo, options: &[&str], tips: &[ObjectId], known: &[ObjectId]) -> Result<Vec<u8>> {
@@ -49,7 +78,7 @@ fn run(repo: &Repo, options: &[&str], tips: &[ObjectId], known: &[ObjectId]) -> 
     let excluded = known.iter().map(|id| format!("^{id}\n"));
     let revisions: String = included.chain(excluded).collect();
     repo.plumbing()
-        .args(["rev-list", "--objects"])
+        .arg("rev-list")
         .args(options)
         .arg("--stdin")
         .feed(revisions.as_bytes())

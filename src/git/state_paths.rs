@@ -126,6 +126,11 @@ impl StatePaths<'_> {
         self.session_lock(session).with_added_extension("notes+")
     }
 
+    /// Held by the one push that has gathered its refs.
+    pub fn push_lock(self) -> PathBuf {
+        self.common_dir.join("checkpoint/push-lock")
+    }
+
     /// Its modification time is when git's maintenance was last started.
     pub fn maintenance_stamp(self) -> PathBuf {
         self.common_dir.join("checkpoint/maintained")

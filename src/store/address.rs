@@ -128,7 +128,7 @@ impl History for Repo {
             let message = format!("the checkpoints before {id} are not in this shallow clone");
             bail!(
                 Error::new(ErrorKind::NotFound, message)
-                    .hint("get them with 'git fetch --unshallow'")
+                    .hint("get them with 'git checkpoint fetch', or else 'git fetch --unshallow'")
             );
         }
         let unreadable = || format!("the checkpoint before {} cannot be read", checkpoint.id());

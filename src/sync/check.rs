@@ -1,15 +1,11 @@
 //! Deciding whether a session may replace the one of the same name at a remote.
 
-use std::slice;
-
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::fetch::fetch_refs;
 use super::{divergence, forgotten};
-use crate::git::refs::{self, RefValue};
 use crate::git::{Objects, Repo};
 use crate::model::text::{count, listing};
 use crate::model::{Checkpoint, Error, ErrorKind};
@@ -40,7 +36,7 @@ pub enum IfRewritten {
 
 /// How the session whose newest checkpoint is `ours` stands to the remote's, or why it must not replace that.
 ///
-/// `their_commit` is what the session's ref holds at the remote. It is fetched if we do not have it.
+/// `their_commit` is what the session's ref holds at the remote. The caller has fetched it.
 pub fn check_push(
     repo: &Repo,
     remote: &str,
@@ -97,14 +93,10 @@ fn load_theirs(
     ours: &Checkpoint,
     commit: ObjectId,
 ) -> Result<Option<Checkpoint>> {
-    let copy = Address::at(remote, &ours.session);
-    if !repo.contains(commit) || refs::value(repo, &copy.session_ref())? == RefValue::Absent {
-        fetch_refs(repo, remote, slice::from_ref(&ours.session))?;
-    }
     if !repo.contains(commit) {
         return Ok(None);
     }
-    copy.load(repo, commit)
+    Address::at(remote, &ours.session).load(repo, commit)
 }
 
 /// Our new checkpoints may hold files that were forgotten at the remote, and so would a fork of them.

@@ -1,8 +1,9 @@
 //! Comparing a session with another copy of it.
 
 use anyhow::Result;
+use gix::ObjectId;
 
-use crate::git::Repo;
+use crate::git::{Repo, commit};
 use crate::model::Checkpoint;
 use crate::store::{Notes, rewrite};
 use crate::timeline::divergence::Divergence;
@@ -14,4 +15,10 @@ pub fn between(repo: &Repo, ours: &Checkpoint, theirs: &Checkpoint) -> Result<Di
         rewrite::dropped(repo, &note)
     };
     Divergence::between(repo, ours, theirs, &dropped_from)
+}
+
+/// Whether `later`, a commit of a notes ref, is `earlier` or was written on top of it.
+pub fn notes_continue(repo: &Repo, later: ObjectId, earlier: ObjectId) -> bool {
+    let first_parent = |id: &ObjectId| commit::parents(repo, *id).ok()?.first().copied();
+    std::iter::successors(Some(later), first_parent).any(|id| id == earlier)
 }

@@ -2,11 +2,14 @@
 
 use anyhow::{Result, bail};
 
-use super::{divergence, refspecs};
+use super::{divergence, refspecs, shallow};
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, transport};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
 use crate::store::{Address, TRACKING};
+
+/// This many of the longest fit on a command line of Windows.
+const MAX_REFSPECS: usize = 100;
 
 /// What all tracking refs of `remote` start with.
 pub fn tracking_prefix(remote: &str) -> String {
@@ -16,12 +19,19 @@ pub fn tracking_prefix(remote: &str) -> String {
 /// Fetches the named sessions, each of which the remote must have, or all if `sessions` is empty.
 pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<()> {
     drop_broken_refs(repo, remote)?;
-    let refspecs = if sessions.is_empty() {
-        refspecs::of_remote(remote).into()
+    if sessions.is_empty() {
+        transport::fetch(repo, remote, &refspecs::of_remote(remote))?;
     } else {
-        refspecs_of_sessions(repo, remote, sessions)?
-    };
-    transport::fetch(repo, remote, &refspecs)
+        for refspecs in refspecs_of_sessions(repo, remote, sessions)?.chunks(MAX_REFSPECS) {
+            transport::fetch(repo, remote, refspecs)?;
+        }
+    }
+    if let Err(error) = shallow::refill(repo, remote) {
+        repo.observer.notice(&format!(
+            "a shallow fetch has cut off earlier checkpoints, and 'git fetch --unshallow' may be needed to get them back: {error:#}"
+        ));
+    }
+    Ok(())
 }
 
 /// A broken tracking ref would make git refuse, and the fetch is about to replace it.
@@ -55,10 +65,10 @@ fn refspecs_of_sessions(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<
 
 /// Tidies up after `git remote rename`, which leaves our refspecs and tracking refs under the old name.
 ///
-/// `fetched` are the newest checkpoints of the sessions of `remote`. A copy from a remote that no longer exists is
+/// `fetched` are the newest checkpoints of the sessions just fetched. A copy from a remote that no longer exists is
 /// dropped only if one of them has all of its checkpoints.
-pub fn follow_rename(repo: &Repo, remote: &str, fetched: &[Checkpoint]) -> Result<()> {
-    refspecs::follow_rename(repo, remote)?;
+pub fn follow_rename(repo: &Repo, fetched: &[Checkpoint]) -> Result<()> {
+    refspecs::follow_renames(repo)?;
     let remotes = repo.remotes();
     for ref_name in refs::below(repo, TRACKING)?.into_keys() {
         if let Some(copy) = Address::of_ref(&ref_name)

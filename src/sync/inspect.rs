@@ -15,6 +15,8 @@ use gix::object::Kind;
 
 use super::outgoing::{Outgoing, ProjectCommit, PushedSession};
 use super::plan::{PlannedSession, PushPlan};
+use super::submodules;
+use crate::git::lfs::Pointer;
 use crate::git::rev_list::{self, ListedObject};
 use crate::git::{ObjectBuffer, Objects, Repo, commit, tree};
 use crate::model::commit::decode;
@@ -37,6 +39,7 @@ pub fn inspect(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
         plan,
         checker: Checker::configured(repo)?,
         outgoing: Outgoing::default(),
+        commits: Vec::new(),
     };
     for planned in &plan.sessions {
         let session = start_description(repo, planned)?;
@@ -47,6 +50,7 @@ pub fn inspect(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
 
     let mut outgoing = inspector.outgoing;
     outgoing.ignored_files = ignored_files(repo, &outgoing.sessions)?;
+    outgoing.unpushed_submodules = submodules::unpushed(repo, &inspector.commits)?;
     Ok(outgoing)
 }
 
@@ -111,6 +115,8 @@ struct Inspector<'a> {
     plan: &'a PushPlan,
     checker: Checker,
     outgoing: Outgoing,
+    /// The checkpoints and project commits that leave.
+    commits: Vec<ObjectId>,
 }
 
 impl Inspector<'_> {
@@ -198,6 +204,9 @@ impl Inspector<'_> {
         object: &ListedObject,
         session: Option<SessionIndex>,
     ) -> Result<Source> {
+        if pass == Pass::Checkpoints {
+            self.commits.push(object.id);
+        }
         let message = self.scan_message(object.id)?;
         let source = if pass == Pass::Notes {
             notes_source(&message, session)
@@ -280,6 +289,9 @@ impl Inspector<'_> {
             Some(_) => Place::File,
             None => Place::Commit,
         };
+        if !self.outgoing.has_lfs_files {
+            self.outgoing.has_lfs_files = Pointer::in_blob(self.repo, blob.id).is_some();
+        }
         let hits = self.checker.in_blob(self.repo, blob.id)?;
         self.record_scan(source, blob, place, hits);
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::forgotten;
-use super::outgoing::{Outgoing, ProjectCommit};
+use super::outgoing::{Outgoing, ProjectCommit, UnpushedSubmodule};
 use crate::model::text::{count, listing, one_line};
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::secrets::scan::{Leak, Place};
@@ -19,6 +19,7 @@ pub struct Allowed {
     /// Credentials, and files that are ignored now.
     pub secrets: bool,
     pub project_commits: bool,
+    pub unpushed_submodules: bool,
 }
 
 /// One error that gives every objection, so that the user can answer them all at once. `None` if there are none.
@@ -33,6 +34,13 @@ pub fn refusal(remote: &str, outgoing: &Outgoing, allowed: Allowed) -> Option<Er
     if !outgoing.project_commits.is_empty() && !allowed.project_commits {
         lines.push(describe_commits(remote, &outgoing.project_commits));
         hints.push("push your branch first, add --with-commits, or detach them with 'git checkpoint prune --drop-bases'".to_owned());
+    }
+    if !outgoing.unpushed_submodules.is_empty() && !allowed.unpushed_submodules {
+        lines.push(describe_submodules(&outgoing.unpushed_submodules));
+        hints.push(
+            "in the submodule, run 'git push', or 'git checkpoint push --with-commits'".to_owned(),
+        );
+        hints.push("to push without them, add --allow-unpushed-submodules".to_owned());
     }
     if lines.is_empty() {
         return None;
@@ -110,5 +118,15 @@ fn describe_commits(remote: &str, commits: &[ProjectCommit]) -> String {
         "this would publish {} that {remote} lacks: {}",
         count(commits.len(), "project commit"),
         listing(newest_first, MAX_COMMITS_SHOWN)
+    )
+}
+
+fn describe_submodules(unpushed: &[UnpushedSubmodule]) -> String {
+    let commits = unpushed
+        .iter()
+        .map(|submodule| format!("{} at {:.7}", submodule.path, submodule.commit));
+    format!(
+        "this records submodule commits that have not been pushed, so a teammate's 'git pull' would fail: {}",
+        listing(commits, MAX_FILES_SHOWN)
     )
 }

@@ -20,7 +20,18 @@ pub struct Outgoing {
     pub secrets: Vec<Leak>,
     /// The untracked files of the sessions that are ignored now.
     pub ignored_files: Vec<RepoPath>,
+    pub unpushed_submodules: Vec<UnpushedSubmodule>,
+    /// Whether any of the files is an LFS pointer.
+    pub has_lfs_files: bool,
     pub scanned_objects: usize,
+}
+
+/// A commit of a submodule that an outgoing commit records, and that no remote of the submodule is known to have.
+#[derive(Serialize, JsonSchema)]
+pub struct UnpushedSubmodule {
+    pub path: RepoPath,
+    /// Its full id.
+    pub commit: String,
 }
 
 /// What leaves of one session.

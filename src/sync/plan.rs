@@ -2,15 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gix::ObjectId;
 
 use super::check::{IfRewritten, PushState, check_push};
+use super::divergence::notes_continue;
+use super::fetch::{fetch_refs, tracking_prefix};
+use super::shallow;
 use crate::git::refs::{self, RefUpdate, RefValue};
-use crate::git::transport::{self, RefPush};
+use crate::git::transport::{self, push::RefPush};
 use crate::git::{self, Objects, Repo};
-use crate::model::Checkpoint;
-use crate::store::Address;
+use crate::model::{Checkpoint, Error, ErrorKind, Name};
+use crate::store::{Address, NOTES, SESSIONS};
+
+/// Past this many, it is quicker to fetch all of a remote's sessions than to name each.
+const MAX_SESSIONS_FETCHED_BY_NAME: usize = 50;
 
 pub struct PushPlan {
     pub remote: String,
@@ -32,8 +38,7 @@ pub struct PlannedSession {
 }
 
 impl PushPlan {
-    /// The refs to move. A session's notes go first, so that a server which takes refs one at a time never has
-    /// checkpoints without their notes.
+    /// The refs to move.
     pub fn ref_pushes(&self) -> Vec<RefPush> {
         let mut pushes = Vec::new();
         for session in &self.sessions {
@@ -51,7 +56,11 @@ pub fn plan_push(
     tips: Vec<Checkpoint>,
     if_rewritten: IfRewritten,
 ) -> Result<PushPlan> {
+    // Git would not send what lies behind a shallow boundary.
+    shallow::reconnect(repo)?;
     let remote_refs = transport::remote_refs(repo, remote)?;
+    check_case_of_names(remote, &tips, &remote_refs)?;
+    fetch_those_that_differ(repo, remote, &tips, &remote_refs)?;
     let plan = PushPlan {
         remote: remote.to_owned(),
         sessions: Vec::new(),
@@ -61,6 +70,7 @@ pub fn plan_push(
     let mut planner = Planner {
         repo,
         remote_refs,
+        notes_refs: refs::below(repo, NOTES)?,
         if_rewritten,
         plan,
     };
@@ -68,6 +78,61 @@ pub fn plan_push(
         planner.add_session(tip)?;
     }
     Ok(planner.plan)
+}
+
+/// On macOS and Windows, two refs whose names differ only by case are one file, and a fetch of both fails.
+fn check_case_of_names(
+    remote: &str,
+    tips: &[Checkpoint],
+    remote_refs: &BTreeMap<String, ObjectId>,
+) -> Result<()> {
+    let mut by_lower_case = BTreeMap::new();
+    for ref_name in remote_refs.keys() {
+        let name = ref_name.strip_prefix(SESSIONS);
+        if let Some(name) = name.or_else(|| ref_name.strip_prefix(NOTES)) {
+            by_lower_case.insert(name.to_ascii_lowercase(), name);
+        }
+    }
+    for tip in tips {
+        let ours = tip.session.as_str();
+        let is_new = !remote_refs.contains_key(&Address::of(tip).session_ref());
+        if let Some(&theirs) = by_lower_case.get(&ours.to_ascii_lowercase())
+            && theirs != ours
+            && is_new
+        {
+            let message = format!(
+                "cannot push {ours}: {remote} has a session '{theirs}', which differs from it only by case"
+            );
+            let hint = format!("'git checkpoint fork {} NEW-NAME', and push that", tip.id());
+            bail!(Error::new(ErrorKind::AlreadyExists, message).hint(hint));
+        }
+    }
+    Ok(())
+}
+
+/// Fetches what is needed to compare the sessions with the remote's.
+fn fetch_those_that_differ(
+    repo: &Repo,
+    remote: &str,
+    tips: &[Checkpoint],
+    remote_refs: &BTreeMap<String, ObjectId>,
+) -> Result<()> {
+    let copies = refs::below(repo, &tracking_prefix(remote))?;
+    let mut needed: Vec<Name> = Vec::new();
+    for tip in tips {
+        let has_copy = copies.contains_key(&Address::at(remote, &tip.session).session_ref());
+        if let Some(&theirs) = remote_refs.get(&Address::of(tip).session_ref())
+            && theirs != tip.commit
+            && !(has_copy && repo.contains(theirs))
+        {
+            needed.push(tip.session.clone());
+        }
+    }
+    match needed.len() {
+        0 => Ok(()),
+        1..=MAX_SESSIONS_FETCHED_BY_NAME => fetch_refs(repo, remote, &needed),
+        _ => fetch_refs(repo, remote, &[]),
+    }
 }
 
 /// The commits of the remote's refs that we have too. Where a branch has moved on, our copy of it stands in.
@@ -95,6 +160,8 @@ fn shared_commits(
 struct Planner<'a> {
     repo: &'a Repo,
     remote_refs: BTreeMap<String, ObjectId>,
+    /// Those of the local sessions. They were read after the sessions' own, so they have each checkpoint's note.
+    notes_refs: BTreeMap<String, RefValue>,
     if_rewritten: IfRewritten,
     plan: PushPlan,
 }
@@ -122,9 +189,8 @@ impl Planner<'_> {
             notes_push: None,
             session_push: None,
         };
-        if let Some(notes_commit) = refs::read(self.repo, &local.notes_ref())?
-            && state != PushState::Behind
-        {
+        if state != PushState::Behind {
+            let notes_commit = self.notes_commit(&local)?;
             let notes_ref = LocalRef {
                 name: local.notes_ref(),
                 tracking_name: copy.notes_ref(),
@@ -137,9 +203,28 @@ impl Planner<'_> {
             };
             session.notes_push = self.add_ref(notes_ref, state);
             session.session_push = self.add_ref(session_ref, state);
+            // A repair, or a push that was cut short, can leave notes that ours do not continue.
+            if let Some(notes) = &mut session.notes_push
+                && let Some(old) = notes.old
+                && !notes.is_forced
+            {
+                notes.is_forced = !notes_continue(self.repo, notes_commit, old);
+            }
         }
         self.plan.sessions.push(session);
         Ok(())
+    }
+
+    /// Without its notes, a session would have no conversation, and could not be resumed.
+    fn notes_commit(&self, session: &Address) -> Result<ObjectId> {
+        let ref_name = session.notes_ref();
+        if let Some(RefValue::At(commit)) = self.notes_refs.get(&ref_name) {
+            return Ok(*commit);
+        }
+        let message =
+            format!("cannot push {session}: its notes ref {ref_name} is missing or damaged");
+        let hint = "'git checkpoint doctor --repair' looks for it";
+        bail!(Error::new(ErrorKind::Damaged, message).hint(hint))
     }
 
     /// Plans the update of the ref's tracking copy, and returns its push if the remote needs one.
@@ -157,16 +242,11 @@ impl Planner<'_> {
         if is_same {
             return None;
         }
-        // `check_push` may have fetched it since the shared commits were listed.
-        if let Some(commit) = their_commit
-            && self.repo.contains(commit)
-        {
-            self.plan.shared_commits.push(commit);
-        }
         Some(RefPush {
             name: local.name,
             new: Some(local.commit),
-            lease: their_commit,
+            old: their_commit,
+            is_forced: state == PushState::Rewritten,
         })
     }
 }

@@ -1,8 +1,9 @@
 //! The fetch refspecs by which plain `git fetch` brings a remote's sessions.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::git::{ConfigEntry, Repo};
+use crate::model::{Error, ErrorKind};
 use crate::store::{NOTES, SESSIONS, TRACKING};
 
 /// The refspecs that copy all sessions of `remote`, and their notes, to its tracking refs.
@@ -13,29 +14,52 @@ pub fn of_remote(remote: &str) -> [String; 2] {
     ]
 }
 
-/// Gives `remote` our refspecs, in place of any from an earlier name. Returns whether anything changed.
+/// Gives `remote` our refspecs. Returns whether anything changed.
 pub fn enable_remote(repo: &Repo, remote: &str) -> Result<bool> {
-    let file = repo.config_file();
-    let key = fetch_key(remote);
-    let mut changed = false;
-    for entry in our_entries(repo)? {
-        if entry.key == key && is_stale(&entry.value, remote) {
-            changed |= file.remove(&key, &entry.value)?;
-        }
+    let renamed = follow_renames(repo)?;
+    let added = add_refspecs(repo, remote)?;
+    Ok(added || renamed.iter().any(|other| other == remote))
+}
+
+/// With no refspec, `git pull REMOTE` merges the remote's HEAD. With only ours, it would have nothing to merge.
+pub fn check_has_own_refspec(repo: &Repo, remote: &str) -> Result<()> {
+    let refspecs = repo.config().list(&fetch_key(remote));
+    if !repo.has_workdir() || refspecs.iter().any(|refspec| !is_ours(refspec)) {
+        return Ok(());
     }
+    let message =
+        format!("{remote} has no fetch refspec, and 'git pull {remote}' would fail with only ours");
+    let hint = format!("give it one with \"git remote set-branches {remote} '*'\"");
+    bail!(Error::new(ErrorKind::Unsupported, message).hint(hint))
+}
+
+fn add_refspecs(repo: &Repo, remote: &str) -> Result<bool> {
+    let mut changed = false;
     for refspec in of_remote(remote) {
-        changed |= file.add(&key, &refspec)?;
+        changed |= repo.config_file().add(&fetch_key(remote), &refspec)?;
     }
     Ok(changed)
 }
 
-/// Points the refspecs of a remote that has been renamed at its new name.
-pub fn follow_rename(repo: &Repo, remote: &str) -> Result<()> {
-    let refspecs = repo.config().list(&fetch_key(remote));
-    if refspecs.iter().any(|refspec| is_stale(refspec, remote)) {
-        enable_remote(repo, remote)?;
+/// Points the refspecs of each remote that has been renamed at its new name, and returns those remotes.
+///
+/// Otherwise it would share its tracking refs with the next remote to get the old name.
+pub fn follow_renames(repo: &Repo) -> Result<Vec<String>> {
+    let mut renamed = Vec::new();
+    for remote in repo.remotes() {
+        let key = fetch_key(&remote);
+        let mut removed_any = false;
+        for refspec in repo.config().list(&key) {
+            if is_stale(&refspec, &remote) {
+                removed_any |= repo.config_file().remove(&key, &refspec)?;
+            }
+        }
+        if removed_any {
+            add_refspecs(repo, &remote)?;
+            renamed.push(remote);
+        }
     }
-    Ok(())
+    Ok(renamed)
 }
 
 /// Removes our refspecs from one remote, or from all, and returns the remotes that had them.
@@ -52,7 +76,7 @@ pub fn disable_remotes(repo: &Repo, only: Option<&str>) -> Result<Vec<String>> {
     Ok(remotes)
 }
 
-pub(super) fn fetch_key(remote: &str) -> String {
+fn fetch_key(remote: &str) -> String {
     format!("remote.{remote}.fetch")
 }
 

@@ -1,63 +1,144 @@
-//! Changing refs at a remote, and explaining a rejection.
+//! Changing refs at a remote.
 
 use anyhow::{Result, bail};
 
 use super::fetch::tracking_prefix;
+use super::outgoing::Outgoing;
 use super::plan::PushPlan;
-use crate::git::transport::{self, PushResult, RefPush, Rejection};
+use super::rejection;
+use crate::git::lfs::put_back;
+use crate::git::transport::push::{Outcome, PushOptions, RefPush, push};
+use crate::git::transport::{gathered, lfs};
 use crate::git::{Repo, refs};
-use crate::model::text::one_line;
-use crate::model::{Error, ErrorKind};
+use crate::model::text::listing;
+use crate::store::{NOTES, SESSIONS};
 
-/// What git says when the remote's ref is not where our lease expects it.
-const SIGNS_OF_A_RACE: [&str; 3] = ["stale info", "cannot lock ref", "failed to update ref"];
+/// Whether git runs the pre-push hook.
+#[derive(Clone, Copy, PartialEq)]
+pub enum PrePushHook {
+    Run,
+    Skip,
+}
 
-/// How much of each line from git or the server is shown.
-const MAX_REMARK_LENGTH: usize = 300;
+impl PrePushHook {
+    pub fn unless(no_verify: bool) -> Self {
+        if no_verify { Self::Skip } else { Self::Run }
+    }
+}
 
-/// Carries out a plan, and updates our tracking refs. Returns whether anything changed at the remote.
-pub fn send(repo: &Repo, plan: &PushPlan) -> Result<bool> {
+/// What a push has done.
+#[derive(Default)]
+pub struct Sent {
+    /// Whether anything changed at the remote.
+    pub changed: bool,
+    /// What the pre-push hook and the server said.
+    pub messages: Vec<String>,
+}
+
+/// Carries out a plan, and updates our tracking refs.
+pub fn send(repo: &Repo, plan: &PushPlan, outgoing: &Outgoing, hook: PrePushHook) -> Result<Sent> {
+    gathered::remove_leftovers(repo)?;
+    put_back(repo)?;
+    let mut sender = Sender::new(repo, &plan.remote, hook);
     let pushes = plan.ref_pushes();
-    send_refs(repo, &plan.remote, &pushes)?;
+    if outgoing.has_lfs_files && lfs::is_configured(repo) {
+        sender.send_with_lfs(&pushes)?;
+    } else {
+        sender.send(&pushes)?;
+    }
     refs::force_all(repo, &tracking_prefix(&plan.remote), &plan.tracking_updates)?;
-    Ok(!pushes.is_empty())
+    Ok(sender.sent)
 }
 
-/// Makes the `updates` at the remote. It checks nothing of what they publish.
-pub(super) fn send_refs(repo: &Repo, remote: &str, updates: &[RefPush]) -> Result<()> {
-    if updates.is_empty() {
-        return Ok(());
-    }
-    match transport::push(repo, remote, updates)? {
-        PushResult::Accepted => Ok(()),
-        PushResult::Rejected(rejection) => bail!(rejection_error(remote, &rejection)),
-    }
+/// It checks nothing of what the refs publish.
+pub(super) struct Sender<'a> {
+    repo: &'a Repo,
+    remote: &'a str,
+    options: PushOptions,
+    sent: Sent,
 }
 
-fn rejection_error(remote: &str, rejection: &Rejection) -> Error {
-    let mut lines = vec![format!("the push to {remote} failed:")];
-    for rejected in &rejection.refs {
-        lines.push(format!("  {}: {}", rejected.name, rejected.reason));
-    }
-    for remark in rejection.stderr.lines() {
-        if remark.starts_with("remote:") || remark.starts_with("fatal:") {
-            lines.push(format!("  {}", one_line(remark, MAX_REMARK_LENGTH)));
+impl<'a> Sender<'a> {
+    pub fn new(repo: &'a Repo, remote: &'a str, hook: PrePushHook) -> Self {
+        let options = PushOptions {
+            atomic: true,
+            no_verify: hook == PrePushHook::Skip,
+            dry_run: false,
+        };
+        Self {
+            repo,
+            remote,
+            options,
+            sent: Sent::default(),
         }
     }
-    Error::new(ErrorKind::Remote, lines.join("\n")).hint(next_step(rejection))
-}
 
-fn next_step(rejection: &Rejection) -> &'static str {
-    if mentions(rejection, "shallow update") {
-        "this clone is shallow, and the remote lacks its history: run 'git fetch --unshallow', or 'git checkpoint prune --drop-bases'"
-    } else if SIGNS_OF_A_RACE.iter().any(|sign| mentions(rejection, sign)) {
-        "someone else has just pushed this session; run the command again to see how it stands"
-    } else {
-        "nothing here has changed; run the command again once that is put right"
+    pub fn send(&mut self, refs: &[RefPush]) -> Result<()> {
+        self.push_in_order(refs, self.options)
+    }
+
+    /// The content must arrive before the refs do, and must not leave if the hook refuses. So the hook runs first,
+    /// in a dry run.
+    fn send_with_lfs(&mut self, refs: &[RefPush]) -> Result<()> {
+        let dry_run = PushOptions {
+            atomic: false,
+            dry_run: true,
+            ..self.options
+        };
+        self.push_in_order(refs, dry_run)?;
+
+        let mut sessions = refs.to_vec();
+        sessions.retain(|pushed| pushed.name.starts_with(SESSIONS));
+        lfs::upload(self.repo, self.remote, &sessions)?;
+
+        let without_hook = PushOptions {
+            no_verify: true,
+            ..self.options
+        };
+        self.push_in_order(refs, without_hook)
+    }
+
+    /// Pushes all of `refs` or none. If the server cannot promise that, the order is such that it never has a
+    /// session without its notes.
+    fn push_in_order(&mut self, refs: &[RefPush], options: PushOptions) -> Result<()> {
+        if refs.is_empty() {
+            return Ok(());
+        }
+        let output = push(self.repo, self.remote, refs, options)?;
+        if options.atomic && output.server_is_not_atomic() {
+            let (first, second): (Vec<_>, Vec<_>) = refs.iter().cloned().partition(goes_first);
+            let not_atomic = PushOptions {
+                atomic: false,
+                ..options
+            };
+            self.push_in_order(&first, not_atomic)?;
+            return self.push_in_order(&second, not_atomic);
+        }
+        if !output.succeeded {
+            bail!(rejection::explain(self.repo, self.remote, refs, &output));
+        }
+
+        if !options.dry_run {
+            let is_change = |outcome| outcome != Outcome::UpToDate;
+            self.sent.changed |= output.refs.iter().any(|status| is_change(status.outcome));
+            let hidden = rejection::hidden_refs(refs, &output);
+            if !hidden.is_empty() {
+                self.repo.observer.notice(&format!(
+                    "{} hides {} from fetches, so nobody can get what was pushed",
+                    self.remote,
+                    listing(hidden, 2)
+                ));
+            }
+        }
+        self.sent.messages.extend(output.messages);
+        Ok(())
     }
 }
 
-fn mentions(rejection: &Rejection, words: &str) -> bool {
-    let mut reasons = rejection.refs.iter().map(|rejected| &rejected.reason);
-    rejection.stderr.contains(words) || reasons.any(|reason| reason.contains(words))
+/// Notes arrive before their session, and are deleted after it.
+fn goes_first(pushed: &RefPush) -> bool {
+    match pushed.new {
+        Some(_) => pushed.name.starts_with(NOTES),
+        None => pushed.name.starts_with(SESSIONS),
+    }
 }

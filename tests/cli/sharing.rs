@@ -474,7 +474,7 @@ fn plain_clone_carries_checkpoints_once_enabled_for_its_url() {
     for _ in 0..2 {
         has(
             &p.ok(&format!("enable --clones {url}")),
-            "assumes that name",
+            "brings checkpoints",
         );
     }
     p.git(&format!("clone -q {url} ../plain"));

@@ -4,6 +4,7 @@
 mod support;
 
 mod lfs;
+mod lfs_push;
 
 use support::*;
 

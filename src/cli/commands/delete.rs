@@ -22,6 +22,9 @@ pub struct Delete {
     /// Delete the session at this remote, and keep it here
     #[arg(long, add = completion::remotes())]
     remote: Option<String>,
+    /// With --remote, do not run the pre-push hook
+    #[arg(long, requires = "remote")]
+    no_verify: bool,
     /// Show what would go, and remove nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -34,6 +37,7 @@ impl Delete {
         let request = DeleteRequest {
             target: self.target,
             remote: self.remote,
+            no_verify: self.no_verify,
             dry_run: self.dry_run,
         };
         let report = delete::delete(&repository, request)?;

@@ -8,7 +8,9 @@ use crate::cli::context::Context;
 use crate::cli::output::Out;
 use crate::service::setup::agents;
 use crate::service::setup::disable::{Clones, DisableReport, DisableRequest, disable};
-use crate::service::setup::enable::{AgentSetup, ClonesSetup, EnableReport, EnableRequest, enable};
+use crate::service::setup::enable::{
+    AgentSetup, ClonesSetup, EnableReport, EnableRequest, enable, enable_new_clone,
+};
 
 /// Accepts the name of an agent.
 pub fn agent_name_parser() -> PossibleValuesParser {
@@ -32,9 +34,12 @@ pub struct Enable {
     /// Make plain 'git fetch' and 'git pull' bring this remote's checkpoints
     #[arg(long, add = completion::remotes())]
     remote: Option<String>,
-    /// Make plain 'git clone' of matching URLs bring checkpoints, through your global git configuration
+    /// Make plain 'git clone' of matching URLs bring checkpoints, through a hook in git's template directory
     #[arg(long, value_name = "URL-PATTERN")]
     clones: Option<String>,
+    /// For the hook that --clones installs
+    #[arg(long, hide = true, exclusive = true)]
+    new_clone: bool,
 }
 
 /// Remove what enable installed
@@ -59,6 +64,9 @@ pub struct Disable {
 
 impl Enable {
     pub fn run(self, cx: &Context) -> Result<()> {
+        if self.new_clone {
+            return enable_new_clone(&cx.repository_for_many()?);
+        }
         let request = EnableRequest {
             agents: self.agents,
             remote: self.remote,
@@ -95,24 +103,30 @@ fn describe_enabled(out: &mut Out, report: &EnableReport) -> Result<()> {
             "'git fetch {remote}' and 'git pull' {when} bring checkpoints"
         ))?;
     }
-    if let Some(ClonesSetup {
-        key,
-        file,
-        refspecs,
-    }) = &report.clones
-    {
-        if report.global_keys.contains(key) {
-            out.line("Added to your global git configuration:")?;
-        } else {
-            out.line("Already in your global git configuration:")?;
-        }
-        out.line(format!("  {key} = {}", file.display()))?;
+    if let Some(clones) = &report.clones {
+        describe_clones(out, clones, &report.global_keys)?;
+    }
+    Ok(())
+}
+
+fn describe_clones(out: &mut Out, clones: &ClonesSetup, changed_keys: &[String]) -> Result<()> {
+    let when = if changed_keys.is_empty() {
+        "already"
+    } else {
+        "now"
+    };
+    out.line(format!(
+        "'git clone' of {} {when} brings checkpoints, through {}",
+        clones.pattern,
+        clones.hook.display()
+    ))?;
+    for key in changed_keys {
+        out.line(format!("Changed {key} in your global git configuration"))?;
+    }
+    if clones.replaced_includes {
         out.line(
-            "That file adds two fetch refspecs to the remote 'origin', and assumes that name:",
+            "In each clone that relied on the old include, run: git checkpoint enable --remote origin",
         )?;
-        for refspec in refspecs {
-            out.line(format!("  {refspec}"))?;
-        }
     }
     Ok(())
 }

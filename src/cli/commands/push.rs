@@ -5,6 +5,7 @@ use anyhow::{Result, bail};
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::{completion, render};
+use crate::model::shell::Shell;
 use crate::model::text::{count, size};
 use crate::service::share::push::{self, PushReport, PushRequest, PushState, PushedSession};
 
@@ -36,6 +37,12 @@ pub struct Push {
     /// Replace the remote's copy of a session that prune, delete or forget has rewritten
     #[arg(long)]
     rewrite: bool,
+    /// Send it even if it records submodule commits that have not been pushed
+    #[arg(long)]
+    allow_unpushed_submodules: bool,
+    /// Do not run the pre-push hook; the check for credentials still runs
+    #[arg(long)]
+    no_verify: bool,
 }
 
 impl Push {
@@ -49,6 +56,8 @@ impl Push {
             with_commits: self.with_commits,
             allow_secrets: self.allow_secrets,
             rewrite: self.rewrite,
+            allow_unpushed_submodules: self.allow_unpushed_submodules,
+            no_verify: self.no_verify,
         };
         let report = push::push(&repository, request)?;
         cx.report(cx.output(&repository), &report, describe)?;
@@ -80,10 +89,9 @@ fn describe(out: &mut Out, report: &PushReport) -> Result<()> {
     if report.pushed
         && let [only] = report.sessions.as_slice()
     {
-        out.line(format!(
-            "To take it up elsewhere: git checkpoint fetch && git checkpoint resume {}",
-            only.session
-        ))?;
+        let resume = format!("git checkpoint resume {}", only.session);
+        let command = Shell::of_user().and_then("git checkpoint fetch", &resume);
+        out.line(format!("To take it up elsewhere: {command}"))?;
     }
     Ok(())
 }

@@ -10,4 +10,4 @@ mod update;
 
 pub use claim::Claim;
 pub use read::{RefValue, below, broken, names_below, read, value};
-pub use update::{RefUpdate, delete, delete_if_at, drop_reflog, force_all};
+pub use update::{RefUpdate, delete, delete_below, delete_if_at, drop_reflog, force_all};

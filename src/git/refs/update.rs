@@ -6,12 +6,13 @@ use anyhow::Result;
 use gix::ObjectId;
 
 use super::obstacle;
-use super::read::{RefValue, below, value};
+use super::read::{RefValue, below, names_below, value};
 use crate::git::open::RefStorage;
 use crate::git::repo::Repo;
 use crate::git::wait::{Obstacle, Waiter};
 use crate::model::observer::Awaited;
-use crate::platform::{self, disk};
+use crate::platform;
+use crate::platform::disk::{self, Durability};
 
 /// How long another program may hold the lock of one of our refs, as `git pack-refs` briefly does.
 pub(super) const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
@@ -22,6 +23,10 @@ const REFTABLE_TRY: Duration = Duration::from_millis(500);
 /// A failure with no sign of another writer is tried again this often, in case the sign was missed.
 const QUIET_RETRIES: usize = 3;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
+
+/// Past this many, refs that only copy others are not flushed. Git flushes each ref by itself, which would take longer
+/// than the push.
+const MAX_FLUSHED_COPIES: usize = 16;
 
 pub struct RefUpdate {
     pub name: String,
@@ -50,7 +55,12 @@ pub fn force_all(repo: &Repo, prefix: &str, updates: &[RefUpdate]) -> Result<()>
         .iter()
         .map(|update| format!("update {} {}\n", update.name, update.new))
         .collect();
-    if needed.is_empty() || run_update_ref(repo, &commands).is_ok() {
+    let durability = if needed.len() > MAX_FLUSHED_COPIES {
+        Durability::Unflushed
+    } else {
+        Durability::Flushed
+    };
+    if needed.is_empty() || run_update_ref(repo, &commands, durability).is_ok() {
         return Ok(());
     }
     // One broken ref fails the whole batch.
@@ -58,6 +68,20 @@ pub fn force_all(repo: &Repo, prefix: &str, updates: &[RefUpdate]) -> Result<()>
         force(repo, &update.name, Some(update.new))?;
     }
     Ok(())
+}
+
+/// Deletes all the refs below `prefix`, whatever they hold.
+pub fn delete_below(repo: &Repo, prefix: &str) -> Result<()> {
+    let names = names_below(repo, prefix)?;
+    let commands: String = names
+        .iter()
+        .map(|name| format!("delete {name}\n"))
+        .collect();
+    if names.is_empty() || run_update_ref(repo, &commands, Durability::Flushed).is_ok() {
+        return Ok(());
+    }
+    // One broken ref fails the whole batch.
+    names.iter().try_for_each(|name| delete(repo, name))
 }
 
 /// We write no reflog, but plain git may have, and it would keep dropped checkpoints alive.
@@ -105,7 +129,7 @@ pub(super) fn swap_through_git(
     let mut quiet_failures = 0;
     loop {
         let tables_before = platform::signature_of(&tables);
-        let Err(error) = run_update_ref(repo, &command) else {
+        let Err(error) = run_update_ref(repo, &command, Durability::Flushed) else {
             return Ok(true);
         };
         let tables_changed = platform::signature_of(&tables) != tables_before;
@@ -137,10 +161,14 @@ pub(super) fn swap_through_git(
     }
 }
 
-fn run_update_ref(repo: &Repo, commands: &str) -> Result<()> {
+fn run_update_ref(repo: &Repo, commands: &str, durability: Durability) -> Result<()> {
     let timeout = LOCK_TIMEOUT.as_millis();
-    repo.plumbing()
-        .setting(format!("core.filesRefLockTimeout={timeout}"))
+    let mut git = repo.plumbing();
+    // A reftable takes one flush for any number of refs.
+    if durability == Durability::Unflushed && repo.ref_storage == RefStorage::Files {
+        git = git.setting("core.fsync=-reference");
+    }
+    git.setting(format!("core.filesRefLockTimeout={timeout}"))
         .setting(format!("core.packedRefsTimeout={timeout}"))
         .setting(format!("reftable.lockTimeout={}", REFTABLE_TRY.as_millis()))
         .setting("core.logAllRefUpdates=false")

@@ -18,6 +18,8 @@ use crate::service::Repository;
 use crate::store::rewrite::Bases;
 use crate::store::{Address, Session};
 use crate::sync;
+use crate::sync::delete::Deletion;
+use crate::sync::send::PrePushHook;
 use crate::timeline::retention::Trigger;
 
 #[derive(Clone, Default)]
@@ -26,6 +28,8 @@ pub struct DeleteRequest {
     pub target: String,
     /// Delete the session at this remote, and keep it here.
     pub remote: Option<String>,
+    /// Do not run the pre-push hook.
+    pub no_verify: bool,
     pub dry_run: bool,
 }
 
@@ -153,19 +157,13 @@ fn delete_at_remote(repo: &Repo, remote: &str, request: &DeleteRequest) -> Resul
     let remote = sync::remote::choose(repo, Some(remote))?;
     let target = request.target.as_str();
     let name = Name::session(target.strip_prefix(&format!("{remote}/")).unwrap_or(target))?;
-    sync::fetch::fetch_refs(repo, &remote, std::slice::from_ref(&name))?;
+    let deletion = Deletion::prepare(repo, &remote, &name)?;
 
-    let copy = Address::at(&remote, &name);
-    if matches!(copy.tip(repo), Ok(None)) {
-        let ref_name = Address::local(&name).session_ref();
-        let message = format!("{ref_name} at {remote} belongs to another tool");
-        bail!(Error::new(ErrorKind::Unsupported, message).hint("remove it with that tool"));
-    }
-    let mut removal = Removal::of_session(repo, &copy)?;
+    let mut removal = Removal::of_session(repo, &Address::at(&remote, &name))?;
     // The session stays here, so the copies at other remotes are no leftovers.
     removal.still_at.clear();
     if !request.dry_run {
-        sync::delete::at_remote(repo, &remote, &name)?;
+        deletion.carry_out(repo, PrePushHook::unless(request.no_verify))?;
     }
     Ok(removal)
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::examine::{Examination, orphaned_notes};
 use super::finding::{Area, Finding};
 use super::lfs_content;
-use super::refspec_risks::risks;
+use super::refspec_risks::{clone_findings, mend_clones, risks};
 use crate::engine::{self, Access, Transaction, Workspace, capture};
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, damage};
@@ -88,6 +88,7 @@ fn diagnose(repo: &Repo) -> Result<DoctorReport> {
     findings.extend(examination.findings);
     findings.extend(lfs_content::findings(repo)?);
     findings.extend(risks(repo).iter().map(|risk| risk.finding()));
+    findings.extend(clone_findings(repo)?);
     Ok(DoctorReport {
         sessions: examination.sessions,
         checkpoints: examination.checkpoints,
@@ -151,6 +152,7 @@ fn mend(workspace: &Workspace, report: &DoctorReport) -> Result<()> {
 
     lfs_content::mend(repo)?;
 
+    mend_clones(repo)?;
     for risk in risks(repo) {
         if risk.is_only_about_us {
             repo.config_file()

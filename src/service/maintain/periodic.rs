@@ -17,6 +17,7 @@ use crate::platform::disk;
 use crate::settings;
 use crate::store::rewrite::Bases;
 use crate::store::{self, Address};
+use crate::sync::shallow;
 use crate::timeline::retention::{Limits, Trigger};
 
 /// A rewrite costs as much as the session is long, so from this number on a session is not pruned every time.
@@ -162,6 +163,8 @@ fn start_maintenance(repo: &Repo) -> Result<()> {
     let stamp = repo.paths().maintenance_stamp();
     disk::append(&stamp, b"")?;
     disk::touch(&stamp)?;
+    // Git's gc would delete the checkpoints behind a shallow boundary.
+    shallow::reconnect(repo)?;
     size::measure_if_unknown(repo)?;
     maintenance::start(repo)
 }

@@ -1,8 +1,13 @@
-//! Settings of a remote by which plain git would overwrite sessions, or send them unchecked.
+//! Settings by which plain git would overwrite sessions, send them unchecked, fail, or not bring them.
+
+use anyhow::Result;
 
 use super::finding::{Area, Finding};
 use crate::git::{ConfigEntry, Repo};
+use crate::model::text::one_line;
+use crate::settings;
 use crate::store::{NOTES, SESSIONS};
+use crate::sync::{clones, refspecs};
 
 const OVERWRITES: &str = "lets a fetch overwrite or prune your sessions";
 const SENDS: &str = "lets plain 'git push' send checkpoints unchecked";
@@ -87,4 +92,43 @@ fn refspec_risk(key: &str, refspec: &str, local_side: &str, danger: &'static str
         is_only_about_us,
         danger,
     })
+}
+
+/// What is wrong with the global setting for clones.
+pub fn clone_findings(repo: &Repo) -> Result<Vec<Finding>> {
+    let mut findings = Vec::new();
+    for pattern in clones::included_patterns()? {
+        let problem = format!(
+            "the include that 'enable --clones' once added for {} can make git commands fail",
+            one_line(&pattern, 200)
+        );
+        let hint = "'git checkpoint doctor --repair' replaces it, and 'git checkpoint disable --clones' removes it";
+        findings.push(Finding::fault(Area::Refspecs, problem, hint));
+    }
+    if !settings::CLONES.get(repo)?.is_empty() && !clones::hook_is_active()? {
+        let problem =
+            "plain 'git clone' brings no checkpoints, since new repositories do not run our hook";
+        let hint = "run 'git checkpoint enable --clones' again, or 'disable --clones'";
+        findings.push(Finding::fault(Area::Refspecs, problem, hint));
+    }
+    Ok(findings)
+}
+
+/// Replaces the includes of the first release. If this repository relied on one, it gets refspecs of its own.
+pub fn mend_clones(repo: &Repo) -> Result<()> {
+    let patterns = clones::included_patterns()?;
+    let Some(first) = patterns.first() else {
+        return Ok(());
+    };
+    if let Err(error) = clones::enable(first) {
+        repo.observer.notice(&format!("{error:#}"));
+        return Ok(());
+    }
+    for remote in clones::matching_remotes(repo, &patterns) {
+        refspecs::enable_remote(repo, &remote)?;
+    }
+    repo.observer.notice(
+        "other clones that relied on the include need 'git checkpoint enable --remote origin'",
+    );
+    Ok(())
 }

@@ -69,12 +69,15 @@ pub fn disable<R: Borrow<Repository>>(
 }
 
 fn disable_everything(repo: &Repo) -> Result<DisableReport> {
-    let mut report = DisableReport::default();
+    // This comes first, since the setting of the first release can stop git in this repository.
+    let mut report = DisableReport {
+        global_keys: clones::disable(None)?,
+        ..DisableReport::default()
+    };
     if repo.has_workdir() {
         report.agents = remove_hooks(repo, AGENTS)?;
     }
     report.remotes = refspecs::disable_remotes(repo, None)?;
-    report.global_keys = clones::disable(None)?;
     Ok(report)
 }
 

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -14,6 +14,7 @@ use crate::git::Repo;
 use crate::model::{Error, ErrorKind};
 use crate::platform;
 use crate::service::repository::Repository;
+use crate::settings;
 use crate::sync::{self, clones, refspecs};
 
 /// A request that names nothing enables the agents that are on this machine.
@@ -53,11 +54,11 @@ pub struct AgentSetup {
 }
 
 pub struct ClonesSetup {
-    /// The key of the global git configuration that includes `file`.
-    pub key: String,
-    pub file: PathBuf,
-    /// The fetch refspecs that `file` adds to the remote `origin`.
-    pub refspecs: Vec<String>,
+    pub pattern: String,
+    /// The hook that git copies into each new repository.
+    pub hook: PathBuf,
+    /// Whether the setting of the first release was replaced, on which existing clones may have relied.
+    pub replaced_includes: bool,
 }
 
 /// `open` is called only if the request needs a repository, which the setting for clones does not.
@@ -86,7 +87,9 @@ fn enable_in_repository(
     let mut agents = resolve_all(&request.agents)?;
     if let Some(remote) = &request.remote {
         // An unknown remote is refused before any file is written.
-        report.remote = Some(sync::remote::choose(repo, Some(remote))?);
+        let remote = sync::remote::choose(repo, Some(remote))?;
+        refspecs::check_has_own_refspec(repo, &remote)?;
+        report.remote = Some(remote);
     } else if agents.is_empty() {
         // A missing working tree is the more useful error.
         repo.workdir()?;
@@ -132,18 +135,25 @@ fn install_hooks(repo: &Repo, agents: &[&'static dyn Agent]) -> Result<Vec<Agent
 }
 
 fn enable_clones(pattern: &str, report: &mut EnableReport) -> Result<()> {
-    let clones::Include {
-        key,
-        file,
-        is_new: added,
-    } = clones::enable(pattern)?;
-    if added {
-        report.global_keys.push(key.clone());
-    }
+    let enabled = clones::enable(pattern)?;
+    report.global_keys = enabled.changed_keys;
     report.clones = Some(ClonesSetup {
-        key,
-        file,
-        refspecs: clones::refspecs().into(),
+        pattern: pattern.to_owned(),
+        hook: enabled.hook,
+        replaced_includes: enabled.replaced_includes,
     });
+    Ok(())
+}
+
+/// What the hook of `enable --clones` does in a new repository: enable each remote that matches, and fetch from it.
+pub fn enable_new_clone(repository: &Repository) -> Result<()> {
+    let repo = repository.repo();
+    for remote in clones::matching_remotes(repo, &settings::CLONES.get(repo)?) {
+        let may_enable = refspecs::check_has_own_refspec(repo, &remote).is_ok();
+        if may_enable && refspecs::enable_remote(repo, &remote)? {
+            sync::fetch::fetch_refs(repo, &remote, &[])
+                .context("the new clone has no checkpoints yet")?;
+        }
+    }
     Ok(())
 }

@@ -4,14 +4,16 @@ use std::ffi::OsString;
 use std::path::{self, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::git::{Repo, transport};
 use crate::model::{Checkpoint, Observer};
 use crate::store;
-use crate::sync::clones;
+use crate::sync::fetch::fetch_refs;
+use crate::sync::refspecs;
+use crate::sync::remote::ORIGIN;
 
 #[derive(Clone, Default)]
 pub struct CloneRequest {
@@ -33,15 +35,42 @@ pub struct CloneReport {
 
 /// It takes an observer in place of a `Repository`, since there is no repository yet.
 pub fn clone(observer: Arc<dyn Observer>, request: CloneRequest) -> Result<CloneReport> {
+    // Options can rename the remote, or limit the clone to one branch or a depth. The sessions then come afterwards.
+    let is_plain = request.git_options.is_empty();
+    let mut refspecs = Vec::new();
+    if is_plain {
+        refspecs.extend(refspecs::of_remote(ORIGIN));
+    }
     let directory = transport::clone(
         &request.url,
         request.directory.as_deref(),
-        &clones::refspecs(),
+        &refspecs,
         &request.git_options,
     )?;
-    let repo = Repo::open(&path::absolute(&directory)?, observer)?;
+    let repo = Repo::open_new(&path::absolute(&directory)?, observer)?;
+    if !is_plain {
+        fetch_sessions(&repo).with_context(|| {
+            format!("'{}' was cloned, but has no sessions", directory.display())
+        })?;
+    }
     Ok(CloneReport {
         directory: directory.to_string_lossy().into_owned(),
-        sessions: store::tips(&repo, store::TRACKING)?,
+        sessions: store::all_tips(&repo)?,
     })
+}
+
+fn fetch_sessions(repo: &Repo) -> Result<()> {
+    for remote in repo.remotes() {
+        let url_key = format!(r"^remote\.{}\.url$", regex::escape(&remote));
+        let is_own = !repo.config_file().matching(&url_key)?.is_empty();
+        // A mirror has the sessions under their own names.
+        let is_mirror = repo
+            .config()
+            .flag(&format!("remote.{remote}.mirror"), false)?;
+        if is_own && !is_mirror {
+            refspecs::enable_remote(repo, &remote)?;
+            fetch_refs(repo, &remote, &[])?;
+        }
+    }
+    Ok(())
 }

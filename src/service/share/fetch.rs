@@ -64,7 +64,7 @@ pub fn fetch(repository: &Repository, request: FetchRequest) -> Result<FetchRepo
     let old_tips = readable_tips(repo, &prefix)?;
     fetch_refs(repo, &remote, &names)?;
     let new_tips = store::tips(repo, &prefix)?;
-    follow_rename(repo, &remote, &new_tips)?;
+    follow_rename(repo, &new_tips)?;
 
     let mut sessions = compare(old_tips, new_tips);
     if !names.is_empty() {

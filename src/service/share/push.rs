@@ -1,12 +1,13 @@
 //! `push`: sending sessions to a remote, after checking all that would leave.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::model::{Checkpoint, Error, RepoPath};
+use crate::git::Repo;
+use crate::model::{Checkpoint, Error, RepoPath, Uid};
 pub use crate::secrets::scan::Leak;
 use crate::service::Repository;
 use crate::store;
@@ -14,10 +15,10 @@ use crate::sync::check::IfRewritten;
 pub use crate::sync::check::PushState;
 use crate::sync::inspect::inspect;
 use crate::sync::objections::{self, Allowed};
-pub use crate::sync::outgoing::{ProjectCommit, PushedSession};
+pub use crate::sync::outgoing::{ProjectCommit, PushedSession, UnpushedSubmodule};
 use crate::sync::plan::plan_push;
 use crate::sync::remote;
-use crate::sync::send::send;
+use crate::sync::send::{PrePushHook, Sent, send};
 
 #[derive(Clone, Default)]
 pub struct PushRequest {
@@ -34,6 +35,10 @@ pub struct PushRequest {
     pub allow_secrets: bool,
     /// Replace the remote's copy of a session that has been rewritten here.
     pub rewrite: bool,
+    /// Go ahead even if the checkpoints record submodule commits that have not been pushed.
+    pub allow_unpushed_submodules: bool,
+    /// Do not run the pre-push hook.
+    pub no_verify: bool,
 }
 
 /// What a push sent, or would have sent.
@@ -50,6 +55,10 @@ pub struct PushReport {
     pub secrets: Vec<Leak>,
     /// Files that would leave although they are ignored now, as when their rule was missing for a while.
     pub ignored_files: Vec<RepoPath>,
+    /// Submodule commits that are recorded in what leaves, and that others cannot get.
+    pub unpushed_submodules: Vec<UnpushedSubmodule>,
+    /// What the pre-push hook and the server said, line by line.
+    pub messages: Vec<String>,
     /// How many commits and blobs were checked for credentials.
     pub scanned_objects: usize,
     /// Why the push did not, or would not, go ahead. Its kind is `WouldPublish`.
@@ -74,20 +83,24 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
     let allowed = Allowed {
         secrets: request.allow_secrets,
         project_commits: request.with_commits,
+        unpushed_submodules: request.allow_unpushed_submodules,
     };
     let refusal = objections::refusal(&remote, &outgoing, allowed);
-    let mut pushed = false;
+    let mut sent = Sent::default();
     if refusal.is_none() && !request.dry_run {
-        pushed = send(repo, &plan)?;
+        let hook = PrePushHook::unless(request.no_verify);
+        sent = send(repo, &plan, &outgoing, hook)?;
     }
     Ok(PushReport {
         remote,
         dry_run: request.dry_run,
-        pushed,
+        pushed: sent.changed,
         sessions: outgoing.sessions,
         project_commits: outgoing.project_commits,
         secrets: outgoing.secrets,
         ignored_files: outgoing.ignored_files,
+        unpushed_submodules: outgoing.unpushed_submodules,
+        messages: sent.messages,
         scanned_objects: outgoing.scanned_objects,
         refusal,
     })
@@ -97,7 +110,7 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
 fn tips_to_push(repository: &Repository, request: &PushRequest) -> Result<Vec<Checkpoint>> {
     let workspace = &repository.workspace;
     if request.all {
-        return store::tips(repository.repo(), store::SESSIONS);
+        return all_but_replaced(repository.repo());
     }
     if request.sessions.is_empty() {
         return Ok(vec![workspace.local_tip()?]);
@@ -108,6 +121,28 @@ fn tips_to_push(repository: &Repository, request: &PushRequest) -> Result<Vec<Ch
         let tip = workspace.requesting(Some(name.clone())).local_tip()?;
         if seen.insert(tip.session.clone()) {
             tips.push(tip);
+        }
+    }
+    Ok(tips)
+}
+
+/// Leaves out each copy that `resume` has kept of a session since rewritten. It has what the rewrite was to remove.
+fn all_but_replaced(repo: &Repo) -> Result<Vec<Checkpoint>> {
+    let all = store::tips(repo, store::SESSIONS)?;
+    let mut latest_epochs: BTreeMap<Uid, u64> = BTreeMap::new();
+    for tip in &all {
+        let latest = latest_epochs.entry(tip.session_id).or_default();
+        *latest = tip.epoch.max(*latest);
+    }
+    let mut tips = Vec::new();
+    for tip in all {
+        if latest_epochs.get(&tip.session_id) == Some(&tip.epoch) {
+            tips.push(tip);
+        } else {
+            repo.observer.notice(&format!(
+                "leaving out {}, which has what a rewrite removed; --session sends it anyway",
+                tip.session
+            ));
         }
     }
     Ok(tips)

@@ -1,0 +1,65 @@
+//! Getting refs and objects from a remote.
+
+use anyhow::{Result, bail};
+use gix::ObjectId;
+
+use super::list::check_connection;
+use super::run::{failure_text, run, with_progress, with_prompts_if_attended};
+use crate::git::command::Git;
+use crate::git::repo::Repo;
+use crate::model::{Error, ErrorKind};
+
+/// What git says when the remote was reached, and its objects are missing or are refused.
+const SIGNS_OF_DAMAGE: [&str; 3] = ["corruption", "fsck error", "necessary objects"];
+
+/// Fetches exactly `refspecs`, and removes those of their tracking refs that the remote no longer has.
+pub fn fetch(repo: &Repo, remote: &str, refspecs: &[String]) -> Result<()> {
+    let git = repo
+        .git()
+        .setting("fetch.pruneTags=false")
+        .setting(format!("remote.{remote}.pruneTags=false"));
+    let git = with_progress(fetch_command(git).arg("--prune"));
+    let output = run(
+        git.args(["--", remote]).args(refspecs),
+        repo.observer.as_ref(),
+    )?;
+    if output.status.success() {
+        return Ok(());
+    }
+    let said = failure_text(&output);
+    if SIGNS_OF_DAMAGE.iter().any(|sign| said.contains(sign)) {
+        let message = format!("a session at '{remote}' is damaged: {said}");
+        bail!(Error::new(ErrorKind::Damaged, message).hint(format!(
+            "fetch the others with --session, or remove it with 'git checkpoint delete SESSION --remote {remote}'"
+        )));
+    }
+    let message = format!("cannot reach '{remote}': {said}");
+    bail!(Error::new(ErrorKind::Remote, message).hint(check_connection(remote)))
+}
+
+/// Fetches commits by their ids, with all that they reach. No ref changes.
+pub fn fetch_history(repo: &Repo, remote: &str, commits: &[ObjectId]) -> Result<()> {
+    fetch_by_id(fetch_command(repo.git()), remote, commits)
+}
+
+/// Fetches objects that a partial clone lacks, as git does on demand. A tree comes without its blobs.
+pub fn fetch_promised(repo: &Repo, remote: &str, objects: &[ObjectId]) -> Result<()> {
+    let git = repo.git().setting("fetch.negotiationAlgorithm=noop");
+    let git = fetch_command(git).arg("--filter=blob:none");
+    fetch_by_id(git, remote, objects)
+}
+
+fn fetch_by_id(git: Git, remote: &str, ids: &[ObjectId]) -> Result<()> {
+    let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();
+    with_prompts_if_attended(git)
+        .args(["--no-prune", "--stdin", "--", remote])
+        .feed(lines.as_bytes())?;
+    Ok(())
+}
+
+fn fetch_command(git: Git) -> Git {
+    git.setting("core.fsync=committed,reference")
+        .args(["fetch", "--quiet", "--no-tags", "--refmap="])
+        .args(["--no-write-fetch-head", "--no-recurse-submodules"])
+        .arg("--no-auto-gc")
+}
