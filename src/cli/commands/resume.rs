@@ -6,13 +6,14 @@ use super::enable::agent_name_parser;
 use crate::cli::context::Context;
 use crate::cli::output::Out;
 use crate::cli::{completion, render};
-use crate::service::restore::resume::{self, ResumeReport, ResumeRequest};
+use crate::service::restore::resume::{self, KeptSession, ResumeReport, ResumeRequest};
 
 /// Take up a session here: its files, conversation and task
 ///
 /// Saves any unsaved work in another session, makes this one current, and restores it. A fetched session becomes a
-/// local one. For an agent's session, it writes the conversation where the agent finds it, and prints the command
-/// that continues it. It ends with the briefing.
+/// local one, in submodules too; if it has been rewritten, yours is kept under another name. For an agent's session,
+/// it writes the conversation where the agent finds it, and prints the command that continues it. It ends with the
+/// briefing.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint resume origin/fix-login
@@ -55,6 +56,9 @@ impl Resume {
 fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
     let headline = render::headline("Resumed", &report.target);
     render::restored(out, &report.restored, headline, None)?;
+    for kept in &report.kept {
+        describe_kept(out, kept)?;
+    }
     if let Some(before) = &report.return_to {
         out.line(format!(
             "To return to what was here: git checkpoint resume {before}"
@@ -75,4 +79,15 @@ fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
         out.line(format!("\n{}", briefing.trim_end()))?;
     }
     Ok(())
+}
+
+fn describe_kept(out: &mut Out, kept: &KeptSession) -> Result<()> {
+    let place = match &kept.repository {
+        Some(path) => format!(" in {path}"),
+        None => String::new(),
+    };
+    out.line(format!(
+        "The fetched session replaces yours{place}, which is kept as {} until you delete it",
+        kept.session
+    ))
 }

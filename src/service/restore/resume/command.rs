@@ -1,24 +1,29 @@
-//! `resume`: taking a session up in this worktree.
+//! Choosing the checkpoint to resume, and going to it.
 
 use anyhow::{Result, bail};
-use gix::hashtable::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::shared::{default_options, new_branch, prepare_agent, same_conversation};
+use super::adopt::{KeptSession, adopt, fetched_tip_to_adopt};
+use super::nested::{self, NestedSessions, SpareSessions};
+use super::set_aside::{Present, SetAside, lock_current_if_first};
 use crate::agents::native::Continuation;
 use crate::agents::{self, Agent};
 use crate::engine::restore::{self, Record, RestoreOptions, RestoreReport, Target};
-use crate::engine::{self, Access, Draft, Transaction, WorkingState, Workspace, capture};
+use crate::engine::{self, Access, Draft, Transaction, Workspace};
 use crate::git::Repo;
 use crate::model::selector::{Place, Selector};
 use crate::model::text::one_line;
-use crate::model::{Checkpoint, Error, ErrorKind, Kind, Name, Note, Scope, Uid};
+use crate::model::{Checkpoint, Error, ErrorKind, Kind, Note, Scope, Uid};
 use crate::service::Repository;
 use crate::service::inspect::brief;
+use crate::service::restore::shared::{
+    default_options, new_branch, prepare_agent, same_conversation,
+};
 use crate::settings;
-use crate::store::{self, Address, LockedSession, Notes, Session, SessionLock};
-use crate::sync::divergence;
+use crate::store::{self, Address, LockedSession, Resumed, SessionLock};
+use crate::sync::{divergence, shallow};
+use crate::worktree::checkout::journal;
 
 #[derive(Clone, Default)]
 pub struct ResumeRequest {
@@ -39,6 +44,8 @@ pub struct ResumeReport {
     pub restored: RestoreReport,
     /// The checkpoint that has the work that was here before.
     pub return_to: Option<String>,
+    /// The local sessions that fetched ones have replaced.
+    pub kept: Vec<KeptSession>,
     /// HEAD is not the commit that the checkpoint was made on.
     pub base_differs: bool,
     pub briefing: Option<String>,
@@ -53,6 +60,7 @@ pub struct ResumeReport {
 pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeReport> {
     repository.repo().workdir()?;
     let agent = request.agent.as_deref().map(agent_named).transpose()?;
+    shallow::reconnect(repository.repo())?;
     let target = choose(&repository.workspace, request.id.as_deref())?;
     let mut report = take_up(&repository.workspace, &request, target)?;
 
@@ -119,6 +127,15 @@ fn furthest_copy(repo: &Repo, local_tip: Checkpoint) -> Result<Checkpoint> {
     Ok(furthest)
 }
 
+/// A resume that has been checked, and has changed nothing yet.
+struct Resumption {
+    target: Target,
+    session: LockedSession,
+    current_lock: Option<SessionLock>,
+    /// The newest checkpoint of the fetched session that the local one is to become.
+    to_adopt: Option<Checkpoint>,
+}
+
 /// Makes the target's session the current one, and its files those of the working tree.
 fn take_up(
     workspace: &Workspace,
@@ -126,33 +143,82 @@ fn take_up(
     checkpoint: Checkpoint,
 ) -> Result<ResumeReport> {
     let repo = workspace.repo();
-    let mut transaction = engine::begin(workspace)?;
-    let current_lock = lock_current_if_first(&transaction, &checkpoint.session)?;
-    let mut session = transaction.open_session(&checkpoint.session)?;
-    let to_adopt = fetched_tip_to_adopt(repo, &session, &checkpoint)?;
-    let present = capture(&mut transaction, &session)?;
-    let target = Target::load(repo, &checkpoint)?;
-
     let options = RestoreOptions {
         keep_new: request.keep_new || settings::KEEP_NEW.get(repo)?,
         force: request.force,
         switch: new_branch(repo, &checkpoint, request.branch.as_deref())?,
         ..default_options()
     };
-    let base_differs = options.switch.is_none() && present.head.commit != checkpoint.head.commit;
-    let plan = restore::plan(&mut transaction, &present, &target.state, &options)?;
+    let mut transaction = engine::begin(workspace)?;
+    let current_lock = lock_current_if_first(&transaction, &checkpoint.session)?;
+    let session = transaction.open_session(&checkpoint.session)?;
+    let to_adopt = fetched_tip_to_adopt(repo, &session, &checkpoint)?;
+    let target = Target::load(repo, &checkpoint)?;
+    let present = Present::capture(&mut transaction, &session)?;
+
+    let resumption = Resumption {
+        target,
+        session,
+        current_lock,
+        to_adopt,
+    };
+    let report = replace_files(&mut transaction, resumption, &present, &options);
+    // A restore that is still to be finished needs the nested sessions as they are.
+    if !journal::is_open(repo)
+        && let Err(error) = tidy_nested(&transaction, &present)
+    {
+        repo.observer.notice(&format!("{error:#}"));
+    }
+    report
+}
+
+fn replace_files(
+    transaction: &mut Transaction,
+    resumption: Resumption,
+    present: &Present,
+    options: &RestoreOptions,
+) -> Result<ResumeReport> {
+    let Resumption {
+        target,
+        mut session,
+        current_lock,
+        to_adopt,
+    } = resumption;
+    let repo = transaction.worktree().workspace.repo.clone();
+    let checkpoint = &target.checkpoint;
+
+    // This cannot wait for the plan, which holds the nested repositories until it has been applied.
+    let inside = NestedSessions::adopt(
+        transaction,
+        &present.state.links,
+        &target.state.links,
+        &checkpoint.session,
+    );
+    let plan = restore::plan(transaction, &present.state, &target.state, options)?;
     let changes_files = !plan.is_empty();
     let rescues_files = plan.rescues_files();
     let mut restored = plan.report();
+    inside.name_missing(&repo, &mut restored.left);
     let uid = Uid::random();
-    let prepared = restore::prepare(&mut transaction, plan, uid)?;
+    let prepared = restore::prepare(transaction, plan, uid)?;
 
     let mut set_aside = SetAside::default();
     if changes_files {
-        set_aside = save_elsewhere(&mut transaction, current_lock, &session, &present)?;
+        set_aside = present.save(transaction, current_lock, &session)?;
     }
-    if let Some(theirs) = to_adopt {
-        session.adopt(repo, &theirs)?;
+    let mut kept = inside.kept;
+    if let Some(theirs) = to_adopt
+        && let Some(old_tip) = adopt(transaction, &mut session, &theirs)?
+    {
+        kept.push(KeptSession {
+            session: old_tip.session.clone(),
+            repository: None,
+        });
+        if let Some(holder) = &mut set_aside.held_by
+            && holder.session == checkpoint.session
+        {
+            *holder = old_tip;
+        }
     }
 
     let is_newest = session
@@ -167,12 +233,12 @@ fn take_up(
     };
     let mut draft = match record {
         Record::Nothing => Draft::new(Kind::RESTORE, &session),
-        Record::Checkpoint => target.draft(repo, &session, Kind::RESTORE, Scope::All)?,
+        Record::Checkpoint => target.draft(&repo, &session, Kind::RESTORE, Scope::All)?,
     };
     draft.uid = uid;
-    store::context::forget(repo, &checkpoint.session)?;
+    store::context::forget(&repo, &checkpoint.session)?;
     restore::apply(
-        &mut transaction,
+        transaction,
         &mut session,
         prepared,
         draft,
@@ -180,128 +246,44 @@ fn take_up(
         &mut restored,
     )?;
 
+    let return_to = set_aside
+        .held_by
+        .filter(|holder| holder.commit != checkpoint.commit)
+        .map(|holder| holder.id());
+    if let Some(return_to) = &return_to
+        && let Some(tip) = &session.tip
+    {
+        transaction.state_mut().resumed = Some(Resumed {
+            tip: tip.uid,
+            return_to: return_to.clone(),
+        });
+        transaction.save_state()?;
+    }
+
     restored.target = Some(checkpoint.clone());
     restored.saved = set_aside.saved;
     restored.conversation_restored = target
         .note
         .is_some_and(|note| !same_conversation(&note, &Note::default()));
-    let return_to = set_aside
-        .held_by
-        .filter(|holder| holder.uid != checkpoint.uid);
+    let is_on_base = present.state.head.commit == checkpoint.head.commit;
     Ok(ResumeReport {
         restored,
-        return_to: return_to.map(|holder| holder.id()),
-        base_differs,
+        return_to,
+        kept,
+        base_differs: options.switch.is_none() && !is_on_base,
         briefing: None,
         continuation: None,
         local_id: checkpoint.id(),
-        target: checkpoint,
+        target: target.checkpoint,
     })
 }
 
-/// The current session may have to take the present files. Sessions are locked in the order of their names, or two
-/// worktrees that swap sessions could wait for each other.
-fn lock_current_if_first(transaction: &Transaction, resumed: &Name) -> Result<Option<SessionLock>> {
-    match &transaction.state().current {
-        Some(current) if current.as_str().to_lowercase() < resumed.as_str().to_lowercase() => {
-            Ok(Some(transaction.lock_session(current)?))
-        }
-        _ => Ok(None),
-    }
-}
-
-/// The newest checkpoint of the fetched session that `target` is in, if the local session is to become that one.
-fn fetched_tip_to_adopt(
-    repo: &Repo,
-    local: &Session,
-    target: &Checkpoint,
-) -> Result<Option<Checkpoint>> {
-    if target.remote.is_none() {
-        return Ok(None);
-    }
-    let address = Address::of(target);
-    let Some(theirs) = address.tip(repo)? else {
-        return Ok(None);
+fn tidy_nested(transaction: &Transaction, present: &Present) -> Result<()> {
+    let outer_spare = Address::local(&present.spare_name).tip(transaction.repo())?;
+    let spare = match outer_spare {
+        Some(_) => SpareSessions::Keep,
+        None => SpareSessions::RemoveIfRedundant,
     };
-    // Whatever the session will need must be readable before it becomes ours.
-    let notes = Notes::open(repo, &address)?;
-    notes.collect_blobs(repo, &notes.read(&theirs)?, &mut HashSet::default())?;
-
-    let Some(ours) = &local.tip else {
-        return Ok(Some(theirs));
-    };
-    let divergence = divergence::between(repo, ours, &theirs)?;
-    let theirs_is_later =
-        theirs.epoch > ours.epoch || (divergence.behind > 0 && !divergence.rewritten);
-    if divergence.ahead == 0 && theirs_is_later {
-        return Ok(Some(theirs));
-    }
-    if divergence.behind > 0 {
-        let name = &ours.session;
-        let message = format!(
-            "the session {name} has diverged from {}",
-            theirs.session_label()
-        );
-        let id = target.id();
-        bail!(
-            Error::new(ErrorKind::Diverged, message)
-                .hint(format!(
-                    "keep both: 'git checkpoint fork {id} NEW-NAME', then resume that"
-                ))
-                .hint(format!(
-                    "or fork yours, and free the name with 'git checkpoint delete {name}'"
-                ))
-        );
-    }
-    Ok(None)
-}
-
-/// Where the files that were in the working tree are now.
-#[derive(Default)]
-struct SetAside {
-    /// The checkpoint that has them. There is none if HEAD has them.
-    held_by: Option<Checkpoint>,
-    /// That checkpoint, if it had to be made.
-    saved: Option<Checkpoint>,
-}
-
-/// Saves the present files outside the resumed session, where they would be pushed or make it diverge.
-fn save_elsewhere(
-    transaction: &mut Transaction,
-    current_lock: Option<SessionLock>,
-    resumed: &Session,
-    present: &WorkingState,
-) -> Result<SetAside> {
-    if let Some(tip) = &resumed.tip {
-        // Another worktree's usual modes may differ from ours, and that is no edit.
-        let same_tree_elsewhere =
-            tip.tree == present.files.tree && tip.worktree != present.worktree;
-        if present.same_files(tip) || same_tree_elsewhere {
-            return Ok(SetAside {
-                held_by: Some(tip.clone()),
-                saved: None,
-            });
-        }
-    }
-    let mut other = match current_lock {
-        Some(lock) => LockedSession::read(transaction.repo(), lock)?,
-        None => transaction.open_session(&name_of_other(transaction, resumed.name())?)?,
-    };
-    if other.tip.is_none() && !present.has_uncommitted_work(transaction.repo()) {
-        return Ok(SetAside::default());
-    }
-    let action = format!("resuming {}", resumed.address);
-    let saved = transaction.save_before(&mut other, present, &action)?;
-    Ok(SetAside {
-        held_by: other.tip.clone(),
-        saved,
-    })
-}
-
-/// The current session, or a new one if that is the one being resumed.
-fn name_of_other(transaction: &Transaction, resumed: &Name) -> Result<Name> {
-    match &transaction.state().current {
-        Some(current) if !current.equals_ignoring_case(resumed) => Ok(current.clone()),
-        _ => transaction.worktree().workspace.fresh_name(Some("unsaved")),
-    }
+    let current = transaction.state().current.as_ref();
+    nested::tidy(transaction, &present.state.links, spare, current)
 }
