@@ -5,7 +5,7 @@
 use serde_json::json;
 
 use crate::conversations::Session;
-use crate::measure::{Figure, repeated};
+use crate::measure::{Figure, milliseconds, repeated};
 use crate::program::{PROGRAMS, Program, has_baseline};
 use crate::rig::{Repo, text};
 
@@ -69,7 +69,7 @@ impl Scenario {
     }
 }
 
-const SCENARIOS: [Scenario; 14] = [
+const SCENARIOS: [Scenario; 15] = [
     Scenario::new("changed-files", 2000, changed_files),
     Scenario::new("files-in-one-directory", 2000, files_in_one_directory),
     Scenario::new("directories-in-one", 1000, directories_in_one),
@@ -82,6 +82,7 @@ const SCENARIOS: [Scenario; 14] = [
     Scenario::new("undos-in-a-row", 30, undos),
     Scenario::new("sessions", 100, sessions),
     Scenario::new("sessions-with-uncommitted-work", 100, uncommitted_work),
+    Scenario::new("pushed-sessions", 500, pushed_sessions),
     Scenario::new("tags", 10_000, tags),
     Scenario::new("messages", 2000, messages),
 ];
@@ -348,6 +349,25 @@ fn uncommitted_work(count: usize, times: &mut Times) {
         repo.checkpoint(&format!("create --session s{number}"));
     }
     times.of(repo, "local", &["search --code absent"]);
+}
+
+/// `push --all` beside plain git, which sends the same refs to another empty remote and checks nothing.
+fn pushed_sessions(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["file"]);
+    with_remote(repo);
+    repo.git("clone -q --bare . ../plain");
+    for when in ["first", "each has one more"] {
+        for number in 0..count {
+            repo.write("file", format!("{when} {number}"));
+            repo.checkpoint(&format!("create --session s{number}"));
+        }
+        let wildcards = "refs/checkpoints/*:refs/checkpoints/* refs/notes/*:refs/notes/*";
+        let plain = milliseconds(|| repo.git(&format!("push -q --atomic ../plain {wildcards}")));
+        let name = format!("{when}: plain git push");
+        times.figures.push(Figure::time(&name, plain));
+        times.of(repo, when, &["push --all"]);
+    }
+    times.of(repo, "nothing new", &["push --all"]);
 }
 
 fn tags(count: usize, times: &mut Times) {
