@@ -1,16 +1,14 @@
 //! Writing new objects so that they survive a power cut: flushed first, and named afterwards. gix flushes nothing.
 
-mod packs;
-
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use gix::ObjectId;
 
-use self::packs::Packs;
 use super::loose::{self, Object};
 use super::objects::LARGE_BLOB;
+use super::packs::Packs;
 use super::permissions;
 use super::refs::Claim;
 use super::repo::Repo;

@@ -1,7 +1,5 @@
 //! Pathspecs and paths, as git reads them from a command line.
 
-mod precompose;
-
 use std::cell::RefCell;
 use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
@@ -10,7 +8,7 @@ use std::path::{Component, Path};
 use anyhow::{Result, bail};
 use gix::pathspec::Search;
 
-pub use self::precompose::Spelling;
+use super::precompose::Spelling;
 use super::repo::Repo;
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::platform;

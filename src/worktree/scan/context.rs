@@ -5,7 +5,7 @@ use super::item::UNKNOWN;
 use super::limits::Limits;
 use super::request::ScanRequest;
 use crate::git::ObjectBuffer;
-use crate::git::pathspec::Spelling;
+use crate::git::precompose::Spelling;
 use crate::model::RepoPath;
 use crate::platform::{Directory, SECOND, Stat};
 use crate::worktree::rules::Rules;

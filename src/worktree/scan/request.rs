@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gix::ObjectId;
 
-use crate::git::pathspec::Spelling;
+use crate::git::precompose::Spelling;
 use crate::model::RepoPath;
 
 /// How a scan finds out what has changed.

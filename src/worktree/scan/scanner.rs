@@ -14,7 +14,7 @@ use super::snapshot::{self, Snapshot};
 use super::trees::{self, NewRecords};
 use super::watcher_query::{self, Question};
 use super::{budget, dirty, freshen, lister};
-use crate::git::pathspec::Spelling;
+use crate::git::precompose::Spelling;
 use crate::git::{ObjectBuffer, Objects, Repo, commit};
 use crate::model::error::kind_of;
 use crate::model::{BlobId, ErrorKind, RepoPath};

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::git::repo::Repo;
+use super::repo::Repo;
 
 /// How git spells the names that it gets from the filesystem and from the command line.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use gix::ObjectId;
 use gix::odb::pack::index;
 
-use crate::git::loose;
-use crate::git::repo::Repo;
+use super::loose;
+use super::repo::Repo;
 use crate::platform::disk;
 
 struct Pack {
