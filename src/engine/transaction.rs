@@ -10,7 +10,6 @@ use super::summary::{self, SUMMARY_LENGTH};
 use super::working_state::WorkingState;
 use super::workspace::Workspace;
 use super::worktree::Worktree;
-use crate::git::diff::{self, Change};
 use crate::git::{ObjectBuffer, commit, wait};
 use crate::model::checkpoint::now;
 use crate::model::error::kind_of;
@@ -20,6 +19,7 @@ use crate::model::{
 };
 use crate::platform::disk::Lock;
 use crate::secrets::Redactor;
+use crate::store::compare::{self, Measured, NestedReader, Side};
 use crate::store::{self, LockedSession, Session, SessionLock, State, paths_for_note};
 
 /// How many earlier checkpoints are tried in the place of one whose files are damaged.
@@ -110,9 +110,9 @@ impl Transaction {
 
         // If plain git has moved the session meanwhile, the checkpoint goes after what is there now.
         loop {
-            let changes = self.changes_since(session.tip.as_ref(), state)?;
-            note.files_changed = paths_for_note(&changes);
-            let checkpoint = self.next_checkpoint(session, state, draft, &changes)?;
+            let measured = self.measure_step(session, state)?;
+            note.files_changed = paths_for_note(&measured.changes);
+            let checkpoint = self.next_checkpoint(session, state, draft, &measured)?;
             if session.append(self.objects(), checkpoint, &note, &blobs)? {
                 break;
             }
@@ -132,12 +132,16 @@ impl Transaction {
         Ok(new)
     }
 
-    /// The change from `tip`. If a tree of that is damaged, it is counted from the newest checkpoint that can be read.
-    fn changes_since(&self, tip: Option<&Checkpoint>, state: &WorkingState) -> Result<Vec<Change>> {
+    /// The change from the session's newest checkpoint. If a tree of that is damaged, it is counted from an earlier one.
+    fn measure_step(&self, session: &Session, state: &WorkingState) -> Result<Measured> {
         let repo = self.repo();
-        let since = |tree| diff::trees(self.objects(), tree, state.files.tree);
-        let base = || commit::tree_or_empty(repo, state.head.commit);
-        let error = match since(tip.map_or_else(base, |tip| tip.tree)) {
+        let tip = session.tip.as_ref();
+        let base = || Side::committed(commit::tree_or_empty(repo, state.head.commit));
+        let before = match tip {
+            Some(tip) => Side::saved(tip.tree, tip.details, &session.note.nested),
+            None => base(),
+        };
+        let error = match self.measure(&before, state) {
             Err(error) if kind_of(&error) == ErrorKind::Damaged => error,
             result => return result,
         };
@@ -145,14 +149,16 @@ impl Transaction {
             "{error:#}; the changes are counted from an earlier state, and 'git checkpoint doctor' shows what is affected"
         ));
         let earlier = tip.into_iter().flat_map(|tip| repo.walk(tip)).flatten();
-        let trees = earlier.take(MAX_TREES_TRIED).map(|earlier| earlier.tree);
-        for tree in trees.chain([base()]) {
-            if let Ok(changes) = since(tree) {
-                return Ok(changes);
+        let sides = earlier
+            .take(MAX_TREES_TRIED)
+            .map(|earlier| Side::of(&earlier));
+        for side in sides.chain([base()]) {
+            if let Ok(measured) = self.measure(&side, state) {
+                return Ok(measured);
             }
         }
         // If this fails, the damaged tree is one of the present files, which the stat cache has vouched for.
-        since(repo.empty_tree())
+        self.measure(&Side::committed(repo.empty_tree()), state)
     }
 
     fn note_for(&self, state: &WorkingState, draft: &Draft) -> Result<Note> {
@@ -172,13 +178,13 @@ impl Transaction {
         session: &Session,
         state: &WorkingState,
         draft: &Draft,
-        changes: &[Change],
+        measured: &Measured,
     ) -> Result<Checkpoint> {
         let tip = session.tip.as_ref();
         let number = tip.map_or(0, |tip| tip.highest) + 1;
         let mut summary = one_line(draft.summary.as_deref().unwrap_or_default(), SUMMARY_LENGTH);
         if summary.is_empty() {
-            summary = summary::describe(changes, state, session);
+            summary = summary::describe(&measured.changes, state, session);
         }
         let turn = if draft.kind == Kind::PROMPT {
             Some(number)
@@ -190,7 +196,6 @@ impl Transaction {
         } else {
             None
         };
-        let measured = diff::measure(self.objects(), changes);
         Ok(Checkpoint {
             // The session gives it its id, once it has encoded it.
             commit: self.repo().hash().null(),
@@ -211,8 +216,8 @@ impl Transaction {
             epoch: tip.map_or(0, |tip| tip.epoch),
             details: state.details,
             turn,
-            changes: measured,
-            turn_changes: self.measure_turn(tip, draft, state, measured),
+            changes: measured.size,
+            turn_changes: self.measure_turn(tip, draft, state, measured.size),
             from,
             to: draft.to,
             scope: draft.scope,
@@ -234,11 +239,16 @@ impl Transaction {
             .repo()
             .find(tip, |earlier| earlier.number <= turn)
             .ok()??;
-        if start.tree == tip.tree {
+        if start.same_files(tip) {
             return Some(since_tip);
         }
-        let changes = diff::trees(self.objects(), start.tree, state.files.tree).ok()?;
-        Some(diff::measure(self.objects(), &changes))
+        Some(self.measure(&Side::of(&start), state).ok()?.size)
+    }
+
+    /// The change from `before` to `state`, in nested repositories too.
+    fn measure(&self, before: &Side, state: &WorkingState) -> Result<Measured> {
+        let after = Side::saved(state.files.tree, state.details, &state.links);
+        compare::measure(&NestedReader::default(), self.objects(), before, &after)
     }
 }
 

@@ -7,11 +7,12 @@ use gix::ObjectId;
 use gix::hashtable::HashSet;
 use gix::object::Kind;
 
+use super::compare::{NestedReader, Side, measure};
 use super::lock::OldNotes;
 use super::locked_session::LockedSession;
 use super::notes::{Attachment, Notes, paths_for_note};
 use crate::git::refs::{self, RefValue};
-use crate::git::{ObjectBuffer, Objects, Repo, commit, diff, identity};
+use crate::git::{ObjectBuffer, Objects, Repo, commit, identity};
 use crate::model::commit::encode;
 use crate::model::identity::Identity;
 use crate::model::{BlobId, Checkpoint, Note, Uid};
@@ -69,6 +70,8 @@ pub fn rewrite(
         dropped_list: add_dropped_list(objects, &session.note, &plan)?,
         bases: bases_to_keep(repo, &plan)?,
         last: None,
+        last_side: None,
+        nested: NestedReader::default(),
         turn_start: None,
         attachments: Vec::new(),
         blobs: HashSet::default(),
@@ -131,10 +134,9 @@ struct Rewritten<'a> {
 }
 
 /// The files from which the changes of an agent's turn are counted.
-#[derive(Clone, Copy)]
 struct TurnStart {
     turn: u64,
-    tree: ObjectId,
+    side: Side,
 }
 
 struct Rewriter<'a> {
@@ -145,6 +147,9 @@ struct Rewriter<'a> {
     dropped_list: Option<BlobId>,
     bases: HashSet,
     last: Option<Rewritten<'a>>,
+    /// The files of `last`, as they are after the rewrite.
+    last_side: Option<Side>,
+    nested: NestedReader,
     turn_start: Option<TurnStart>,
     /// The new notes.
     attachments: Vec<Attachment>,
@@ -161,44 +166,54 @@ impl<'a> Rewriter<'a> {
         note: Option<&mut Note>,
     ) -> Result<()> {
         let objects = self.objects;
-        let tree_before = match &self.last {
-            Some(last) => last.new.tree,
-            None => commit::tree_or_empty(objects.repo(), checkpoint.head.commit),
+        let after = match &note {
+            Some(note) => Side::saved(checkpoint.tree, checkpoint.details, &note.nested),
+            None => Side::of(checkpoint),
+        };
+        let before = match self.last_side.replace(after.clone()) {
+            Some(side) => side,
+            None => Side::committed(commit::tree_or_empty(
+                objects.repo(),
+                checkpoint.head.commit,
+            )),
         };
         if let Some(turn) = checkpoint.turn
-            && self.turn_start.is_none_or(|start| start.turn != turn)
+            && self
+                .turn_start
+                .as_ref()
+                .is_none_or(|start| start.turn != turn)
         {
             // If the checkpoint that opened the turn has been dropped, the one before this stands in for it.
             let opens_turn = turn == checkpoint.number;
-            let tree = if opens_turn {
-                checkpoint.tree
+            let side = if opens_turn {
+                after.clone()
             } else {
-                tree_before
+                before.clone()
             };
-            self.turn_start = Some(TurnStart { turn, tree });
+            self.turn_start = Some(TurnStart { turn, side });
         }
 
         let follows_same_files = match &self.last {
             Some(last) => {
                 original.previous == Some(last.original.commit)
-                    && last.original.tree == last.new.tree
+                    && last.original.same_files(&last.new)
             }
             None => original.previous.is_none(),
         };
-        if follows_same_files && checkpoint.tree == original.tree {
+        if follows_same_files && checkpoint.same_files(original) {
             return Ok(());
         }
 
-        let changes = diff::trees(objects, tree_before, checkpoint.tree)?;
-        checkpoint.changes = diff::measure(objects, &changes);
+        let measured = measure(&self.nested, objects, &before, &after)?;
+        checkpoint.changes = measured.size;
         if let Some(note) = note {
-            note.files_changed = paths_for_note(&changes);
+            note.files_changed = paths_for_note(&measured.changes);
         }
-        if let Some(start) = self.turn_start
+        if let Some(start) = &self.turn_start
             && checkpoint.turn_changes.is_some()
         {
-            let in_turn = diff::trees(objects, start.tree, checkpoint.tree)?;
-            checkpoint.turn_changes = Some(diff::measure(objects, &in_turn));
+            let in_turn = measure(&self.nested, objects, &start.side, &after)?;
+            checkpoint.turn_changes = Some(in_turn.size);
         }
         Ok(())
     }

@@ -91,7 +91,7 @@ pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport>
     let repo = repository.repo();
     let checkpoint = repository.workspace.resolve(request.id.as_deref())?;
     let note = Notes::of(repo, &checkpoint)?;
-    // The first release left nested repositories out of a note's list, and a rewrite may have to.
+    // A note's list is not enough with nested repositories: the first release left them out, and one may be gone now.
     if note.nested.is_empty() {
         return ShowReport::new(repo, checkpoint, note);
     }

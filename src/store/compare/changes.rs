@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::nested::{Inside, NestedChange, NestedReader, nested_changes};
-use super::side::Sides;
+use super::side::{Side, Sides};
 use crate::git::Objects;
 use crate::git::diff::{self, Change};
 use crate::git::pathspec::Pathspec;
@@ -76,8 +76,29 @@ impl Comparison<'_> {
 }
 
 pub struct Measured {
+    /// In order of their paths.
     pub changes: Vec<Change>,
     pub size: Changes,
+}
+
+/// The whole change from `old` to `new`. A nested repository that cannot be compared counts for nothing.
+pub fn measure(
+    reader: &NestedReader,
+    objects: &dyn Objects,
+    old: &Side,
+    new: &Side,
+) -> Result<Measured> {
+    let sides = Sides {
+        old: old.clone(),
+        new: new.clone(),
+    };
+    let comparison = Comparison {
+        reader,
+        objects,
+        sides: &sides,
+        paths: &Pathspec::everything(),
+    };
+    comparison.measure()
 }
 
 /// Lines are counted only if they are in both.

@@ -7,6 +7,6 @@ mod changes;
 mod nested;
 mod side;
 
-pub use changes::{Comparison, Measured};
+pub use changes::{Comparison, Measured, measure};
 pub use nested::{NestedReader, Place, nested_changes};
 pub use side::{Scanned, Side, Sides};

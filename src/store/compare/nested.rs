@@ -205,7 +205,9 @@ impl NestedReader {
             bail!(not_here());
         }
         let repo = outer.open_nested(path)?;
-        if !repo.root().starts_with(outer.root()) || repo.root() == outer.root() {
+        let is_inside = repo.root().starts_with(outer.root()) && repo.root() != outer.root();
+        // One with another hash function is never linked, so this is not the one that was.
+        if !is_inside || repo.hash() != outer.hash() {
             bail!(not_here());
         }
         let opened = Rc::new(Opened {
