@@ -3,13 +3,12 @@
 use std::rc::Rc;
 
 use anyhow::Result;
-use gix::ObjectId;
 
 use super::access::Access;
 use super::capture::capture;
 use super::preview::Preview;
 use super::workspace::Workspace;
-use crate::git::{Repo, commit};
+use crate::git::Repo;
 use crate::model::{Checkpoint, Name};
 use crate::store::compare::{Scanned, Side, Sides};
 use crate::timeline::turns;
@@ -38,12 +37,4 @@ pub fn working_tree(repo: Rc<Repo>, session: &Name) -> Result<Scanned> {
         ),
         objects: preview.into_objects(),
     })
-}
-
-/// The tree of `before`. If no checkpoint comes before, it is that of the commit that `after` was made on.
-pub fn tree_or_base(repo: &Repo, before: Option<&Checkpoint>, after: &Checkpoint) -> ObjectId {
-    match before {
-        Some(before) => before.tree,
-        None => commit::tree_or_empty(repo, after.head.commit),
-    }
 }

@@ -1,6 +1,5 @@
 //! Patches between two trees. Git writes them, so that `git apply` takes them.
 
-mod import;
 mod selection;
 mod size;
 mod style;

@@ -6,9 +6,9 @@ use std::ops::ControlFlow;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
-use gix::hashtable::HashMap;
+use gix::hashtable::HashSet;
+use gix::object::Kind;
 
-use super::import::Importer;
 use super::size::SizeCheck;
 use super::style::PatchStyle;
 use super::trees::{self, File};
@@ -63,11 +63,6 @@ impl Patch<'_> {
         selection.changes = changes;
         Ok(selection)
     }
-
-    /// The whole lines of the patch that fit in `limit` bytes.
-    pub fn text(&self, limit: usize) -> Result<PatchText> {
-        self.select()?.text(self.objects, limit)
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -104,15 +99,13 @@ impl Selection {
         source: &dyn Objects,
         changes: Vec<Change>,
     ) {
-        let mut importer = Importer {
-            source,
-            objects,
-            with_content: self.style.reads_files(),
-            imported: HashMap::default(),
-        };
-        for mut change in changes {
-            let checked = self.check_size(source, &change);
-            if let Err(error) = checked.and_then(|()| importer.import(&mut change)) {
+        let mut copied = HashSet::default();
+        for change in changes {
+            let mut outcome = self.check_size(source, &change);
+            if outcome.is_ok() && self.style.reads_files() {
+                outcome = copy_blobs(source, objects, &change, &mut copied);
+            }
+            if let Err(error) = outcome {
                 self.leave_out(&change, &error);
             }
             self.changes.push(change);
@@ -222,6 +215,22 @@ impl Selection {
             new: trees::write(objects, &new_files)?,
         })
     }
+}
+
+/// Copies the files of `change`, unless they are in `copied`.
+fn copy_blobs(
+    source: &dyn Objects,
+    target: &ObjectBuffer,
+    change: &Change,
+    copied: &mut HashSet,
+) -> Result<()> {
+    for entry in change.old.iter().chain(&change.new) {
+        if entry.has_blob() && !copied.contains(&entry.id) {
+            target.add_hashed(entry.id, Kind::Blob, source.read(entry.id, Kind::Blob)?)?;
+            copied.insert(entry.id);
+        }
+    }
+    Ok(())
 }
 
 /// A sentence about a file or a nested repository that is missing from a comparison.

@@ -7,7 +7,7 @@ use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::engine::changes;
+use crate::engine::{Workspace, changes};
 use crate::git::diff::Change;
 pub use crate::git::diff::FileStatus;
 pub use crate::git::patch::PatchStyle;
@@ -177,6 +177,19 @@ impl PatchStream {
         })?;
         Ok(bytes)
     }
+}
+
+/// How much each file differs between two saved sides.
+pub(in crate::service) fn stat(workspace: &Workspace, sides: &Sides) -> Result<String> {
+    let scratch = ObjectBuffer::scratch(workspace.repo.clone());
+    let comparison = Comparison {
+        reader: &NestedReader::default(),
+        objects: &scratch,
+        sides,
+        paths: &Pathspec::everything(),
+    };
+    let selection = select(&comparison, &scratch, PatchStyle::Stat)?;
+    Ok(selection.text(&scratch, usize::MAX)?.text)
 }
 
 /// The files of the patch of `comparison`. `scratch` has its objects, and gets those of the nested repositories.

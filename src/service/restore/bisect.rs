@@ -8,14 +8,13 @@ use serde::Serialize;
 
 use super::bisect_in_place::InPlace;
 use crate::engine::Workspace;
-use crate::engine::changes::tree_or_base;
-use crate::git::patch::{Patch, PatchStyle};
-use crate::git::pathspec::Pathspec;
-use crate::git::{ObjectBuffer, Repo, index};
+use crate::git::{Repo, index};
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::platform;
 use crate::service::Repository;
+use crate::service::inspect::diff;
 use crate::store::Notes;
+use crate::store::compare::Sides;
 use crate::timeline::lineage::{Part, lineage};
 
 /// The exit codes of a test, as for `git bisect run`. Any other up to 127 means bad.
@@ -187,20 +186,14 @@ fn report(workspace: &Workspace, states: &[Checkpoint], search: Search) -> Resul
     };
     let first_bad = states[bad_place].clone();
     let after_good = search.last_good.map_or(0, |place| place + 1);
-    let stat = Patch {
-        objects: &ObjectBuffer::scratch(workspace.repo.clone()),
-        old: tree_or_base(repo, last_good.as_ref(), &first_bad),
-        new: first_bad.tree,
-        style: PatchStyle::Stat,
-        paths: &Pathspec::everything(),
-    };
+    let sides = Sides::between(repo, last_good.as_ref(), &first_bad);
     Ok(BisectReport {
         prompt: prompt_of(repo, &first_bad),
         skipped: states[after_good..bad_place]
             .iter()
             .map(Checkpoint::id)
             .collect(),
-        stat: stat.text(usize::MAX)?.text,
+        stat: diff::stat(workspace, &sides)?,
         tested: search.tested,
         first_bad,
         last_good,
