@@ -8,7 +8,7 @@ use std::fmt::Write;
 use anyhow::{Context, Result, bail};
 use gix::object::Kind;
 
-use crate::git::tree::EntryKind;
+use crate::git::tree::{EntryKind, PathBudget};
 use crate::git::{ObjectBuffer, Objects};
 use crate::model::note::Exact;
 use crate::model::{BlobId, Error, ErrorKind, RepoPath, Uid, Unknown};
@@ -105,9 +105,14 @@ impl Details {
             return Ok(details);
         };
         let damaged = || format!("the list of file modes {id} is missing or damaged");
+        let mut budget = PathBudget::new(objects.repo());
+        if let Ok(header) = objects.header(id) {
+            budget.spend(0, usize::try_from(header.size).unwrap_or(usize::MAX))?;
+        }
         let list = objects
             .read_at_most(id, Kind::Blob, MAX_LIST_SIZE)
             .with_context(damaged)?;
+        budget.spend(memchr::memchr_iter(b'\n', &list).count(), 0)?;
         let Some(exceptions) = parse_list(&String::from_utf8_lossy(&list)) else {
             bail!(Error::new(ErrorKind::Damaged, damaged()));
         };

@@ -195,7 +195,7 @@ impl Job<'_> {
         );
         bail!(
             Error::new(ErrorKind::NotFound, message)
-                .hint("paths are relative to the current directory")
+                .hint("paths are relative to the current directory, or over MCP to the root")
         )
     }
 }
