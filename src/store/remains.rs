@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
-use gix::hashtable::HashMap;
+use gix::hashtable::{HashMap, HashSet};
 
 use super::address::Address;
 use super::notes_listing::Listing;
@@ -17,7 +17,7 @@ pub(super) struct Remains {
     pub notes_ref: RefValue,
     /// What the notes ref attaches now.
     pub current: HashMap<ObjectId, ObjectId>,
-    /// What it attaches or once did, without the blobs that are lost.
+    /// The same, without the blobs that are lost. If the newest tree is damaged, the earlier ones fill it in.
     pub attached: HashMap<ObjectId, ObjectId>,
     /// The objects of the notes ref that are lost.
     pub lost: Vec<ObjectId>,
@@ -28,6 +28,8 @@ pub(super) struct Remains {
     /// The checkpoints that have a note.
     noted: Vec<Checkpoint>,
     notes_by_id: BTreeMap<Uid, ObjectId>,
+    /// The objects whose notes were removed on purpose, as by `git notes remove`.
+    removed: HashSet,
 }
 
 impl Remains {
@@ -37,10 +39,16 @@ impl Remains {
         let mut listing = Listing::default();
         let mut current = HashMap::default();
         let mut newest_notes = None;
+        let mut removed = HashSet::default();
         if let RefValue::At(notes_commit) = notes_ref {
             listing.add_commit(repo, notes_commit);
             current = listing.attached.clone();
+            let newest_is_whole = listing.unreadable.is_empty();
             listing.add_history(repo, notes_commit);
+            if newest_is_whole {
+                removed.extend(listing.attached.keys());
+                removed.retain(|object| !current.contains_key(object));
+            }
             newest_notes = NotesCommit::read(repo, address, notes_commit);
         }
         let mut noted = Vec::new();
@@ -57,10 +65,11 @@ impl Remains {
             newest_notes,
             strays: Strays::default(),
             noted,
+            removed,
         };
-        remains
-            .attached
-            .retain(|_, blob| !remains.lost.contains(blob));
+        remains.attached.retain(|object, blob| {
+            !remains.lost.contains(blob) && !remains.removed.contains(object)
+        });
         if !is_complete {
             remains.search(repo, address, tip)?;
         }
@@ -82,6 +91,9 @@ impl Remains {
 
     /// The blob of the checkpoint's note.
     pub fn note_of(&self, checkpoint: &Checkpoint) -> Option<ObjectId> {
+        if self.removed.contains(&checkpoint.commit) {
+            return None;
+        }
         if let Some(blob) = self.current.get(&checkpoint.commit)
             && self.lost.contains(blob)
         {
