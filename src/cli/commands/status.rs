@@ -72,8 +72,13 @@ fn describe_position(out: &mut Out, report: &StatusReport) -> Result<()> {
             render::id(newest),
             format!(", {}: {}", render::age(newest.time), newest.summary),
         ])?;
-    } else {
+    } else if report.damage.is_none() {
         out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?;
+    }
+    if let Some(damage) = &report.damage {
+        let text = format!("The session is damaged: {damage}");
+        out.line(spans![paint(Tone::Removed, text)])?;
+        out.line("Run 'git checkpoint doctor --repair'")?;
     }
     if !report.enabled {
         out.line("Checkpoints are switched off by checkpoint.enabled")?;
@@ -105,7 +110,7 @@ fn describe_session(out: &mut Out, report: &StatusReport) -> Result<()> {
 }
 
 fn describe_files(out: &mut Out, report: &StatusReport) -> Result<()> {
-    if report.has_worktree && report.unsaved.is_empty() {
+    if report.has_worktree && report.damage.is_none() && report.unsaved.is_empty() {
         out.line("\nNo unsaved changes")?;
     }
     let mut lines = Vec::new();

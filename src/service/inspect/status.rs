@@ -9,9 +9,10 @@ use super::sessions::{RemoteCopy, note_or_empty, remote_copies};
 use crate::engine::{Access, Preview, WorkingState, Workspace, capture, nested};
 use crate::git::pathspec::Pathspec;
 use crate::git::{Repo, commit, tree};
+use crate::model::error::kind_of;
 use crate::model::note::Omission;
 use crate::model::task::Task;
-use crate::model::{Checkpoint, Name, Note, Usage};
+use crate::model::{Checkpoint, ErrorKind, Name, Note, Usage};
 use crate::service::Repository;
 use crate::service::maintain::{periodic, size};
 use crate::service::setup::hooks::{self, HookHealth};
@@ -31,6 +32,9 @@ pub struct StatusReport {
     /// The current session, which may have no checkpoint yet.
     pub session: Option<Name>,
     pub newest: Option<Checkpoint>,
+    /// Why the newest checkpoint or its files cannot be read. It is then not known what is unsaved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub damage: Option<String>,
     /// The checkpoint that undo and redo have led to.
     pub position: Option<String>,
     /// The files that differ from the newest checkpoint, or from HEAD if there is none.
@@ -74,8 +78,9 @@ struct WorktreeStatus {
 pub fn status(repository: &Repository) -> Result<StatusReport> {
     let workspace = &repository.workspace;
     let repo = repository.repo();
-    let tip = workspace.tip()?;
-    let worktree = worktree_status(workspace, tip.as_ref())?;
+    let mut damage = None;
+    let tip = unless_damaged(workspace.tip(), &mut damage)?;
+    let worktree = unless_damaged(worktree_status(workspace, tip.as_ref()), &mut damage)?;
     let fetched = store::tips(repo, store::TRACKING)?;
 
     let mut note = Note::default();
@@ -85,7 +90,9 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         note = note_or_empty(repo, tip);
         remotes = remote_copies(repo, tip, &fetched);
         if tip.kind.is_undo_or_redo() {
-            position = Some(undo::destination(repo, tip)?.id());
+            position = undo::destination(repo, tip)
+                .ok()
+                .map(|reached| reached.id());
         }
     }
     let conversation = note.conversation().cloned().unwrap_or_default();
@@ -95,6 +102,7 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         enabled: settings::ENABLED.get(repo)?,
         session: workspace.current()?,
         newest: tip,
+        damage,
         position,
         unsaved: worktree.unsaved,
         omitted: worktree.omitted,
@@ -110,6 +118,17 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         warnings: warnings(repo, disk_bytes),
         has_worktree: repo.has_workdir(),
     })
+}
+
+/// Damage is noted in `damage`, so that the rest of the report can still be made.
+fn unless_damaged<T: Default>(result: Result<T>, damage: &mut Option<String>) -> Result<T> {
+    match result {
+        Err(error) if kind_of(&error) == ErrorKind::Damaged => {
+            damage.get_or_insert(format!("{error:#}"));
+            Ok(T::default())
+        }
+        result => result,
+    }
 }
 
 fn worktree_status(workspace: &Workspace, tip: Option<&Checkpoint>) -> Result<WorktreeStatus> {
