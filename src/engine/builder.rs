@@ -1,9 +1,12 @@
 //! A checkpoint in the making, with the worktree and the session locked.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 
 use super::access::Access;
 use super::capture::{CaptureOptions, capture_with};
+use super::deferred_files::DeferredFiles;
 use super::draft::Draft;
 use super::recovery::begin;
 use super::summary::SUMMARY_LENGTH;
@@ -17,6 +20,7 @@ use crate::git::Repo;
 use crate::git::diff::{self, Change};
 use crate::model::context::{Recovery, Sample};
 use crate::model::conversation::Conversation;
+use crate::model::error::kind_of;
 use crate::model::note::{MAIN, Parent};
 use crate::model::task::Task;
 use crate::model::{
@@ -117,6 +121,26 @@ impl CheckpointBuilder {
         self.draft.kind = kind;
     }
 
+    pub fn set_id(&mut self, id: Uid) {
+        self.draft.uid = id;
+    }
+
+    /// Saves the files of an earlier moment. If they are not known, the newest checkpoint's stand in for them.
+    pub fn use_deferred_files(
+        &mut self,
+        files: Option<&DeferredFiles>,
+        directory: &Path,
+    ) -> Result<()> {
+        self.present = files.and_then(|files| files.load(&self.transaction, directory).ok());
+        if self.present.is_none()
+            && let Some(tip) = self.tip()
+        {
+            let note = Some(&self.session.note);
+            self.present = Some(WorkingState::of_checkpoint(self.repo(), tip, note)?);
+        }
+        Ok(())
+    }
+
     /// Sets the summary. If that cannot hold the whole message, the note keeps it.
     pub fn set_message(&mut self, message: &str) {
         let message = self.redactor.text(message);
@@ -213,7 +237,7 @@ impl CheckpointBuilder {
             other.is_some_and(|other| other.equals_ignoring_case(&label))
         };
         if let Some(tip) = self.tip()
-            && let Some(other) = self.repo().find(tip, has_label)?
+            && let Some(other) = self.repo().walk(tip).flatten().find(has_label)
         {
             let taken = other.label.as_ref().unwrap_or(&label);
             let message = format!("{} has the label '{taken}' already", other.id());
@@ -360,7 +384,9 @@ impl CheckpointBuilder {
             return Ok(Vec::new());
         }
         let present = self.present()?;
-        diff::trees(self.transaction.objects(), earlier.tree, present.files.tree)
+        // Damage to an earlier checkpoint must not stop this one.
+        let changes = diff::trees(self.transaction.objects(), earlier.tree, present.files.tree);
+        Ok(changes.unwrap_or_default())
     }
 
     /// Whether there is anything that the newest checkpoint lacks.
@@ -383,6 +409,22 @@ impl CheckpointBuilder {
         self.transaction.save_state()
     }
 
+    /// If the stat cache has led to a damaged tree, the files are read again, which writes it afresh.
+    fn append(&mut self, present: &WorkingState) -> Result<Checkpoint> {
+        match self
+            .transaction
+            .append(&mut self.session, present, &self.draft)
+        {
+            Err(error) if kind_of(&error) == ErrorKind::Damaged => {}
+            result => return result,
+        }
+        self.transaction.worktree_mut().discard_cache()?;
+        self.present = None;
+        let present = self.present()?;
+        self.transaction
+            .append(&mut self.session, &present, &self.draft)
+    }
+
     /// Appends the checkpoint if `when` calls for one, and releases the locks.
     pub fn finish(mut self, when: When) -> Result<Finished> {
         let created = when == When::Always || self.has_changes()?;
@@ -393,9 +435,7 @@ impl CheckpointBuilder {
                 self.transaction.save_state()?;
                 tip
             }
-            _ => self
-                .transaction
-                .append(&mut self.session, &present, &self.draft)?,
+            _ => self.append(&present)?,
         };
         Ok(Finished {
             checkpoint,

@@ -40,6 +40,12 @@ impl Worktree {
         }
     }
 
+    /// Makes the next scan look at every file, and so write again the objects that are damaged.
+    pub(super) fn discard_cache(&mut self) -> Result<()> {
+        self.scanner = None;
+        Scanner::discard(self.workspace.repo())
+    }
+
     /// Saves the stat cache and the state. Only the holder of the worktree's lock may call it.
     pub(super) fn save(&mut self) -> Result<()> {
         // The cache names the objects, so they must be on disk first.

@@ -11,6 +11,7 @@ use crate::git::Repo;
 use crate::model::Observer;
 use crate::model::RepoPath;
 use crate::model::observer::Silent;
+use crate::service::save::hook::catch_up;
 
 /// The environment variable that names the current session.
 pub const SESSION_VARIABLE: &str = "GIT_CHECKPOINT_SESSION";
@@ -23,7 +24,8 @@ pub struct Repository {
 impl Repository {
     /// The repository that git would use in `directory`, following `GIT_DIR` and the like.
     ///
-    /// `session` is as the user gave it, and may name a fetched session. A restore that was interrupted is finished.
+    /// `session` is as the user gave it, and may name a fetched session. A restore that was interrupted is finished,
+    /// and the events that hooks have put off are recorded.
     pub fn discover(
         directory: &Path,
         session: Option<String>,
@@ -53,6 +55,7 @@ impl Repository {
         if let Err(error) = finish_interrupted_restore(&workspace) {
             workspace.repo.observer.notice(&format!("{error:#}"));
         }
+        catch_up(&workspace);
         Self { workspace }
     }
 

@@ -2,20 +2,20 @@
 
 use anyhow::Result;
 
+use super::catch_up::{catch_up, catch_up_with};
+use super::describe::describe;
 use super::{restore_notice, transcripts};
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
-use crate::agents::event::{Event, Moment, ToolCall};
+use crate::agents::event::{Event, Moment};
 use crate::engine::{CheckpointBuilder, JoinTurn, When, Workspace};
 use crate::git::Repo;
-use crate::model::{Checkpoint, Kind};
+use crate::model::{Checkpoint, Kind, Uid};
 use crate::service::save::compaction::{self, Signal};
 use crate::service::save::finish::finish;
 use crate::store::{Address, State};
-use crate::timeline::turns::BEFORE_PROMPT;
 
 const AUTOMATIC_COMPACTION: Signal = Signal::PreCompact { manual: false };
-const SUBAGENT_SUMMARY: &str = "A subagent's work";
 
 /// What is left for the hook to do once its checkpoints are made.
 #[derive(Default)]
@@ -37,16 +37,19 @@ enum ContextAlert {
     },
 }
 
+/// `id` is for the checkpoint of the event's moment.
 pub fn record(
     workspace: &Workspace,
     agent: &dyn Agent,
     binding: &Binding,
     event: &Event,
+    id: Uid,
 ) -> Result<Outcome> {
     let mut outcome = Outcome::default();
-    let Some(mut builder) = begin(workspace, agent, event)? else {
+    let Some(mut builder) = begin(workspace, agent, binding, event)? else {
         return Ok(outcome);
     };
+    builder.set_id(id);
     if !builder.files_changed()? {
         builder.save_state()?;
     }
@@ -100,13 +103,18 @@ pub fn record(
 fn begin(
     workspace: &Workspace,
     agent: &dyn Agent,
+    binding: &Binding,
     event: &Event,
 ) -> Result<Option<CheckpointBuilder>> {
-    let is_new_session = workspace.tip()?.is_none();
-    match event.moment {
-        Moment::Started | Moment::Resumed => return Ok(None),
-        Moment::Ended if is_new_session => return Ok(None),
-        _ => {}
+    catch_up(workspace);
+    if matches!(event.moment, Moment::Started | Moment::Resumed) {
+        return Ok(None);
+    }
+    catch_up_with(workspace, &binding.session)?;
+    // A session that cannot be read is repaired when it is locked.
+    let is_new_session = matches!(workspace.tip(), Ok(None));
+    if is_new_session && event.moment == Moment::Ended {
+        return Ok(None);
     }
     let mut parent = None;
     if is_new_session {
@@ -116,8 +124,11 @@ fn begin(
     if matches!(event.moment, Moment::TurnEnded | Moment::Ended) {
         builder.scan_in_full();
     }
-    if let Some(parent) = &parent {
-        builder.inherit(parent)?;
+    if let Some(parent) = &parent
+        && let Err(error) = builder.inherit(parent)
+    {
+        let text = format!("the task of {} was not inherited: {error:#}", parent.id());
+        workspace.repo.observer.damage(&text);
     }
     Ok(Some(builder))
 }
@@ -132,10 +143,11 @@ fn forked_from(repo: &Repo, agent: &dyn Agent, event: &Event) -> Result<Option<C
     } else {
         None
     };
-    match session {
-        Some(session) => Address::local(&session).tip(repo),
-        None => Ok(None),
-    }
+    let Some(session) = session else {
+        return Ok(None);
+    };
+    // Damage to the parent must not stop its fork.
+    Ok(Address::local(&session).tip(repo).unwrap_or_default())
 }
 
 /// Records a compaction that only the transcript has revealed. Returns whether that calls for a checkpoint.
@@ -161,82 +173,4 @@ fn is_silent_compaction_ahead(builder: &CheckpointBuilder, event: &Event) -> boo
         .as_ref()
         .and_then(|sample| sample.used_percentage);
     used.is_some_and(|percentage| percentage >= threshold * 100.0)
-}
-
-/// Gives the checkpoint its kind, summary and turn. Returns whether the moment calls for a checkpoint.
-fn describe(builder: &mut CheckpointBuilder, moment: &Moment) -> Result<bool> {
-    match moment {
-        Moment::Prompt(prompt) => {
-            builder.set_kind(Kind::PROMPT);
-            builder.set_prompt(prompt);
-            builder.set_summary(&format!("{BEFORE_PROMPT}{prompt}"));
-            Ok(true)
-        }
-        Moment::Tool(call) if builder.files_changed()? => {
-            describe_tool_call(builder, call)?;
-            Ok(true)
-        }
-        Moment::TurnEnded => describe_turn_end(builder),
-        // A subagent that outlives the answer ends the turn again.
-        Moment::SubagentEnded if builder.tip().is_some_and(|tip| tip.kind.ends_turn()) => {
-            describe_turn_end(builder)
-        }
-        Moment::SubagentEnded => {
-            builder.set_kind(Kind::TOOL);
-            builder.set_summary(SUBAGENT_SUMMARY);
-            builder.join_turn(JoinTurn::Latest);
-            builder.has_changes()
-        }
-        Moment::Forked => {
-            builder.set_kind(Kind::FORK);
-            builder.set_summary("Start of a forked session");
-            Ok(builder.tip().is_none())
-        }
-        Moment::BeforeCompaction { manual } => {
-            describe_signal(builder, Signal::PreCompact { manual: *manual })
-        }
-        Moment::AfterCompaction => describe_signal(builder, Signal::PostCompact),
-        Moment::Ended => describe_signal(builder, Signal::SessionEnd),
-        Moment::Tool(_)
-        | Moment::Request
-        | Moment::Started
-        | Moment::Resumed
-        | Moment::Irrelevant => {
-            builder.join_turn(JoinTurn::Open);
-            Ok(false)
-        }
-    }
-}
-
-/// The builder is given the name and the target whole, since it redacts them before it shortens them.
-fn describe_tool_call(builder: &mut CheckpointBuilder, call: &ToolCall) -> Result<()> {
-    let root = format!("{}/", builder.repo().workdir()?.display());
-    let summary = match &call.target {
-        Some(target) => format!("{}: {}", call.name, target.replace(&root, "")),
-        None => call.name.clone(),
-    };
-    builder.set_kind(Kind::TOOL);
-    builder.add_tool(&call.name);
-    builder.set_summary(&summary);
-    builder.join_turn(JoinTurn::Latest);
-    Ok(())
-}
-
-fn describe_turn_end(builder: &mut CheckpointBuilder) -> Result<bool> {
-    builder.set_kind(Kind::TURN);
-    builder.join_turn(JoinTurn::Latest);
-    let note = builder.note();
-    let last_prompt = note
-        .conversation()
-        .and_then(|main| main.stats.last_prompt.as_deref());
-    let prompt = note.prompt.as_deref().or(last_prompt);
-    let summary = prompt.unwrap_or(SUBAGENT_SUMMARY).to_owned();
-    builder.set_summary(&summary);
-    let has_no_end_yet = builder.tip().is_some_and(|tip| tip.kind != Kind::TURN);
-    Ok(has_no_end_yet || builder.has_changes()?)
-}
-
-fn describe_signal(builder: &mut CheckpointBuilder, signal: Signal) -> Result<bool> {
-    builder.join_turn(JoinTurn::Open);
-    compaction::signal(builder, signal)
 }

@@ -2,14 +2,16 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::checkpoint::{self, Outcome};
+use super::deferred;
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment};
 use crate::engine::Workspace;
-use crate::model::Name;
+use crate::model::error::kind_of;
+use crate::model::{ErrorKind, Name, Uid};
 use crate::service::inspect::brief;
 use crate::service::save::context::{self, Signal};
 use crate::settings;
@@ -26,7 +28,7 @@ pub fn handle(
     }
     let mut binding = bind(workspace, agent, event)?;
     let workspace = workspace.in_session(&binding.session);
-    let outcome = checkpoint::record(&workspace, agent, &binding, event)?;
+    let outcome = record_or_defer(&workspace, agent, &binding, event)?;
     if event.reaches_model {
         reply(&workspace, agent, &binding, event, &outcome, out)?;
         binding.briefing_due = false;
@@ -39,6 +41,26 @@ pub fn handle(
         Some(error) => Err(error),
         None => Ok(()),
     }
+}
+
+/// If another process is in the way, the hook fails, but an event that marks a turn is kept for later.
+fn record_or_defer(
+    workspace: &Workspace,
+    agent: &dyn Agent,
+    binding: &Binding,
+    event: &Event,
+) -> Result<Outcome> {
+    let id = Uid::random();
+    let error = match checkpoint::record(workspace, agent, binding, event, id) {
+        Err(error) if kind_of(&error) == ErrorKind::Busy => error,
+        result => return result,
+    };
+    if !deferred::is_worth_keeping(&event.moment) {
+        return Err(error.context("the files are left for the next hook"));
+    }
+    deferred::keep(workspace, binding, event, id)
+        .context("the event could not be kept for later")?;
+    Err(error.context("the event was kept for the next hook or command"))
 }
 
 /// Finds the session that the event belongs to, and saves what the event says about it.

@@ -1,6 +1,9 @@
 //! `hook`: making the checkpoint that an agent's event calls for, and telling its model what it needs to know.
 
+mod catch_up;
 mod checkpoint;
+mod deferred;
+mod describe;
 mod entry;
 mod handle;
 mod locate;
@@ -9,4 +12,5 @@ mod panic_guard;
 mod restore_notice;
 mod transcripts;
 
+pub(in crate::service) use catch_up::catch_up;
 pub use entry::{HookRequest, MAX_PAYLOAD_SIZE, hook};
