@@ -108,7 +108,7 @@ fn a_store_on_another_filesystem_is_copied_from_but_not_for_what_is_pushed() {
     save_each(&p, &["one", "two"]);
     p.git(PRUNE);
     assert_restores(&p, "2", "one");
-    assert_restores(&p, "1", "committed\n");
+    p.ok("doctor");
 }
 
 #[test]
