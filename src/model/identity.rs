@@ -75,6 +75,10 @@ impl Identity {
         }
     }
 
+    pub fn has_addresses(&self) -> bool {
+        self.author.has_address() && self.committer.has_address()
+    }
+
     /// As in a rebase, the author stays and `user` commits. A real address always wins over the placeholder.
     pub fn rewritten_by(mut self, user: &Self) -> Self {
         if !self.author.has_address() && user.author.has_address() {

@@ -33,6 +33,9 @@ pub struct Prune {
     /// Delete the files that restores have moved aside; with --older-than, only those, and no checkpoint
     #[arg(long, group = "what")]
     rescued: bool,
+    /// Make you the author of checkpoints that have none, for a server that checks addresses
+    #[arg(long, group = "what")]
+    set_author: bool,
     /// Show what would go, and remove nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -46,6 +49,7 @@ impl Prune {
             older_than: self.older_than,
             drop_bases: self.drop_bases,
             rescued: self.rescued,
+            set_author: self.set_author,
             dry_run: self.dry_run,
         };
         let report = prune::prune(&repository, request)?;
@@ -54,8 +58,12 @@ impl Prune {
 }
 
 fn describe(out: &mut Out, report: &PruneReport) -> Result<()> {
-    if report.sessions.is_empty() && report.rescued.is_empty() {
+    if report.sessions.is_empty() && report.rescued.is_empty() && report.authors_set.is_empty() {
         return out.line("Nothing to prune");
+    }
+    for session in &report.authors_set {
+        let verb = if report.dry_run { "Would set" } else { "Set" };
+        out.line(format!("{verb} the author in {session}"))?;
     }
     for removal in &report.sessions {
         render::removal(out, removal, report.dry_run)?;

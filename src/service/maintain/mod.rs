@@ -1,5 +1,6 @@
 //! The commands that check and remove checkpoints. Nothing is removed unasked.
 
+mod authors;
 pub mod delete;
 pub mod doctor;
 pub(super) mod dropping;

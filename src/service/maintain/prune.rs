@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use time::OffsetDateTime;
 
+use super::authors;
 use super::dropping::{Dropping, drop_checkpoints, release_nested};
 use super::links::{self, Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
@@ -16,7 +17,7 @@ use crate::engine::{self, Access, Workspace, lfs};
 use crate::git::{Repo, commit, date};
 use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
-use crate::platform::disk;
+use crate::platform::{self, disk};
 use crate::service::Repository;
 use crate::store::rewrite::Bases;
 use crate::store::{self, Address};
@@ -34,6 +35,8 @@ pub struct PruneRequest {
     pub drop_bases: bool,
     /// Delete the files that restores have moved aside.
     pub rescued: bool,
+    /// Give the user's identity to the checkpoints that were made without one.
+    pub set_author: bool,
     pub dry_run: bool,
 }
 
@@ -44,6 +47,8 @@ pub struct PruneReport {
     /// The rescued files that are deleted.
     pub rescued: Vec<RepoPath>,
     pub rescued_bytes: u64,
+    /// The sessions that are rewritten to give their checkpoints an author.
+    pub authors_set: Vec<String>,
 }
 
 pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneReport> {
@@ -71,6 +76,15 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
     // The rescued files come first, while the checkpoints that lead to nested repositories are all there.
     if request.rescued {
         prune_rescued(workspace, &RepoPath::default(), before, &mut report)?;
+    }
+    if request.set_author {
+        let names = chosen_sessions(workspace)?;
+        let rewritten = if request.dry_run {
+            authors::preview(workspace.repo(), &names)?
+        } else {
+            authors::set(workspace, &names)?
+        };
+        report.authors_set = rewritten.iter().map(Name::to_string).collect();
     }
     if limits.is_set() || request.drop_bases {
         let mut pruner = Pruner::new(workspace, limits, Trigger::Command, bases);
@@ -253,6 +267,10 @@ fn prune_rescued(
         return Ok(());
     };
     for restore in restores.flatten() {
+        // In a shared repository, it may be another user's.
+        if !platform::is_writable(&restore.path()) {
+            continue;
+        }
         if before.is_some_and(|before| !is_older(&restore, before)) {
             continue;
         }

@@ -71,6 +71,28 @@ fn a_rewrite_keeps_each_author_and_replaces_the_placeholder() {
 }
 
 #[test]
+fn a_session_without_an_author_can_be_given_one_for_a_server_that_checks() {
+    let p = Project::new();
+    let check = "while read old new ref; do
+        ! git log --format='%ae%n%ce' $new | grep -v @example.com || exit 1
+    done";
+    p.add_remote().script("hooks/pre-receive", check);
+    let nobody = p.env("GIT_CONFIG_GLOBAL", "/dev/null");
+    nobody.write("a.txt", "1").save(chat(&["go"]));
+    p.write("a.txt", "2").ok("create");
+    let before = p.ids("list");
+    p.refused("push");
+    has(&nobody.refused("prune --set-author"), "user.email");
+
+    has(&p.ok("prune --set-author --dry-run"), "Would set");
+    assert_eq!(p.json("prune --set-author")["authors_set"][0], "s");
+    p.ok("push");
+    p.ok("doctor");
+    assert_eq!(p.ids("list"), before);
+    has(&p.ok("prune --set-author"), "Nothing to prune");
+}
+
+#[test]
 fn a_lock_that_we_left_is_known_whoever_made_the_commit() {
     let p = Project::new();
     p.ok("create");

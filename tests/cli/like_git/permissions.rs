@@ -18,7 +18,7 @@ const WORK: &str = r#"
     echo '*.log' >.gitignore; git checkpoint create
     echo ignored >"$1.log"; git checkpoint restore 1 --force
     rm -f .gitignore
-    git checkpoint status
+    git checkpoint status; git checkpoint prune --rescued --dry-run
     git checkpoint run -- touch "$1.txt""#;
 
 #[test]
