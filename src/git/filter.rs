@@ -26,6 +26,8 @@ pub struct FilterChoice {
     pub driver: Option<String>,
     /// A tree to take the attribute files from.
     pub attributes_from: Option<ObjectId>,
+    /// Settings, as `key=value`, that take the place of the filter's own.
+    pub settings: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -109,6 +111,9 @@ fn with_filter(
         if has_command(repo, &driver, direction) {
             git = git.setting(format!("filter.{driver}.required=true"));
         }
+    }
+    for setting in &choice.settings {
+        git = git.setting(setting);
     }
     if let Some(tree) = choice.attributes_from {
         git = git.env("GIT_ATTR_SOURCE", tree.to_string());

@@ -27,6 +27,7 @@ pub fn has_content(context: &PlanContext, path: &RepoPath, wanted: Version) -> R
     let choice = FilterChoice {
         driver: rules.filter_to_force(path)?,
         attributes_from: Some(context.target.tree),
+        ..FilterChoice::default()
     };
     let stored_as = filter::hash(objects.repo(), path, &choice);
     Ok(stored_as.is_ok_and(|id| id == wanted.entry.id))

@@ -13,6 +13,7 @@ mod apply;
 mod blob;
 mod compare;
 mod context;
+mod filter_files;
 mod hold;
 pub mod interrupted;
 pub mod journal;

@@ -126,6 +126,7 @@ fn is_reproducible(objects: &ObjectBuffer, original: &Original, copy: &Path) -> 
     let filter = FilterChoice {
         driver: original.driver.clone(),
         attributes_from: Some(original.tree.0),
+        ..FilterChoice::default()
     };
     let Ok(given_back) = blob::digest(objects, &original.path, version, &filter) else {
         return Ok(false);

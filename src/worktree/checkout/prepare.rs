@@ -9,12 +9,15 @@ use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
 use super::blob;
+use super::filter_files::{self, Prepared};
 use super::link;
 use super::plan::{Action, Plan, Version};
 use super::work::{Location, Operation, Work};
 use crate::git::filter::FilterChoice;
+use crate::git::lfs::Pointer;
 use crate::git::tree::EntryKind;
 use crate::git::{ObjectBuffer, Objects, Repo};
+use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::platform::{self, disk};
 use crate::worktree::details::Form;
@@ -23,6 +26,7 @@ use crate::worktree::rules::{ATTRIBUTES_FILE, Rules};
 use crate::worktree::scan::Scanner;
 
 const PROGRESS_LABEL: &str = "Preparing files";
+const MAX_NAMED_PATHS: usize = 10;
 
 /// The limits of most filesystems.
 const MAX_NAME_BYTES: usize = 255;
@@ -46,10 +50,13 @@ pub fn prepare(
     disk::make_private_directory(&directory)?;
 
     let mut writer = FileWriter::new(objects, scanner, plan, target.tree)?;
+    writer.write_all(plan, &directory)?;
+    warn_of_missing_filters(&mut writer, plan, target)?;
+    disk::flush_all(&writer.unflushed)?;
+    disk::flush(&directory)?;
+
     let mut operations = Vec::new();
-    let total = plan.steps.len();
-    for (done, (path, step)) in plan.steps.iter().enumerate() {
-        repo.observer.progress(PROGRESS_LABEL, done, total);
+    for (path, step) in &plan.steps {
         let mut operation = Operation {
             path: path.clone(),
             ..Operation::default()
@@ -59,13 +66,12 @@ pub fn prepare(
             operation.replaces = step.digest_on_disk;
         }
         match &step.action {
-            Action::Write(version) => {
-                let file = directory.join(done.to_string());
-                let filter = writer.filter_for(path, *version)?;
-                writer
-                    .write(path, *version, &filter, &file)
-                    .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
-                operation.source = Some(Location::new(repo, &file));
+            Action::Write(_) => {
+                let file = writer
+                    .prepared
+                    .get(path)
+                    .context("a file was not prepared")?;
+                operation.source = Some(Location::new(repo, file));
             }
             Action::Place(source) => operation.source = Some(Location::new(repo, source)),
             Action::SetMode(permissions) => operation.permissions = Some(*permissions),
@@ -73,9 +79,6 @@ pub fn prepare(
         }
         operations.push(operation);
     }
-    repo.observer.progress(PROGRESS_LABEL, total, total);
-    disk::flush_all(&writer.unflushed)?;
-    disk::flush(&directory)?;
 
     Ok(Work {
         rescue_to: Location::new(repo, rescue_to),
@@ -86,11 +89,35 @@ pub fn prepare(
     })
 }
 
+/// Without its filter, git writes a blob as it is stored. The user must not take that for the file that was saved.
+fn warn_of_missing_filters(writer: &mut FileWriter, plan: &Plan, target: &Files) -> Result<()> {
+    let mut unfiltered = Vec::new();
+    for (path, step) in &plan.steps {
+        if let Action::Write(version) = step.action
+            && version.detail.form == Form::Filtered
+            && !target.details.of(path, version.entry.kind).is_sparse()
+            && !writer.target_rules.conversion(path)?.is_filter()
+            && !writer.present_rules.conversion(path)?.is_filter()
+            && Pointer::in_blob(writer.objects, version.entry.id).is_none()
+        {
+            unfiltered.push(path);
+        }
+    }
+    if !unfiltered.is_empty() {
+        writer.objects.repo().observer.notice(&format!(
+            "these were saved through a filter that is not configured here, so they are written as it stored them: {}",
+            listing(unfiltered, MAX_NAMED_PATHS)
+        ));
+    }
+    Ok(())
+}
+
 struct FileWriter<'a> {
     objects: &'a ObjectBuffer,
     target_tree: ObjectId,
     present_rules: Rules<'a>,
     target_rules: Rules<'a>,
+    prepared: Prepared<'a>,
     /// The regular files that have been written. A link is flushed with its directory.
     unflushed: Vec<PathBuf>,
 }
@@ -115,8 +142,51 @@ impl<'a> FileWriter<'a> {
             target_tree,
             present_rules: scanner.rules(objects.repo()),
             target_rules: Rules::in_tree(objects, target_tree, ATTRIBUTES_FILE, filtered)?,
+            prepared: Prepared::new(),
             unflushed: Vec::new(),
         })
+    }
+
+    fn write_all(&mut self, plan: &'a Plan, directory: &Path) -> Result<()> {
+        let mut writes = Vec::new();
+        for (path, step) in &plan.steps {
+            if let Action::Write(version) = step.action {
+                writes.push((path, version));
+            }
+        }
+        // A filter may need one of the other files.
+        writes.sort_by_key(|(_, version)| version.detail.form == Form::Filtered);
+
+        let observer = &self.objects.repo().observer;
+        let total = writes.len();
+        for (done, (path, version)) in writes.into_iter().enumerate() {
+            observer.progress(PROGRESS_LABEL, done, total);
+            let file = directory.join(done.to_string());
+            self.write_with_filter(path, version, &file)
+                .with_context(|| format!("cannot restore '{path}', so nothing was changed"))?;
+            self.prepared.insert(path, file);
+        }
+        observer.progress(PROGRESS_LABEL, total, total);
+        Ok(())
+    }
+
+    fn write_with_filter(&mut self, path: &RepoPath, version: Version, file: &Path) -> Result<()> {
+        let filter = self.filter_for(path, version)?;
+        if version.detail.form == Form::Filtered
+            && let Some(driver) = self.target_rules.filter_to_force(path)?
+        {
+            let redirected = FilterChoice {
+                settings: filter_files::settings_for(self.objects.repo(), &driver, &self.prepared),
+                ..filter.clone()
+            };
+            // A script may work only where it belongs. Then the one that is there now is tried.
+            if !redirected.settings.is_empty()
+                && self.write(path, version, &redirected, file).is_ok()
+            {
+                return Ok(());
+            }
+        }
+        self.write(path, version, &filter, file)
     }
 
     fn filter_for(&mut self, path: &RepoPath, version: Version) -> Result<FilterChoice> {
@@ -129,11 +199,12 @@ impl<'a> FileWriter<'a> {
             return Ok(FilterChoice {
                 driver: self.target_rules.filter_to_force(path)?,
                 attributes_from: Some(self.target_tree),
+                ..FilterChoice::default()
             });
         }
         Ok(FilterChoice {
             driver: self.present_rules.filter_to_force(path)?,
-            attributes_from: None,
+            ..FilterChoice::default()
         })
     }
 

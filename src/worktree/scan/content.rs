@@ -132,7 +132,7 @@ impl BlobWriter<'_, '_> {
         for (driver, files) in filtered {
             let choice = FilterChoice {
                 driver,
-                attributes_from: None,
+                ..FilterChoice::default()
             };
             self.store_filtered(&files, &choice)?;
         }
