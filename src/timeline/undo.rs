@@ -12,6 +12,9 @@ use super::lineage::restored_from;
 use super::turns::{latest_in_turn, turn_start};
 use crate::model::{Checkpoint, History, Kind, Uid};
 
+/// How far back `is_unchanged_since` looks.
+const MAX_UNCHANGED_CHECKPOINTS: usize = 100;
+
 /// How far one undo or redo goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Stride {
@@ -131,6 +134,19 @@ pub fn saved_by_redo(history: &impl History, redo: &Checkpoint) -> Result<Option
     }
     let previous = history.previous(redo)?;
     Ok(previous.filter(|previous| previous.kind == Kind::SAFETY))
+}
+
+/// Whether `earlier` is one of the last few checkpoints up to `tip`, and none since has changed or restored files.
+pub fn is_unchanged_since(history: &impl History, tip: &Checkpoint, earlier: Uid) -> bool {
+    for checkpoint in history.walk(tip).take(MAX_UNCHANGED_CHECKPOINTS).flatten() {
+        if checkpoint.uid == earlier {
+            return checkpoint.tree == tip.tree;
+        }
+        if checkpoint.tree != tip.tree || checkpoint.kind.restores_files() {
+            break;
+        }
+    }
+    false
 }
 
 /// The newest checkpoints that have the files of `tip`, and that an undo therefore passes over: `tip`, the one before

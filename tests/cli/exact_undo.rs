@@ -146,6 +146,37 @@ fn a_filter_that_the_restore_removes_or_rolls_back_is_not_needed_for_the_undo() 
 }
 
 #[test]
+fn a_file_comes_back_through_the_script_that_comes_back_with_it() {
+    for later_script in [None, Some("cat")] {
+        let p = Project::new();
+        p.sh("git config filter.crypt.clean ./crypt; git config filter.crypt.smudge ./crypt");
+        p.script("crypt", "tr a-z n-za-m")
+            .write(".gitattributes", "*.sec filter=crypt\n")
+            .write("a.sec", "precious\n")
+            .ok("create");
+        let saved = p.files();
+        p.remove("a.sec").remove("crypt");
+        if let Some(body) = later_script {
+            p.script("crypt", body);
+        }
+        p.ok("undo");
+        assert_eq!(p.files(), saved);
+    }
+}
+
+#[test]
+fn a_file_whose_filter_is_no_longer_configured_is_named() {
+    let p = Project::new();
+    p.sh("for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done");
+    p.write(".gitattributes", "*.sec filter=crypt\n")
+        .write("x.sec", "precious\n")
+        .ok("create");
+    p.remove("x.sec")
+        .git("config --remove-section filter.crypt");
+    has(&p.run("undo").ok().err, "as it stored them: x.sec");
+}
+
+#[test]
 fn a_filter_that_still_works_leaves_nothing_rescued() {
     let p = Project::new();
     p.sh("for way in clean smudge; do git config filter.crypt.$way 'tr a-z n-za-m'; done");
@@ -191,7 +222,7 @@ fn what_a_redo_rescued_comes_back_with_the_next_undo() {
 
 #[test]
 fn omitted_paths_that_vanished_changed_or_appeared_are_named() {
-    for line in ["undo", "restore 1", "restore 1 --dry-run"] {
+    for line in ["undo", "restore 1", "restore 1 --dry-run", "revert 2"] {
         let p = with_small_limit();
         p.write("gone", OVERSIZE)
             .write("edited", OVERSIZE)
@@ -241,6 +272,21 @@ fn what_another_session_did_before_a_restore_does_not_stop_its_undo() {
         p.write("a.txt", "3").session("t").ok("create");
         p.ok("resume s");
         there_and_back(&p, line);
+    }
+}
+
+#[test]
+fn an_undo_after_a_resume_names_the_way_back() {
+    for target in ["s", "s@2"] {
+        let p = Project::new().session("");
+        for content in ["1", "2", "3"] {
+            p.write("a.txt", content).ok("create --session s");
+        }
+        p.write("a.txt", "mine").ok("create --session t");
+        p.ok(&format!("resume {target}"));
+        p.ok("create --allow-empty");
+        has(&p.refused("undo"), "git checkpoint resume t@1");
+        has(&p.run("undo --force").ok().err, "git checkpoint resume t@1");
     }
 }
 

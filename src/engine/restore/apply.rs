@@ -8,14 +8,13 @@ use anyhow::{Context, Result};
 use super::finish::{Applied, PostApply, carry_out};
 use super::git_state::GitState;
 use super::options::Switch;
-use super::plan::RestorePlan;
+use super::plan::{RestorePlan, Start};
 use super::report::RestoreReport;
 use crate::engine::access::Access;
 use crate::engine::draft::Draft;
 use crate::engine::nested;
 use crate::engine::nested_worktree::restore_in;
 use crate::engine::transaction::Transaction;
-use crate::engine::working_state::WorkingState;
 use crate::git::{head, index};
 use crate::model::checkpoint::now;
 use crate::model::note::Omission;
@@ -34,7 +33,7 @@ pub struct PreparedRestore {
     work: Work,
     originals: Vec<Original>,
     checkout: Plan,
-    present: WorkingState,
+    present: Start,
     switch: Option<Switch>,
     /// Those at any depth, each after the ones inside it.
     nested: Vec<PreparedNested>,
@@ -99,7 +98,7 @@ fn prepare_with_nested(
         scanning.objects,
         scanning.scanner,
         &plan.checkout,
-        plan.present.files.tree,
+        plan.present.tree,
     )?;
 
     let mut nested = Vec::new();
@@ -239,7 +238,8 @@ fn make_journal(
     transaction.save_state()?;
 
     let tip = session.tip.as_ref();
-    let starts_from = tip.filter(|tip| prepared.present.same_files(tip));
+    let Start { tree, details } = prepared.present;
+    let starts_from = tip.filter(|tip| tip.tree == tree && tip.details == details);
     Ok(Journal {
         work: prepared.work,
         originals: prepared.originals,

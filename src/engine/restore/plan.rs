@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, bail};
+use gix::ObjectId;
 
 use super::options::{RestoreOptions, Switch};
 use super::report::{FileAction, FileChange, RestoreReport};
@@ -17,7 +18,7 @@ use crate::engine::working_state::WorkingState;
 use crate::git::{Repo, head, index, tree};
 use crate::model::note::{Link, Omission};
 use crate::model::text::listing;
-use crate::model::{Error, ErrorKind, Name, RepoPath};
+use crate::model::{Error, ErrorKind, Name, RepoPath, Uid};
 use crate::worktree::Files;
 use crate::worktree::checkout::make_plan;
 use crate::worktree::checkout::plan::{self, Action, Plan};
@@ -25,10 +26,17 @@ use crate::worktree::checkout::plan::{self, Action, Plan};
 /// The plan for one repository, with those for the repositories inside it.
 pub struct RestorePlan<A: Access> {
     pub(super) checkout: Plan,
-    pub(super) present: WorkingState,
+    pub(super) present: Start,
     pub(super) target: Files,
     pub(super) switch: Option<Switch>,
     pub(super) nested: Vec<NestedPlan<A>>,
+}
+
+/// The files that a restore starts from, as a checkpoint of them would describe them.
+#[derive(Clone, Copy)]
+pub(super) struct Start {
+    pub tree: ObjectId,
+    pub details: Uid,
 }
 
 /// A nested repository stays held from its plan until that has been applied.
@@ -78,7 +86,10 @@ fn plan_with_nested<A: Access>(
 
     let mut plan = RestorePlan {
         checkout,
-        present: present.clone(),
+        present: Start {
+            tree: present.files.tree,
+            details: present.details,
+        },
         target: target.files.clone(),
         switch: options.switch.clone(),
         nested: Vec::new(),

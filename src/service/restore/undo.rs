@@ -105,7 +105,7 @@ fn step_with<A: Restorer>(
         Direction::Redo => redo_target(repo, &tip, stride)?,
     };
     let resumed = access.worktree().state.resumed.clone();
-    let resumed = resumed.filter(|resumed| resumed.tip == tip.uid);
+    let resumed = resumed.filter(|resumed| undo::is_unchanged_since(repo, &tip, resumed.tip));
     let mut switch = switch_back(repo, &present, &goal)?;
     if !request.force {
         if switch.is_none() {
