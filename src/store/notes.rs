@@ -49,6 +49,15 @@ impl<'a> Notes<'a> {
         })
     }
 
+    /// The notes in a commit of a notes ref. In a reftable, to read the ref again would take a subprocess.
+    pub fn at_commit(repo: &'a Repo, notes_commit: ObjectId) -> Result<Self> {
+        Ok(Self {
+            repo,
+            root: tree::read(repo, commit::tree(repo, notes_commit)?)?,
+            by_id: OnceCell::new(),
+        })
+    }
+
     /// The note of one checkpoint.
     pub fn of(repo: &'a Repo, checkpoint: &Checkpoint) -> Result<Note> {
         Self::open(repo, &Address::of(checkpoint))?.read(checkpoint)

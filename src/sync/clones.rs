@@ -195,7 +195,7 @@ fn includes() -> Result<Vec<ConfigEntry>> {
 }
 
 /// Removes the include of one pattern, or of all, and returns their keys.
-fn remove_includes(pattern: Option<&str>) -> Result<Vec<String>> {
+pub fn remove_includes(pattern: Option<&str>) -> Result<Vec<String>> {
     let mut includes = includes()?;
     let include_count = includes.len();
     if pattern.is_some() {

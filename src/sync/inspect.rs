@@ -28,6 +28,8 @@ use crate::store::Notes;
 use crate::worktree;
 
 const PROGRESS_STAGE: &str = "Checking for credentials";
+/// Fetched notes can have a blob of any size attached, and it is scanned in memory.
+const MAX_ATTACHED_SIZE: u64 = 256 << 20;
 const MAX_SUBJECT_LENGTH: usize = 100;
 
 /// A session's place in the plan, and so in `Outgoing::sessions`.
@@ -57,7 +59,8 @@ pub fn inspect(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
 /// What is known of a session before its objects are read.
 fn start_description(repo: &Repo, planned: &PlannedSession) -> Result<PushedSession> {
     let mut nested = Vec::new();
-    for link in Notes::of(repo, &planned.tip)?.nested {
+    let notes = Notes::at_commit(repo, planned.notes_commit)?;
+    for link in notes.read(&planned.tip)?.nested {
         if link.uncommitted {
             nested.push(link.path);
         }
@@ -194,7 +197,7 @@ impl Inspector<'_> {
     /// `None` if the commit is not a checkpoint of that session.
     fn checkpoint_of(&self, session: SessionIndex, id: ObjectId) -> Result<Option<Checkpoint>> {
         let name = &self.outgoing.sessions[session].session;
-        let checkpoint = decode(id, &self.repo.read(id, Kind::Commit)?)?;
+        let checkpoint = decode(id, &commit::read(self.repo, id)?)?;
         Ok(checkpoint.filter(|checkpoint| checkpoint.session == *name))
     }
 
@@ -224,7 +227,7 @@ impl Inspector<'_> {
     fn scan_message(&self, id: ObjectId) -> Result<ScannedMessage> {
         let Ok(message) = commit::message(self.repo, id) else {
             // Git sends a commit with malformed headers too, so all of it is scanned.
-            let data = self.repo.read(id, Kind::Commit)?;
+            let data = commit::read(self.repo, id)?;
             return Ok(ScannedMessage {
                 subject: String::new(),
                 hits: self.checker.in_text(&data),
@@ -267,7 +270,9 @@ impl Inspector<'_> {
 
     /// Reads a note, or a piece of a conversation.
     fn read_note(&mut self, source: &Source, blob: &ListedObject) -> Result<()> {
-        let data = self.repo.read(blob.id, Kind::Blob)?;
+        let data = self
+            .repo
+            .read_at_most(blob.id, Kind::Blob, MAX_ATTACHED_SIZE)?;
         if let Some(session) = source.session {
             self.outgoing.sessions[session].conversation_bytes += data.len() as u64;
         }

@@ -30,6 +30,8 @@ pub struct PushPlan {
 pub struct PlannedSession {
     /// Its newest checkpoint.
     pub tip: Checkpoint,
+    /// What its notes ref holds.
+    pub notes_commit: ObjectId,
     pub state: PushState,
     /// `None` if the remote's notes ref stays as it is.
     pub notes_push: Option<RefPush>,
@@ -183,14 +185,15 @@ impl Planner<'_> {
         let their_commit = self.remote_refs.get(&local.session_ref()).copied();
         let state = check_push(self.repo, remote, &tip, their_commit, self.if_rewritten)?;
 
+        let notes_commit = self.notes_commit(&local)?;
         let mut session = PlannedSession {
             tip,
+            notes_commit,
             state,
             notes_push: None,
             session_push: None,
         };
         if state != PushState::Behind {
-            let notes_commit = self.notes_commit(&local)?;
             let notes_ref = LocalRef {
                 name: local.notes_ref(),
                 tracking_name: copy.notes_ref(),

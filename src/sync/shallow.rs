@@ -6,7 +6,6 @@
 use anyhow::Result;
 use gix::ObjectId;
 use gix::hashtable::HashSet;
-use gix::object::Kind;
 
 use crate::git::refs::{self, RefValue};
 use crate::git::transport::{self, shallow};
@@ -20,6 +19,11 @@ struct Cut {
     parents: Vec<ObjectId>,
     /// If it is false, only the project's history is cut off, which is what the user asked for.
     hides_ours: bool,
+}
+
+/// Whether git ignores some checkpoints or notes, because of a boundary.
+pub fn has_cut_sessions(repo: &Repo) -> Result<bool> {
+    Ok(cuts(repo)?.iter().any(|cut| cut.hides_ours))
 }
 
 /// Removes the boundaries in sessions whose earlier commits are still here. It needs no remote.
@@ -75,7 +79,7 @@ fn cut_at(repo: &Repo, id: ObjectId) -> Option<Cut> {
     if !repo.contains(id) {
         return None;
     }
-    let data = repo.read(id, Kind::Commit).ok()?;
+    let data = commit::read(repo, id).ok()?;
     let hides_ours = match decode(id, &data).ok()? {
         Some(checkpoint) => checkpoint.previous.is_some(),
         None if String::from_utf8_lossy(&data).contains(NOTES_TRAILER) => true,

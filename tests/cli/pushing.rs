@@ -58,7 +58,10 @@ fn what_the_hook_and_the_server_say_of_an_accepted_push_is_shown() {
 fn the_hook_has_the_environment_that_plain_git_gives_it() {
     let (p, _) = with_checkpoint();
     let p = p.env("LC_ALL", "C.UTF-8");
-    p.script(".git/hooks/pre-push", "echo $LC_ALL $GIT_DIR $GIT_WORK_TREE");
+    p.script(
+        ".git/hooks/pre-push",
+        "echo $LC_ALL $GIT_DIR $GIT_WORK_TREE",
+    );
     assert_eq!(p.json("push")["messages"], json!(["C.UTF-8"]));
 }
 
@@ -197,6 +200,9 @@ fn many_rewritten_sessions_replace_only_what_was_checked() {
         .env("GIT_CONFIG_SYSTEM", p.root.join("system").to_str().unwrap());
     let report = with_system.json("push --all --rewrite");
     assert_eq!(report["messages"], json!(["of the system"]));
-    assert_eq!(column(&p.json("push --all")["sessions"], "state"), ["up_to_date"; MANY - 1]);
+    assert_eq!(
+        column(&p.json("push --all")["sessions"], "state"),
+        ["up_to_date"; MANY - 1]
+    );
     lacks(&p.git("for-each-ref"), "checkpoint-push");
 }

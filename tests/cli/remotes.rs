@@ -23,8 +23,11 @@ fn fetched(p: &Project) -> String {
 
 /// With this, git dies if there is also an include by `hasconfig`.
 fn include_a_remote_url(p: &Project) {
-    p.write("../home/work.inc", "[remote \"work\"]\nurl = ../remote.git\n")
-        .git("config --global includeIf.gitdir:**.path work.inc");
+    p.write(
+        "../home/work.inc",
+        "[remote \"work\"]\nurl = ../remote.git\n",
+    )
+    .git("config --global includeIf.gitdir:**.path work.inc");
 }
 
 /// What `enable --clones` of the first release did.
@@ -76,7 +79,7 @@ fn git_works_with_an_include_that_has_a_url_whichever_came_first() {
 
 #[test]
 fn the_include_of_the_first_release_is_removed_even_if_git_dies_of_it() {
-    for line in ["disable --clones", "enable --clones other"] {
+    for line in ["disable", "disable --clones", "enable --clones other"] {
         let p = Project::new();
         p.add_remote();
         enable_clones_as_released(&p);
@@ -168,6 +171,18 @@ fn a_session_cut_by_a_shallow_fetch_survives_its_deletion_at_the_remote() {
     p.ok("enable --remote origin");
     p.git("fetch -q --depth 2");
     p.ok("delete s --remote origin");
+    p.git("gc -q --prune=now");
+    p.ok("restore s@1");
+    assert_eq!(p.read("work"), "1");
+}
+
+#[test]
+fn doctor_finds_and_mends_a_cut_before_a_gc_takes_anything() {
+    let p = shared();
+    p.ok("enable --remote origin");
+    p.git("fetch -q --depth 1");
+    has(&p.run("doctor").out, "a shallow fetch has cut");
+    p.ok("doctor --repair");
     p.git("gc -q --prune=now");
     p.ok("restore s@1");
     assert_eq!(p.read("work"), "1");

@@ -10,7 +10,10 @@ fn session_names(p: &Project) -> Vec<String> {
 }
 
 fn go_back(p: &Project, resumed: &Value) {
-    p.ok(&format!("resume {}", resumed["return_to"].as_str().unwrap()));
+    p.ok(&format!(
+        "resume {}",
+        resumed["return_to"].as_str().unwrap()
+    ));
 }
 
 /// A repository with a pushed session `s`, and a teammate who has resumed it.
@@ -66,11 +69,9 @@ fn what_a_teammate_has_forgotten_is_kept_here_and_not_pushed_again() {
 fn notes_that_the_remote_has_lost_stay_here() {
     let (p, mate) = with_teammate();
     mate.write("work", "other").save(chat(&["another"]));
-    mate.sh(
-        "git notes --ref checkpoints/s remove refs/checkpoints/s^
+    mate.sh("git notes --ref checkpoints/s remove refs/checkpoints/s^
         notes=$(git commit-tree -m lost refs/notes/checkpoints/s^{tree})
-        git push -qf origin refs/checkpoints/s $notes:refs/notes/checkpoints/s",
-    );
+        git push -qf origin refs/checkpoints/s $notes:refs/notes/checkpoints/s");
     p.ok("fetch");
     let resumed = p.json("resume s");
     go_back(&p, &resumed);
@@ -87,7 +88,8 @@ fn a_session_resumed_in_a_partial_clone_outlives_the_remotes() {
         p.write("deep/work", "second").save(chat(&["another"]));
         p.ok("push");
         let url = p.git("remote get-url origin");
-        p.at("").ok(&format!("clone {url} mate -- --filter={filter}"));
+        p.at("")
+            .ok(&format!("clone {url} mate -- --filter={filter}"));
         let mate = p.at("mate");
         mate.ok("resume origin/s");
 
@@ -149,7 +151,10 @@ fn a_submodules_unsaved_work_goes_in_the_current_session() {
     let before = mate.write("lib/mine", "private").files();
     let resumed = mate.json("resume origin/s");
     assert_eq!(session_names(&inside(&mate)), ["mine", "s"]);
-    assert_eq!(inside(&mate).paths_in("mine"), ["a.txt", "mine", "src/b.txt"]);
+    assert_eq!(
+        inside(&mate).paths_in("mine"),
+        ["a.txt", "mine", "src/b.txt"]
+    );
     go_back(&mate, &resumed);
     assert_eq!(mate.files(), before);
 }

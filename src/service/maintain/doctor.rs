@@ -8,13 +8,14 @@ use serde::Serialize;
 use super::examine::{Examination, orphaned_notes};
 use super::finding::{Area, Finding};
 use super::lfs_content;
-use super::refspec_risks::{clone_findings, mend_clones, risks};
+use super::refspec_risks::{clone_findings, mend_clones, risks, shallow_finding};
 use crate::engine::{self, Access, Transaction, Workspace, capture};
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, damage};
 use crate::service::Repository;
 use crate::service::setup::hooks;
 use crate::store::{self, Session, repair};
+use crate::sync::shallow;
 use crate::worktree::Scanner;
 use crate::worktree::checkout::journal;
 
@@ -89,6 +90,7 @@ fn diagnose(repo: &Repo) -> Result<DoctorReport> {
     findings.extend(lfs_content::findings(repo)?);
     findings.extend(risks(repo).iter().map(|risk| risk.finding()));
     findings.extend(clone_findings(repo)?);
+    findings.extend(shallow_finding(repo)?);
     Ok(DoctorReport {
         sessions: examination.sessions,
         checkpoints: examination.checkpoints,
@@ -152,6 +154,7 @@ fn mend(workspace: &Workspace, report: &DoctorReport) -> Result<()> {
 
     lfs_content::mend(repo)?;
 
+    shallow::reconnect(repo)?;
     mend_clones(repo)?;
     for risk in risks(repo) {
         if risk.is_only_about_us {

@@ -7,7 +7,7 @@ use crate::git::{ConfigEntry, Repo};
 use crate::model::text::one_line;
 use crate::settings;
 use crate::store::{NOTES, SESSIONS};
-use crate::sync::{clones, refspecs};
+use crate::sync::{clones, refspecs, shallow};
 
 const OVERWRITES: &str = "lets a fetch overwrite or prune your sessions";
 const SENDS: &str = "lets plain 'git push' send checkpoints unchecked";
@@ -92,6 +92,16 @@ fn refspec_risk(key: &str, refspec: &str, local_side: &str, danger: &'static str
         is_only_about_us,
         danger,
     })
+}
+
+/// A session that `git fetch --depth` has cut. It may be whole for now, but not after the next gc.
+pub fn shallow_finding(repo: &Repo) -> Result<Option<Finding>> {
+    if !shallow::has_cut_sessions(repo)? {
+        return Ok(None);
+    }
+    let problem = "a shallow fetch has cut a session, and 'git gc' deletes what is before the cut";
+    let hint = "run 'git checkpoint fetch'";
+    Ok(Some(Finding::fault(Area::Refs, problem, hint)))
 }
 
 /// What is wrong with the global setting for clones.

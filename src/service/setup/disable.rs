@@ -58,7 +58,11 @@ pub fn disable<R: Borrow<Repository>>(
             report.remotes = refspecs::disable_remotes(repo, Some(remote))?;
         }
     } else if request.clones.is_none() {
-        return disable_everything(open()?.borrow().repo());
+        // The includes of the first release go first, since they can keep the repository from being opened.
+        let includes = clones::remove_includes(None)?;
+        report = disable_everything(open()?.borrow().repo())?;
+        report.global_keys.extend(includes);
+        return Ok(report);
     }
     report.global_keys = match &request.clones {
         Some(Clones::All) => clones::disable(None)?,
@@ -69,15 +73,12 @@ pub fn disable<R: Borrow<Repository>>(
 }
 
 fn disable_everything(repo: &Repo) -> Result<DisableReport> {
-    // This comes first, since the setting of the first release can stop git in this repository.
-    let mut report = DisableReport {
-        global_keys: clones::disable(None)?,
-        ..DisableReport::default()
-    };
+    let mut report = DisableReport::default();
     if repo.has_workdir() {
         report.agents = remove_hooks(repo, AGENTS)?;
     }
     report.remotes = refspecs::disable_remotes(repo, None)?;
+    report.global_keys = clones::disable(None)?;
     Ok(report)
 }
 
