@@ -5,7 +5,7 @@ use std::rc::Rc;
 use anyhow::Result;
 
 use super::access::Access;
-use super::capture::capture;
+use super::capture::capture_quickly;
 use super::preview::Preview;
 use super::workspace::Workspace;
 use crate::git::Repo;
@@ -27,7 +27,7 @@ pub fn working_tree(repo: Rc<Repo>, session: &Name) -> Result<Scanned> {
     };
     let mut preview = Preview::new(&workspace)?;
     let session = preview.current_session()?;
-    let present = capture(&mut preview, &session)?;
+    let present = capture_quickly(&mut preview, &session)?;
     Ok(Scanned {
         side: Side::on_disk(
             present.files.tree,

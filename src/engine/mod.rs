@@ -29,7 +29,7 @@ mod worktree;
 
 pub use access::Access;
 pub use builder::{CheckpointBuilder, Finished, JoinTurn, When};
-pub use capture::capture;
+pub use capture::{capture, capture_quickly};
 pub use deferred_files::DeferredFiles;
 pub use draft::Draft;
 pub use preview::Preview;

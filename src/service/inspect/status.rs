@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::diff::{ChangedFile, FileStatus, changed_files};
 use super::sessions::{RemoteCopy, note_or_empty, remote_copies};
-use crate::engine::{Access, Preview, WorkingState, Workspace, capture, nested};
+use crate::engine::{Access, Preview, WorkingState, Workspace, capture_quickly, nested};
 use crate::git::pathspec::Pathspec;
 use crate::git::{Repo, commit, tree};
 use crate::model::error::kind_of;
@@ -138,7 +138,7 @@ fn worktree_status(workspace: &Workspace, tip: Option<&Checkpoint>) -> Result<Wo
     }
     let mut preview = Preview::without_content(workspace)?;
     let session = preview.current_session()?;
-    let present = capture(&mut preview, &session)?;
+    let present = capture_quickly(&mut preview, &session)?;
     let saved_tree = match tip {
         Some(tip) => tip.tree,
         None => commit::tree_or_empty(repo, present.head.commit),

@@ -9,7 +9,7 @@ use gix::object::Kind;
 
 use super::file::{self, Blob, MAX_FILE_SIZE};
 use super::rename::renamed_from;
-use crate::engine::{Access, Preview, Workspace, capture};
+use crate::engine::{Access, Preview, Workspace, capture_quickly};
 use crate::git::diff::is_binary;
 use crate::git::tree::{self, Entry};
 use crate::git::{Objects, Repo};
@@ -100,7 +100,7 @@ impl Scan {
         let mut root = RepoPath::default();
         loop {
             let session = preview.current_session()?;
-            let present = capture(&mut preview, &session)?;
+            let present = capture_quickly(&mut preview, &session)?;
             let tree = present.files.tree;
             let rest = path.relative_to(&root);
             let mut links = present.links.iter();

@@ -7,7 +7,7 @@ use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::engine::{Access, Preview, Workspace, capture, nested};
+use crate::engine::{Access, Preview, Workspace, capture_quickly, nested};
 use crate::git::{Objects, commit, diff};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, Note, RepoPath};
@@ -36,7 +36,7 @@ pub(super) fn since(
 ) -> Result<Drift> {
     let mut preview = Preview::without_content(&workspace.in_session(&checkpoint.session))?;
     let session = preview.current_session()?;
-    let present = capture(&mut preview, &session)?;
+    let present = capture_quickly(&mut preview, &session)?;
     let then = &checkpoint.head;
     let now = &present.head;
 
