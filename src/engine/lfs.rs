@@ -14,7 +14,7 @@ use crate::git::lfs::{Pointer, Store, upstream_tree};
 use crate::git::{Repo, diff, refs, tree};
 use crate::model::{Checkpoint, History, RepoPath, Uid};
 use crate::store::{self, Address, Notes};
-use crate::worktree::{Details, filtered_paths};
+use crate::worktree::Details;
 
 /// A file of which a checkpoint has only the pointer.
 pub struct LfsFile {
@@ -35,7 +35,7 @@ impl LfsFile {
 pub fn new_files(repo: &Repo, notes: &Notes, checkpoint: &Checkpoint) -> Result<Vec<LfsFile>> {
     let details_of = |checkpoint| Details::load(repo, &notes.read(checkpoint)?.exact);
     let details = details_of(checkpoint)?;
-    let mut paths: BTreeSet<&RepoPath> = filtered_paths(&details).collect();
+    let mut paths: BTreeSet<&RepoPath> = details.filtered_paths().collect();
     if paths.is_empty() {
         return Ok(Vec::new());
     }
@@ -46,7 +46,7 @@ pub fn new_files(repo: &Repo, notes: &Notes, checkpoint: &Checkpoint) -> Result<
         && let Ok(changes) = diff::trees(repo, previous.tree, checkpoint.tree)
     {
         let changed: HashSet<&RepoPath> = changes.iter().map(|change| &change.path).collect();
-        for path in filtered_paths(&details_before) {
+        for path in details_before.filtered_paths() {
             if !changed.contains(path) {
                 paths.remove(path);
             }

@@ -186,6 +186,14 @@ impl Details {
         self.exceptions.insert(path.clone(), before);
     }
 
+    /// The paths whose blobs a clean filter has made.
+    pub fn filtered_paths(&self) -> impl Iterator<Item = &RepoPath> {
+        self.exceptions
+            .iter()
+            .filter(|(_, detail)| detail.form == Form::Filtered)
+            .map(|(path, _)| path)
+    }
+
     pub fn retain(&mut self, keep: impl Fn(&RepoPath) -> bool) {
         self.exceptions.retain(|path, _| keep(path));
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use gix::ObjectId;
 
-use super::details::{Details, Form};
+use super::details::Details;
 use crate::git::tree::{self, Entry};
 use crate::git::{Objects, diff};
 use crate::model::RepoPath;
@@ -25,14 +25,6 @@ pub struct Files {
     pub tree: ObjectId,
     pub details: Details,
     pub omitted: Vec<Omission>,
-}
-
-/// The paths whose blobs a clean filter has made.
-pub fn filtered_paths(details: &Details) -> impl Iterator<Item = &RepoPath> {
-    let exceptions = details.exceptions.iter();
-    exceptions
-        .filter(|(_, detail)| detail.form == Form::Filtered)
-        .map(|(path, _)| path)
 }
 
 impl Files {

@@ -12,6 +12,6 @@ pub mod watch;
 
 pub use details::{DetailChange, Details};
 pub use digest::same_content;
-pub use files::{Files, filtered_paths};
+pub use files::Files;
 pub use scan::{Detection, ScanRequest, Scanner};
 pub use tracked::ignored_among;

@@ -14,6 +14,7 @@ use super::link;
 use super::plan::{Action, Plan, Version};
 use super::work::{Location, Operation, Work};
 use crate::git::filter::FilterChoice;
+use crate::git::lfs;
 use crate::git::lfs::Pointer;
 use crate::git::tree::EntryKind;
 use crate::git::{ObjectBuffer, Objects, Repo};
@@ -52,6 +53,7 @@ pub fn prepare(
     let mut writer = FileWriter::new(objects, scanner, plan, target.tree)?;
     writer.write_all(plan, &directory)?;
     warn_of_missing_filters(&mut writer, plan, target)?;
+    report_pointers(repo, &writer.lfs_pointers);
     disk::flush_all(&writer.unflushed)?;
     disk::flush(&directory)?;
 
@@ -120,6 +122,8 @@ struct FileWriter<'a> {
     prepared: Prepared<'a>,
     /// The regular files that have been written. A link is flushed with its directory.
     unflushed: Vec<PathBuf>,
+    /// The paths for which git-lfs has given a pointer in place of the content.
+    lfs_pointers: Vec<RepoPath>,
 }
 
 impl<'a> FileWriter<'a> {
@@ -144,6 +148,7 @@ impl<'a> FileWriter<'a> {
             target_rules: Rules::in_tree(objects, target_tree, ATTRIBUTES_FILE, filtered)?,
             prepared: Prepared::new(),
             unflushed: Vec::new(),
+            lfs_pointers: Vec::new(),
         })
     }
 
@@ -229,6 +234,9 @@ impl<'a> FileWriter<'a> {
         disk::create_with(file, disk::PRIVATE, |out| {
             blob::write(objects, path, version, filter, out)
         })?;
+        if version.detail.form == Form::Filtered && lfs::is_pointer_file(file) {
+            self.lfs_pointers.push(path.clone());
+        }
         let permissions = match version.entry.kind {
             EntryKind::Link => LINK_FILE_PERMISSIONS,
             _ => version.detail.permissions,
@@ -237,6 +245,17 @@ impl<'a> FileWriter<'a> {
         self.unflushed.push(file.to_owned());
         Ok(())
     }
+}
+
+/// git-lfs succeeds without the content if it is told to skip a download, or to pass over one that fails.
+fn report_pointers(repo: &Repo, paths: &[RepoPath]) {
+    if paths.is_empty() {
+        return;
+    }
+    let paths = listing(paths.iter().map(|path| format!("'{path}'")), 5);
+    repo.observer.notice(&format!(
+        "git-lfs gave only the LFS pointer of {paths}; for the content, run 'git lfs fetch --all' and restore again"
+    ));
 }
 
 /// Refuses if a name must be added to or removed from a directory that cannot be written.
