@@ -199,6 +199,24 @@ fn a_tree_of_endless_paths_is_refused_and_hides_nothing_else() {
 }
 
 #[test]
+fn a_project_with_more_files_may_have_more_paths() {
+    let p = Project::new();
+    let blob = p.git("rev-parse HEAD:a.txt");
+    let files = |count: usize| {
+        let listing: String = (0..count)
+            .map(|n| format!("100644 blob {blob}\t{n}\n"))
+            .collect();
+        p.git_with("mktree", listing)
+    };
+    let root = tree(&p, &[("40000", &"x".repeat(60_000), &files(1100))]);
+    plant_tree(&p, &root);
+    let list = "list --session origin/s -- a.txt";
+    has(&p.run(list).ok().err, "limit of");
+    p.git(&format!("read-tree {}", files(10_000)));
+    assert_eq!(p.ids(list), ["origin/s@1"]);
+}
+
+#[test]
 fn a_tree_object_out_of_all_proportion_is_not_read() {
     let p = Project::new();
     let root = p.git_with(
