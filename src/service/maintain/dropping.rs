@@ -15,7 +15,7 @@ use crate::git::{Repo, commit, diff, refs};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, Uid};
 use crate::store::rewrite::{Bases, Rewrite, rewrite};
-use crate::store::{Address, LockedSession};
+use crate::store::{Address, LockedSession, Notes};
 use crate::timeline::retention::{self, Trigger};
 
 pub struct Dropping<'a> {
@@ -38,6 +38,7 @@ pub fn drop_checkpoints(
         .iter()
         .partition(|checkpoint| dropping.going.contains(&checkpoint.uid));
     let links = links::of(repo, going);
+    let returning = returning_note(repo, session);
     let changes = Rewrite {
         all: dropping.all,
         survivors: &survivors,
@@ -54,6 +55,9 @@ pub fn drop_checkpoints(
         let mut garbage = Garbage::default();
         add_checkpoints(repo, &dropping, &mut garbage)?;
         add_notes(repo, &session.address, old_notes, &mut garbage)?;
+        if let Some(note) = returning {
+            garbage.remove(note);
+        }
         garbage.release(repo)?;
     }
     Ok(links)
@@ -122,6 +126,16 @@ fn try_release_nested(outer: &Transaction, links: &[Link], trigger: Trigger) -> 
         }
     }
     Ok(())
+}
+
+/// The newest note gains the list of what is dropped, and loses it at the next rewrite. If it had none, it is then
+/// the same blob again, and so is no garbage.
+fn returning_note(repo: &Repo, session: &LockedSession) -> Option<ObjectId> {
+    if session.note.dropped.is_some() {
+        return None;
+    }
+    let notes = Notes::open(repo, &session.address).ok()?;
+    notes.attached(session.tip.as_ref()?.commit).ok()?
 }
 
 /// Every commit has been replaced. Of the files, those go that the next checkpoint and the base lack.
