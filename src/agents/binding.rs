@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 use super::agent::Agent;
 use super::recent;
 use crate::git::Repo;
-use crate::git::maintenance::files::CleanUpFiles;
 use crate::model::{Checkpoint, Kind, Name, Uid, Usage};
 use crate::platform::disk;
 use crate::store::{Address, Notes, State};

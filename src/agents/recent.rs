@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 
 use crate::git::Repo;
-use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::model::Name;
+use crate::platform::disk;
 use crate::store::{SESSIONS, read_tips};
 
 const MAX_SESSIONS: usize = 64;
@@ -29,7 +29,7 @@ pub fn add(repo: &Repo, new: &Name) -> Result<Vec<Name>> {
     let all = std::iter::once(new).chain(&others);
     let list: String = all.map(|name| format!("{name}\n")).collect();
     let path = repo.paths().recent_sessions();
-    replace_cache(&path, list.as_bytes());
+    disk::replace_cache(&path, list.as_bytes());
     Ok(others)
 }
 

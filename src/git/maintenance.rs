@@ -1,8 +1,5 @@
 //! Handing loose objects over to git's own maintenance.
 
-pub mod files;
-pub mod garbage;
-
 use std::process::Stdio;
 
 use anyhow::Result;

@@ -13,6 +13,7 @@ mod durable;
 mod entry;
 mod environment;
 pub mod filter;
+pub mod garbage;
 pub mod head;
 pub mod identity;
 pub mod index;

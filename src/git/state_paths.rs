@@ -145,6 +145,46 @@ impl StatePaths<'_> {
         self.damaged().join("log")
     }
 
+    /// The sessions that were begun last, one name to a line.
+    pub fn recent_sessions(self) -> PathBuf {
+        self.common_dir.join("checkpoint/recent-sessions")
+    }
+
+    /// It exists if an agent's session has been bound to `session`.
+    pub fn bound_session(self, session: &Name) -> PathBuf {
+        self.bindings().join(format!("s-{session}"))
+    }
+
+    /// When `resume` replaced the files of the session's checkpoints.
+    pub fn replaced_in(self, session: &Name) -> PathBuf {
+        self.session_lock(session).with_added_extension("replaced+")
+    }
+
+    /// The ref of the last session that a new one has pruned.
+    pub fn sweep_cursor(self) -> PathBuf {
+        self.common_dir.join("checkpoint/swept")
+    }
+
+    /// The cache of which nested checkpoints each session names.
+    pub fn nested_links(self) -> PathBuf {
+        self.common_dir.join("checkpoint/nested-links.json")
+    }
+
+    /// The loose objects that pruning has dropped, one id to a line.
+    pub fn dropped_objects(self) -> PathBuf {
+        self.common_dir.join("checkpoint/dropped-objects")
+    }
+
+    /// The last measurement of the disk that checkpoints take.
+    pub fn measured_size(self) -> PathBuf {
+        self.common_dir.join("checkpoint/size.json")
+    }
+
+    /// Its length tells how much has been written since that measurement.
+    pub fn size_tally(self) -> PathBuf {
+        self.common_dir.join("checkpoint/size-tally")
+    }
+
     /// The files that restores have moved aside. They are the only copy, so they are not in the state directory.
     pub fn rescued(self) -> PathBuf {
         self.common_dir.join("checkpoint-rescued")

@@ -5,6 +5,7 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use uuid::Uuid;
@@ -125,6 +126,13 @@ pub fn replace(
     durability: Durability,
 ) -> Result<()> {
     replace_via(&sibling(path), path, permissions, content, durability)
+}
+
+/// Replaces a file whose loss costs only time, so that a failure, or a race with another writer, is no error.
+pub fn replace_cache(path: &Path, content: &[u8]) {
+    // The name is fixed, so that what a crash leaves is replaced the next time.
+    let temporary = path.with_added_extension("new");
+    let _ = replace_via(&temporary, path, ORDINARY, content, Durability::Unflushed);
 }
 
 /// Replaces `path` in one step, by writing `temporary` and renaming it.
@@ -304,6 +312,11 @@ pub fn flush_parents<P: AsRef<Path>>(paths: impl IntoIterator<Item = P>) -> Resu
         }
     }
     flush_all(&Vec::from_iter(parents))
+}
+
+/// Only the file's owner may do this.
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    os::set_modified(path, time)
 }
 
 /// Marks a file as just used.

@@ -152,8 +152,7 @@ pub(super) fn remove_file(path: &Path) -> io::Result<()> {
     std::fs::remove_file(path)
 }
 
-/// Only the file's owner may do this.
-pub fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {
+pub(super) fn set_modified(path: &Path, time: std::time::SystemTime) -> io::Result<()> {
     File::open(path)?.set_modified(time)
 }
 

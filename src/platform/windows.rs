@@ -182,7 +182,7 @@ pub(super) fn touch(path: &Path) -> io::Result<()> {
     set_modified(path, SystemTime::now())
 }
 
-pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+pub(super) fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
     // This right is enough to set a time, and even a read-only file grants it.
     const FILE_WRITE_ATTRIBUTES: u32 = 0x100;
     let file = OpenOptions::new()

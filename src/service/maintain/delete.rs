@@ -10,7 +10,7 @@ use super::dropping::{self, Dropping, drop_checkpoints};
 use super::links::{Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
 use super::size;
-use crate::engine::{self, Access, Workspace};
+use crate::engine::{self, Access, Workspace, lfs};
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
 use crate::model::{Checkpoint, Error, ErrorKind, History, Name};
@@ -45,6 +45,9 @@ pub fn delete(repository: &Repository, request: DeleteRequest) -> Result<DeleteR
         Some(remote) => delete_at_remote(repository.repo(), remote, &request)?,
         None => delete_here(&repository.workspace, &request)?,
     };
+    if !request.dry_run {
+        lfs::release(repository.repo());
+    }
     Ok(DeleteReport {
         removal,
         dry_run: request.dry_run,

@@ -10,7 +10,7 @@ use super::links::{self, Cache, NestedSession};
 use super::removal::checkpoints_of;
 use super::size;
 use crate::engine::{Access, Transaction, Workspace, lfs};
-use crate::git::maintenance::garbage::{self, Garbage};
+use crate::git::garbage::{self, Garbage};
 use crate::git::{Repo, commit, diff, refs};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, Uid};

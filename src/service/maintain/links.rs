@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 
 use crate::git::Repo;
-use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
 use crate::git::refs::{self, RefValue};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
+use crate::platform::disk;
 use crate::store::{self, Address, Notes};
 use crate::timeline::retention;
 
@@ -144,7 +144,7 @@ pub fn named(repo: &Repo, cache: Cache) -> Result<HashSet<Uid>> {
     }
     if cache == Cache::Update && named != cached {
         let json = serde_json::to_vec(&named)?;
-        replace_cache(&path, &json);
+        disk::replace_cache(&path, &json);
     }
     Ok(named.into_values().flatten().collect())
 }

@@ -8,10 +8,8 @@ use anyhow::{Context, Result};
 use super::prune::Pruner;
 use super::size;
 use crate::agents::recent;
-use crate::engine::Workspace;
-use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
-use crate::git::maintenance::garbage;
-use crate::git::{Repo, maintenance, refs};
+use crate::engine::{Workspace, lfs};
+use crate::git::{Repo, garbage, maintenance, refs};
 use crate::model::{Checkpoint, Kind, Name};
 use crate::platform::disk;
 use crate::settings;
@@ -123,7 +121,7 @@ fn next_to_sweep(repo: &Repo, new: &Name) -> Result<Vec<Name>> {
     ref_names.rotate_left(start);
     ref_names.truncate(SESSIONS_PER_SWEEP);
     if let Some(last) = ref_names.last() {
-        replace_cache(&cursor_path, last.as_bytes());
+        disk::replace_cache(&cursor_path, last.as_bytes());
     }
 
     let addresses = ref_names.iter().filter_map(|name| Address::of_ref(name));
@@ -166,5 +164,8 @@ fn start_maintenance(repo: &Repo) -> Result<()> {
     // Git's gc would delete the checkpoints behind a shallow boundary.
     shallow::reconnect(repo)?;
     size::measure_if_unknown(repo)?;
+    if configured_limits(repo).is_ok_and(|limits| limits.is_set()) {
+        lfs::release(repo);
+    }
     maintenance::start(repo)
 }

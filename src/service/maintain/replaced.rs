@@ -6,7 +6,6 @@ use anyhow::Result;
 use time::OffsetDateTime;
 
 use crate::git::Repo;
-use crate::git::maintenance::files::CleanUpFiles;
 use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, Name, Uid};
 use crate::platform::disk;

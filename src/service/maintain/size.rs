@@ -6,10 +6,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::git::maintenance::files::{CleanUpFiles, replace_cache};
-use crate::git::maintenance::garbage;
 use crate::git::refs::{self, RefValue};
-use crate::git::{Repo, head, rev_list};
+use crate::git::{Repo, garbage, head, rev_list};
 use crate::model::{Uid, text};
 use crate::platform::disk;
 use crate::settings;
@@ -38,11 +36,10 @@ impl Measurement {
         serde_json::from_slice(&json).ok()
     }
 
-    fn save(&self, repo: &Repo) -> Result<()> {
-        let json = serde_json::to_vec(self)?;
-        let path = repo.paths().measured_size();
-        replace_cache(&path, &json);
-        Ok(())
+    fn save(&self, repo: &Repo) {
+        if let Ok(json) = serde_json::to_vec(self) {
+            disk::replace_cache(&repo.paths().measured_size(), &json);
+        }
     }
 
     /// Saves `bytes` as the present size, and starts the tally again.
@@ -50,7 +47,7 @@ impl Measurement {
         self.bytes = bytes;
         self.packs = Some(digest_of_packs(repo));
         self.warned_of.take_if(|limit| bytes < *limit);
-        self.save(repo)?;
+        self.save(repo);
         disk::remove(&repo.paths().size_tally())
     }
 }
@@ -87,8 +84,7 @@ pub fn measure_again_later(repo: &Repo) {
     if let Some(mut last) = Measurement::load(repo)
         && last.packs.take().is_some()
     {
-        // At worst the estimate stays too high until git next repacks.
-        let _ = last.save(repo);
+        last.save(repo);
     }
 }
 
@@ -128,7 +124,7 @@ pub fn count_and_warn(repo: &Repo) -> Result<()> {
     if last.bytes >= limit && last.warned_of != Some(limit) {
         repo.observer.notice(&warning(last.bytes, limit));
         last.warned_of = Some(limit);
-        last.save(repo)?;
+        last.save(repo);
     }
     Ok(())
 }

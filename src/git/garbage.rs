@@ -13,8 +13,8 @@ use anyhow::Result;
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
-use super::files::{CleanUpFiles, replace_cache};
-use crate::git::{Repo, loose, maintenance, tree};
+use super::repo::Repo;
+use super::{loose, maintenance, tree};
 use crate::model::id::parse_object_id;
 use crate::platform::disk;
 
@@ -154,7 +154,7 @@ fn id_lines(objects: &[Released]) -> String {
 }
 
 fn write_list(path: &Path, objects: &[Released]) {
-    replace_cache(path, id_lines(objects).as_bytes());
+    disk::replace_cache(path, id_lines(objects).as_bytes());
 }
 
 fn move_into_pack(repo: &Repo, mut objects: Vec<Released>) -> Result<()> {
@@ -233,7 +233,7 @@ fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 fn date_back(path: &Path) -> std::io::Result<()> {
-    crate::platform::set_modified(path, SystemTime::now() - DATED_BACK_BY)
+    disk::set_modified(path, SystemTime::now() - DATED_BACK_BY)
 }
 
 fn is_dated_back(path: &Path) -> bool {
