@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::conversations::Session;
 use crate::measure::{Figure, milliseconds, repeated};
 use crate::program::{PROGRAMS, Program, has_baseline};
-use crate::rig::{Repo, text};
+use crate::rig::{Repo, output, text};
 
 /// Ten times the input may take this many times as long before it is pointed out: sorting and caches add a little.
 const TOLERATED: f64 = 15.0;
@@ -55,6 +55,7 @@ impl Scenario {
         let small_run = self.run(ours, self.count);
         let large_run = self.run(ours, self.count * 10);
         for (small, large) in small_run.iter().zip(large_run) {
+            let unit = small.unit;
             let growth = large.value / small.value;
             let flag = if growth > TOLERATED {
                 "  grows faster than its input"
@@ -62,14 +63,14 @@ impl Scenario {
                 ""
             };
             println!(
-                "    {:62}{:8.0} ms{:8.0} ms{growth:6.1}x{flag}",
+                "    {:62}{:8.0} {unit}{:8.0} {unit}{growth:6.1}x{flag}",
                 small.name, small.value, large.value
             );
         }
     }
 }
 
-const SCENARIOS: [Scenario; 15] = [
+const SCENARIOS: [Scenario; 18] = [
     Scenario::new("changed-files", 2000, changed_files),
     Scenario::new("files-in-one-directory", 2000, files_in_one_directory),
     Scenario::new("directories-in-one", 1000, directories_in_one),
@@ -83,6 +84,9 @@ const SCENARIOS: [Scenario; 15] = [
     Scenario::new("sessions", 100, sessions),
     Scenario::new("sessions-with-uncommitted-work", 100, uncommitted_work),
     Scenario::new("pushed-sessions", 500, pushed_sessions),
+    Scenario::new("hooks-among-sessions", 500, hooks_among_sessions),
+    Scenario::new("status-of-history", 1000, status_of_history),
+    Scenario::new("disk-with-keep", 150, disk_with_keep),
     Scenario::new("tags", 10_000, tags),
     Scenario::new("messages", 2000, messages),
 ];
@@ -368,6 +372,72 @@ fn pushed_sessions(count: usize, times: &mut Times) {
         times.of(repo, when, &["push --all"]);
     }
     times.of(repo, "nothing new", &["push --all"]);
+}
+
+/// None of these should grow at all.
+fn hooks_among_sessions(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["file"]);
+    let hook = |id: usize, event: &str| {
+        let payload = json!({"session_id": format!("{id:08}"), "cwd": repo.dir, "hook_event_name": event, "prompt": "go"});
+        let mut command = repo.checkpoint_command("hook claude-code");
+        milliseconds(|| output(&mut command, &payload.to_string()))
+    };
+    for id in 0..count {
+        repo.write("file", id.to_string());
+        hook(id, "UserPromptSubmit");
+    }
+    let settings = [
+        "checkpoint.enabled true",
+        "checkpoint.maxAge 30d",
+        "checkpoint.keep 100",
+    ];
+    for (setting, id) in settings.into_iter().zip(count..) {
+        repo.git(&format!("config {setting}"));
+        for (what, event) in [("first", "UserPromptSubmit"), ("second", "PostToolUse")] {
+            repo.write("file", format!("{id} {event}"));
+            let name = format!("{setting}: a new session's {what} hook");
+            times.figures.push(Figure::time(&name, hook(id, event)));
+        }
+        let (key, _) = setting.split_once(' ').unwrap();
+        repo.git(&format!("config --unset {key}"));
+    }
+}
+
+/// Only the first `status` after a repack should grow.
+fn status_of_history(count: usize, times: &mut Times) {
+    let repo = &committed(times.program, ["file"]);
+    for number in 0..count {
+        repo.write("file", number.to_string());
+        repo.checkpoint("create");
+    }
+    times.of(repo, "loose", &["status"]);
+    repo.pack();
+    times.of(repo, "just packed", &["status"]);
+    times.of(repo, "packed", &["status"]);
+}
+
+fn disk_with_keep(count: usize, times: &mut Times) {
+    for keep in [None, Some(40)] {
+        let repo = &committed(times.program, ["file"]);
+        let mut policy = "keeping everything".to_owned();
+        if let Some(keep) = keep {
+            repo.git(&format!("config checkpoint.keep {keep}"));
+            policy = format!("checkpoint.keep {keep}");
+        }
+        for number in 0..count as u64 {
+            repo.write("file", text(number, 2000));
+            repo.checkpoint("create");
+        }
+        let mut measure = |when: &str| {
+            let printed = repo.run("du", "-sk .git");
+            let kilobytes = printed.split_whitespace().next().unwrap().parse().unwrap();
+            let name = format!("{policy}: the git directory {when}");
+            times.figures.push(Figure::new(&name, kilobytes, "KB"));
+        };
+        measure("as it is");
+        repo.git("gc -q");
+        measure("after git gc");
+    }
 }
 
 fn tags(count: usize, times: &mut Times) {

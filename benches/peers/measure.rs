@@ -26,7 +26,7 @@ pub fn milliseconds<T>(work: impl FnOnce() -> T) -> f64 {
 pub struct Figure {
     pub name: String,
     pub value: f64,
-    unit: &'static str,
+    pub unit: &'static str,
 }
 
 impl Figure {
