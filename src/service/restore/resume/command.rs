@@ -17,6 +17,7 @@ use crate::model::text::one_line;
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, Note, Scope, Uid};
 use crate::service::Repository;
 use crate::service::inspect::brief;
+use crate::service::maintain::replaced;
 use crate::service::restore::shared::{
     default_options, new_branch, prepare_agent, same_conversation,
 };
@@ -219,6 +220,10 @@ fn replace_files(
         {
             *holder = old_tip;
         }
+    }
+
+    if let Some(holder) = &set_aside.held_by {
+        replaced::record(&repo, holder)?;
     }
 
     let is_newest = session
