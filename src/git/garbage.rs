@@ -14,7 +14,7 @@ use gix::ObjectId;
 use gix::hashtable::HashMap;
 
 use super::repo::Repo;
-use super::{loose, maintenance, tree};
+use super::{loose, tree};
 use crate::model::id::parse_object_id;
 use crate::platform::disk;
 
@@ -105,13 +105,20 @@ struct Released {
     size: u64,
 }
 
-/// Moves the small released objects into a pack if there are enough, and starts a `gc` if it would free enough.
-pub fn pack_if_due(repo: &Repo) -> Result<()> {
+/// Whether a `gc` would free enough to be worth its time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Gc {
+    Due,
+    NotDue,
+}
+
+/// Moves the small released objects into a pack, if there are enough.
+pub fn pack_if_due(repo: &Repo) -> Result<Gc> {
     let list_path = repo.paths().dropped_objects();
     let list = fs::read_to_string(&list_path).unwrap_or_default();
     let due_at = MIN_PACKED_OBJECTS * (1 + packs(repo).len() / PACKS_PER_STEP);
     if list.lines().count() < due_at {
-        return Ok(());
+        return Ok(Gc::NotDue);
     }
     let (small, mut large): (Vec<_>, Vec<_>) = still_released(repo, &list)
         .into_iter()
@@ -122,13 +129,13 @@ pub fn pack_if_due(repo: &Repo) -> Result<()> {
         move_into_pack(repo, small)?;
         if is_worth_a_gc(repo, &large) {
             write_list(&list_path, &[]);
-            maintenance::start_gc(repo)?;
+            return Ok(Gc::Due);
         }
-        return Ok(());
+        return Ok(Gc::NotDue);
     }
     large.extend(small);
     write_list(&list_path, &large);
-    Ok(())
+    Ok(Gc::NotDue)
 }
 
 fn still_released(repo: &Repo, list: &str) -> Vec<Released> {

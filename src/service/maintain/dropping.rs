@@ -10,12 +10,13 @@ use super::links::{self, Cache, NestedSession};
 use super::removal::checkpoints_of;
 use super::size;
 use crate::engine::{Access, Transaction, Workspace, lfs};
-use crate::git::garbage::{self, Garbage};
-use crate::git::{Repo, commit, diff, refs};
+use crate::git::garbage::{self, Garbage, Gc};
+use crate::git::{Repo, commit, diff, maintenance, refs};
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, Uid};
 use crate::store::rewrite::{Bases, Rewrite, rewrite};
 use crate::store::{Address, LockedSession, Notes};
+use crate::sync::shallow;
 use crate::timeline::retention::{self, Trigger};
 
 pub struct Dropping<'a> {
@@ -61,6 +62,16 @@ pub fn drop_checkpoints(
         garbage.release(repo)?;
     }
     Ok(links)
+}
+
+/// Call it once after a setting has dropped checkpoints, from however many sessions.
+pub fn give_back_disk(repo: &Repo) -> Result<()> {
+    if garbage::pack_if_due(repo)? == Gc::Due {
+        // Git's gc would delete the checkpoints behind a shallow boundary.
+        shallow::reconnect(repo)?;
+        maintenance::start_gc(repo)?;
+    }
+    Ok(())
 }
 
 /// Deletes a whole session, which may be damaged.
@@ -122,7 +133,7 @@ fn try_release_nested(outer: &Transaction, links: &[Link], trigger: Trigger) -> 
         release_nested(&transaction, &deeper, trigger);
         match trigger {
             Trigger::Command => lfs::release(transaction.repo()),
-            Trigger::Setting => garbage::pack_if_due(transaction.repo())?,
+            Trigger::Setting => give_back_disk(transaction.repo())?,
         }
     }
     Ok(())

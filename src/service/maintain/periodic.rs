@@ -6,10 +6,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::prune::Pruner;
-use super::size;
+use super::{dropping, size};
 use crate::agents::recent;
 use crate::engine::{Workspace, lfs};
-use crate::git::{Repo, garbage, maintenance, refs};
+use crate::git::{Repo, maintenance, refs};
 use crate::model::{Checkpoint, Kind, Name};
 use crate::platform::disk;
 use crate::settings;
@@ -107,7 +107,7 @@ fn prune_if_due(workspace: &Workspace, new: &Checkpoint, limits: Limits) -> Resu
     }
     if !worthwhile.is_empty() {
         pruner.prune(&worthwhile)?;
-        garbage::pack_if_due(repo)?;
+        dropping::give_back_disk(repo)?;
     }
     failure
 }
