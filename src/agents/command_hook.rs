@@ -3,7 +3,7 @@
 //! The fields are common to them. The names of the events are not, so each agent has its own table of [`CommandHook`]s.
 
 use anyhow::{Result, bail};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::event::{Event, Moment, ToolCall, Transcript, TranscriptSource, subagent_name};
 use crate::conversation::readers::is_real_prompt;
@@ -45,6 +45,11 @@ pub fn read_event(hooks: &[CommandHook], payload: &Value) -> Result<Event> {
     if let Some(hook) = hooks.iter().find(|hook| hook.name == name) {
         event.moment = moment(hook.trigger, payload);
         event.reaches_model = hook.reaches_model && subagent.is_empty();
+        event.reaches_user = subagent.is_empty()
+            && matches!(
+                hook.trigger,
+                Trigger::Prompt | Trigger::AfterTool | Trigger::TurnEnd
+            );
     }
     event.window = payload["context_window"]["context_window_size"].as_u64();
     add_transcript(&mut event, MAIN, text(payload, "transcript_path"));
@@ -59,6 +64,13 @@ pub fn read_event(hooks: &[CommandHook], payload: &Value) -> Result<Event> {
 pub fn output(event: &Event, text: &str) -> String {
     let output = json!({"hookEventName": event.name, "additionalContext": text});
     json!({"hookSpecificOutput": output}).to_string()
+}
+
+/// The output that shows `message` to the user, together with any that is `for_model`. There can be only one object.
+pub fn with_user_message(for_model: Option<&str>, message: &str) -> Result<String> {
+    let mut output: Map<String, Value> = serde_json::from_str(for_model.unwrap_or("{}"))?;
+    output.insert("systemMessage".to_owned(), message.into());
+    Ok(Value::Object(output).to_string())
 }
 
 fn moment(trigger: Trigger, payload: &Value) -> Moment {

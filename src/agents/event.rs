@@ -90,6 +90,8 @@ pub struct Event {
     pub parent: Option<String>,
     /// Whether what the hook prints reaches the model of the main conversation.
     pub reaches_model: bool,
+    /// Whether the agent shows the user a `systemMessage` that the hook prints.
+    pub reaches_user: bool,
     /// The size of the context window in tokens, for when the transcript does not give it.
     pub window: Option<u64>,
     /// The share of the window past which the agent compacts, if it does so without telling its hooks.
@@ -111,6 +113,7 @@ impl Event {
             transcripts: Vec::new(),
             parent: None,
             reaches_model: false,
+            reaches_user: false,
             window: None,
             compacts_silently_at: None,
         })

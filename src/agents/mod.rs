@@ -5,7 +5,7 @@
 
 mod agent;
 pub mod binding;
-mod command_hook;
+pub mod command_hook;
 pub mod event;
 pub mod health;
 pub mod install;

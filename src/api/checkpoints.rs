@@ -113,6 +113,7 @@ impl Checkpoints {
             inner: self.observer.clone(),
             for_lock: self.for_lock,
             for_filter: FOR_FILTER,
+            is_heard: true,
         };
         Repository::open(&self.directory, self.session.clone(), Arc::new(observer))
     }

@@ -40,6 +40,8 @@ pub fn serve(session: Option<String>, observer: Arc<dyn Observer>) -> Result<()>
         inner: observer,
         for_lock: FOR_LOCK,
         for_filter: FOR_FILTER,
+        // A server's standard error goes to a log.
+        is_heard: false,
     });
     let runtime = runtime::Builder::new_current_thread()
         .enable_time()

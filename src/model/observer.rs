@@ -7,6 +7,12 @@ pub trait Observer: Send + Sync {
     /// Something that the user should hear of, although the command goes on.
     fn notice(&self, _text: &str) {}
 
+    /// As `notice`, for what is said only once. Returns false if no person will see it, so that it is said again.
+    fn alert(&self, text: &str) -> bool {
+        self.notice(text);
+        true
+    }
+
     /// Stored data could not be read, and the command goes on without it.
     fn damage(&self, text: &str) {
         self.notice(text);
@@ -59,18 +65,28 @@ impl Patience {
 /// An observer that ignores everything.
 pub struct Silent;
 
-impl Observer for Silent {}
+impl Observer for Silent {
+    fn alert(&self, _text: &str) -> bool {
+        false
+    }
+}
 
 /// Puts a limit on waiting, for a caller that has no person to interrupt it.
 pub struct Limited {
     pub inner: Arc<dyn Observer>,
     pub for_lock: Patience,
     pub for_filter: Patience,
+    /// Whether anyone reads what `inner` is told.
+    pub is_heard: bool,
 }
 
 impl Observer for Limited {
     fn notice(&self, text: &str) {
         self.inner.notice(text);
+    }
+
+    fn alert(&self, text: &str) -> bool {
+        self.is_heard && self.inner.alert(text)
     }
 
     fn damage(&self, text: &str) {

@@ -37,7 +37,7 @@ pub fn after(workspace: &Workspace, new: Checkpoint) -> Checkpoint {
             let text = format!("the checkpoint was made, but {error:#}");
             // An agent's user hears of it once a turn, and not at every tool call.
             if new.kind == Kind::PROMPT {
-                repo.observer.notice(&text);
+                repo.observer.alert(&text);
             } else {
                 repo.observer.notice(&text);
             }

@@ -122,9 +122,11 @@ pub fn count_and_warn(repo: &Repo) -> Result<()> {
         last.renew(repo, measure(repo)?)?;
     }
     if last.bytes >= limit && last.warned_of != Some(limit) {
-        repo.observer.notice(&warning(last.bytes, limit));
-        last.warned_of = Some(limit);
-        last.save(repo);
+        let was_shown = repo.observer.alert(&warning(last.bytes, limit));
+        if was_shown {
+            last.warned_of = Some(limit);
+            last.save(repo);
+        }
     }
     Ok(())
 }

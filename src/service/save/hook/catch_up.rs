@@ -53,6 +53,7 @@ fn record_without_waiting(workspace: &Workspace, events: &[Deferred]) -> Result<
         for_lock: Patience::at_most(Duration::ZERO),
         for_filter: repo.observer.patience(Awaited::Filter),
         inner: repo.observer.clone(),
+        is_heard: true,
     });
     let workspace = Workspace::new(repo, None);
 

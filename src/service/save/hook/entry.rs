@@ -51,7 +51,8 @@ fn run_and_record(request: HookRequest, guard: &PanicGuard, out: &mut dyn Write)
         let agent = resolve(&request.agent)?;
         let event = agent.read_event(&payload?)?;
         event_name.clone_from(&event.name);
-        handle(&workspace, agent, &event, out)
+        observer.set_reaches_user(event.reaches_user);
+        handle(&workspace, agent, &event, &observer, out)
     });
     let error = describe_failure(outcome, observer.problems());
     health::record(workspace.repo(), known_agent, &event_name, error)

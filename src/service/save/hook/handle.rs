@@ -6,9 +6,10 @@ use anyhow::{Context, Result};
 
 use super::checkpoint::{self, Outcome};
 use super::deferred;
-use crate::agents::Agent;
+use super::observer::HookObserver;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment};
+use crate::agents::{Agent, command_hook};
 use crate::engine::Workspace;
 use crate::model::error::kind_of;
 use crate::model::{ErrorKind, Name, Uid};
@@ -20,6 +21,7 @@ pub fn handle(
     workspace: &Workspace,
     agent: &dyn Agent,
     event: &Event,
+    observer: &HookObserver,
     out: &mut dyn Write,
 ) -> Result<()> {
     let repo = workspace.repo();
@@ -29,8 +31,12 @@ pub fn handle(
     let mut binding = bind(workspace, agent, event)?;
     let workspace = workspace.in_session(&binding.session);
     let outcome = record_or_defer(&workspace, agent, &binding, event)?;
+    let mut reply = Reply::default();
     if event.reaches_model {
-        reply(&workspace, agent, &binding, event, &outcome, out)?;
+        reply = reply_to_model(&workspace, agent, &binding, event, &outcome)?;
+    }
+    send(&workspace, reply, &observer.alerts(), out)?;
+    if event.reaches_model {
         binding.briefing_due = false;
         if matches!(event.moment, Moment::Prompt(_)) {
             binding.source = None;
@@ -77,15 +83,21 @@ fn bind(workspace: &Workspace, agent: &dyn Agent, event: &Event) -> Result<Bindi
     Ok(binding)
 }
 
-/// Gives the model the notice of a restore and the briefing, if either is due.
-fn reply(
+#[derive(Default)]
+struct Reply {
+    /// In the agent's own form.
+    output: Option<String>,
+    has_briefing: bool,
+}
+
+/// The notice of a restore and the briefing, if either is due.
+fn reply_to_model(
     workspace: &Workspace,
     agent: &dyn Agent,
     binding: &Binding,
     event: &Event,
     outcome: &Outcome,
-    out: &mut dyn Write,
-) -> Result<()> {
+) -> Result<Reply> {
     let mut briefing = None;
     if (outcome.briefing_due || binding.briefing_due)
         && let Some(tip) = workspace.tip()?
@@ -95,12 +107,30 @@ fn reply(
     let parts = [outcome.restore_notice.as_deref(), briefing.as_deref()];
     let parts: Vec<&str> = parts.into_iter().flatten().collect();
     if parts.is_empty() {
-        return Ok(());
+        return Ok(Reply::default());
     }
-    writeln!(out, "{}", agent.hook_output(event, &parts.join("\n\n")))?;
+    Ok(Reply {
+        output: Some(agent.hook_output(event, &parts.join("\n\n"))),
+        has_briefing: briefing.is_some(),
+    })
+}
+
+/// Writes the reply to the model and the `alerts` for the user, if there is either.
+fn send(workspace: &Workspace, reply: Reply, alerts: &[String], out: &mut dyn Write) -> Result<()> {
+    let mut output = reply.output;
+    if !alerts.is_empty() {
+        output = Some(command_hook::with_user_message(
+            output.as_deref(),
+            &alerts.join("\n"),
+        )?);
+    }
+    let Some(output) = output else {
+        return Ok(());
+    };
+    writeln!(out, "{output}")?;
     // The briefing counts as delivered only once it has been written.
     out.flush()?;
-    if briefing.is_some() && context::status_of(workspace)?.briefing_due {
+    if reply.has_briefing && context::status_of(workspace)?.briefing_due {
         context::signal_in(workspace, Signal::Delivered)?;
     }
     Ok(())

@@ -28,12 +28,24 @@ pub struct HookObserver {
 struct State {
     given_up: Vec<Awaited>,
     problems: Vec<String>,
+    reaches_user: bool,
+    alerts: Vec<String>,
 }
 
 impl HookObserver {
     /// The damage that was found and the waits that were given up, in order.
     pub fn problems(&self) -> Vec<String> {
         self.state().problems.clone()
+    }
+
+    /// Says whether the agent shows the user a message from this hook.
+    pub fn set_reaches_user(&self, reaches_user: bool) {
+        self.state().reaches_user = reaches_user;
+    }
+
+    /// What the user is to be shown.
+    pub fn alerts(&self) -> Vec<String> {
+        self.state().alerts.clone()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -49,6 +61,14 @@ impl HookObserver {
 }
 
 impl Observer for HookObserver {
+    fn alert(&self, text: &str) -> bool {
+        let mut state = self.state();
+        if state.reaches_user {
+            state.alerts.push(format!("git checkpoint: {text}"));
+        }
+        state.reaches_user
+    }
+
     fn damage(&self, text: &str) {
         self.add_problem(text);
     }
