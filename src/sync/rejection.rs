@@ -3,9 +3,10 @@
 use std::collections::BTreeSet;
 
 use crate::git::transport::push::{Outcome, PushOutput, RefPush, RefStatus};
-use crate::git::{Repo, transport};
+use crate::git::{Repo, commit, identity, transport};
 use crate::model::text::{clip, count};
 use crate::model::{Error, ErrorKind};
+use crate::store;
 
 /// What git says, before it sends anything, when the remote's ref is not what we took it for.
 const UNEXPECTED_VALUE: [&str; 4] = [
@@ -36,7 +37,32 @@ pub fn explain(repo: &Repo, remote: &str, refs: &[RefPush], output: &PushOutput)
         lines.push("git gave no reason".to_owned());
     }
     let message = format!("the push to {remote} failed:\n  {}", lines.join("\n  "));
-    Error::new(ErrorKind::Remote, message).hint(next_step(repo, remote, refs, output))
+    let error = Error::new(ErrorKind::Remote, message).hint(next_step(repo, remote, refs, output));
+    let is_declined = mentions(output, &["hook declined"]);
+    if is_declined && refs.iter().any(|pushed| has_anonymous_notes(repo, pushed)) {
+        return error.hint(
+            "some checkpoints have no author; if the server checks addresses, run 'git checkpoint prune --set-author'",
+        );
+    }
+    error
+}
+
+/// Each checkpoint has a commit of the notes ref by the same person, and those do not lead on to the project's.
+fn has_anonymous_notes(repo: &Repo, pushed: &RefPush) -> bool {
+    if !pushed.name.starts_with(store::NOTES) {
+        return false;
+    }
+    let mut next = pushed.new;
+    while let Some(notes) = next
+        && next != pushed.old
+    {
+        if identity::of_commit(repo, notes).is_ok_and(|made_by| !made_by.has_addresses()) {
+            return true;
+        }
+        let parents = commit::parents(repo, notes).unwrap_or_default();
+        next = parents.first().copied();
+    }
+    false
 }
 
 /// The refs of an accepted push that the remote had, although it did not list them.

@@ -81,7 +81,7 @@ fn a_session_without_an_author_can_be_given_one_for_a_server_that_checks() {
     nobody.write("a.txt", "1").save(chat(&["go"]));
     p.write("a.txt", "2").ok("create");
     let before = p.ids("list");
-    p.refused("push");
+    has(&p.refused("push"), "prune --set-author");
     has(&nobody.refused("prune --set-author"), "user.email");
 
     has(&p.ok("prune --set-author --dry-run"), "Would set");
