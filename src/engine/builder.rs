@@ -9,6 +9,7 @@ use super::capture::{CaptureOptions, capture_with};
 use super::deferred_files::DeferredFiles;
 use super::draft::Draft;
 use super::recovery::begin;
+use super::spot_check;
 use super::summary::SUMMARY_LENGTH;
 use super::transaction::Transaction;
 use super::working_state::WorkingState;
@@ -78,8 +79,13 @@ impl CheckpointBuilder {
         let repo = workspace.repo();
         repo.workdir()?;
         let redactor = Redactor::configured(repo)?;
-        let transaction = begin(workspace)?;
+        let mut transaction = begin(workspace)?;
         let session = transaction.current_session()?;
+        if let Some(damage) = spot_check::find_damage(repo, &session) {
+            repo.observer
+                .damage(&format!("{damage}; every file is read again"));
+            transaction.worktree_mut().discard_cache()?;
+        }
         let mut draft = Draft::new(kind, &session);
         if let Some(sample) = store::context::latest(repo, session.name()) {
             draft.note.context = Some(sample);

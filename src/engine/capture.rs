@@ -7,8 +7,8 @@ use super::access::Access;
 use super::nested;
 use super::working_state::{WorkingState, details_digest};
 use super::worktree::Worktree;
-use crate::git::head;
-use crate::model::RepoPath;
+use crate::git::{Repo, head};
+use crate::model::{Head, RepoPath};
 use crate::store::{Address, Session};
 use crate::worktree::{Detection, ScanRequest};
 
@@ -40,7 +40,7 @@ pub(super) fn capture_with<A: Access>(
     session: &Session,
     options: CaptureOptions,
 ) -> Result<WorkingState> {
-    let head = head::read(access.repo())?;
+    let head = head_or_last_known(access.repo(), session);
     // With no time, every file counts as too new to be cached.
     let started = access.filesystem_time().unwrap_or(0);
     let previous_tree = session.tip.as_ref().map(|tip| tip.tree);
@@ -82,4 +82,15 @@ fn tree_of_last_session(worktree: &Worktree, session: &Session) -> Option<Object
     }
     let tip = Address::local(last).tip(worktree.workspace.repo()).ok()??;
     Some(tip.tree)
+}
+
+/// A power cut can empty the ref of a branch, which is when the files most need saving.
+fn head_or_last_known(repo: &Repo, session: &Session) -> Head {
+    head::read(repo).unwrap_or_else(|error| {
+        repo.observer.damage(&format!(
+            "cannot read HEAD, so it is taken to be where the session last saw it: {error:#}"
+        ));
+        let last_known = session.tip.as_ref().map(|tip| tip.head.clone());
+        last_known.unwrap_or_default()
+    })
 }

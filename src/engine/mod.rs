@@ -21,6 +21,7 @@ mod preview;
 mod recovery;
 pub mod restore;
 pub mod reverse;
+mod spot_check;
 mod summary;
 mod transaction;
 mod working_state;

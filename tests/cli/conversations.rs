@@ -275,6 +275,10 @@ fn what_a_document_has_gained_is_checked_without_reading_back_what_is_stored() {
             .as_str()
             .unwrap(),
     );
+    // Only the newest chunk is checked for damage.
+    let answer = format!(",{}", json!({"role": "assistant", "content": "done"}));
+    let document = |rest: &str| document(&format!("{answer}{rest}"));
+    p.save(document(""));
     std::fs::rename(&chunk, p.root.join("aside")).unwrap();
     let ran = p.feed(
         "create --conversation -",

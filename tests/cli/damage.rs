@@ -164,6 +164,33 @@ fn create_goes_on_past_damaged_files_of_the_last_checkpoint() {
 }
 
 #[test]
+fn a_damaged_file_of_the_last_turn_is_written_again_although_it_has_not_changed() {
+    for part in [":src", ":src/b.txt"] {
+        let p = Project::new();
+        let agent = StandInAgent(p.clone());
+        agent.turn("first");
+        harm_object(&p, &format!("{SESSION}{part}"), Harm::Empty);
+        agent.prompt("second");
+        has(&p.read(".git/checkpoint/hooks.log"), "is damaged in s@3");
+        assert_eq!(p.git(&format!("show {SESSION}:src/b.txt")), "first");
+        p.fsck();
+    }
+}
+
+#[test]
+fn hooks_go_on_when_the_ref_of_the_branch_is_empty() {
+    let p = Project::new();
+    let agent = StandInAgent(p.clone());
+    agent.turn("first");
+    let head = p.git("rev-parse HEAD");
+    p.write(".git/refs/heads/main", "");
+    agent.turn("second");
+    has(&p.read(".git/checkpoint/hooks.log"), "cannot read HEAD");
+    assert_eq!(p.git(&format!("show {SESSION}:src/b.txt")), "second");
+    assert_eq!(p.json("show")["base"], head);
+}
+
+#[test]
 fn hooks_go_on_past_garbled_state() {
     let (p, _) = turn_after(|p| {
         p.sh("cd .git/checkpoint; mkdir -p deferred/1; for f in state.json journal.json lock agents/* deferred/1/event.json; do echo '{x' >$f; done");

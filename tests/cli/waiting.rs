@@ -156,6 +156,26 @@ fn a_command_records_the_prompt_that_a_hook_put_off() {
 }
 
 #[test]
+fn many_hooks_at_once_each_record_their_prompt_once() {
+    let p = Project::new();
+    let hooks = quick_or_full(12, 64);
+    std::thread::scope(|scope| {
+        for number in 0..hooks {
+            let agent = StandInAgent(p.clone());
+            scope.spawn(move || {
+                let payload = agent.payload("UserPromptSubmit", &number.to_string());
+                agent.0.feed("hook claude-code", payload).ok();
+            });
+        }
+    });
+    let mut recorded = column(&p.json("list --steps -n 100"), "summary");
+    let mut expected = Vec::from_iter((0..hooks).map(|number| format!("Before: {number}")));
+    recorded.sort();
+    expected.sort();
+    assert_eq!(recorded, expected);
+}
+
+#[test]
 fn a_hook_saves_the_other_files_when_a_filter_hangs() {
     let p = Project::new();
     add_stuck_filter(&p);
