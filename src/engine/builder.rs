@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::access::Access;
 use super::capture::{CaptureOptions, capture_with};
 use super::deferred_files::DeferredFiles;
 use super::draft::Draft;
+use super::label::check_label;
 use super::recovery::begin;
 use super::spot_check;
 use super::summary::SUMMARY_LENGTH;
@@ -24,9 +25,7 @@ use crate::model::conversation::Conversation;
 use crate::model::error::kind_of;
 use crate::model::note::{MAIN, Parent};
 use crate::model::task::Task;
-use crate::model::{
-    BlobId, Checkpoint, Error, ErrorKind, History, Kind, Name, Note, RepoPath, Uid, Usage,
-};
+use crate::model::{BlobId, Checkpoint, ErrorKind, Kind, Name, Note, RepoPath, Uid, Usage};
 use crate::secrets::{Redacted, Redactor};
 use crate::store::{self, LockedSession, Notes};
 use crate::timeline::turns;
@@ -231,24 +230,7 @@ impl CheckpointBuilder {
     }
 
     pub fn set_label(&mut self, label: Name) -> Result<()> {
-        let redacted = self
-            .redactor
-            .uncounted(|| self.redactor.text(label.as_str()));
-        if *redacted != label.as_str() {
-            let message = "the label looks like a credential, and a label cannot be redacted";
-            bail!(Error::new(ErrorKind::InvalidInput, message).hint("choose another label"));
-        }
-        let has_label = |other: &Checkpoint| {
-            let other = other.label.as_ref();
-            other.is_some_and(|other| other.equals_ignoring_case(&label))
-        };
-        if let Some(tip) = self.tip()
-            && let Some(other) = self.repo().walk(tip).flatten().find(has_label)
-        {
-            let taken = other.label.as_ref().unwrap_or(&label);
-            let message = format!("{} has the label '{taken}' already", other.id());
-            bail!(Error::new(ErrorKind::AlreadyExists, message).hint("choose another label"));
-        }
+        check_label(self.repo(), self.tip(), &self.redactor, &label)?;
         self.draft.label = Some(label);
         Ok(())
     }

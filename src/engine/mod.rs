@@ -14,6 +14,7 @@ mod capture;
 pub mod changes;
 mod deferred_files;
 mod draft;
+mod label;
 pub mod lfs;
 pub mod nested;
 pub mod nested_worktree;
