@@ -6,7 +6,9 @@ use anyhow::Result;
 
 use super::context::PlanContext;
 use super::plan::{Action, Plan, Step, Version};
+use crate::git::Objects;
 use crate::git::diff::{self, Change};
+use crate::git::lfs::{Pointer, Store};
 use crate::git::tree::{self, Entry, EntryKind};
 use crate::model::RepoPath;
 use crate::platform;
@@ -203,7 +205,9 @@ fn decide_detail(
     }
     // Another worktree's filter may not be set up here, so the same blob is as close as the file can get.
     let has_right_bytes = saved.detail.form == wanted.detail.form
-        || (is_foreign && wanted.detail.form == Form::Filtered);
+        || (is_foreign
+            && wanted.detail.form == Form::Filtered
+            && !has_lfs_content(context, wanted));
     if !has_right_bytes {
         return Decision::Act(Action::Write(wanted));
     }
@@ -211,6 +215,12 @@ fn decide_detail(
         return Decision::Act(Action::SetMode(permissions));
     }
     Decision::Nothing
+}
+
+/// Whether `version` is an LFS pointer whose content is on this machine.
+fn has_lfs_content(context: &PlanContext, version: Version) -> bool {
+    let pointer = Pointer::in_blob(context.objects, version.entry.id);
+    pointer.is_some_and(|pointer| Store::of(context.objects.repo()).has(&pointer))
 }
 
 /// Keeps the untracked files that the target would have ignored, since they may well have been there at the time.
