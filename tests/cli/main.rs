@@ -20,6 +20,7 @@ mod like_git;
 mod long_lists;
 mod manual;
 mod mcp;
+mod model;
 mod nested;
 mod previews;
 mod properties;
