@@ -12,6 +12,9 @@ use crate::service::maintain::doctor::{self, DoctorReport, DoctorRequest};
 ///
 /// Checks the refs, notes, conversation chunks and files of every session, the restore journal, the agents' hooks,
 /// and refspecs that could overwrite or leak sessions. It exits with 1 if a fault remains.
+///
+/// --repair sets aside what cannot be read and keeps the rest. It also joins a session's commits and notes again
+/// after 'git filter-branch' or 'git filter-repo' has rewritten them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint doctor
