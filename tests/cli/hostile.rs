@@ -208,7 +208,7 @@ fn a_project_with_more_files_may_have_more_paths() {
             .collect();
         p.git_with("mktree", listing)
     };
-    let root = tree(&p, &[("40000", &"x".repeat(60_000), &files(1100))]);
+    let root = tree(&p, &[("40000", &"x".repeat(30_000), &files(1100))]);
     plant_tree(&p, &root);
     let list = "list --session origin/s -- a.txt";
     has(&p.run(list).ok().err, "limit of");

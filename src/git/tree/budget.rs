@@ -11,13 +11,15 @@ use anyhow::{Result, bail};
 use crate::git::repo::Repo;
 use crate::model::{Error, ErrorKind, text};
 
-/// Every repository may have this many.
-const BASE_PATHS: usize = 500_000;
+/// Every repository may have this many. Restoring them takes about 500 MB.
+const BASE_PATHS: usize = 250_000;
 /// No repository may have more.
 const MAX_PATHS: usize = 5_000_000;
 /// A comparison meets a file under its old name and its new one, and meets its directories too.
 const PATHS_PER_FILE: usize = 3;
 const BYTES_PER_PATH: usize = 128;
+/// About what the stat cache takes for a file.
+const CACHE_BYTES_PER_FILE: u64 = 60;
 
 /// Counts paths, and fails when there are too many for the repository.
 pub struct PathBudget<'a> {
@@ -62,7 +64,9 @@ impl<'a> PathBudget<'a> {
 }
 
 fn limit_for(repo: &Repo) -> usize {
-    let files = entries_in_index(repo).unwrap_or(0).max(objects(repo));
+    let tracked = entries_in_index(repo).unwrap_or(0);
+    let scanned = files_scanned(repo).unwrap_or(0);
+    let files = tracked.max(scanned).max(objects(repo));
     let raised = files.saturating_mul(PATHS_PER_FILE);
     raised.saturating_add(BASE_PATHS).min(MAX_PATHS)
 }
@@ -73,6 +77,12 @@ fn entries_in_index(repo: &Repo) -> io::Result<usize> {
     File::open(repo.gix.index_path())?.read_exact(&mut header)?;
     let [.., a, b, c, d] = header;
     Ok(u32::from_be_bytes([a, b, c, d]) as usize)
+}
+
+/// Roughly how many files the last scan found. Untracked files with the same content add nothing to the other counts.
+fn files_scanned(repo: &Repo) -> io::Result<usize> {
+    let size = repo.paths().stat_cache().metadata()?.len();
+    Ok((size / CACHE_BYTES_PER_FILE) as usize)
 }
 
 /// It stops counting where more would make no difference.
