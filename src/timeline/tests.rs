@@ -8,7 +8,7 @@ use super::overlap::edit_by_another_session;
 use super::testing::Timeline;
 use super::undo::{self, Stride, Undo, UndoTarget};
 use super::{spans, turns};
-use crate::model::{Checkpoint, Name, Uid};
+use crate::model::{Checkpoint, Uid};
 
 fn numbers<'a>(checkpoints: impl IntoIterator<Item = &'a Checkpoint>) -> String {
     let numbers: Vec<String> = checkpoints
