@@ -4,8 +4,9 @@
 
 use serde_json::json;
 
+use crate::baton::Baton;
 use crate::conversations::Session;
-use crate::measure::{Figure, milliseconds, repeated};
+use crate::measure::{Figure, in_step, milliseconds};
 use crate::program::{PROGRAMS, Program, has_baseline};
 use crate::rig::{Repo, output, text};
 
@@ -15,15 +16,19 @@ const TOLERATED: f64 = 15.0;
 /// The times of one program in one run of a scenario.
 struct Times<'a> {
     program: &'a Program,
+    baton: &'a Baton,
     figures: Vec<Figure>,
 }
 
 impl Times<'_> {
     /// Times each of the command `lines` once. `when` says what has happened before them.
     fn of(&mut self, repo: &Repo, when: &str, lines: &[&str]) {
+        // The other program gets as far as this, so that the two are timed one straight after the other.
+        self.baton.pass();
         for line in lines {
             let name = format!("{when}: {line}");
             self.figures.push(Figure::time(&name, repo.time(line)));
+            self.baton.pass();
         }
     }
 }
@@ -40,9 +45,10 @@ impl Scenario {
         Self { name, count, steps }
     }
 
-    fn run(&self, program: &Program, count: usize) -> Vec<Figure> {
+    fn run(&self, program: &Program, baton: &Baton, count: usize) -> Vec<Figure> {
         let mut times = Times {
             program,
+            baton,
             figures: Vec::new(),
         };
         (self.steps)(count, &mut times);
@@ -52,8 +58,8 @@ impl Scenario {
     fn compare_sizes(&self) {
         println!("  {}: {} and {}", self.name, self.count, self.count * 10);
         let ours = &PROGRAMS[0];
-        let small_run = self.run(ours, self.count);
-        let large_run = self.run(ours, self.count * 10);
+        let small_run = self.run(ours, &Baton::alone(), self.count);
+        let large_run = self.run(ours, &Baton::alone(), self.count * 10);
         for (small, large) in small_run.iter().zip(large_run) {
             let unit = small.unit;
             let growth = large.value / small.value;
@@ -98,8 +104,8 @@ pub fn all(only: Option<&str>) {
         }
         if has_baseline() {
             let title = format!("{}: {}", scenario.name, scenario.count);
-            repeated(&title, &PROGRAMS, |program| {
-                scenario.run(program, scenario.count)
+            in_step(&title, |program, baton| {
+                scenario.run(program, baton, scenario.count)
             });
         } else {
             scenario.compare_sizes();

@@ -7,6 +7,7 @@
 //! row then has both figures and the ratio ours/baseline, and the run ends with the rows past 1.10. What is otherwise
 //! measured once on a very large input is measured three times on a smaller one, and the best figure counts.
 
+mod baton;
 mod conversations;
 mod growth;
 mod measure;

@@ -5,7 +5,8 @@
 use std::sync::Mutex;
 use std::time::Instant;
 
-use crate::program::has_baseline;
+use crate::baton::{self, Baton};
+use crate::program::{PROGRAMS, Program, has_baseline};
 
 /// A row is pointed out if ours is more than this many times the baseline's.
 const TOLERATED: f64 = 1.10;
@@ -13,6 +14,7 @@ const TOLERATED: f64 = 1.10;
 const WARM_UP_ROUNDS: usize = 2;
 /// One measurement is too noisy to compare two builds by.
 const ROUNDS_AGAINST_BASELINE: usize = 3;
+const ROUNDS_IN_STEP: usize = 5;
 
 static REGRESSIONS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
@@ -85,6 +87,37 @@ fn best_of_rounds<T>(
             }
             None => println!("    {:62}{:10.2} {}", ours.name, ours.value, ours.unit),
         }
+    }
+}
+
+/// Compares ours with the baseline in a series of steps. They take turns at each step, so that a slow spell of the
+/// machine falls on both, and a ratio is the median of the rounds' own.
+pub fn in_step(title: &str, steps: impl Fn(&Program, &Baton) -> Vec<Figure> + Sync) {
+    let run_ours = |baton: &Baton| steps(&PROGRAMS[0], baton);
+    let run_baseline = |baton: &Baton| steps(&PROGRAMS[1], baton);
+    let mut ours = Vec::new();
+    let mut baseline = Vec::new();
+    for round in 0..ROUNDS_IN_STEP {
+        if round % 2 == 0 {
+            let [first, second] = baton::take_turns(run_ours, run_baseline);
+            ours.push(first);
+            baseline.push(second);
+        } else {
+            let [first, second] = baton::take_turns(run_baseline, run_ours);
+            baseline.push(first);
+            ours.push(second);
+        }
+    }
+    println!("  {title}");
+    for (row, figure) in ours[0].iter().enumerate() {
+        let values_in = |rounds: &[Vec<Figure>]| -> Vec<f64> {
+            rounds.iter().map(|figures| figures[row].value).collect()
+        };
+        let our_values = values_in(&ours);
+        let baseline_values = values_in(&baseline);
+        let figure = Figure::new(&figure.name, median(&our_values), figure.unit);
+        let ratio = median_ratio(&our_values, &baseline_values);
+        print_against_baseline(title, &figure, median(&baseline_values), ratio);
     }
 }
 
