@@ -26,6 +26,9 @@ mod api;
 mod cli;
 mod conversation;
 mod engine;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod git;
 #[cfg(feature = "mcp")]
 mod mcp;

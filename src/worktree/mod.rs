@@ -13,5 +13,7 @@ pub mod watch;
 pub use details::{DetailChange, Details};
 pub use digest::same_content;
 pub use files::Files;
+#[cfg(feature = "fuzzing")]
+pub use scan::fuzzing::read_any_cache;
 pub use scan::{Detection, ScanRequest, Scanner};
 pub use tracked::ignored_among;

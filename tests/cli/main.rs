@@ -13,6 +13,7 @@ mod exact_undo;
 mod extension;
 mod faults;
 mod format;
+mod fuzzed;
 mod hooks;
 mod hostile;
 mod layers;

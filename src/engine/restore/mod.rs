@@ -15,7 +15,8 @@ mod target;
 pub mod unsaved;
 
 pub use apply::{Record, apply, prepare};
-pub(super) use finish::{PostApply, carry_out, delete_branch};
+pub use finish::PostApply;
+pub(super) use finish::{carry_out, delete_branch};
 pub(super) use obsolete::{Verdict, give_up, moved_aside, verdict};
 pub use options::{BranchToDelete, HookFiles, Placement, RestoreOptions, Switch};
 pub use plan::plan;

@@ -13,7 +13,7 @@ const LAYOUT_VERSION: u64 = 3;
 
 const BODY_LENGTH_OFFSET: usize = 0;
 const CHECKSUM_OFFSET: usize = 8;
-const BATCH_HEAD_SIZE: usize = 16;
+pub const BATCH_HEAD_SIZE: usize = 16;
 const FIELD_HEAD_SIZE: usize = 4;
 
 fn checksum(body: &[u8]) -> u64 {

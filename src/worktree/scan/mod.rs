@@ -37,6 +37,8 @@ mod context;
 mod dirty;
 mod evidence;
 mod freshen;
+#[cfg(feature = "fuzzing")]
+pub(super) mod fuzzing;
 mod header;
 mod held;
 mod index_blobs;
