@@ -48,6 +48,13 @@ fn next_string(json: &[u8], from: usize) -> Option<Range<usize>> {
 
 /// Parses JSON, reading a lone surrogate escape, which JavaScript writes when it cuts a string, as U+FFFD.
 pub fn parse<T: DeserializeOwned>(json: &[u8]) -> serde_json::Result<T> {
+    // A record is stored with the white space before it. That may include a form feed, which JSON does not allow.
+    let (white_space, rest) = json.split_at(json.len() - json.trim_ascii_start().len());
+    let json = if white_space.contains(&b'\x0c') {
+        rest
+    } else {
+        json
+    };
     let error = match serde_json::from_slice(json) {
         Ok(value) => return Ok(value),
         Err(error) => error,
