@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::engine::restore::PostApply;
+use crate::model::identity::Identity;
 use crate::model::{Note, commit};
 use crate::worktree::checkout::journal::Journal;
 
@@ -32,7 +33,8 @@ pub fn read_commit(input: &[u8]) -> Result<()> {
     checkpoint.id();
 
     // A rewrite stores what was read, so that must be readable too, and must not go on changing.
-    let written = commit::encode(&checkpoint, true);
+    let identity = Identity::of_commit(input, id.kind());
+    let written = commit::encode(&checkpoint, true, &identity);
     let read_again = commit::decode(id, &written).expect("what we wrote is damaged");
     let read_again = read_again.expect("what we wrote is not a checkpoint");
     assert_eq!(read_again.uid, checkpoint.uid);
