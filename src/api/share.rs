@@ -12,7 +12,7 @@ use crate::service::share::push::{PushReport, PushRequest};
 pub struct Push(pub(super) PushRequest);
 
 impl Push {
-    /// The current session, to `checkpoint.remote`, else the branch's remote, else `origin`.
+    /// The current session, to `checkpoint.remote`, else the remote that `git push` would use.
     pub fn new() -> Self {
         Self::default()
     }
@@ -114,7 +114,7 @@ impl Pushed {
 pub struct Fetch(pub(super) FetchRequest);
 
 impl Fetch {
-    /// Every session, from `checkpoint.remote`, else the branch's remote, else `origin`.
+    /// Every session, from `checkpoint.remote`, else the remote that `git fetch` would use.
     pub fn new() -> Self {
         Self::default()
     }

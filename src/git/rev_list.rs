@@ -21,12 +21,28 @@ pub fn objects_beyond(
     tips: &[ObjectId],
     known: &[ObjectId],
 ) -> Result<Vec<ListedObject>> {
-    let mut options = vec![
-        "--objects",
-        "--in-commit-order",
-        "--reverse",
-        "--topo-order",
-    ];
+    let options = ["--in-commit-order", "--reverse", "--topo-order"];
+    list_objects(repo, &options, tips, known)
+}
+
+/// The objects of `commits` themselves, without those of their ancestors.
+pub fn objects_in(repo: &Repo, commits: &[ObjectId]) -> Result<Vec<ListedObject>> {
+    list_objects(repo, &["--no-walk"], commits, &[])
+}
+
+/// The objects of the newest `count` commits that `tips` reach, newest first.
+pub fn recent_objects(repo: &Repo, tips: &[ObjectId], count: usize) -> Result<Vec<ListedObject>> {
+    list_objects(repo, &[&format!("--max-count={count}")], tips, &[])
+}
+
+fn list_objects(
+    repo: &Repo,
+    options: &[&str],
+    tips: &[ObjectId],
+    known: &[ObjectId],
+) -> Result<Vec<ListedObject>> {
+    let mut options = options.to_vec();
+    options.push("--objects");
     if repo.is_partial() {
         options.push("--missing=allow-promisor");
     }

@@ -1,5 +1,6 @@
 //! Looking for credentials in the objects that a push would send.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use gix::bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::detector::Detector;
+use super::detector::{Detector, Finding};
 use super::redact::Redactor;
 use crate::git::{Objects, Repo};
 use crate::model::RepoPath;
@@ -22,7 +23,7 @@ const OVERLAP: usize = 32 << 10;
 const MAX_HITS_PER_OBJECT: usize = 20;
 
 /// Where a credential is. It never includes the credential's value.
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct Leak {
     /// The checkpoint, or the project commit, that brings it in.
     pub checkpoint: String,
@@ -36,7 +37,7 @@ pub struct Leak {
 }
 
 /// The sort of object that holds a credential.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Place {
     /// A file of a checkpoint.
@@ -60,6 +61,29 @@ impl Place {
 /// The line and the kind of a credential.
 pub type Hit = (u64, &'static str);
 
+/// The lines that a credential covers, counted from 1.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Span {
+    pub first_line: u64,
+    pub last_line: u64,
+    pub kind: &'static str,
+}
+
+/// What a report shows of the credentials of one object.
+pub fn first_hits(spans: &[Span]) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for span in spans {
+        let hit = (span.first_line, span.kind);
+        if !hits.contains(&hit) {
+            hits.push(hit);
+        }
+        if hits.len() == MAX_HITS_PER_OBJECT {
+            break;
+        }
+    }
+    hits
+}
+
 pub struct Checker {
     detector: Detector,
     redactor: Redactor,
@@ -73,11 +97,11 @@ impl Checker {
         })
     }
 
-    /// The credentials in a blob of any size.
-    pub fn in_blob(&self, repo: &Repo, id: ObjectId) -> Result<Vec<Hit>> {
+    /// All the credentials in a blob of any size, in order.
+    pub fn in_blob(&self, repo: &Repo, id: ObjectId) -> Result<Vec<Span>> {
         let mut scanner = Scanner::new(&self.detector);
         repo.copy_blob(id, &mut scanner)?;
-        Ok(scanner.finish())
+        Ok(scanner.into_spans())
     }
 
     pub fn in_text(&self, text: &[u8]) -> Vec<Hit> {
@@ -87,32 +111,37 @@ impl Checker {
     }
 
     /// The credentials in a note or a chunk, whose strings are decoded as they are for redaction.
-    pub fn in_records(&self, data: &[u8]) -> Vec<Hit> {
+    pub fn in_records(&self, data: &[u8]) -> Vec<Span> {
         let is_json_lines = data.trim_ascii_start().starts_with(b"{") && !data.contains(&0);
         if !is_json_lines {
             return self.in_envelope(data);
         }
-        let mut hits = Vec::new();
+        let mut spans = Vec::new();
         for (line, record) in (1..).zip(data.lines()) {
             if let Some(kind) = self.redactor.kind_in(record) {
-                hits.push((line, kind));
-            }
-            if hits.len() == MAX_HITS_PER_OBJECT {
-                break;
+                spans.push(Span {
+                    first_line: line,
+                    last_line: line,
+                    kind,
+                });
             }
         }
-        hits
+        spans
     }
 
     /// An envelope is the JSON before a document's records, a NUL, and the JSON after them.
-    fn in_envelope(&self, data: &[u8]) -> Vec<Hit> {
-        let mut hits = Vec::new();
+    fn in_envelope(&self, data: &[u8]) -> Vec<Span> {
+        let mut spans = Vec::new();
         for part in data.split_str("\0") {
             if let Some(kind) = self.redactor.kind_in(part) {
-                hits.push((1, kind));
+                spans.push(Span {
+                    first_line: 1,
+                    last_line: u64::MAX,
+                    kind,
+                });
             }
         }
-        hits
+        spans
     }
 }
 
@@ -122,7 +151,8 @@ pub(super) struct Scanner<'a> {
     window: Vec<u8>,
     /// The line on which the window starts.
     first_line: u64,
-    hits: Vec<Hit>,
+    /// It is a set because a credential in the overlap is found in both windows.
+    spans: BTreeSet<Span>,
 }
 
 impl<'a> Scanner<'a> {
@@ -131,7 +161,7 @@ impl<'a> Scanner<'a> {
             detector,
             window: Vec::new(),
             first_line: 1,
-            hits: Vec::new(),
+            spans: BTreeSet::new(),
         }
     }
 
@@ -142,41 +172,45 @@ impl<'a> Scanner<'a> {
         }
         self.scan_window();
         let scanned = self.window.len() - OVERLAP;
-        self.first_line = self.line_at(scanned);
+        self.first_line += memchr::memchr_iter(b'\n', &self.window[..scanned]).count() as u64;
         self.window.drain(..scanned);
     }
 
-    pub fn finish(mut self) -> Vec<Hit> {
+    pub fn finish(self) -> Vec<Hit> {
+        first_hits(&self.into_spans())
+    }
+
+    fn into_spans(mut self) -> Vec<Span> {
         self.scan_window();
-        self.hits
+        Vec::from_iter(self.spans)
     }
 
     fn scan_window(&mut self) {
         let findings = self.detector.find(&self.window);
-        for finding in findings.iter().take(MAX_HITS_PER_OBJECT) {
-            self.report(finding.range.start, finding.kind);
+        if !findings.is_empty() {
+            let newlines: Vec<usize> = memchr::memchr_iter(b'\n', &self.window).collect();
+            self.report(&findings, &newlines);
         }
-        if !self.window.contains(&0) {
-            return;
-        }
-        let findings = self.detector.find(&narrow(&self.window));
-        for finding in findings.iter().take(MAX_HITS_PER_OBJECT) {
-            let offset = offset_before_narrowing(&self.window, finding.range.start);
-            self.report(offset, finding.kind);
+        if self.window.contains(&0) {
+            let narrowed = narrow(&self.window);
+            self.report(&self.detector.find(&narrowed.text), &narrowed.newlines);
         }
     }
 
-    fn report(&mut self, offset: usize, kind: &'static str) {
-        let hit = (self.line_at(offset), kind);
-        // A credential in the overlap is found in both windows.
-        if self.hits.len() < MAX_HITS_PER_OBJECT && !self.hits.contains(&hit) {
-            self.hits.push(hit);
+    /// `newlines` are the offsets at which the window's lines end, in the text that the findings are in.
+    fn report(&mut self, findings: &[Finding], newlines: &[usize]) {
+        let first_line = self.first_line;
+        let line_at =
+            |offset: usize| first_line + newlines.partition_point(|end| *end < offset) as u64;
+        for finding in findings {
+            let start = finding.range.start;
+            let last = finding.range.end.saturating_sub(1).max(start);
+            self.spans.insert(Span {
+                first_line: line_at(start),
+                last_line: line_at(last),
+                kind: finding.kind,
+            });
         }
-    }
-
-    fn line_at(&self, offset: usize) -> u64 {
-        let newlines = memchr::memchr_iter(b'\n', &self.window[..offset]).count();
-        self.first_line + newlines as u64
     }
 }
 
@@ -191,36 +225,39 @@ impl Write for Scanner<'_> {
     }
 }
 
-/// A copy of `bytes` in which ASCII text in UTF-16 or UTF-32, of either byte order, reads as plain ASCII.
-///
-/// Each character of such text is one byte between NULs. Its first or last character may touch other data, such as a
+/// A copy of some bytes in which ASCII text in UTF-16 or UTF-32, of either byte order, reads as plain ASCII.
+#[derive(Default)]
+struct Narrowed {
+    text: Vec<u8>,
+    /// For each newline of the original, the offset in `text` of what stands for it.
+    newlines: Vec<usize>,
+}
+
+impl Narrowed {
+    /// Adds one byte in place of `original`.
+    fn push(&mut self, byte: u8, original: &[u8]) {
+        let offset = self.text.len();
+        for _ in original.iter().filter(|byte| **byte == b'\n') {
+            self.newlines.push(offset);
+        }
+        self.text.push(byte);
+    }
+}
+
+/// Each character of wide text is one byte between NULs. Its first or last character may touch other data, such as a
 /// BOM, so the ends of longer runs are kept too, with a space between them to end the word.
-fn narrow(bytes: &[u8]) -> Vec<u8> {
-    let mut narrowed = Vec::new();
+fn narrow(bytes: &[u8]) -> Narrowed {
+    let mut narrowed = Narrowed::default();
     for run in bytes.split(|byte| *byte == 0) {
-        push_narrowed(run, &mut narrowed);
+        match run {
+            [] => {}
+            [only] => narrowed.push(*only, run),
+            [first, middle @ .., last] => {
+                narrowed.push(*first, &[*first]);
+                narrowed.push(b' ', middle);
+                narrowed.push(*last, &[*last]);
+            }
+        }
     }
     narrowed
-}
-
-fn push_narrowed(run: &[u8], narrowed: &mut Vec<u8>) {
-    match *run {
-        [] => {}
-        [only] => narrowed.push(only),
-        [first, .., last] => narrowed.extend([first, b' ', last]),
-    }
-}
-
-/// Where the word that starts at `narrowed_offset` in [`narrow`]'s copy starts in `bytes`.
-fn offset_before_narrowing(bytes: &[u8], narrowed_offset: usize) -> usize {
-    let mut narrowed = Vec::new();
-    let mut run_start = 0;
-    for run in bytes.split(|byte| *byte == 0) {
-        push_narrowed(run, &mut narrowed);
-        if narrowed.len() > narrowed_offset {
-            return run_start + run.len() - 1;
-        }
-        run_start += run.len() + 1;
-    }
-    bytes.len()
 }

@@ -149,7 +149,9 @@ fn check_rewritten_here(
     }
     if if_rewritten == IfRewritten::Refuse {
         let message = format!("the session {name} has been rewritten since it was pushed");
-        let hint = format!("replace the copy at {remote} with 'git checkpoint push --rewrite'");
+        let hint = format!(
+            "replace the copy at {remote} with 'git checkpoint push --rewrite {remote} --session {name}'"
+        );
         bail!(Error::new(ErrorKind::Diverged, message).hint(hint));
     }
     Ok(PushState::Rewritten)

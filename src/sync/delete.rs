@@ -1,12 +1,14 @@
 //! Deleting a session at a remote.
 
+use std::collections::BTreeMap;
 use std::slice;
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
-use super::fetch::fetch_refs;
+use super::fetch::{fetch_from, no_such_session};
 use super::send::{PrePushHook, Sender};
+use crate::git::transport::Endpoint;
 use crate::git::transport::push::RefPush;
 use crate::git::{Repo, refs, transport};
 use crate::model::error::kind_of;
@@ -17,27 +19,51 @@ use crate::store::Address;
 pub struct Deletion {
     remote: String,
     name: Name,
+    copies: Vec<CopyAtUrl>,
+}
+
+/// The session at one push URL.
+struct CopyAtUrl {
+    endpoint: Endpoint,
     refs: Vec<RefPush>,
 }
 
 impl Deletion {
-    /// Fetches the session, so that the caller can describe it. One that is too damaged for that can still go.
+    /// Fetches the session from each push URL that has it, so that the caller can describe it. One that is too
+    /// damaged for that can still go.
     pub fn prepare(repo: &Repo, remote: &str, name: &Name) -> Result<Self> {
-        let refs = match fetch_refs(repo, remote, slice::from_ref(name)) {
-            Ok(()) => fetched_refs(repo, remote, name)?,
-            Err(error) if kind_of(&error) == ErrorKind::Damaged => listed_refs(repo, remote, name)?,
-            Err(error) => return Err(error),
-        };
+        let mut copies = Vec::new();
+        for endpoint in Endpoint::for_push(repo, remote)? {
+            let listed = transport::remote_refs(repo, &endpoint)?;
+            if !listed.contains_key(&Address::local(name).session_ref()) {
+                continue;
+            }
+            let mut refs = match fetch_from(repo, &endpoint, slice::from_ref(name)) {
+                Ok(()) => fetched_refs(repo, remote, name)?,
+                Err(error) if kind_of(&error) == ErrorKind::Damaged => {
+                    listed_refs(&listed, remote, name)?
+                }
+                Err(error) => return Err(error),
+            };
+            // Our copy of the notes may have come from another URL.
+            refs.retain(|deleted| listed.contains_key(&deleted.name));
+            copies.push(CopyAtUrl { endpoint, refs });
+        }
+        if copies.is_empty() {
+            bail!(no_such_session(remote, name));
+        }
         Ok(Self {
             remote: remote.to_owned(),
             name: name.clone(),
-            refs,
+            copies,
         })
     }
 
     /// Deletes the refs at the remote, and then our tracking copies of them.
     pub fn carry_out(self, repo: &Repo, hook: PrePushHook) -> Result<()> {
-        Sender::new(repo, &self.remote, hook).send(&self.refs)?;
+        for copy in &self.copies {
+            Sender::new(repo, &copy.endpoint, hook).send(&copy.refs)?;
+        }
         Address::at(&self.remote, &self.name).drop_copy(repo)
     }
 }
@@ -59,9 +85,12 @@ fn fetched_refs(repo: &Repo, remote: &str, name: &Name) -> Result<Vec<RefPush>> 
 }
 
 /// With no commit to read, only its notes ref shows that a session is ours.
-fn listed_refs(repo: &Repo, remote: &str, name: &Name) -> Result<Vec<RefPush>> {
+fn listed_refs(
+    listed: &BTreeMap<String, ObjectId>,
+    remote: &str,
+    name: &Name,
+) -> Result<Vec<RefPush>> {
     let session = Address::local(name);
-    let listed = transport::remote_refs(repo, remote)?;
     let mut deletions = Vec::new();
     for ref_name in [session.session_ref(), session.notes_ref()] {
         let Some(old) = listed.get(&ref_name) else {

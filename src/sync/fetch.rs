@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::{divergence, refspecs, shallow};
+use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
-use crate::git::{Repo, transport};
+use crate::git::transport::{self, Endpoint};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
 use crate::store::{Address, TRACKING};
 
@@ -18,15 +19,21 @@ pub fn tracking_prefix(remote: &str) -> String {
 
 /// Fetches the named sessions, each of which the remote must have, or all if `sessions` is empty.
 pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<()> {
+    fetch_from(repo, &Endpoint::for_fetch(remote), sessions)
+}
+
+/// As `fetch_refs`, from any URL of the remote.
+pub(super) fn fetch_from(repo: &Repo, endpoint: &Endpoint, sessions: &[Name]) -> Result<()> {
+    let remote = &endpoint.remote;
     drop_broken_refs(repo, remote)?;
     if sessions.is_empty() {
-        transport::fetch(repo, remote, &refspecs::of_remote(remote))?;
+        transport::fetch(repo, endpoint, &refspecs::of_remote(remote))?;
     } else {
-        for refspecs in refspecs_of_sessions(repo, remote, sessions)?.chunks(MAX_REFSPECS) {
-            transport::fetch(repo, remote, refspecs)?;
+        for refspecs in refspecs_of_sessions(repo, endpoint, sessions)?.chunks(MAX_REFSPECS) {
+            transport::fetch(repo, endpoint, refspecs)?;
         }
     }
-    if let Err(error) = shallow::refill(repo, remote) {
+    if let Err(error) = shallow::refill(repo, endpoint) {
         repo.observer.notice(&format!(
             "a shallow fetch has cut off earlier checkpoints, and 'git fetch --unshallow' may be needed to get them back: {error:#}"
         ));
@@ -44,16 +51,19 @@ fn drop_broken_refs(repo: &Repo, remote: &str) -> Result<()> {
     Ok(())
 }
 
-fn refspecs_of_sessions(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<Vec<String>> {
-    let remote_refs = transport::remote_refs(repo, remote)?;
+fn refspecs_of_sessions(
+    repo: &Repo,
+    endpoint: &Endpoint,
+    sessions: &[Name],
+) -> Result<Vec<String>> {
+    let remote = &endpoint.remote;
+    let remote_refs = transport::remote_refs(repo, endpoint)?;
     let mut refspecs = Vec::new();
     for name in sessions {
         let source = Address::local(name);
         let copy = Address::at(remote, name);
         if !remote_refs.contains_key(&source.session_ref()) {
-            let message = format!("{remote} has no session '{name}'");
-            let hint = format!("'git checkpoint fetch {remote}' gets all that it has");
-            bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+            bail!(no_such_session(remote, name));
         }
         if remote_refs.contains_key(&source.notes_ref()) {
             refspecs.push(format!("+{}:{}", source.notes_ref(), copy.notes_ref()));
@@ -61,6 +71,12 @@ fn refspecs_of_sessions(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<
         refspecs.push(format!("+{}:{}", source.session_ref(), copy.session_ref()));
     }
     Ok(refspecs)
+}
+
+pub(super) fn no_such_session(remote: &str, name: &Name) -> Error {
+    let message = format!("{remote} has no session '{name}'");
+    let hint = format!("'git checkpoint fetch {remote}' gets all that it has");
+    Error::new(ErrorKind::NotFound, message).hint(hint)
 }
 
 /// Tidies up after `git remote rename`, which leaves our refspecs and tracking refs under the old name.

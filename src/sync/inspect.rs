@@ -5,6 +5,7 @@
 //! it brings in, so a blob is put down to the commit before it.
 
 use std::collections::BTreeSet;
+use std::mem;
 use std::rc::Rc;
 
 use anyhow::Result;
@@ -13,6 +14,7 @@ use gix::bstr::ByteSlice;
 use gix::hashtable::{HashMap, HashSet};
 use gix::object::Kind;
 
+use super::known_lines::{self, Published, Suspect};
 use super::outgoing::{Outgoing, ProjectCommit, PushedSession};
 use super::plan::{PlannedSession, PushPlan};
 use super::submodules;
@@ -23,7 +25,7 @@ use crate::model::commit::decode;
 use crate::model::id::short;
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, RepoPath};
-use crate::secrets::scan::{Checker, Hit, Leak, Place};
+use crate::secrets::scan::{Checker, Hit, Leak, Place, Span, first_hits};
 use crate::store::Notes;
 use crate::worktree;
 
@@ -35,13 +37,29 @@ const MAX_SUBJECT_LENGTH: usize = 100;
 /// A session's place in the plan, and so in `Outgoing::sessions`.
 type SessionIndex = usize;
 
-pub fn inspect(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
+/// What would go to any of the URLs that `plans` are for.
+pub fn inspect(repo: &Rc<Repo>, plans: &[PushPlan]) -> Result<Outgoing> {
+    let Some((first, others)) = plans.split_first() else {
+        return Ok(Outgoing::default());
+    };
+    let mut outgoing = inspect_one(repo, first)?;
+    for plan in others {
+        if !plan.is_same_push_as(first) {
+            outgoing.merge(inspect_one(repo, plan)?);
+        }
+    }
+    Ok(outgoing)
+}
+
+fn inspect_one(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
     let mut inspector = Inspector {
         repo,
         plan,
         checker: Checker::configured(repo)?,
         outgoing: Outgoing::default(),
         commits: Vec::new(),
+        suspects: Vec::new(),
+        origins: Vec::new(),
     };
     for planned in &plan.sessions {
         let session = start_description(repo, planned)?;
@@ -120,6 +138,16 @@ struct Inspector<'a> {
     outgoing: Outgoing,
     /// The checkpoints and project commits that leave.
     commits: Vec<ObjectId>,
+    /// The blobs of this pass that seem to hold credentials.
+    suspects: Vec<Suspect>,
+    /// Where each of those is.
+    origins: Vec<Origin>,
+}
+
+struct Origin {
+    /// The label of the commit that brings the object in.
+    label: String,
+    place: Place,
 }
 
 impl Inspector<'_> {
@@ -132,10 +160,12 @@ impl Inspector<'_> {
 
         let total = objects.len();
         let mut source = Source::default();
+        let mut commits = Vec::new();
         for (done, object) in objects.iter().enumerate() {
             repo.observer.progress(PROGRESS_STAGE, done, total);
             match repo.header(object.id)?.kind {
                 Kind::Commit => {
+                    commits.push(object.id);
                     let session = session_of_commit.get(&object.id).copied();
                     source = self.read_commit(pass, object, session)?;
                 }
@@ -145,6 +175,29 @@ impl Inspector<'_> {
             }
         }
         repo.observer.progress(PROGRESS_STAGE, total, total);
+        self.report_new_lines(&commits)?;
+        if pass == Pass::Checkpoints {
+            self.commits = commits;
+        }
+        Ok(())
+    }
+
+    /// Reports the credentials in the suspects, except those on lines that the remote has already.
+    fn report_new_lines(&mut self, commits: &[ObjectId]) -> Result<()> {
+        let mut suspects = mem::take(&mut self.suspects);
+        if suspects.is_empty() {
+            return Ok(());
+        }
+        let tips = &self.plan.shared_commits;
+        let bases = published_parents(self.repo, commits, tips)?;
+        let published = Published {
+            bases: &bases,
+            tips,
+        };
+        known_lines::drop_known(self.repo, &mut suspects, &published)?;
+        for (suspect, origin) in suspects.iter().zip(mem::take(&mut self.origins)) {
+            self.report(&origin, &suspect.path, first_hits(&suspect.spans));
+        }
         Ok(())
     }
 
@@ -207,9 +260,6 @@ impl Inspector<'_> {
         object: &ListedObject,
         session: Option<SessionIndex>,
     ) -> Result<Source> {
-        if pass == Pass::Checkpoints {
-            self.commits.push(object.id);
-        }
         let message = self.scan_message(object.id)?;
         let source = if pass == Pass::Notes {
             notes_source(&message, session)
@@ -220,7 +270,12 @@ impl Inspector<'_> {
         } else {
             self.add_project_commit(object.id, &message)
         };
-        self.record_scan(&source, object, Place::Message, message.hits);
+        self.outgoing.scanned_objects += 1;
+        let origin = Origin {
+            label: source.label.clone(),
+            place: Place::Message,
+        };
+        self.report(&origin, &object.path, message.hits);
         Ok(source)
     }
 
@@ -276,8 +331,8 @@ impl Inspector<'_> {
         if let Some(session) = source.session {
             self.outgoing.sessions[session].conversation_bytes += data.len() as u64;
         }
-        let hits = self.checker.in_records(&data);
-        self.record_scan(source, blob, Place::Conversation, hits);
+        let spans = self.checker.in_records(&data);
+        self.record_scan(source, blob, Place::Conversation, spans);
         Ok(())
     }
 
@@ -297,29 +352,61 @@ impl Inspector<'_> {
         if !self.outgoing.has_lfs_files {
             self.outgoing.has_lfs_files = Pointer::in_blob(self.repo, blob.id).is_some();
         }
-        let hits = self.checker.in_blob(self.repo, blob.id)?;
-        self.record_scan(source, blob, place, hits);
+        let spans = self.checker.in_blob(self.repo, blob.id)?;
+        self.record_scan(source, blob, place, spans);
         Ok(())
     }
 
     fn record_scan(
         &mut self,
         source: &Source,
-        object: &ListedObject,
+        blob: &ListedObject,
         place: Place,
-        hits: Vec<Hit>,
+        spans: Vec<Span>,
     ) {
         self.outgoing.scanned_objects += 1;
+        if spans.is_empty() {
+            return;
+        }
+        self.suspects.push(Suspect {
+            blob: blob.id,
+            path: blob.path.clone(),
+            spans,
+        });
+        self.origins.push(Origin {
+            label: source.label.clone(),
+            place,
+        });
+    }
+
+    fn report(&mut self, origin: &Origin, path: &RepoPath, hits: Vec<Hit>) {
         for (line, kind) in hits {
             self.outgoing.secrets.push(Leak {
-                checkpoint: source.label.clone(),
-                place,
-                path: place.has_path().then(|| object.path.clone()),
+                checkpoint: origin.label.clone(),
+                place: origin.place,
+                path: origin.place.has_path().then(|| path.clone()),
                 line,
                 kind,
             });
         }
     }
+}
+
+/// The parents of `commits` that `shared` reach.
+fn published_parents(
+    repo: &Repo,
+    commits: &[ObjectId],
+    shared: &[ObjectId],
+) -> Result<Vec<ObjectId>> {
+    let mut parents = BTreeSet::new();
+    for id in commits {
+        parents.extend(commit::parents(repo, *id).unwrap_or_default());
+    }
+    let mut parents = Vec::from_iter(parents);
+    parents.retain(|parent| repo.contains(*parent));
+    let unpublished = rev_list::commits_beyond(repo, &parents, shared)?;
+    parents.retain(|parent| !unpublished.contains(parent));
+    Ok(parents)
 }
 
 /// The subject of a notes commit ends with the id of the checkpoint that it was written for.

@@ -2,6 +2,7 @@
 //!
 //! A push has four steps. `plan` decides which refs to move, asking `check` about each session. `inspect` reads every
 //! object that would leave. `objections` says whether any of that must stay here. `send` moves the refs.
+//! A remote with several push URLs has a plan and an inspection for each, and nothing is sent until all have passed.
 
 pub mod check;
 pub mod clones;
@@ -10,10 +11,12 @@ pub mod divergence;
 pub mod fetch;
 mod forgotten;
 pub mod inspect;
+mod known_lines;
 pub mod objections;
 pub mod outgoing;
 pub mod partial;
 pub mod plan;
+mod published;
 pub mod refspecs;
 mod rejection;
 pub mod remote;

@@ -1,6 +1,8 @@
 //! The description of what a push would send.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::hash::Hash;
+use std::mem;
 
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -26,8 +28,33 @@ pub struct Outgoing {
     pub scanned_objects: usize,
 }
 
+impl Outgoing {
+    /// Adds what would go to another URL of the same remote. Both are of the same sessions.
+    pub fn merge(&mut self, other: Self) {
+        for (session, at_other_url) in self.sessions.iter_mut().zip(other.sessions) {
+            session.merge(at_other_url);
+        }
+        add_missing(&mut self.project_commits, other.project_commits);
+        add_missing(&mut self.secrets, other.secrets);
+        add_missing(&mut self.ignored_files, other.ignored_files);
+        add_missing(&mut self.unpushed_submodules, other.unpushed_submodules);
+        self.has_lfs_files |= other.has_lfs_files;
+        self.scanned_objects = self.scanned_objects.max(other.scanned_objects);
+    }
+}
+
+/// The longer list comes first, since it mostly holds the other and so keeps the order.
+fn add_missing<T: Eq + Hash>(items: &mut Vec<T>, mut others: Vec<T>) {
+    if others.len() > items.len() {
+        mem::swap(items, &mut others);
+    }
+    let present: HashSet<&T> = items.iter().collect();
+    others.retain(|other| !present.contains(other));
+    items.extend(others);
+}
+
 /// A commit of a submodule that an outgoing commit records, and that no remote of the submodule is known to have.
-#[derive(Serialize, JsonSchema)]
+#[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct UnpushedSubmodule {
     pub path: RepoPath,
     /// Its full id.
@@ -49,8 +76,30 @@ pub struct PushedSession {
     pub nested: Vec<RepoPath>,
 }
 
+impl PushedSession {
+    fn merge(&mut self, other: Self) {
+        if significance(other.state) > significance(self.state) {
+            self.state = other.state;
+        }
+        add_missing(&mut self.checkpoints, other.checkpoints);
+        self.untracked_files.extend(other.untracked_files);
+        self.conversation_bytes = self.conversation_bytes.max(other.conversation_bytes);
+    }
+}
+
+/// Of the states at several URLs, the report gives the one for which this is highest.
+fn significance(state: PushState) -> u8 {
+    match state {
+        PushState::UpToDate => 0,
+        PushState::Behind => 1,
+        PushState::Ahead => 2,
+        PushState::New => 3,
+        PushState::Rewritten => 4,
+    }
+}
+
 /// A commit of the project that the remote lacks, and that goes along because a checkpoint builds on it.
-#[derive(Serialize, JsonSchema)]
+#[derive(PartialEq, Eq, Hash, Serialize, JsonSchema)]
 pub struct ProjectCommit {
     /// Its full id.
     pub commit: String,

@@ -2,24 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 
 use super::check::{IfRewritten, PushState, check_push};
 use super::divergence::notes_continue;
-use super::fetch::{fetch_refs, tracking_prefix};
-use super::shallow;
+use super::fetch::{fetch_from, tracking_prefix};
+use super::{published, shallow};
 use crate::git::refs::{self, RefUpdate, RefValue};
-use crate::git::transport::{self, push::RefPush};
-use crate::git::{self, Objects, Repo};
+use crate::git::transport::{self, Endpoint, push::RefPush};
+use crate::git::{Objects, Repo};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
 use crate::store::{Address, NOTES, SESSIONS};
 
 /// Past this many, it is quicker to fetch all of a remote's sessions than to name each.
 const MAX_SESSIONS_FETCHED_BY_NAME: usize = 50;
 
+/// The push to one URL.
 pub struct PushPlan {
-    pub remote: String,
+    pub endpoint: Endpoint,
     pub sessions: Vec<PlannedSession>,
     /// Commits that both sides have. What they reach does not leave, so it needs no inspection.
     pub shared_commits: Vec<ObjectId>,
@@ -49,42 +50,62 @@ impl PushPlan {
         }
         pushes
     }
+
+    /// Whether the two URLs would be sent the same, as mirrors of each other are.
+    pub fn is_same_push_as(&self, other: &Self) -> bool {
+        self.shared_commits == other.shared_commits && self.ref_pushes() == other.ref_pushes()
+    }
 }
 
-/// Plans the push of the local sessions with these newest checkpoints. It fails if any of them must not be pushed.
+/// Plans the push of the local sessions with these newest checkpoints, to each push URL of `remote`. It fails if any
+/// of them must not be pushed to any URL, or if a URL cannot be reached.
 pub fn plan_push(
     repo: &Repo,
     remote: &str,
-    tips: Vec<Checkpoint>,
+    tips: &[Checkpoint],
     if_rewritten: IfRewritten,
-) -> Result<PushPlan> {
+) -> Result<Vec<PushPlan>> {
     // Git would not send what lies behind a shallow boundary.
     shallow::reconnect(repo)?;
-    let remote_refs = transport::remote_refs(repo, remote)?;
-    check_case_of_names(remote, &tips, &remote_refs)?;
-    fetch_those_that_differ(repo, remote, &tips, &remote_refs)?;
-    let plan = PushPlan {
-        remote: remote.to_owned(),
-        sessions: Vec::new(),
-        shared_commits: shared_commits(repo, remote, &remote_refs)?,
-        tracking_updates: Vec::new(),
-    };
-    let mut planner = Planner {
-        repo,
-        remote_refs,
-        notes_refs: refs::below(repo, NOTES)?,
-        if_rewritten,
-        plan,
-    };
-    for tip in tips {
-        planner.add_session(tip)?;
+    let endpoints = Endpoint::for_push(repo, remote)?;
+    // Read once, so that every URL is sent the same notes.
+    let notes_refs = refs::below(repo, NOTES)?;
+    let mut plans = Vec::new();
+    for endpoint in &endpoints {
+        let mut planner = Planner {
+            repo,
+            remote_refs: transport::remote_refs(repo, endpoint)?,
+            notes_refs: &notes_refs,
+            if_rewritten,
+            plan: PushPlan {
+                endpoint: endpoint.clone(),
+                sessions: Vec::new(),
+                shared_commits: Vec::new(),
+                tracking_updates: Vec::new(),
+            },
+        };
+        let mut planned = planner.add_sessions(tips);
+        if endpoints.len() > 1 {
+            planned = planned.with_context(|| format!("cannot push to {endpoint}"));
+        }
+        planned?;
+        plans.push(planner.plan);
     }
-    Ok(planner.plan)
+
+    // The tracking refs are copies of what a fetch would find.
+    if endpoints.iter().any(Endpoint::is_fetch_url) {
+        for plan in &mut plans {
+            if !plan.endpoint.is_fetch_url() {
+                plan.tracking_updates.clear();
+            }
+        }
+    }
+    Ok(plans)
 }
 
 /// On macOS and Windows, two refs whose names differ only by case are one file, and a fetch of both fails.
 fn check_case_of_names(
-    remote: &str,
+    endpoint: &Endpoint,
     tips: &[Checkpoint],
     remote_refs: &BTreeMap<String, ObjectId>,
 ) -> Result<()> {
@@ -103,7 +124,7 @@ fn check_case_of_names(
             && is_new
         {
             let message = format!(
-                "cannot push {ours}: {remote} has a session '{theirs}', which differs from it only by case"
+                "cannot push {ours}: {endpoint} has a session '{theirs}', which differs from it only by case"
             );
             let hint = format!("'git checkpoint fork {} NEW-NAME', and push that", tip.id());
             bail!(Error::new(ErrorKind::AlreadyExists, message).hint(hint));
@@ -115,55 +136,38 @@ fn check_case_of_names(
 /// Fetches what is needed to compare the sessions with the remote's.
 fn fetch_those_that_differ(
     repo: &Repo,
-    remote: &str,
+    endpoint: &Endpoint,
     tips: &[Checkpoint],
     remote_refs: &BTreeMap<String, ObjectId>,
 ) -> Result<()> {
+    let remote = &endpoint.remote;
     let copies = refs::below(repo, &tracking_prefix(remote))?;
     let mut needed: Vec<Name> = Vec::new();
     for tip in tips {
-        let has_copy = copies.contains_key(&Address::at(remote, &tip.session).session_ref());
+        // The copy may be of another URL's session, and its notes would then mislead.
+        let copy = copies.get(&Address::at(remote, &tip.session).session_ref());
         if let Some(&theirs) = remote_refs.get(&Address::of(tip).session_ref())
             && theirs != tip.commit
-            && !(has_copy && repo.contains(theirs))
+            && !(copy == Some(&RefValue::At(theirs)) && repo.contains(theirs))
         {
             needed.push(tip.session.clone());
         }
     }
-    match needed.len() {
-        0 => Ok(()),
-        1..=MAX_SESSIONS_FETCHED_BY_NAME => fetch_refs(repo, remote, &needed),
-        _ => fetch_refs(repo, remote, &[]),
+    if needed.is_empty() {
+        return Ok(());
     }
-}
-
-/// The commits of the remote's refs that we have too. Where a branch has moved on, our copy of it stands in.
-fn shared_commits(
-    repo: &Repo,
-    remote: &str,
-    remote_refs: &BTreeMap<String, ObjectId>,
-) -> Result<Vec<ObjectId>> {
-    let prefix = format!("refs/remotes/{remote}/");
-    let tracking_branches = refs::below(repo, &prefix)?;
-    let is_present = git::presence_test(repo);
-    let mut commits = Vec::new();
-    for (ref_name, commit) in remote_refs {
-        if is_present(*commit) {
-            commits.push(*commit);
-        } else if let Some(branch) = ref_name.strip_prefix("refs/heads/")
-            && let Some(RefValue::At(older)) = tracking_branches.get(&format!("{prefix}{branch}"))
-        {
-            commits.push(*older);
-        }
+    // A fetch of all sessions also drops the copies of those that the URL lacks.
+    if needed.len() > MAX_SESSIONS_FETCHED_BY_NAME && endpoint.is_fetch_url() {
+        return fetch_from(repo, endpoint, &[]);
     }
-    Ok(commits)
+    fetch_from(repo, endpoint, &needed)
 }
 
 struct Planner<'a> {
     repo: &'a Repo,
     remote_refs: BTreeMap<String, ObjectId>,
     /// Those of the local sessions. They were read after the sessions' own, so they have each checkpoint's note.
-    notes_refs: BTreeMap<String, RefValue>,
+    notes_refs: &'a BTreeMap<String, RefValue>,
     if_rewritten: IfRewritten,
     plan: PushPlan,
 }
@@ -178,8 +182,24 @@ struct LocalRef {
 }
 
 impl Planner<'_> {
+    fn add_sessions(&mut self, tips: &[Checkpoint]) -> Result<()> {
+        check_case_of_names(&self.plan.endpoint, tips, &self.remote_refs)?;
+        fetch_those_that_differ(self.repo, &self.plan.endpoint, tips, &self.remote_refs)?;
+        for tip in tips {
+            self.add_session(tip.clone())?;
+        }
+
+        let mut leaving = Vec::new();
+        for session in &self.plan.sessions {
+            leaving.extend(session.session_push.as_ref().and_then(|push| push.new));
+        }
+        self.plan.shared_commits =
+            published::shared_commits(self.repo, &self.plan.endpoint, &self.remote_refs, &leaving)?;
+        Ok(())
+    }
+
     fn add_session(&mut self, tip: Checkpoint) -> Result<()> {
-        let remote = &self.plan.remote;
+        let remote = &self.plan.endpoint.remote;
         let local = Address::local(&tip.session);
         let copy = Address::at(remote, &tip.session);
         let their_commit = self.remote_refs.get(&local.session_ref()).copied();

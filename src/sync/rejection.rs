@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::git::transport::Endpoint;
 use crate::git::transport::push::{Outcome, PushOutput, RefPush, RefStatus};
 use crate::git::{Repo, commit, identity, transport};
 use crate::model::text::{clip, count};
@@ -30,7 +31,7 @@ const MESSAGES_AT_EACH_END: usize = 100;
 const MAX_MESSAGE_LENGTH: usize = 1000;
 
 /// The error for the failed push of `refs`. It may ask the remote for its refs again.
-pub fn explain(repo: &Repo, remote: &str, refs: &[RefPush], output: &PushOutput) -> Error {
+pub fn explain(repo: &Repo, remote: &Endpoint, refs: &[RefPush], output: &PushOutput) -> Error {
     let mut lines = rejected_refs(output);
     lines.extend(shortened(&output.messages));
     if lines.is_empty() {
@@ -107,7 +108,7 @@ fn shortened(messages: &[String]) -> Vec<String> {
     lines
 }
 
-fn next_step(repo: &Repo, remote: &str, refs: &[RefPush], output: &PushOutput) -> String {
+fn next_step(repo: &Repo, remote: &Endpoint, refs: &[RefPush], output: &PushOutput) -> String {
     if mentions(output, &["shallow update"]) {
         return "this clone is shallow, and the remote lacks its history: run 'git fetch --unshallow', or 'git checkpoint prune --drop-bases'".to_owned();
     }
@@ -137,7 +138,7 @@ fn next_step(repo: &Repo, remote: &str, refs: &[RefPush], output: &PushOutput) -
 }
 
 /// Whether the remote now lists another value for one of `refs`.
-fn has_moved(repo: &Repo, remote: &str, refs: &[RefPush]) -> bool {
+fn has_moved(repo: &Repo, remote: &Endpoint, refs: &[RefPush]) -> bool {
     let Ok(listed) = transport::remote_refs(repo, remote) else {
         return false;
     };

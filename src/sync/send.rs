@@ -8,7 +8,7 @@ use super::plan::PushPlan;
 use super::rejection;
 use crate::git::lfs::put_back;
 use crate::git::transport::push::{Outcome, PushOptions, RefPush, push};
-use crate::git::transport::{gathered, lfs};
+use crate::git::transport::{Endpoint, gathered, lfs};
 use crate::git::{Repo, refs};
 use crate::model::text::listing;
 use crate::store::{NOTES, SESSIONS};
@@ -35,31 +35,48 @@ pub struct Sent {
     pub messages: Vec<String>,
 }
 
-/// Carries out a plan, and updates our tracking refs.
-pub fn send(repo: &Repo, plan: &PushPlan, outgoing: &Outgoing, hook: PrePushHook) -> Result<Sent> {
+/// Carries out the plan for each push URL of a remote, and updates our tracking refs. It stops at the first failure.
+pub fn send(
+    repo: &Repo,
+    plans: &[PushPlan],
+    outgoing: &Outgoing,
+    hook: PrePushHook,
+) -> Result<Sent> {
     gathered::remove_leftovers(repo)?;
     put_back(repo)?;
-    let mut sender = Sender::new(repo, &plan.remote, hook);
-    let pushes = plan.ref_pushes();
-    if outgoing.has_lfs_files && lfs::is_configured(repo) {
-        sender.send_with_lfs(&pushes)?;
-    } else {
-        sender.send(&pushes)?;
+    let mut sent = Sent::default();
+    for (index, plan) in plans.iter().enumerate() {
+        let mut sender = Sender::new(repo, &plan.endpoint, hook);
+        let pushes = plan.ref_pushes();
+        let result = if outgoing.has_lfs_files && lfs::is_configured(repo) {
+            sender.send_with_lfs(&pushes)
+        } else {
+            sender.send(&pushes)
+        };
+        if result.is_err() && sent.changed {
+            let done = plans[..index].iter().map(|plan| &plan.endpoint);
+            let notice = format!("the push has reached only {}", listing(done, 10));
+            repo.observer.notice(&notice);
+        }
+        result?;
+        let prefix = tracking_prefix(&plan.endpoint.remote);
+        refs::force_all(repo, &prefix, &plan.tracking_updates)?;
+        sent.changed |= sender.sent.changed;
+        sent.messages.extend(sender.sent.messages);
     }
-    refs::force_all(repo, &tracking_prefix(&plan.remote), &plan.tracking_updates)?;
-    Ok(sender.sent)
+    Ok(sent)
 }
 
 /// It checks nothing of what the refs publish.
 pub(super) struct Sender<'a> {
     repo: &'a Repo,
-    remote: &'a str,
+    remote: &'a Endpoint,
     options: PushOptions,
     sent: Sent,
 }
 
 impl<'a> Sender<'a> {
-    pub fn new(repo: &'a Repo, remote: &'a str, hook: PrePushHook) -> Self {
+    pub fn new(repo: &'a Repo, remote: &'a Endpoint, hook: PrePushHook) -> Self {
         let options = PushOptions {
             atomic: true,
             no_verify: hook == PrePushHook::Skip,
@@ -80,6 +97,9 @@ impl<'a> Sender<'a> {
     /// The content must arrive before the refs do, and must not leave if the hook refuses. So the hook runs first,
     /// in a dry run.
     fn send_with_lfs(&mut self, refs: &[RefPush]) -> Result<()> {
+        if refs.is_empty() {
+            return Ok(());
+        }
         let dry_run = PushOptions {
             atomic: false,
             dry_run: true,

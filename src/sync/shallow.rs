@@ -8,7 +8,7 @@ use gix::ObjectId;
 use gix::hashtable::HashSet;
 
 use crate::git::refs::{self, RefValue};
-use crate::git::transport::{self, shallow};
+use crate::git::transport::{self, Endpoint, shallow};
 use crate::git::{Objects, Repo, commit, rev_list};
 use crate::model::commit::{NOTES_TRAILER, decode};
 use crate::store::TRACKING;
@@ -39,8 +39,9 @@ pub fn reconnect(repo: &Repo) -> Result<()> {
     shallow::remove_boundaries(repo, &cuts.iter().map(|cut| cut.commit).collect())
 }
 
-/// Fetches what is cut off from the sessions that have just been fetched from `remote`, and reconnects it.
-pub fn refill(repo: &Repo, remote: &str) -> Result<()> {
+/// Fetches what is cut off from the sessions that have just been fetched from `endpoint`, and reconnects it.
+pub fn refill(repo: &Repo, endpoint: &Endpoint) -> Result<()> {
+    let remote = &endpoint.remote;
     // One boundary can hide another, so there may be several rounds.
     let mut tried = HashSet::default();
     loop {
@@ -55,7 +56,7 @@ pub fn refill(repo: &Repo, remote: &str) -> Result<()> {
             return Ok(());
         }
         tried.extend(cuts.iter().map(|cut| cut.commit));
-        transport::fetch_history(repo, remote, &parents_of(&cuts))?;
+        transport::fetch_history(repo, endpoint, &parents_of(&cuts))?;
     }
 }
 

@@ -16,7 +16,7 @@ use crate::service::share::fetch::{self, FetchReport, FetchRequest, FetchState};
   git checkpoint fetch
   git checkpoint fetch upstream --session fix-login")]
 pub struct Fetch {
-    /// By default checkpoint.remote, else the branch's remote, else origin
+    /// By default checkpoint.remote, else the remote that 'git fetch' would use
     #[arg(add = completion::remotes())]
     remote: Option<String>,
 }

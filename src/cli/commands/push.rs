@@ -6,7 +6,7 @@ use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::{completion, render};
 use crate::model::shell::Shell;
-use crate::model::text::{count, size};
+use crate::model::text::{count, shell_word, size};
 use crate::service::share::push::{self, PushReport, PushRequest, PushState, PushedSession};
 
 /// Send a session to a remote
@@ -19,7 +19,7 @@ use crate::service::share::push::{self, PushReport, PushRequest, PushState, Push
   git checkpoint push --dry-run
   git checkpoint push origin --session fix-login")]
 pub struct Push {
-    /// By default checkpoint.remote, else the branch's remote, else origin
+    /// By default checkpoint.remote, else the remote that 'git push' would use
     #[arg(add = completion::remotes())]
     remote: Option<String>,
     /// Send every session
@@ -90,7 +90,11 @@ fn describe(out: &mut Out, report: &PushReport) -> Result<()> {
         && let [only] = report.sessions.as_slice()
     {
         let resume = format!("git checkpoint resume {}", only.session);
-        let command = Shell::of_user().and_then("git checkpoint fetch", &resume);
+        let mut fetch = "git checkpoint fetch".to_owned();
+        if !report.is_fetch_default {
+            fetch = format!("{fetch} {}", shell_word(&report.remote));
+        }
+        let command = Shell::of_user().and_then(&fetch, &resume);
         out.line(format!("To take it up elsewhere: {command}"))?;
     }
     Ok(())

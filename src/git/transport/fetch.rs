@@ -3,7 +3,8 @@
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
-use super::list::check_connection;
+use super::endpoint::{Addressed, Endpoint};
+use super::list::unreachable;
 use super::run::{failure_text, run, with_progress, with_prompts_if_attended};
 use crate::git::command::Git;
 use crate::git::repo::Repo;
@@ -13,14 +14,14 @@ use crate::model::{Error, ErrorKind};
 const SIGNS_OF_DAMAGE: [&str; 3] = ["corruption", "fsck error", "necessary objects"];
 
 /// Fetches exactly `refspecs`, and removes those of their tracking refs that the remote no longer has.
-pub fn fetch(repo: &Repo, remote: &str, refspecs: &[String]) -> Result<()> {
-    let git = repo
-        .git()
+pub fn fetch(repo: &Repo, endpoint: &Endpoint, refspecs: &[String]) -> Result<()> {
+    let Addressed { git, name } = endpoint.to_read(repo, repo.git());
+    let git = git
         .setting("fetch.pruneTags=false")
-        .setting(format!("remote.{remote}.pruneTags=false"));
+        .setting(format!("remote.{name}.pruneTags=false"));
     let git = with_progress(fetch_command(git).arg("--prune"));
     let output = run(
-        git.args(["--", remote]).args(refspecs),
+        git.args(["--", name]).args(refspecs),
         repo.observer.as_ref(),
     )?;
     if output.status.success() {
@@ -28,18 +29,19 @@ pub fn fetch(repo: &Repo, remote: &str, refspecs: &[String]) -> Result<()> {
     }
     let said = failure_text(&output);
     if SIGNS_OF_DAMAGE.iter().any(|sign| said.contains(sign)) {
-        let message = format!("a session at '{remote}' is damaged: {said}");
+        let remote = &endpoint.remote;
+        let message = format!("a session at '{endpoint}' is damaged: {said}");
         bail!(Error::new(ErrorKind::Damaged, message).hint(format!(
             "fetch the others with --session, or remove it with 'git checkpoint delete SESSION --remote {remote}'"
         )));
     }
-    let message = format!("cannot reach '{remote}': {said}");
-    bail!(Error::new(ErrorKind::Remote, message).hint(check_connection(remote)))
+    bail!(unreachable(endpoint, &said))
 }
 
 /// Fetches commits by their ids, with all that they reach. No ref changes.
-pub fn fetch_history(repo: &Repo, remote: &str, commits: &[ObjectId]) -> Result<()> {
-    fetch_by_id(fetch_command(repo.git()), remote, commits)
+pub fn fetch_history(repo: &Repo, endpoint: &Endpoint, commits: &[ObjectId]) -> Result<()> {
+    let Addressed { git, name } = endpoint.to_read(repo, repo.git());
+    fetch_by_id(fetch_command(git), name, commits)
 }
 
 /// Fetches objects that a partial clone lacks, as git does on demand. A tree comes without its blobs.

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::list::push_url;
+use super::endpoint::{Addressed, Endpoint};
 use super::push::RefPush;
 use super::run::with_prompts_if_attended;
 use crate::git::repo::Repo;
@@ -15,7 +15,7 @@ pub fn is_configured(repo: &Repo) -> bool {
 }
 
 /// Does what the pre-push hook of git-lfs would do for `refs`, whether or not that hook is installed.
-pub fn upload(repo: &Repo, remote: &str, refs: &[RefPush]) -> Result<()> {
+pub fn upload(repo: &Repo, endpoint: &Endpoint, refs: &[RefPush]) -> Result<()> {
     let mut lines = String::new();
     for pushed in refs {
         if let Some(new) = pushed.new {
@@ -23,12 +23,13 @@ pub fn upload(repo: &Repo, remote: &str, refs: &[RefPush]) -> Result<()> {
             lines.push_str(&format!("{new} {new} {} {old}\n", pushed.name));
         }
     }
-    let git = with_prompts_if_attended(repo.git())
-        .args(["--no-replace-objects", "lfs", "pre-push", "--", remote])
-        .arg(push_url(repo, remote)?);
+    let Addressed { git, name } = endpoint.to_push(repo, repo.git());
+    let git = with_prompts_if_attended(git)
+        .args(["--no-replace-objects", "lfs", "pre-push", "--", name])
+        .arg(endpoint.push_url(repo)?);
     if let Err(error) = git.feed(lines.as_bytes()) {
         let message = format!(
-            "the content of LFS files could not be uploaded to {remote}, so nothing was pushed: {error}"
+            "the content of LFS files could not be uploaded to {endpoint}, so nothing was pushed: {error}"
         );
         bail!(
             Error::new(ErrorKind::Remote, message)

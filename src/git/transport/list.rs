@@ -6,27 +6,19 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 
+use super::endpoint::{Addressed, Endpoint};
 use super::run::{failure_text, run};
 use crate::git::repo::Repo;
 use crate::model::id::parse_object_id;
 use crate::model::{Error, ErrorKind};
 
-/// The refs of the repository that a push to `remote` goes to, which need not be the one that is fetched from.
-pub fn remote_refs(repo: &Repo, remote: &str) -> Result<BTreeMap<String, ObjectId>> {
-    let fetch_url = repo.git().args(["remote", "get-url", "--", remote]);
-    let push_url = push_url(repo, remote)?;
-    // By its name if possible, so that the remote's other settings apply.
-    let destination = if push_url == fetch_url.text()? {
-        remote
-    } else {
-        &push_url
-    };
-
-    let git = repo.git().args(["ls-remote", "--refs", "--", destination]);
+/// The refs that `endpoint` advertises now.
+pub fn remote_refs(repo: &Repo, endpoint: &Endpoint) -> Result<BTreeMap<String, ObjectId>> {
+    let Addressed { git, name } = endpoint.to_read(repo, repo.git());
+    let git = git.args(["ls-remote", "--refs", "--", name]);
     let output = run(git, repo.observer.as_ref())?;
     if !output.status.success() {
-        let message = format!("cannot reach '{remote}': {}", failure_text(&output));
-        bail!(Error::new(ErrorKind::Remote, message).hint(check_connection(remote)));
+        bail!(unreachable(endpoint, &failure_text(&output)));
     }
     let mut refs = BTreeMap::new();
     for line in output.stdout.lines() {
@@ -39,13 +31,11 @@ pub fn remote_refs(repo: &Repo, remote: &str) -> Result<BTreeMap<String, ObjectI
     Ok(refs)
 }
 
-/// The first URL that a push to `remote` goes to.
-pub(super) fn push_url(repo: &Repo, remote: &str) -> Result<String> {
-    let get_url = ["remote", "get-url", "--push", "--", remote];
-    repo.git().args(get_url).text()
-}
-
-/// The next step when a remote cannot be reached.
-pub(super) fn check_connection(remote: &str) -> String {
-    format!("check that 'git ls-remote {remote}' works, then run the command again")
+/// The error for an endpoint that cannot be reached. `said` is what git said.
+pub(super) fn unreachable(endpoint: &Endpoint, said: &str) -> Error {
+    let message = format!("cannot reach '{endpoint}': {said}");
+    let location = endpoint.location();
+    Error::new(ErrorKind::Remote, message).hint(format!(
+        "check that 'git ls-remote {location}' works, then run the command again"
+    ))
 }

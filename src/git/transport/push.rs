@@ -5,6 +5,7 @@ use std::process::Output;
 use anyhow::Result;
 use gix::ObjectId;
 
+use super::endpoint::{Addressed, Endpoint};
 use super::gathered::GatheredRefs;
 use super::run::{is_watched, messages, run, with_progress};
 use crate::git::command::Git;
@@ -21,7 +22,7 @@ const SUMMARIES: [&str; 2] = [
 ];
 
 /// One ref to send, or to delete if there is no `new`.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct RefPush {
     pub name: String,
     pub new: Option<ObjectId>,
@@ -75,11 +76,12 @@ impl PushOutput {
 
 pub fn push(
     repo: &Repo,
-    remote: &str,
+    endpoint: &Endpoint,
     refs: &[RefPush],
     options: PushOptions,
 ) -> Result<PushOutput> {
-    let mut git = push_command(repo, remote, options);
+    let Addressed { git, name: remote } = endpoint.to_push(repo, git_for_hook(repo));
+    let mut git = push_command(git, remote, options);
     // A wildcard cannot delete a ref.
     let deletes = refs.iter().any(|pushed| pushed.new.is_none());
     if refs.len() <= MAX_NAMED_REFS || deletes {
@@ -107,14 +109,16 @@ fn values(refs: &[RefPush], side: fn(&RefPush) -> Option<ObjectId>) -> Vec<RefUp
     values
 }
 
-fn push_command(repo: &Repo, remote: &str, options: PushOptions) -> Git {
-    // A hook inherits GIT_DIR, and a test suite that it runs would then commit to this repository.
-    let git = if repo.git_dir == repo.root().join(".git") {
-        let git = repo.environment.pass_to(Git::anywhere());
-        git.current_dir(repo.root())
-    } else {
-        repo.git()
-    };
+/// A hook inherits GIT_DIR, and a test suite that it runs would then commit to this repository.
+fn git_for_hook(repo: &Repo) -> Git {
+    if repo.git_dir != repo.root().join(".git") {
+        return repo.git();
+    }
+    let git = repo.environment.pass_to(Git::anywhere());
+    git.current_dir(repo.root())
+}
+
+fn push_command(git: Git, remote: &str, options: PushOptions) -> Git {
     // Mirroring, following tags and pushing submodules would each send more than the refs that we checked.
     let mut git = git
         .env("LANGUAGE", "en")

@@ -15,7 +15,7 @@ use crate::sync::remote;
 
 #[derive(Clone, Default)]
 pub struct FetchRequest {
-    /// By default `checkpoint.remote`, else the branch's remote, else `origin`.
+    /// By default `checkpoint.remote`, else the remote that `git fetch` would use.
     pub remote: Option<String>,
     /// Every session if it is empty.
     pub sessions: Vec<String>,

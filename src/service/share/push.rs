@@ -22,7 +22,7 @@ use crate::sync::send::{PrePushHook, Sent, send};
 
 #[derive(Clone, Default)]
 pub struct PushRequest {
-    /// By default `checkpoint.remote`, else the branch's remote, else `origin`.
+    /// By default `checkpoint.remote`, else the remote that `git push` would use.
     pub remote: Option<String>,
     /// The current session if it is empty.
     pub sessions: Vec<String>,
@@ -45,6 +45,9 @@ pub struct PushRequest {
 #[derive(Serialize, JsonSchema)]
 pub struct PushReport {
     pub remote: String,
+    /// Whether a `fetch` that names no remote goes there too.
+    #[serde(skip)]
+    pub is_fetch_default: bool,
     pub dry_run: bool,
     /// Whether anything changed at the remote.
     pub pushed: bool,
@@ -70,15 +73,15 @@ pub struct PushReport {
 /// must check `PushReport::refusal`.
 pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport> {
     let repo = repository.repo();
-    let remote = remote::choose(repo, request.remote.as_deref())?;
+    let remote = remote::choose_for_push(repo, request.remote.as_deref())?;
     let tips = tips_to_push(repository, &request)?;
     let if_rewritten = if request.rewrite {
         IfRewritten::Replace
     } else {
         IfRewritten::Refuse
     };
-    let plan = plan_push(repo, &remote, tips, if_rewritten)?;
-    let outgoing = inspect(&repository.workspace.repo, &plan)?;
+    let plans = plan_push(repo, &remote, &tips, if_rewritten)?;
+    let outgoing = inspect(&repository.workspace.repo, &plans)?;
 
     let allowed = Allowed {
         secrets: request.allow_secrets,
@@ -89,10 +92,12 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
     let mut sent = Sent::default();
     if refusal.is_none() && !request.dry_run {
         let hook = PrePushHook::unless(request.no_verify);
-        sent = send(repo, &plan, &outgoing, hook)?;
+        sent = send(repo, &plans, &outgoing, hook)?;
     }
+    let is_fetch_default = remote::choose(repo, None).is_ok_and(|fetched| fetched == remote);
     Ok(PushReport {
         remote,
+        is_fetch_default,
         dry_run: request.dry_run,
         pushed: sent.changed,
         sessions: outgoing.sessions,
