@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::fixture::{FORMS, Fixture, lines};
-use crate::model::BlobId;
 
 #[test]
 fn appended_records_are_stored_without_reading_the_old_ones() {
     let fixture = Fixture::new();
     for form in FORMS {
         let mut first = fixture.store(form("u1 c1 r1 a1"));
-        // A comparison would find this chunk missing, and store every record again.
-        first.chunk = Some(serde_json::from_value::<BlobId>(json!("1".repeat(40))).unwrap());
+        // A comparison would find that these records differ, and store every record again.
+        first.chunk = fixture.store(form("u7 c7 r7 a7")).chunk;
         let text = form("u1 c1 r1 a1 u2 c2");
         let later = fixture.ingest(&text, Some(&first)).unwrap();
         let whole = fixture.store(&text);
