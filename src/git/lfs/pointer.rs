@@ -8,6 +8,7 @@ use gix::object::Kind;
 use sha2::{Digest, Sha256};
 
 use crate::git::objects::Objects;
+use crate::model::id::parse_object_id;
 use crate::platform;
 
 /// git-lfs takes nothing longer for a pointer.
@@ -75,7 +76,7 @@ impl Pointer {
             out.write_all(&buffer[..length])?;
         }
         let digest = ObjectId::Sha256(hasher.finalize().into());
-        Ok(digest.to_string() == self.oid)
+        Ok(parse_object_id(&self.oid) == Some(digest))
     }
 }
 
