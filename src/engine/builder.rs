@@ -77,9 +77,10 @@ impl CheckpointBuilder {
     pub fn begin(workspace: &Workspace, kind: Kind) -> Result<Self> {
         let repo = workspace.repo();
         repo.workdir()?;
-        let redactor = Redactor::configured(repo)?;
         let mut transaction = begin(workspace)?;
         let session = transaction.current_session()?;
+        // This comes after the locks, which may have been held by a command that has just forgotten a text.
+        let redactor = Redactor::configured(repo)?;
         if let Some(damage) = spot_check::find_damage(repo, &session) {
             repo.observer
                 .damage(&format!("{damage}; every file is read again"));

@@ -48,3 +48,4 @@ pub use config_file::{ConfigEntry, ConfigFile};
 pub use durable::PlannedMove;
 pub use objects::{LARGE_BLOB, Objects};
 pub use repo::Repo;
+pub use state_paths::StatePaths;

@@ -13,7 +13,15 @@ pub struct StatePaths<'a> {
     pub(super) common_dir: &'a Path,
 }
 
-impl StatePaths<'_> {
+impl<'a> StatePaths<'a> {
+    /// In the directory of an event whose hook could not get a lock.
+    pub const DEFERRED_EVENT_FILE: &'static str = "event.json";
+
+    /// The paths of the worktree, of the same repository, whose git directory is `git_dir`.
+    pub fn of_worktree(self, git_dir: &'a Path) -> Self {
+        Self { git_dir, ..self }
+    }
+
     /// This worktree's state directory. Deleting it loses no checkpoint.
     pub fn directory(self) -> PathBuf {
         self.git_dir.join("checkpoint")
@@ -22,7 +30,8 @@ impl StatePaths<'_> {
     /// Makes `core.sharedRepository` hold for all that we keep here, unless it is made private.
     pub(super) fn share(self, permissions: SharedPermissions) {
         let common_state = self.common_dir.join("checkpoint");
-        for directory in [self.directory(), common_state, self.rescued(), self.lfs()] {
+        let lasting = [self.rescued(), self.lfs(), self.forgotten_texts()];
+        for directory in [self.directory(), common_state].into_iter().chain(lasting) {
             sharing::set_rule(directory, permissions);
         }
         // These are on their way out of the git directory.
@@ -65,10 +74,14 @@ impl StatePaths<'_> {
         self.directory().join("conversation-out")
     }
 
+    pub fn context_samples(self) -> PathBuf {
+        self.directory().join("context")
+    }
+
     /// The context sample that waits for the session's next checkpoint.
     pub fn context_sample(self, session: &Name) -> PathBuf {
         let file = format!("s-{session}.json");
-        self.directory().join("context").join(file)
+        self.context_samples().join(file)
     }
 
     /// The directory of the watcher's socket and lock.
@@ -99,6 +112,10 @@ impl StatePaths<'_> {
 
     pub fn hook_log(self) -> PathBuf {
         self.directory().join("hooks.log")
+    }
+
+    pub fn older_hook_log(self) -> PathBuf {
+        self.directory().join("hooks.log.old")
     }
 
     pub fn last_hook_success(self, agent: &str) -> PathBuf {
@@ -188,6 +205,11 @@ impl StatePaths<'_> {
     /// The files that restores have moved aside. They are the only copy, so they are not in the state directory.
     pub fn rescued(self) -> PathBuf {
         self.common_dir.join("checkpoint-rescued")
+    }
+
+    /// The fingerprints of forgotten texts. They cannot be found again, so they are not in the state directory.
+    pub fn forgotten_texts(self) -> PathBuf {
+        self.common_dir.join("checkpoint-forgotten")
     }
 
     /// It may have the only copy of some LFS content, so it is not in the state directory.

@@ -5,7 +5,8 @@ use std::fmt::Display;
 
 use super::shell::Shell;
 
-const ELLIPSIS: char = '…';
+/// It ends a text that has been shortened.
+pub const ELLIPSIS: char = '…';
 
 /// Characters that a terminal would obey: controls other than newline and tab, and direction overrides.
 pub fn is_unsafe(c: char) -> bool {

@@ -2,6 +2,9 @@
 
 mod assignment;
 mod detector;
+mod eraser;
+mod fingerprint;
+mod forgotten;
 mod placeholder;
 mod private_key;
 mod redact;
@@ -9,9 +12,12 @@ mod redacted;
 mod rules;
 pub mod scan;
 mod sealed;
+mod strings;
 #[cfg(test)]
 mod tests;
 
+pub use eraser::Eraser;
+pub use forgotten::{ForgottenTexts, MASK as FORGOTTEN_MASK};
 pub use redact::Redactor;
 pub use redacted::{Redacted, RedactedJson, RedactedText};
 pub use sealed::is_signed_reasoning;

@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
 
 use super::detector::Detector;
+use super::forgotten::{self, ForgottenTexts};
 use super::redacted::{Redacted, RedactedJson, RedactedText};
 use super::{assignment, private_key, rules, sealed};
 use crate::git::Repo;
@@ -29,6 +30,8 @@ const BASE64_GROUP: usize = 4;
 pub struct Redactor {
     /// `None` if the user has switched redaction off.
     detector: Option<Detector>,
+    /// These are masked even if redaction is off.
+    forgotten: ForgottenTexts,
     count: Cell<usize>,
     /// The kind of the credential that was redacted last.
     last_kind: Cell<&'static str>,
@@ -40,13 +43,16 @@ impl Redactor {
         if settings::REDACT.get(repo)? {
             Self::always(repo)
         } else {
-            Ok(Self::new(None))
+            Ok(Self::of_forgotten(ForgottenTexts::load(repo)?))
         }
     }
 
     /// The configured rules, even if `checkpoint.redact` is false. It is for text that leaves the repository.
     pub fn always(repo: &Repo) -> Result<Self> {
-        Ok(Self::new(Some(Detector::configured(repo)?)))
+        Ok(Self {
+            forgotten: ForgottenTexts::load(repo)?,
+            ..Self::new(Some(Detector::configured(repo)?))
+        })
     }
 
     /// The built-in rules alone. It reads no configuration, so it cannot fail.
@@ -54,9 +60,18 @@ impl Redactor {
         Self::new(Some(Detector::built_in()))
     }
 
+    /// No rules, and only these texts.
+    pub(super) fn of_forgotten(forgotten: ForgottenTexts) -> Self {
+        Self {
+            forgotten,
+            ..Self::new(None)
+        }
+    }
+
     fn new(detector: Option<Detector>) -> Self {
         Self {
             detector,
+            forgotten: ForgottenTexts::default(),
             count: Cell::new(0),
             last_kind: Cell::new(""),
         }
@@ -94,15 +109,26 @@ impl Redactor {
 
     pub fn text(&self, text: &str) -> RedactedText {
         let clean = self.replace_in_text(text);
-        Redacted::new(clean.unwrap_or_else(|| text.to_owned()))
+        let clean = clean.unwrap_or_else(|| text.to_owned());
+        let Some(masked) = self.forgotten.mask_text(&clean) else {
+            return Redacted::new(clean);
+        };
+        self.marker(forgotten::KIND);
+        Redacted::new(masked)
     }
 
     /// Any stretch of JSON that does not start or end inside a string.
     pub fn json<'a>(&self, json: &'a [u8]) -> RedactedJson<'a> {
-        match self.replace_in_json(json, 0) {
-            Some(clean) => Redacted::new(Cow::Owned(clean)),
-            None => Redacted::new(Cow::Borrowed(json)),
-        }
+        let clean = match self.replace_in_json(json, 0) {
+            Some(clean) => Cow::Owned(clean),
+            None => Cow::Borrowed(json),
+        };
+        // The rules come first, as they did for what was stored before a text was forgotten.
+        let Some(masked) = self.forgotten.mask_json(&clean) else {
+            return Redacted::new(clean);
+        };
+        self.marker(forgotten::KIND);
+        Redacted::new(Cow::Owned(masked))
     }
 
     /// One record of a conversation, which must be valid JSON. Signed reasoning that holds a credential is dropped.
@@ -124,8 +150,7 @@ impl Redactor {
             return redacted;
         }
         let rest = value.to_string().into_bytes();
-        let clean = self.replace_in_json(&rest, 0).unwrap_or(rest);
-        Redacted::new(Cow::Owned(clean))
+        Redacted::new(Cow::Owned(self.json(&rest).to_vec()))
     }
 
     /// Every string of `value`, by way of its JSON.
