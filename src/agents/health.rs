@@ -11,8 +11,8 @@ use time::OffsetDateTime;
 use super::agent::Agent;
 use crate::git::{Repo, date};
 use crate::model::checkpoint::{now, rfc3339};
-use crate::model::text::one_line;
 use crate::platform::disk;
+use crate::secrets::Redactor;
 
 /// Past this many bytes the log is rotated. One older log is kept.
 const MAX_LOG_SIZE: u64 = 64 << 10;
@@ -56,17 +56,25 @@ pub fn record(
     event: &str,
     error: Option<String>,
 ) -> Result<()> {
+    // An error may quote the payload. It may also be that the user's own patterns are invalid.
+    let redact = |error: String| {
+        let redactor = Redactor::always(repo).unwrap_or_else(|_| Redactor::built_in());
+        redactor
+            .text(&error)
+            .one_line(MAX_ERROR_LENGTH)
+            .into_inner()
+    };
     let run = HookRun {
         at: rfc3339(now()),
         event: event.to_owned(),
-        error: error.map(|error| one_line(&error, MAX_ERROR_LENGTH)),
+        error: error.map(redact),
     };
     let paths = repo.paths();
     disk::make_directories(&paths.directory())?;
     if let Some(error) = &run.error {
         let name = agent.map_or("unknown", Agent::name);
         let line = format!("{} {name} {event}: {error}\n", run.at);
-        append_to_log(&paths.hook_log(), &line)?;
+        append_to_log(repo, &line)?;
     }
     let Some(agent) = agent else {
         return Ok(());
@@ -80,9 +88,10 @@ pub fn record(
     disk::replace(&path, disk::ORDINARY, &json, disk::Durability::Unflushed)
 }
 
-fn append_to_log(log: &Path, line: &str) -> Result<()> {
+fn append_to_log(repo: &Repo, line: &str) -> Result<()> {
+    let log = &repo.paths().hook_log();
     if log.metadata().is_ok_and(|file| file.len() > MAX_LOG_SIZE) {
-        disk::rename(log, &log.with_extension("log.old"))?;
+        disk::rename(log, &repo.paths().older_hook_log())?;
     }
     disk::append(log, line.as_bytes())
 }

@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment, Transcript, TranscriptSource};
 use crate::engine::{DeferredFiles, Workspace};
-use crate::git::Repo;
+use crate::git::{Repo, StatePaths};
 use crate::model::Uid;
 use crate::model::checkpoint::now;
 use crate::platform::disk::{self, Durability};
 use crate::secrets::Redactor;
 
-const EVENT_FILE: &str = "event.json";
+const EVENT_FILE: &str = StatePaths::DEFERRED_EVENT_FILE;
 /// In bytes. It is more than a checkpoint keeps.
 const MAX_PROMPT_SIZE: usize = 8000;
 /// Past this many waiting events, no more files are copied.
