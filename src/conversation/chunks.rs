@@ -338,6 +338,32 @@ impl<'a> Appender<'a> {
     }
 }
 
+/// The chunk before the chunk `id`, if there is one.
+pub(super) fn previous_of(objects: &dyn Objects, id: ObjectId) -> Result<Option<ObjectId>> {
+    let header = read_chunk(objects, id)?.header;
+    Ok(header.previous.map(|previous| previous.0))
+}
+
+/// Stores the chunk `id` again, to come after `previous`. `change` may give another record for each of its own.
+pub(super) fn change_records(
+    objects: &ObjectBuffer,
+    id: ObjectId,
+    previous: Option<ObjectId>,
+    change: &mut dyn FnMut(&[u8]) -> Option<Vec<u8>>,
+) -> Result<ObjectId> {
+    let chunk = read_chunk(objects, id)?;
+    let header = Header {
+        previous: previous.map(BlobId),
+        ..chunk.header
+    };
+    let mut data = serde_json::to_vec(&header)?;
+    for line in chunk.data.split_str("\n").skip(1) {
+        data.push(b'\n');
+        data.extend_from_slice(change(line).as_deref().unwrap_or(line));
+    }
+    objects.add(Kind::Blob, data)
+}
+
 /// Stores the description of a segment that is closed, for its successor to name.
 pub fn close_segment(objects: &ObjectBuffer, conversation: &Conversation) -> Result<ObjectId> {
     let closed = Conversation {

@@ -7,6 +7,7 @@ mod digest;
 mod document;
 pub mod edit;
 mod envelope;
+pub mod erase;
 mod ingest;
 mod input;
 mod limits;

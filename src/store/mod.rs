@@ -27,7 +27,7 @@ pub use chain::was_rewritten;
 pub use lock::SessionLock;
 pub use locked_session::LockedSession;
 pub use long_lists::lists_all_omissions;
-pub use notes::{Notes, PATHS_IN_NOTE, check_room_for_files, paths_for_note};
+pub use notes::{Notes, PATHS_IN_NOTE, check_room_for_files, paths_for_note, read_attached};
 pub use remains::unreadable_in_notes;
 pub use session::Session;
 pub use state::{Resumed, State};

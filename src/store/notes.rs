@@ -25,6 +25,9 @@ pub const PATHS_IN_NOTE: usize = 200;
 /// More than what a note says of the files can take: changed paths, samples of long lists, and nested repositories.
 const ROOM_FOR_FILES: u64 = MAX_NOTE_SIZE / 4;
 
+/// Fetched notes can have a blob of any size attached.
+const MAX_ATTACHED_SIZE: u64 = 256 << 20;
+
 /// The paths of `changes` that a note names.
 pub fn paths_for_note(changes: &[Change]) -> Vec<RepoPath> {
     let named = changes.iter().take(PATHS_IN_NOTE);
@@ -152,6 +155,19 @@ impl<'a> Notes<'a> {
         }
         Ok(())
     }
+}
+
+/// Gives `read` the content of each blob in a session's notes tree: notes, chunks and lists.
+pub fn read_attached(repo: &Repo, address: &Address, read: &mut dyn FnMut(&[u8])) -> Result<()> {
+    let mut listing = Listing::default();
+    listing.add_entries(repo, &read_root(repo, address)?, &[]);
+    if let Some(tree) = listing.unreadable.first() {
+        bail!(damaged(format!("the notes tree {tree} cannot be read")));
+    }
+    for blob in listing.attached.into_values() {
+        read(&repo.read_at_most(blob, Kind::Blob, MAX_ATTACHED_SIZE)?);
+    }
+    Ok(())
 }
 
 fn read_root(repo: &Repo, address: &Address) -> Result<Entries> {
