@@ -12,6 +12,7 @@ use super::context::{ContextEvent, ContextSample, ContextStatus};
 use super::conversation::{Compacted, Rewound, Turn};
 use super::create::Create;
 use super::error::{Error, Result};
+use super::forget_text::{ForgetText, Masked};
 use super::inspect::{Blame, BlamedLine, ExportFormat, Hit, Search};
 use super::maintain::{Delete, Diagnosis, Doctor, Forget, Forgotten, Prune, Pruned, Removal};
 use super::restore::{Restore, Restored, Resume, Resumed, Revert, Reverted, Undo};
@@ -24,7 +25,7 @@ use crate::service::Repository;
 use crate::service::inspect::{
     blame, brief, conversation, history, list, search, sessions, show, status,
 };
-use crate::service::maintain::{delete, doctor, forget, prune};
+use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
 use crate::service::restore::{bisect, checkpoint, fork, resume, revert, undo};
 use crate::service::save::create::{self, CreateReport};
 use crate::service::save::{compact, context, rewind, task};
@@ -390,6 +391,11 @@ impl Checkpoints {
     /// Removes files from every checkpoint of a session. The working tree does not change.
     pub fn forget(&self, options: Forget) -> Result<Forgotten> {
         self.call(forget::forget, options.0).map(Forgotten::of)
+    }
+
+    /// Masks a text, or credentials, in the conversations, summaries, notes and tasks of every session.
+    pub fn forget_text(&self, options: ForgetText) -> Result<Masked> {
+        Masked::of(self.call(forget_text::forget_text, options.0)?).map_err(Error)
     }
 
     /// Checks the stored data, the hooks and the refspecs. A fault is a finding, not an error.

@@ -16,7 +16,7 @@ use crate::model::task::Task;
 use crate::service::inspect::{
     blame, brief, diff, export, history, list, search, sessions, show, status,
 };
-use crate::service::maintain::{delete, doctor, forget, prune};
+use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
 use crate::service::restore::{RestoreReport, bisect, checkpoint, fork, resume, revert};
 use crate::service::save::{compact, context, create, rewind, task};
 use crate::service::setup::{disable, enable, extras};
@@ -57,6 +57,7 @@ fn schemas() -> BTreeMap<&'static str, Value> {
         ("export", schema::<export::ExportReport>()),
         ("fetch", schema::<fetch::FetchReport>()),
         ("forget", schema::<forget::ForgetReport>()),
+        ("forget-text", schema::<forget_text::ForgetTextReport>()),
         ("fork", schema::<fork::ForkReport>()),
         ("history", schema::<history::HistoryReport>()),
         ("install-extras", schema::<extras::InstallExtrasReport>()),

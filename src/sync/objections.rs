@@ -85,12 +85,13 @@ fn hints_for_secrets(outgoing: &Outgoing) -> Vec<String> {
         let command = forgotten::command(&files);
         hints.push(format!("take the files out of the session: {command}"));
     }
-    if outgoing
-        .secrets
-        .iter()
-        .any(|leak| leak.place != Place::File)
-    {
-        hints.push("'git checkpoint prune --drop-bases' detaches project commits, and 'delete ID' drops a checkpoint".to_owned());
+    let is_in = |place| outgoing.secrets.iter().any(|leak| leak.place == place);
+    if is_in(Place::Conversation) || is_in(Place::Message) {
+        let hint = "mask them in conversations and summaries: git checkpoint forget --secrets";
+        hints.push(hint.to_owned());
+    }
+    if !outgoing.project_commits.is_empty() && (is_in(Place::Commit) || is_in(Place::Message)) {
+        hints.push("'git checkpoint prune --drop-bases' detaches project commits".to_owned());
     }
     hints.push("if they are harmless, add --allow-secrets; checkpoint.secretAllow can match a value for good".to_owned());
     hints

@@ -5,8 +5,8 @@ use std::{env, thread};
 
 use git_checkpoint::{
     Bisect, Blame, Checkpoint, Checkpoints, ContextEvent, ContextSample, Create, Delete, Doctor,
-    ErrorKind, ExportFormat, Fetch, FetchState, Forget, HitSource, Integrations, LineOrigin, Prune,
-    Push, Restore, Resume, Revert, Role, Search, Undo, Verdict,
+    ErrorKind, ExportFormat, Fetch, FetchState, Forget, ForgetText, HitSource, Integrations,
+    LineOrigin, Prune, Push, Restore, Resume, Revert, Role, Search, Undo, Verdict,
 };
 
 use crate::support::*;
@@ -340,6 +340,23 @@ fn a_refused_push_is_an_error_and_sends_nothing() {
         lacks(&remote.git("for-each-ref"), "checkpoints");
         let pushed = checkpoints.push(Push::new().with_commits()).unwrap();
         assert_eq!(pushed.project_commits, [p.git("rev-parse HEAD").trim()]);
+    });
+}
+
+#[test]
+fn a_text_can_be_forgotten() {
+    with_scratch_home(|| {
+        let (p, checkpoints) = three_steps();
+        p.write("draft", "walrus").save(chat(&["walrus"]));
+        let masked = checkpoints.forget_text(ForgetText::new("walrus")).unwrap();
+        assert_eq!(masked.sessions[0].records, 2);
+        assert_eq!(masked.in_files, [Path::new("draft")]);
+        lacks(&p.ok("show --conversation"), "walrus");
+
+        let masked = checkpoints.forget_text(ForgetText::secrets()).unwrap();
+        assert_eq!(masked.sessions, []);
+        let refused = checkpoints.forget_text(ForgetText::new("a")).unwrap_err();
+        assert_eq!(refused.kind(), ErrorKind::InvalidInput);
     });
 }
 

@@ -13,6 +13,7 @@ mod disk;
 mod exact_undo;
 mod extension;
 mod faults;
+mod forgetting;
 mod format;
 mod fuzzed;
 mod hooks;

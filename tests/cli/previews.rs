@@ -69,6 +69,8 @@ fn assert_previews_change_nothing(repositories: &[&Project]) {
         "delete -n s@2",
         "delete -n s",
         "forget -n file",
+        "forget -n --text user",
+        "forget -n --secrets",
         "status",
         "diff --worktree",
         "blame file",

@@ -1,27 +1,46 @@
 //! `forget`.
 
 use std::ffi::OsString;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use crate::cli::context::Context;
 use crate::cli::output::{Out, Tone, paint, spans};
-use crate::cli::render;
+use crate::cli::{input, render};
 use crate::service::maintain::forget::{self, ForgetReport, ForgetRequest};
+use crate::service::maintain::forget_text::{
+    ForgetTextRequest, MAX_TEXT_SIZE, Unwanted, forget_text,
+};
 
-/// Remove paths from every checkpoint of a session
+/// Remove paths, a text or credentials from every checkpoint
 ///
-/// Rewrites the current session without those paths, in nested repositories too, keeping its numbers. The files stay
+/// With paths, rewrites the current session without them, in nested repositories too, keeping its numbers. The files stay
 /// on disk, and untracked ones are held out of later checkpoints until 'git checkpoint create --include' names them.
+///
+/// With --text or --secrets, masks it in the conversations, summaries, notes and tasks of every session, and lists
+/// the files that have it. Every checkpoint and turn stays. A text is also masked in all later checkpoints.
+///
+/// None of this can be undone. The old objects stay until 'git gc --prune=now', and a pushed copy until
+/// 'git checkpoint push --rewrite'.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint forget .env
-  git checkpoint forget --all '*.pem'")]
+  git checkpoint forget --all '*.pem'
+  git checkpoint forget --text -
+  git checkpoint forget --secrets --dry-run")]
+#[command(group = clap::ArgGroup::new("what").required(true).args(["paths", "text", "secrets"]))]
 pub struct Forget {
     /// The paths
-    #[arg(required = true, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
+    #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<OsString>,
-    /// In every session
+    /// Mask this exact text; '-' reads it from standard input, which keeps it out of the shell's history
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    text: Option<String>,
+    /// Mask whatever the rules and checkpoint.secretPattern recognise now
+    #[arg(long)]
+    secrets: bool,
+    /// In every session; --text and --secrets always are
     #[arg(long, conflicts_with = "session")]
     all: bool,
     /// Show what would go, and remove nothing
@@ -31,6 +50,36 @@ pub struct Forget {
 
 impl Forget {
     pub fn run(self, cx: &Context) -> Result<()> {
+        match self.unwanted()? {
+            Some(unwanted) => self.mask(cx, unwanted),
+            None => self.remove_paths(cx),
+        }
+    }
+
+    fn unwanted(&self) -> Result<Option<Unwanted>> {
+        let text = match self.text.as_deref() {
+            Some("-") => input::text(Path::new("-"), "text to forget", MAX_TEXT_SIZE)?,
+            Some(text) => text.to_owned(),
+            None => return Ok(self.secrets.then_some(Unwanted::Credentials)),
+        };
+        Ok(Some(Unwanted::Text(text)))
+    }
+
+    fn mask(&self, cx: &Context, unwanted: Unwanted) -> Result<()> {
+        let repository = cx.repository()?;
+        let request = ForgetTextRequest {
+            unwanted,
+            dry_run: self.dry_run,
+        };
+        let report = forget_text(&repository, request)?;
+        cx.report(cx.output(&repository), &report, render::masked)?;
+        if let Some(failure) = report.failure {
+            bail!(failure);
+        }
+        Ok(())
+    }
+
+    fn remove_paths(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
         let request = ForgetRequest {
             paths: self.paths,

@@ -2,12 +2,14 @@
 
 mod checkpoint;
 mod lists;
+mod masked;
 mod patch;
 mod removal;
 mod restore;
 
 pub use checkpoint::{NO_CHECKPOINTS, age, changes, created, divergence, headline, id, work};
 pub use lists::{file_status, listing, reasons, section, star};
+pub use masked::masked;
 pub use patch::PatchPrinter;
 pub use removal::{FREE_SPACE, removal};
 pub use restore::{continuation, outcome, restored};

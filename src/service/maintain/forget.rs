@@ -108,5 +108,5 @@ fn no_match(pathspec: &Pathspec, chosen: &[Name], also_in: &[Name]) -> Error {
     if !also_in.is_empty() {
         return error.hint(format!("add --all; it is in {}", listing(also_in, 10)));
     }
-    error.hint("text that a conversation quotes goes only with 'git checkpoint delete'")
+    error.hint("for text in a conversation, use 'git checkpoint forget --text'")
 }

@@ -7,6 +7,7 @@ pub(super) mod dropping;
 mod examine;
 pub mod finding;
 pub mod forget;
+pub mod forget_text;
 mod lfs_content;
 mod links;
 pub(super) mod periodic;

@@ -63,7 +63,8 @@ pub(super) fn checkpoints_of(repo: &Repo, session: &Session) -> Result<Vec<Check
     }
 }
 
-fn other_remotes(repo: &Repo, address: &Address) -> Result<Vec<String>> {
+/// The remotes, other than that of `address`, whose copy of the session is here.
+pub(super) fn other_remotes(repo: &Repo, address: &Address) -> Result<Vec<String>> {
     let mut remotes = Vec::new();
     for ref_name in refs::names_below(repo, store::TRACKING)? {
         if let Some(copy) = Address::of_ref(&ref_name)
