@@ -166,6 +166,28 @@ fn forget() {
     });
 }
 
+#[test]
+fn forget_text() {
+    let prepare = || {
+        let project = Project::new();
+        project.save(chat(&["walrus"]));
+        project.save(chat(&["walrus", "two"]));
+        let expected = project.files();
+        Scene { project, expected }
+    };
+    for fault in FAULTS {
+        at_every_step("forget --text walrus", fault, prepare, |trial| {
+            let p = &trial.project;
+            assert_eq!(p.ids("list"), ["s@2", "s@1"]);
+            p.ok("forget --text walrus");
+            let masked = chat(&["[REDACTED:forgotten]", "two"]);
+            assert_eq!(p.ok("show --conversation"), masked);
+            p.git("gc -q --prune=now");
+            assert!(!p.stores("walrus"));
+        });
+    }
+}
+
 /// Git itself writes what a fetch brings; these are the steps by which it becomes a local session.
 #[test]
 fn resuming_a_fetched_session() {

@@ -236,7 +236,7 @@ impl Chooser<'_> {
         let session = self.session_in(self.local);
         let path = self.dice.pick(&["notes.txt", ".env", "big.dat"]);
         let step = |arguments: String, asked| Step::Remove { arguments, asked };
-        match self.dice.below(13) {
+        match self.dice.below(14) {
             0..3 => {
                 let keep = self.dice.pick(&[1, 2, 4]);
                 let limits = Limits {
@@ -269,6 +269,7 @@ impl Chooser<'_> {
                 let session = Some(session);
                 step(arguments, Loss::Path { path, session })
             }
+            12 => step("forget --text Message".to_owned(), Loss::Nothing),
             _ => step("doctor --repair".to_owned(), Loss::Nothing),
         }
     }
