@@ -14,7 +14,7 @@ use super::digest::{self, Span};
 use super::envelope::Envelope;
 use super::input::{Input, Record};
 use super::limits::{MAX_LEAD_SIZE, MAX_RECORD_SIZE};
-use crate::model::conversation::{Layout, Source};
+use crate::model::conversation::{Layout, Masking, Source};
 use crate::model::{Uid, Unknown, json};
 
 const MESSAGES: &str = "messages";
@@ -95,6 +95,7 @@ pub fn read(input: &Input, key: Uid) -> Result<Document> {
         bytes: body.len() as u64,
         lines: count_lines(body),
         digest: digest::keyed(&hasher, key),
+        masking: Masking::default(),
         unknown: Unknown::default(),
     };
     Ok(Document {
@@ -145,6 +146,7 @@ pub fn read_after(input: &Input, known: &Source, layout: &Layout, key: Uid) -> O
         bytes: known.bytes + added.len() as u64,
         lines: known.lines.saturating_add(count_lines(added)),
         digest: digest::keyed(&hasher, key),
+        masking: Masking::default(),
         unknown: Unknown::default(),
     };
     // The style comes from the first record, which has not changed.
@@ -208,7 +210,7 @@ impl<'a> Array<'a> {
                 bail!(self.input.record_too_large(line));
             }
             let bytes = json::minify(&self.text[item.clone()]);
-            records.push(Record { bytes, line });
+            records.push(Record::new(bytes, line));
         }
         Ok(records)
     }

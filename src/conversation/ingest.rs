@@ -16,13 +16,14 @@ use super::document::{self, Document};
 use super::envelope::Envelope;
 use super::input::{Input, Record};
 use super::lines::Lines;
+use super::masking::{Masker, MaskerOptions};
 use super::progress::Progress;
 use super::readers::{Reader, Readers};
 use super::rollover;
 use super::tally::Tally;
-use crate::git::ObjectBuffer;
+use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::{Conversation, Layout, Source};
-use crate::model::{BlobId, Uid, Unknown, Usage, json, text};
+use crate::model::{BlobId, RepoPath, Uid, Unknown, Usage, json, text};
 use crate::secrets::Redactor;
 
 /// How many records are looked at to tell the format.
@@ -37,6 +38,8 @@ pub struct IngestOptions<'a> {
     pub readers: &'a Readers,
     /// A secret of this worktree. If it is not the one of last time, the whole conversation is compared once.
     pub digest_key: Uid,
+    /// Whether git tracks a file. It is asked only about `.env` and the like, when a record names one.
+    pub is_tracked: &'a dyn Fn(&RepoPath) -> bool,
 }
 
 /// All of its text comes from redacted records.
@@ -50,6 +53,8 @@ pub struct Ingested {
     pub tools: Vec<String>,
     pub model: Option<String>,
     pub system_prompt_hash: Option<String>,
+    /// How many values from `.env` or the like were masked in the new records.
+    pub masked: usize,
 }
 
 pub fn ingest(objects: &ObjectBuffer, input: &Input, options: IngestOptions) -> Result<Ingested> {
@@ -60,6 +65,12 @@ pub fn ingest(objects: &ObjectBuffer, input: &Input, options: IngestOptions) -> 
         redactor: options.redactor,
         readers: options.readers,
         digest_key: options.digest_key,
+        masking: MaskerOptions {
+            redactor: options.redactor,
+            root: objects.repo().root(),
+            is_tracked: options.is_tracked,
+            digest_key: options.digest_key,
+        },
     };
     if let Some(ingested) = job.ingest_appended()? {
         return Ok(ingested);
@@ -78,6 +89,7 @@ struct Job<'a> {
     redactor: &'a Redactor,
     readers: &'a Readers,
     digest_key: Uid,
+    masking: MaskerOptions<'a>,
 }
 
 impl<'a> Job<'a> {
@@ -99,6 +111,7 @@ impl<'a> Job<'a> {
             return Ok(None);
         }
         let mut progress = Progress::extending(self.objects, self.readers, previous);
+        let mut masker = Masker::resuming(self.masking, &source.masking);
 
         if previous.layout.document {
             let Some(mut document) =
@@ -106,12 +119,9 @@ impl<'a> Job<'a> {
             else {
                 return Ok(None);
             };
-            progress.store(
-                self.input,
-                document.records.drain(..).map(Ok),
-                self.redactor,
-            )?;
-            return self.finish_document(progress, document).map(Some);
+            let records = masker.records(document.records.drain(..).map(Ok));
+            progress.store(self.input, records, self.redactor)?;
+            return self.finish_document(progress, document, &masker).map(Some);
         }
 
         let digest = digest::of_prefix(
@@ -124,22 +134,25 @@ impl<'a> Job<'a> {
             return Ok(None);
         }
         let mut lines = Lines::after(self.input, source)?;
-        progress.store(self.input, &mut lines, self.redactor)?;
-        self.finish_lines(progress, lines).map(Some)
+        progress.store(self.input, masker.records(&mut lines), self.redactor)?;
+        self.finish_lines(progress, lines, &masker).map(Some)
     }
 
     fn ingest_whole_document(&self) -> Result<Ingested> {
         let mut document = document::read(self.input, self.digest_key)?;
         let reader = self.detect_reader(document.records.iter().cloned().map(Ok))?;
-        let progress = self.store_changed(reader, document.records.drain(..).map(Ok).peekable())?;
-        self.finish_document(progress, document)
+        let mut masker = Masker::new(self.masking);
+        let records = masker.records(document.records.drain(..).map(Ok));
+        let progress = self.store_changed(reader, records.peekable())?;
+        self.finish_document(progress, document, &masker)
     }
 
     fn ingest_all_lines(&self) -> Result<Ingested> {
         let reader = self.detect_reader(Lines::new(self.input)?)?;
         let mut lines = Lines::new(self.input)?;
-        let progress = self.store_changed(reader, lines.by_ref().peekable())?;
-        self.finish_lines(progress, lines)
+        let mut masker = Masker::new(self.masking);
+        let progress = self.store_changed(reader, masker.records(&mut lines).peekable())?;
+        self.finish_lines(progress, lines, &masker)
     }
 
     fn detect_reader(
@@ -177,8 +190,8 @@ impl<'a> Job<'a> {
         Ok(progress)
     }
 
-    fn finish_lines(&self, progress: Progress, lines: Lines) -> Result<Ingested> {
-        let source = self.source_of(&lines, progress.tally.reader)?;
+    fn finish_lines(&self, progress: Progress, lines: Lines, masker: &Masker) -> Result<Ingested> {
+        let source = self.source_of(&lines, progress.tally.reader, masker)?;
         let layout = Layout {
             unterminated: lines.unterminated,
             ..Layout::default()
@@ -193,7 +206,12 @@ impl<'a> Job<'a> {
     }
 
     /// Describes the text that `lines` has read, so that the next ingest can start after it.
-    fn source_of(&self, lines: &Lines, reader: &dyn Reader) -> Result<Option<Source>> {
+    fn source_of(
+        &self,
+        lines: &Lines,
+        reader: &dyn Reader,
+        masker: &Masker,
+    ) -> Result<Option<Source>> {
         // A line with no newline may still grow, so its end is no place to start from.
         if lines.unterminated {
             return Ok(None);
@@ -203,12 +221,18 @@ impl<'a> Job<'a> {
             bytes: lines.offset,
             lines: lines.line,
             digest,
+            masking: masker.to_stored(),
             unknown: Unknown::default(),
         }))
     }
 
     /// Adds what the fields around the records say. The records have been stored.
-    fn finish_document(&self, mut progress: Progress, document: Document) -> Result<Ingested> {
+    fn finish_document(
+        &self,
+        mut progress: Progress,
+        document: Document,
+        masker: &Masker,
+    ) -> Result<Ingested> {
         let envelope = Envelope {
             head: self.redactor.json(&document.envelope.head).to_vec(),
             tail: self.redactor.json(&document.envelope.tail).to_vec(),
@@ -220,7 +244,10 @@ impl<'a> Job<'a> {
             progress.tally.stats.usage = total;
         }
         let mut ingested = self.finish(progress, document.layout, &envelope)?;
-        ingested.conversation.source = Some(document.source);
+        ingested.conversation.source = Some(Source {
+            masking: masker.to_stored(),
+            ..document.source
+        });
         if let Some(hash) = fields["system_prompt_hash"].as_str() {
             ingested.system_prompt_hash = Some(text::one_line(hash, MAX_PROMPT_HASH_LENGTH));
         }
@@ -280,6 +307,7 @@ impl<'a> Job<'a> {
             blobs,
             tools: tally.tools,
             model: tally.model,
+            masked: progress.masked,
             system_prompt_hash: system_prompt.map(|prompt| digest::prompt_hash(prompt.as_bytes())),
         })
     }

@@ -29,6 +29,18 @@ pub struct Record {
     pub bytes: Vec<u8>,
     /// Counted from 1.
     pub line: u64,
+    /// How many values from `.env` or the like have been masked in it.
+    pub masked: usize,
+}
+
+impl Record {
+    pub fn new(bytes: Vec<u8>, line: u64) -> Self {
+        Self {
+            bytes,
+            line,
+            masked: 0,
+        }
+    }
 }
 
 impl Input {

@@ -80,7 +80,7 @@ impl<'a> Lines<'a> {
         if !self.unterminated {
             bytes.pop();
         }
-        Ok(Some(Record { bytes, line }))
+        Ok(Some(Record::new(bytes, line)))
     }
 }
 

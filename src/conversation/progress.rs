@@ -18,6 +18,8 @@ pub struct Progress<'a> {
     pub spent_before: Usage,
     /// The prompts of the stored conversation, if the new one replaces some of its records.
     pub replaced_prompts: Option<Vec<PromptMark>>,
+    /// How many values from `.env` or the like were masked in the new records.
+    pub masked: usize,
 }
 
 impl<'a> Progress<'a> {
@@ -29,6 +31,7 @@ impl<'a> Progress<'a> {
             tally,
             spent_before,
             replaced_prompts: None,
+            masked: 0,
         }
     }
 
@@ -64,6 +67,7 @@ impl<'a> Progress<'a> {
             if redacted.was_changed() {
                 value = json::parse(&redacted)?;
             }
+            self.masked += record.masked;
             self.tally.add(&value);
             self.appender.push(&redacted)?;
         }

@@ -9,6 +9,7 @@ use super::capture::{CaptureOptions, capture_with};
 use super::deferred_files::DeferredFiles;
 use super::draft::Draft;
 use super::label::check_label;
+use super::masking::is_tracked;
 use super::recovery::begin;
 use super::spot_check;
 use super::summary::SUMMARY_LENGTH;
@@ -29,7 +30,7 @@ use crate::model::{BlobId, Checkpoint, ErrorKind, Kind, Name, Note, RepoPath, Ui
 use crate::secrets::{Redacted, Redactor};
 use crate::store::{self, LockedSession, Notes};
 use crate::timeline::turns;
-use crate::worktree::Detection;
+use crate::worktree::{Detection, Tracked};
 
 /// How many bytes of a turn's prompt each of its notes repeats.
 const PROMPT_EXCERPT: usize = 2000;
@@ -66,6 +67,8 @@ pub struct CheckpointBuilder {
     session: LockedSession,
     draft: Draft,
     redactor: Redactor,
+    /// How many values from `.env` or the like have been masked in conversations.
+    masked: usize,
     include: Vec<RepoPath>,
     detection: Detection,
     /// The files are read once, when they are first needed.
@@ -94,6 +97,7 @@ impl CheckpointBuilder {
             session,
             draft,
             redactor,
+            masked: 0,
             include: Vec::new(),
             detection: Detection::Watcher,
             present: None,
@@ -271,13 +275,16 @@ impl CheckpointBuilder {
         let digest_key = *state.digest_key.get_or_insert_with(Uid::random);
         let note = &mut self.draft.note;
         let previous = note.conversations.get(name);
+        let tracked = Tracked::new(self.transaction.objects());
         let options = IngestOptions {
             previous,
             redactor: &self.redactor,
             readers,
             digest_key,
+            is_tracked: &|path| is_tracked(&tracked, path),
         };
         let mut new = conversation::ingest(self.transaction.objects(), input, options)?;
+        self.masked += new.masked;
 
         if name == MAIN {
             if previous.is_some_and(|previous| previous.segment != new.conversation.segment) {
@@ -430,7 +437,7 @@ impl CheckpointBuilder {
             checkpoint,
             note: self.session.note.clone(),
             created,
-            redacted: self.redactor.count(),
+            redacted: self.redactor.count() + self.masked,
         })
     }
 }

@@ -16,6 +16,7 @@ mod deferred_files;
 mod draft;
 mod label;
 pub mod lfs;
+pub mod masking;
 pub mod nested;
 pub mod nested_worktree;
 mod preview;

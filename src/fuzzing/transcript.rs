@@ -70,6 +70,7 @@ impl Store {
             redactor: &self.redactor,
             readers: &self.readers,
             digest_key: Uid(1),
+            is_tracked: &|_| false,
         };
         Ok(ingest(&self.objects, &input, options)?.conversation)
     }

@@ -102,8 +102,32 @@ pub struct Source {
     pub bytes: u64,
     pub lines: u64,
     pub digest: Uid,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub masking: Masking,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// What the masking of `.env` and the like must remember to go on with the next record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Masking {
+    /// The latest calls that work on such a file, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub calls: Vec<FileCall>,
+    /// Of the latest values that were masked, oldest first. They have the same key as the source's digest.
+    #[serde(skip_serializing_if = "is_default")]
+    pub digests: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileCall {
+    /// A hash of the call's id.
+    pub id: String,
+    /// All of its result is the file's text, and not only the `NAME=value` lines.
+    #[serde(skip_serializing_if = "is_default")]
+    pub whole: bool,
 }
 
 /// What the records of one segment add up to.

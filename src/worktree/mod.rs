@@ -16,4 +16,4 @@ pub use files::Files;
 #[cfg(feature = "fuzzing")]
 pub use scan::fuzzing::read_any_cache;
 pub use scan::{Detection, ScanRequest, Scanner};
-pub use tracked::ignored_among;
+pub use tracked::{Tracked, ignored_among};

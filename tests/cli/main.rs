@@ -37,6 +37,7 @@ mod restore;
 mod restore_cases;
 mod resuming;
 mod retention;
+mod secret_files;
 mod settings;
 mod sharing;
 mod stale_caches;

@@ -43,6 +43,7 @@ impl Fixture {
             redactor: &self.redactor,
             readers: &self.readers,
             digest_key: Uid(7),
+            is_tracked: &|path| path.as_bytes() == b"tracked/.env",
         };
         ingest(&self.objects, &input, options)
     }

@@ -5,4 +5,5 @@ mod editing;
 mod fixture;
 mod growth;
 mod inputs;
+mod masking;
 mod message_lists;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::agents::event::{Moment, ToolCall};
+use crate::engine::masking::mask_command;
 use crate::engine::{CheckpointBuilder, JoinTurn};
 use crate::model::Kind;
 use crate::service::save::compaction::{self, Signal};
@@ -59,7 +60,10 @@ pub fn describe(builder: &mut CheckpointBuilder, moment: &Moment) -> Result<bool
 fn describe_tool_call(builder: &mut CheckpointBuilder, call: &ToolCall) -> Result<()> {
     let root = format!("{}/", builder.repo().workdir()?.display());
     let summary = match &call.target {
-        Some(target) => format!("{}: {}", call.name, target.replace(&root, "")),
+        Some(target) => {
+            let target = mask_command(builder.repo(), builder.redactor(), target);
+            format!("{}: {}", call.name, target.replace(&root, ""))
+        }
         None => call.name.clone(),
     };
     builder.set_kind(Kind::TOOL);

@@ -1,0 +1,160 @@
+//! Masking the records of one conversation, in order.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::Value;
+
+use super::repeats::Repeats;
+use crate::conversation::file_text::{self, Calls, Field, Finder, Found, Selection, Visitor};
+use crate::conversation::input::Record;
+use crate::model::conversation::Masking;
+use crate::model::{RepoPath, Uid, json};
+use crate::secrets::{self, FILE_MASK, Redactor};
+
+#[derive(Clone, Copy)]
+pub struct MaskerOptions<'a> {
+    /// Nothing is masked if this redacts nothing.
+    pub redactor: &'a Redactor,
+    pub root: &'a Path,
+    /// A tracked file is in the project's history for all to see, so it is not masked.
+    pub is_tracked: &'a dyn Fn(&RepoPath) -> bool,
+    pub digest_key: Uid,
+}
+
+/// What it does with a record depends only on the records before it, however they were split among checkpoints.
+pub struct Masker<'a> {
+    options: MaskerOptions<'a>,
+    calls: Calls,
+    values: Values<'a>,
+}
+
+impl<'a> Masker<'a> {
+    /// For the first record of a conversation.
+    pub fn new(options: MaskerOptions<'a>) -> Self {
+        Self::resuming(options, &Masking::default())
+    }
+
+    pub fn resuming(options: MaskerOptions<'a>, stored: &Masking) -> Self {
+        Self {
+            options,
+            calls: Calls::from_stored(&stored.calls),
+            values: Values {
+                repeats: Repeats::from_stored(&stored.digests, options.digest_key),
+                root: options.root.to_string_lossy(),
+                count: 0,
+            },
+        }
+    }
+
+    pub fn to_stored(&self) -> Masking {
+        Masking {
+            calls: self.calls.to_stored(),
+            digests: self.values.repeats.to_stored(),
+        }
+    }
+
+    /// Masks each record as it is taken.
+    pub(in crate::conversation) fn records(
+        &mut self,
+        records: impl Iterator<Item = Result<Record>>,
+    ) -> impl Iterator<Item = Result<Record>> {
+        records.map(|record| {
+            let mut record = record?;
+            if let Some(masked) = self.record(&record.bytes) {
+                record.bytes = masked;
+                record.masked = std::mem::take(&mut self.values.count);
+            }
+            Ok(record)
+        })
+    }
+
+    /// The masked form of the next record. `None` if it needs no change, or is not JSON.
+    fn record(&mut self, record: &[u8]) -> Option<Vec<u8>> {
+        if self.options.redactor.version() == 0 {
+            return None;
+        }
+        let remembers_nothing = self.calls.is_empty() && self.values.repeats.is_empty();
+        if remembers_nothing && !file_text::may_name_secret_file(record) {
+            return None;
+        }
+        let mut value: Value = json::parse(record).ok()?;
+        let has_changed = self.mask(&mut value);
+        let has_value = |block: &Value| self.values.has_repeat(block);
+        if secrets::drop_signed_reasoning(&mut value, &has_value) {
+            return Some(value.to_string().into_bytes());
+        }
+        has_changed.then(|| file_text::rewritten(record, &value))
+    }
+
+    /// A command on its own, as a hook hears of it, without what it writes to such a file.
+    pub fn command(&mut self, command: &str) -> Option<String> {
+        let record = serde_json::json!({"command": command}).to_string();
+        let masked: Value = json::parse(&self.record(record.as_bytes())?).ok()?;
+        Some(masked["command"].as_str()?.to_owned())
+    }
+
+    fn mask(&mut self, record: &mut Value) -> bool {
+        let options = self.options;
+        let is_secret = |path: &str| {
+            file_text::is_secret_file(path)
+                && !file_text::within(options.root, path)
+                    .is_some_and(|path| (options.is_tracked)(&path))
+        };
+        let mut finder = Finder {
+            calls: &mut self.calls,
+            visitor: &mut self.values,
+        };
+        finder.read_record(record, Selection::new(&is_secret))
+    }
+}
+
+/// Masks the values that are found, and those that have been found before.
+struct Values<'a> {
+    repeats: Repeats,
+    root: Cow<'a, str>,
+    count: usize,
+}
+
+impl Values<'_> {
+    fn has_repeat(&self, block: &Value) -> bool {
+        match block {
+            Value::String(text) => !self.repeats.find(text).is_empty(),
+            Value::Array(items) => items.iter().any(|item| self.has_repeat(item)),
+            Value::Object(fields) => fields.values().any(|field| self.has_repeat(field)),
+            _ => false,
+        }
+    }
+}
+
+impl Visitor for Values<'_> {
+    fn visit(&mut self, text: &str, found: &[Found], field: Field) -> Option<String> {
+        let repeated;
+        let mut found = found;
+        if found.is_empty() && text.contains('\n') && self.repeats.knows_text(text) {
+            repeated = file_text::in_whole_file(text);
+            found = &repeated;
+        }
+        let mut ranges = Vec::new();
+        for value in found {
+            let written = &text[value.range.clone()];
+            // A resumed session has been masked already.
+            if !secrets::is_mask(written) {
+                self.repeats
+                    .learn_value(value.name.as_deref(), written, &self.root);
+                ranges.push(value.range.clone());
+            }
+        }
+        if field == Field::Rendered && !ranges.is_empty() {
+            self.repeats.learn_text(text);
+        }
+        self.count += ranges.len();
+        let masked = file_text::apply(text, ranges.into_iter().map(|range| (range, FILE_MASK)));
+
+        let text = masked.as_deref().unwrap_or(text);
+        let repeats = self.repeats.find(text);
+        self.count += repeats.len();
+        file_text::apply(text, repeats.into_iter().map(|range| (range, FILE_MASK))).or(masked)
+    }
+}
