@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::drift::{self, Drift};
+use super::masks::may_have_masks;
 use super::page::Section;
-use super::wording;
+use super::wording::{self, Facts};
 use crate::engine::Workspace;
 use crate::git::commit;
 use crate::model::Checkpoint;
@@ -51,7 +52,12 @@ pub(in crate::service) fn briefing(
     } else {
         None
     };
-    let page = wording::write(checkpoint, &note, &dirty, drift.as_ref());
+    let facts = Facts {
+        touched: &dirty,
+        drift: drift.as_ref(),
+        may_have_masks: may_have_masks(repo, &note),
+    };
+    let page = wording::write(checkpoint, &note, facts);
     Ok(BriefReport {
         checkpoint: checkpoint.clone(),
         text: page.text,

@@ -2,6 +2,7 @@
 
 mod briefing;
 mod drift;
+mod masks;
 mod page;
 mod wording;
 

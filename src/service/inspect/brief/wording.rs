@@ -23,13 +23,20 @@ const RECENT_STEPS: usize = 3;
 /// Keys of the task's state that would repeat, or contradict, what the drift says.
 const KEYS_ABOUT_HEAD: [&str; 2] = ["active_branch", "last_commit"];
 
-/// The briefing for `checkpoint`, whose note is `note`, and which differs from its base in the `touched` paths.
-pub(super) fn write(
-    checkpoint: &Checkpoint,
-    note: &Note,
-    touched: &BTreeSet<RepoPath>,
-    drift: Option<&Drift>,
-) -> Page {
+const ABOUT_MASKS: &str = "\nWhere you see [REDACTED:kind] in the conversation or the task, a value was masked when it \
+    was stored. A mask is not the real value: never write one into a file or a command. Use the variable, read the \
+    value again from where it is kept, or ask the user.\n";
+
+/// What a briefing says that is not in the checkpoint's note.
+pub(super) struct Facts<'a> {
+    /// The paths in which the checkpoint differs from its base.
+    pub touched: &'a BTreeSet<RepoPath>,
+    pub drift: Option<&'a Drift>,
+    pub may_have_masks: bool,
+}
+
+/// The briefing for `checkpoint`, whose note is `note`.
+pub(super) fn write(checkpoint: &Checkpoint, note: &Note, facts: Facts) -> Page {
     let id = checkpoint.id();
     let mut page = Page {
         text: format!(
@@ -39,7 +46,10 @@ pub(super) fn write(
         ..Page::default()
     };
     // The drift comes last and must not be crowded out, so its room is set aside first.
-    let ending = describe_drift(&mut page, drift);
+    let mut ending = describe_drift(&mut page, facts.drift);
+    if facts.may_have_masks {
+        ending.insert_str(0, ABOUT_MASKS);
+    }
     page.limit = MAX_SIZE - FOOTER_SIZE - ending.len();
 
     let no_task = Task::default();
@@ -50,8 +60,8 @@ pub(super) fn write(
     let recent = steps(task, StepStatus::Completed).rev().take(RECENT_STEPS);
     page.add_list(Section::LastProgress, recent.map(with_result));
     add_prompt(&mut page, note);
-    if !touched.is_empty() {
-        let paths = page.fit_paths(Section::FilesTouched, touched.iter());
+    if !facts.touched.is_empty() {
+        let paths = page.fit_paths(Section::FilesTouched, facts.touched.iter());
         page.add_list(Section::FilesTouched, [paths]);
     }
     page.add_list(Section::LastTool, last_tool(note));
