@@ -29,6 +29,7 @@ pub mod pathspec;
 mod permissions;
 pub mod precompose;
 mod read_cache;
+pub mod reflog;
 pub mod refs;
 mod repo;
 pub mod rev_list;
