@@ -26,7 +26,7 @@ use crate::model::conversation::Conversation;
 use crate::model::error::kind_of;
 use crate::model::note::{MAIN, Parent};
 use crate::model::task::Task;
-use crate::model::{BlobId, Checkpoint, ErrorKind, Kind, Name, Note, RepoPath, Uid, Usage};
+use crate::model::{Author, BlobId, Checkpoint, ErrorKind, Kind, Name, Note, RepoPath, Uid, Usage};
 use crate::secrets::{Redacted, Redactor};
 use crate::store::{self, LockedSession, Notes};
 use crate::timeline::turns;
@@ -129,6 +129,10 @@ impl CheckpointBuilder {
 
     pub fn set_kind(&mut self, kind: Kind) {
         self.draft.kind = kind;
+    }
+
+    pub fn set_author(&mut self, author: Author) {
+        self.draft.by = Some(author);
     }
 
     pub fn set_id(&mut self, id: Uid) {
@@ -371,6 +375,11 @@ impl CheckpointBuilder {
     pub fn files_changed(&mut self) -> Result<bool> {
         let present = self.present()?;
         Ok(!self.tip().is_some_and(|tip| present.same_files(tip)))
+    }
+
+    /// Whether anything that an undo can take back differs from the newest checkpoint.
+    pub fn has_step(&mut self) -> Result<bool> {
+        self.files_changed()
     }
 
     /// The paths that differ from `earlier`, if a restore in this worktree has come after it.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::model::note::{Parent, Spend};
-use crate::model::{BlobId, Checkpoint, Kind, Name, Note, Scope, Uid};
+use crate::model::{Author, BlobId, Checkpoint, Kind, Name, Note, Scope, Uid};
 use crate::secrets::RedactedText;
 use crate::store::{Address, Notes, Session};
 
@@ -26,6 +26,8 @@ pub struct Draft {
     /// The checkpoint that a restore goes to.
     pub to: Option<Uid>,
     pub scope: Option<Scope>,
+    #[serde(default)]
+    pub by: Option<Author>,
     pub(super) note: Note,
     /// What the note needs that the session's notes may not hold yet.
     pub(super) blobs: Vec<BlobId>,
@@ -42,6 +44,7 @@ impl Draft {
             turn: None,
             to: None,
             scope: None,
+            by: None,
             note: session.note.carried_forward(),
             blobs: Vec::new(),
         }

@@ -221,6 +221,9 @@ impl Transaction {
             from,
             to: draft.to,
             scope: draft.scope,
+            by: draft.by,
+            git_state: None,
+            git_changes: 0,
             unknown: Vec::new(),
         })
     }

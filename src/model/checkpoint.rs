@@ -90,6 +90,18 @@ impl Scope {
     }
 }
 
+/// Who made the changes of a step, apart from those that git brought in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Author {
+    /// An agent's tool, or the command under `run`.
+    Agent,
+    User,
+}
+
+serde_plain::derive_display_from_serialize!(Author);
+serde_plain::derive_fromstr_from_deserialize!(Author);
+
 /// The size of a change. Lines are not counted when there is too much to compare quickly.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Changes {
@@ -174,6 +186,12 @@ pub struct Checkpoint {
     /// The checkpoint that it went to.
     pub to: Option<Uid>,
     pub scope: Option<Scope>,
+    /// Who made the step, if that is known. The first release did not record it.
+    pub by: Option<Author>,
+    /// Names the index, refs, stash and precious files at the time, if they were saved. Equal states have equal ids.
+    pub git_state: Option<Uid>,
+    /// How many of those the agent changed in this step.
+    pub git_changes: u64,
     /// Trailers of later releases, kept when a session is rewritten.
     pub unknown: Vec<Trailer>,
 }
@@ -194,6 +212,14 @@ impl Checkpoint {
 
     pub fn created_at(&self) -> String {
         rfc3339(self.time)
+    }
+
+    /// Whether the step that ends here is the agent's. Where that was not recorded, all of a turn is.
+    pub fn is_agents_step(&self) -> bool {
+        match self.by {
+            Some(author) => author == Author::Agent,
+            None => self.turn.is_some_and(|turn| turn != self.number),
+        }
     }
 
     pub fn same_files(&self, other: &Self) -> bool {

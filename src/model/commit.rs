@@ -61,6 +61,11 @@ fn message_of(checkpoint: &Checkpoint) -> String {
     trailers.add_optional("From", checkpoint.from);
     trailers.add_optional("To", checkpoint.to);
     trailers.add_optional("Scope", checkpoint.scope);
+    trailers.add_optional("By", checkpoint.by);
+    trailers.add_optional("Git-State", checkpoint.git_state);
+    if checkpoint.git_changes > 0 {
+        trailers.add("Git-Changes", checkpoint.git_changes);
+    }
     trailers.add_optional("Previous", checkpoint.previous);
     trailers.add("Epoch", checkpoint.epoch);
     if checkpoint.highest > checkpoint.number {
@@ -179,6 +184,9 @@ fn read_checkpoint(
         from: trailers.optional("From", Uid::parse)?,
         to: trailers.optional("To", Uid::parse)?,
         scope: trailers.take_if_understood("Scope", |text| text.parse().ok()),
+        by: trailers.take_if_understood("By", |text| text.parse().ok()),
+        git_state: trailers.take_if_understood("Git-State", Uid::parse),
+        git_changes: trailers.number("Git-Changes").unwrap_or(0),
         unknown: trailers.into_unknown(),
     })
 }

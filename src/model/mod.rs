@@ -25,7 +25,7 @@ pub mod trailers;
 pub mod usage;
 mod version;
 
-pub use checkpoint::{Changes, Checkpoint, Head, Kind, Scope};
+pub use checkpoint::{Author, Changes, Checkpoint, Head, Kind, Scope};
 pub use encoding::Encoding;
 pub use error::{Error, ErrorKind};
 pub use extension::Unknown;

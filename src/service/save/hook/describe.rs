@@ -20,7 +20,7 @@ pub fn describe(builder: &mut CheckpointBuilder, moment: &Moment) -> Result<bool
             builder.set_summary(&format!("{BEFORE_PROMPT}{prompt}"));
             Ok(true)
         }
-        Moment::Tool(call) if builder.files_changed()? => {
+        Moment::Tool(call) if builder.has_step()? => {
             describe_tool_call(builder, call)?;
             Ok(true)
         }
