@@ -35,6 +35,8 @@ impl Kind {
     pub const TASK: Self = Self::named("task");
     pub const PROMPT: Self = Self::named("prompt");
     pub const TOOL: Self = Self::named("tool");
+    /// What changed during a turn while none of the agent's tools was writing.
+    pub const EDIT: Self = Self::named("edit");
     pub const TURN: Self = Self::named("turn");
     pub const PRESSURE: Self = Self::named("pressure");
     pub const PRE_COMPACT: Self = Self::named("pre_compact");

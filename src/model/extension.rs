@@ -7,6 +7,7 @@
 
 use gix::ObjectId;
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -40,12 +41,22 @@ impl Unknown {
 
     /// `checkpoint` is the id of the one whose note this is.
     pub fn set_own_blob(&mut self, checkpoint: Uid, name: &str, blob: ObjectId) {
+        self.set_own(checkpoint, name, json!({ATTACHMENTS: [blob.to_string()]}));
+    }
+
+    /// Among the top-level fields of a note: the field `name` in [`OWN`]. `None` if it is missing or malformed.
+    pub fn own<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        T::deserialize(self.get(OWN)?.get(name)?).ok()
+    }
+
+    /// `checkpoint` is the id of the one whose note this is.
+    pub fn set_own(&mut self, checkpoint: Uid, name: &str, value: Value) {
         let mut own = match self.0.shift_remove(OWN) {
             Some(Value::Object(own)) => own,
             _ => Map::new(),
         };
         own.insert("id".to_owned(), json!(checkpoint));
-        own.insert(name.to_owned(), json!({ATTACHMENTS: [blob.to_string()]}));
+        own.insert(name.to_owned(), value);
         self.0.insert(OWN.to_owned(), Value::Object(own));
     }
 

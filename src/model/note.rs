@@ -23,6 +23,10 @@ use super::usage::Usage;
 /// The name of the conversation that is not a subagent's.
 pub const MAIN: &str = "main";
 
+/// The fields in `own` that say whose a step is.
+pub const EDITED_BY_USER: &str = "edited_by_user";
+pub const OVERLAPS: &str = "overlaps";
+
 /// A note past this size is neither written nor read.
 pub const MAX_NOTE_SIZE: u64 = 32 << 20;
 
@@ -125,6 +129,16 @@ pub struct Note {
 impl Note {
     pub fn conversation(&self) -> Option<&Conversation> {
         self.conversations.get(MAIN)
+    }
+
+    /// The paths that changed in an agent's step and are not the agent's, because its tool named other files.
+    pub fn edited_by_user(&self) -> Vec<RepoPath> {
+        self.unknown.own(EDITED_BY_USER).unwrap_or_default()
+    }
+
+    /// The other agents whose tools ran in the same working tree during this step. Any change may be theirs.
+    pub fn overlaps(&self) -> Vec<AgentSession> {
+        self.unknown.own(OVERLAPS).unwrap_or_default()
     }
 
     /// What the next checkpoint starts from: the session's state, without the facts of this step.
@@ -239,6 +253,13 @@ impl Parent {
     pub fn label(&self) -> String {
         format!("{}@{}", self.session, self.number)
     }
+}
+
+/// An agent, and the session that it writes to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AgentSession {
+    pub agent: String,
+    pub session: Name,
 }
 
 /// A path that was left out, and why.
