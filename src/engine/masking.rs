@@ -2,13 +2,14 @@
 
 use crate::conversation::{Masker, MaskerOptions};
 use crate::git::Repo;
+use crate::git::tree::EntryKind;
 use crate::model::{RepoPath, Uid};
 use crate::secrets::Redactor;
 use crate::worktree::Tracked;
 
-/// If the index cannot be read, the file counts as untracked, and so is masked.
+/// Whether git has the file's text, which it does not of a symbolic link. If the index cannot be read, it has not.
 pub(super) fn is_tracked(tracked: &Tracked, path: &RepoPath) -> bool {
-    matches!(tracked.entry(path), Ok(Some(_)))
+    matches!(tracked.entry(path), Ok(Some(entry)) if entry.kind != EntryKind::Link)
 }
 
 /// `command` without the values that it writes to such a file.

@@ -92,7 +92,9 @@ fn losing_the_state_directory_between_a_call_and_its_result_changes_nothing() {
 #[test]
 fn a_tracked_file_is_not_masked_and_nothing_is_with_redaction_off() {
     let p = Project::new();
-    p.write(".env", "").commit();
+    p.write(".env", "")
+        .link(".env.local", "../elsewhere")
+        .commit();
     let text = recording(&p, TRANSCRIPTS[0]);
     p.save(&text);
     assert!(p.stores("walrus"));

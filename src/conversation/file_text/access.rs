@@ -8,7 +8,7 @@ use super::scripts;
 use crate::model::json;
 use crate::model::text::shell_word;
 
-const PATH_FIELDS: [&str; 13] = [
+const PATH_FIELDS: [&str; 17] = [
     "file_path",
     "filePath",
     "filepath",
@@ -18,6 +18,10 @@ const PATH_FIELDS: [&str; 13] = [
     "target_file",
     "filename",
     "file_name",
+    "fileName",
+    "file_paths",
+    "files",
+    "relative_path",
     "file",
     "glob",
     "include",
@@ -26,23 +30,38 @@ const PATH_FIELDS: [&str; 13] = [
 pub const COMMAND_FIELDS: [&str; 4] = ["command", "commands", "cmd", "script"];
 pub const ARGUMENT_FIELDS: [&str; 5] = ["input", "args", "arguments", "action", "tool_input"];
 const DIRECTORY_FIELDS: [&str; 4] = ["cwd", "workdir", "working_directory", "dir_path"];
-/// An item of OpenAI's Responses API has an `id` beside the one of its call, so that comes last.
-const ID_FIELDS: [&str; 7] = [
+const CALL_ID_FIELDS: [&str; 6] = [
     "tool_use_id",
     "tool_call_id",
     "call_id",
     "toolUseId",
     "toolCallId",
     "callID",
-    "id",
 ];
 
-/// The id of the call that `object` is, or answers. It is empty for a result that has none.
-pub fn call_id(object: &Value) -> Option<&str> {
-    let id = ID_FIELDS.iter().find_map(|field| object[field].as_str());
-    let is_result = matches!(object["role"].as_str(), Some("tool" | "function"))
-        || object["name"].is_string() && object["response"].is_object();
-    id.or(is_result.then_some(""))
+/// The id of a call. It is empty if there is none.
+pub fn id_of_call(call: &Value) -> &str {
+    // An item of OpenAI's Responses API has an `id` beside that of its call.
+    let id = named_call(call).or(call["id"].as_str());
+    id.unwrap_or_default()
+}
+
+/// The id of the call that `object` is the result of, if it is a result.
+pub fn answered_call(object: &Value) -> Option<&str> {
+    if let Some(id) = named_call(object) {
+        return Some(id);
+    }
+    if matches!(object["role"].as_str(), Some("tool" | "function")) {
+        return Some("");
+    }
+    // Gemini's API gives a result the `id` of its call, if that has one.
+    let is_response = object["name"].is_string() && object["response"].is_object();
+    is_response.then(|| id_of_call(object))
+}
+
+fn named_call(object: &Value) -> Option<&str> {
+    let mut ids = CALL_ID_FIELDS.iter().map(|field| &object[field]);
+    ids.find_map(Value::as_str)
 }
 
 /// The arguments, if `object` is a call of a tool.

@@ -61,6 +61,9 @@ const SHELLS: [&str; 10] = [
 ];
 /// Options whose value is not a file that is read.
 const SKIPPING_OPTIONS: [&str; 3] = ["--exclude", "--exclude-dir", "--ignore"];
+const COUNTING_OPTIONS: [&str; 4] = ["-A", "-B", "-C", "-m"];
+/// Programs that run the command which follows their own arguments.
+const WRAPPERS: [&str; 6] = ["sudo", "timeout", "env", "docker", "kubectl", "ssh"];
 const MAX_NESTING: usize = 3;
 /// Codex gives a patch where it might give a command.
 pub const PATCH_OPENING: &str = "*** Begin Patch";
@@ -198,7 +201,15 @@ impl<'a> Call<'a> {
             .iter()
             .take_while(|word| is_prefix(word))
             .count();
-        match command.words[prefixes..].split_first() {
+        let mut words = &command.words[prefixes..];
+        let is_wrapped = command
+            .words
+            .first()
+            .is_some_and(|word| WRAPPERS.contains(&&*word.text));
+        if is_wrapped && let Some(start) = words.iter().position(|word| word.text == "cat") {
+            words = &words[start..];
+        }
+        match words.split_first() {
             Some((program, arguments)) => Self {
                 program: names::file_name(&program.text),
                 arguments,
@@ -212,13 +223,14 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// The arguments that are neither options nor the counts that options take.
     fn operands(&self) -> impl Iterator<Item = &'a Word> + use<'a> {
-        let is_count = |text: &str| {
-            text.bytes()
-                .all(|byte| byte.is_ascii_digit() || byte == b'+')
-        };
-        let words = self.arguments.iter();
-        words.filter(move |word| !word.text.starts_with('-') && !is_count(&word.text))
+        let mut previous = "";
+        self.arguments.iter().filter(move |word| {
+            let is_count = COUNTING_OPTIONS.contains(&previous) && word.text.parse::<u64>().is_ok();
+            previous = &word.text;
+            !is_count && !word.text.starts_with('-')
+        })
     }
 
     fn has_short_option(&self, letters: &[char]) -> bool {

@@ -13,7 +13,7 @@ use crate::model::json;
 use crate::secrets::is_signed_reasoning;
 
 /// Fields that hold a file's text or a tool's output, and nothing else.
-const CONTENT_FIELDS: [&str; 34] = [
+const CONTENT_FIELDS: [&str; 35] = [
     "content",
     "contents",
     "text",
@@ -25,6 +25,7 @@ const CONTENT_FIELDS: [&str; 34] = [
     "result",
     "resultDisplay",
     "value",
+    "data",
     "preview",
     "snippet",
     "lines",
@@ -50,7 +51,7 @@ const CONTENT_FIELDS: [&str; 34] = [
     "toolUseResult",
 ];
 /// Fields that an agent needs as they are in order to resume, besides those that end in `id`.
-const STRUCTURAL_FIELDS: [&str; 14] = [
+const STRUCTURAL_FIELDS: [&str; 13] = [
     "type",
     "role",
     "name",
@@ -64,7 +65,6 @@ const STRUCTURAL_FIELDS: [&str; 14] = [
     "signature",
     "thoughtSignature",
     "encrypted_content",
-    "data",
 ];
 /// How deep JSON inside JSON strings is followed.
 const MAX_QUOTING_DEPTH: usize = 3;
@@ -176,18 +176,18 @@ impl Finder<'_> {
     }
 
     fn scope_of(&mut self, object: &Value, selection: &Selection) -> Option<Scope> {
-        let id = access::call_id(object);
         if let Some(arguments) = access::arguments(object) {
             let scope = access::scope_of_call(arguments, selection);
-            self.calls.add(id.unwrap_or_default(), scope.as_ref());
+            self.calls.add(access::id_of_call(object), scope.as_ref());
             return scope.or_else(|| access::scope_of(object, selection));
         }
         let described = object.get("attachment").unwrap_or(object);
-        access::scope_of(described, selection).or_else(|| self.calls.scope_of(id?))
+        access::scope_of(described, selection)
+            .or_else(|| self.calls.scope_of(access::answered_call(object)?))
     }
 
     fn read_string(&mut self, key: &str, text: &str, context: &Context) -> Option<String> {
-        if is_structural(key) {
+        if is_structural(key, context) {
             return None;
         }
         if let Some(mut inner) = quoted_json(key, text, context) {
@@ -260,7 +260,11 @@ impl Finder<'_> {
     }
 }
 
-fn is_structural(key: &str) -> bool {
+fn is_structural(key: &str, context: &Context) -> bool {
+    // It is an image or encrypted reasoning, unless it is known to be the file.
+    if key == "data" {
+        return context.scope.is_none();
+    }
     let is_id = ["_id", "Id", "ID", "uuid", "Uuid", "UUID", "Ids"]
         .iter()
         .any(|end| key.ends_with(end));

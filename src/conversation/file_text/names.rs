@@ -86,15 +86,15 @@ fn ends_with_file(path: &str, file: &str) -> bool {
     file.rsplit('/').all(|part| components.next() == Some(part))
 }
 
-/// A quick test that rules out most records.
-pub fn may_name_secret_file(json: &[u8]) -> bool {
+/// A quick test that rules out most text, also in JSON.
+pub fn may_name_secret_file(text: &[u8]) -> bool {
     static NAMES: LazyLock<AhoCorasick> = LazyLock::new(|| {
         // JSON may escape a separator, so only the first component is looked for.
         let files = SECRET_FILES.map(|file| file.split('/').next().unwrap_or(file));
         let names = [&files[..], &SECRET_EXTENSIONS, &VARIABLE_FILES].concat();
         AhoCorasick::new(names).expect("a few short names fit any automaton")
     });
-    NAMES.is_match(json)
+    NAMES.is_match(text)
 }
 
 /// `path` as seen from outside `directory`, which may be empty.
@@ -115,9 +115,13 @@ fn is_absolute(path: &str) -> bool {
 pub fn within(root: &Path, path: &str) -> Option<RepoPath> {
     let mut relative = path.to_owned();
     if is_absolute(path) {
+        let is_on_network = path.starts_with("//") || path.starts_with(r"\\");
         let path = Path::new(path);
         let top = if path.starts_with(root) {
             root
+        } else if is_on_network {
+            // To look such a path up would contact a host that the transcript has chosen.
+            return None;
         } else {
             // The agent may know the working tree by way of a symbolic link.
             let is_root = |top: &&Path| top.canonicalize().is_ok_and(|real| real == root);

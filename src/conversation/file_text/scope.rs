@@ -43,6 +43,8 @@ pub struct Found {
 #[derive(Clone)]
 pub struct Selection<'a> {
     is_wanted: &'a dyn Fn(&str) -> bool,
+    /// A quick test of whether a text could name a wanted file.
+    may_be_named_in: fn(&[u8]) -> bool,
     directory: Rc<str>,
 }
 
@@ -50,14 +52,27 @@ impl<'a> Selection<'a> {
     pub fn new(is_wanted: &'a dyn Fn(&str) -> bool) -> Self {
         Self {
             is_wanted,
+            may_be_named_in: |_| true,
             directory: "".into(),
         }
     }
 
+    /// It is quicker than `new`, for when all wanted files are `.env` or the like.
+    pub fn of_secret_files(is_wanted: &'a dyn Fn(&str) -> bool) -> Self {
+        Self {
+            may_be_named_in: names::may_name_secret_file,
+            ..Self::new(is_wanted)
+        }
+    }
+
+    pub(super) fn may_be_named_in(&self, text: &str) -> bool {
+        (self.may_be_named_in)(text.as_bytes())
+    }
+
     pub(super) fn in_directory(&self, directory: &str) -> Self {
         Self {
-            is_wanted: self.is_wanted,
             directory: names::joined(&self.directory, directory).into(),
+            ..*self
         }
     }
 

@@ -55,6 +55,9 @@ struct Section {
 /// The files' text in `text`. `outer` is what its record says of it.
 pub fn find(text: &str, outer: Option<&Scope>, selection: &Selection) -> Vec<Found> {
     let mut found = Vec::new();
+    if outer.is_none() && !selection.may_be_named_in(text) {
+        return found;
+    }
     let mut reader = LineReader::new(text);
     let mut section: Option<Section> = None;
     for span in lines::spans(text) {

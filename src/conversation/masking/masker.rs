@@ -106,7 +106,7 @@ impl<'a> Masker<'a> {
             calls: &mut self.calls,
             visitor: &mut self.values,
         };
-        finder.read_record(record, Selection::new(&is_secret))
+        finder.read_record(record, Selection::of_secret_files(&is_secret))
     }
 }
 

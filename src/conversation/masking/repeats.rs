@@ -12,7 +12,8 @@ use crate::model::Uid;
 
 const MAX_DIGESTS: usize = 500;
 const MIN_VALUE_LENGTH: usize = 4;
-const MAX_VALUE_LENGTH: usize = 1024;
+/// A longer value is recognised only by its words.
+const MAX_VALUE_LENGTH: usize = 256;
 /// A shorter number is a port, a count or a limit.
 const MIN_NUMBER_DIGITS: usize = 9;
 /// A value of one word is recognised without its name from this length on, or from the second if it looks random.
@@ -76,13 +77,15 @@ impl Repeats {
     /// `root` is the path of the working tree. It is all over the conversation, so its words are left alone.
     pub fn learn_value(&mut self, name: Option<&str>, written: &str, root: &str) {
         let value = bare_value(written);
-        if value.len() > MAX_VALUE_LENGTH || is_commonplace(value) {
+        if is_commonplace(value) {
             return;
         }
-        if let Some(name) = name {
+        if let Some(name) = name
+            && value.len() <= MAX_VALUE_LENGTH
+        {
             self.remember(self.digest(name, value));
         }
-        // The words of a comment or of a key's lines would crowd out the values.
+        // The words of a comment would crowd out the values.
         if name.is_none() && written.contains(' ') {
             return;
         }
@@ -126,8 +129,11 @@ impl Repeats {
 
     /// The known value that follows the word at `name`, as in `NAME=value` or `"NAME": "value"`.
     fn value_after(&self, text: &str, name: Range<usize>) -> Option<Range<usize>> {
-        let is_markup = |c: char| " \"'`*".contains(c);
+        let is_markup = |c: char| matches!(c, ' ' | '"' | '\'' | '`' | '*');
         let after_name = text[name.end..].trim_start_matches(is_markup);
+        if !after_name.starts_with(['=', ':']) {
+            return None;
+        }
         let name = text[name].trim_start_matches('-');
         let after_separator = match after_name.strip_prefix(':') {
             Some(rest) if !name.contains(char::is_lowercase) => rest,

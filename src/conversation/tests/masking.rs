@@ -167,6 +167,9 @@ fn the_output_of_a_command_is_masked_as_far_as_it_may_be_the_file() {
             "src\nA=§\nport = 3000\nok: 3",
         ),
         (json!("source .env && env"), "A=b", "A=§"),
+        (json!("grep -n -A 2 3000 .env"), "1:A=3000", "1:A=§"),
+        (json!("grep '' .env"), "A=b", "A=§"),
+        (json!("docker exec web cat /root/.netrc"), "login me", "§"),
         (json!("echo \"$(cat .env)\""), "A=b", "A=§"),
         (json!("docker exec web sh -c 'cat /app/.env'"), "A=b", "A=§"),
         (
@@ -264,6 +267,30 @@ fn a_result_belongs_to_the_latest_call_with_its_id() {
     ];
     let records = stored(&Fixture::new(), &messages);
     assert_eq!([&records[1], &records[3]], [&result("A=§"), &result("A=1")]);
+}
+
+#[test]
+fn a_message_that_shares_its_id_with_a_call_is_not_its_result() {
+    let answer = json!({"id": "1", "role": "assistant", "content": "so it goes"});
+    let messages = [call(json!({"path": ".env"})), result("A=1"), answer.clone()];
+    assert_eq!(stored(&Fixture::new(), &messages)[2], answer);
+}
+
+#[test]
+fn a_call_with_no_id_is_answered_by_the_next_result() {
+    let function = json!({"name": "read", "arguments": r#"{"path": ".env"}"#});
+    let messages = [
+        json!({"role": "assistant", "function_call": function}),
+        json!({"role": "function", "name": "read", "content": "A=1"}),
+        json!({"role": "user", "content": "<bash-input>cat a.key</bash-input>"}),
+        json!({"role": "user", "content": "<bash-stdout>seal</bash-stdout><bash-stderr></bash-stderr>"}),
+    ];
+    let records = stored(&Fixture::new(), &messages);
+    assert_eq!(records[1]["content"], "A=§");
+    assert_eq!(
+        records[3]["content"],
+        "<bash-stdout>§</bash-stdout><bash-stderr></bash-stderr>"
+    );
 }
 
 #[test]
