@@ -7,7 +7,7 @@ use super::access::Access;
 use super::nested;
 use super::working_state::{WorkingState, details_digest};
 use super::worktree::Worktree;
-use crate::git::{Repo, head};
+use crate::git::{Objects, Repo, head};
 use crate::model::{Head, RepoPath};
 use crate::store::{Address, Session};
 use crate::worktree::{Detection, ScanRequest};
@@ -47,20 +47,31 @@ pub(super) fn capture_with<A: Access>(
 
     let worktree = access.worktree_mut();
     let mut request = ScanRequest::new(started, previous_tree, worktree.state.held.clone());
-    request.include = options.include;
+    request.include = options.include.clone();
     request.only = options.only;
     request.detection = options.detection;
     request.head = head.commit;
     request.other_tip = tree_of_last_session(worktree, session);
     let scanning = worktree.scanning();
     let snapshot = scanning.scanner.scan(scanning.objects, request)?;
+    // A preview could not remember that it has told the user.
+    if scanning.objects.is_durable() {
+        let repo = scanning.objects.repo();
+        scanning
+            .scanner
+            .announce_holds(repo, &snapshot.files.omitted);
+    }
     worktree.state.held = snapshot.held.into_iter().collect();
 
-    let capture_inner = match options.detection {
-        Detection::Sweep => capture,
-        Detection::Watcher => capture_quickly,
+    let capture_inner = |inner: &mut A, session: &Session, path: &RepoPath| {
+        let options = CaptureOptions {
+            include: paths_inside(&options.include, path),
+            only: None,
+            detection: options.detection,
+        };
+        capture_with(inner, session, options)
     };
-    let inside = nested::capture_all(access, session.name(), snapshot.nested, capture_inner);
+    let inside = nested::capture_all(access, session.name(), snapshot.nested, &capture_inner);
     let mut files = snapshot.files;
     files.omitted.extend(inside.omitted);
     Ok(WorkingState {
@@ -72,6 +83,17 @@ pub(super) fn capture_with<A: Access>(
         is_complete: true,
         checkpoint: None,
     })
+}
+
+/// Those of `paths` that are below `directory`, as paths from there.
+fn paths_inside(paths: &[RepoPath], directory: &RepoPath) -> Vec<RepoPath> {
+    let mut inside = Vec::new();
+    for path in paths {
+        if path != directory && path.is_within(directory) {
+            inside.push(path.relative_to(directory));
+        }
+    }
+    inside
 }
 
 /// The newest tree of the session that was last written in this worktree, unless that is `session`.

@@ -20,8 +20,8 @@ const MAX_REASON_LENGTH: usize = 200;
 /// How the name of a session starts, in which a resume keeps a history that it has replaced.
 pub const REPLACED_PREFIX: &str = "old-";
 
-/// Captures a worktree, and so in turn the repositories inside it.
-pub(super) type Capture<A> = fn(&mut A, &Session) -> Result<WorkingState>;
+/// Captures the worktree at a path of the outer one, and so in turn the repositories inside it.
+pub(super) type Capture<'a, A> = &'a dyn Fn(&mut A, &Session, &RepoPath) -> Result<WorkingState>;
 
 /// What the outer checkpoint must record of its nested repositories.
 #[derive(Default)]
@@ -71,7 +71,7 @@ fn capture_one<A: Access>(
     let session_name = session_in(&repo, outer_session);
     let mut inner = hold(outer, repo, &session_name)?;
     let mut session = inner.current_session()?;
-    let state = capture(&mut inner, session.as_ref())?;
+    let state = capture(&mut inner, session.as_ref(), path)?;
     inner.record(&mut session, &state)?;
 
     let tip = session.as_ref().tip.as_ref();

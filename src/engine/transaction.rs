@@ -100,6 +100,8 @@ impl Transaction {
         state: &WorkingState,
         draft: &Draft,
     ) -> Result<Checkpoint> {
+        // After a crash, the holds must not be older than the newest checkpoint.
+        self.worktree.save_seen_ignored();
         let mut note = self.note_for(state, draft)?;
         let mut blobs: Vec<ObjectId> = draft.blobs.iter().map(|blob| blob.0).collect();
         if let Some(exceptions) = note.exact.exceptions

@@ -46,12 +46,18 @@ impl Worktree {
         Scanner::discard(self.workspace.repo())
     }
 
+    /// Only the holder of the worktree's lock may call it.
+    pub(super) fn save_seen_ignored(&mut self) {
+        if let Some(scanner) = &mut self.scanner {
+            scanner.save_seen_ignored(&self.objects);
+        }
+    }
+
     /// Saves the stat cache and the state. Only the holder of the worktree's lock may call it.
     pub(super) fn save(&mut self) -> Result<()> {
-        // The cache names the objects, so they must be on disk first.
-        self.objects.flush()?;
-        if let Some(scanner) = &mut self.scanner {
-            scanner.save();
+        match &mut self.scanner {
+            Some(scanner) => scanner.save(&self.objects)?,
+            None => self.objects.flush()?,
         }
         self.state.save(&self.workspace.repo)
     }

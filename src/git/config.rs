@@ -62,7 +62,7 @@ impl Config<'_> {
         self.subsections("hook")
     }
 
-    fn subsections(&self, section: &str) -> Vec<String> {
+    pub(super) fn subsections(&self, section: &str) -> Vec<String> {
         let Some(sections) = self.0.plumbing().sections_by_name(section) else {
             return Vec::new();
         };

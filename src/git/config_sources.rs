@@ -4,13 +4,14 @@
 //! the configuration and that replaces gix's.
 
 use std::env;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use gix::bstr::{BStr, BString, ByteSlice};
 use gix::config::file::{Metadata, SectionRef};
 use gix::config::{File, KeyRef, Source};
 
+use super::system_config::{self, SystemFile};
 use crate::platform;
 
 /// One `-c key=value` of git's command line.
@@ -32,9 +33,9 @@ pub fn add_to(options: gix::open::Options) -> gix::open::Options {
     let usable = parameters().into_iter().filter(Parameter::suits_gix);
     let options = options
         .cli_overrides(usable.map(|Parameter { key, value }| gix::bstr::join("=", [key, value])));
-    match system_file() {
-        Some(path) => options.system_config_path(path),
-        None => options,
+    match system_config::locate() {
+        SystemFile::At(path) => options.system_config_path(path),
+        SystemFile::Usual | SystemFile::Unknown => options,
     }
 }
 
@@ -82,34 +83,6 @@ fn parameter(key: Option<Vec<u8>>, word: &[u8]) -> Option<Parameter> {
     })
 }
 
-/// gix reads `/etc/gitconfig`, but a git from Homebrew, conda or source has its own.
-fn system_file() -> Option<PathBuf> {
-    if cfg!(windows) || env::var_os("GIT_CONFIG_SYSTEM").is_some() {
-        return None;
-    }
-    let path = env::var_os("PATH")?;
-    let mut programs = env::split_paths(&path).map(|directory| directory.join("git"));
-    let git = platform::real_path(&programs.find(|program| program.is_file())?).ok()?;
-    let file = installation_root(git.parent()?)?.join("etc/gitconfig");
-    file.is_file().then_some(file)
-}
-
-/// The directory that holds the `etc` of the git in `directory`, unless that git is the system's own.
-fn installation_root(directory: &Path) -> Option<&Path> {
-    let prefix = if directory.ends_with("git-core") {
-        directory.parent()?.parent()?
-    } else {
-        directory.parent()?
-    };
-    if prefix == Path::new("/usr") {
-        return None;
-    }
-    if prefix.parent()?.ends_with("Cellar/git") {
-        return prefix.ancestors().nth(3);
-    }
-    Some(prefix)
-}
-
 /// What the conditions of `includeIf` are tested against.
 pub struct Conditions<'a> {
     pub git_dir: &'a Path,
@@ -120,6 +93,7 @@ pub struct Conditions<'a> {
 /// Whether only git can say what the configuration is.
 pub fn needs_git(config: &File, conditions: &Conditions) -> bool {
     if has_empty_config_home()
+        || system_config::locate() == SystemFile::Unknown
         || has_relative_file()
         || !parameters().iter().all(Parameter::suits_gix)
     {
@@ -282,18 +256,5 @@ mod tests {
             "i.j=k.l|m",
         ];
         assert_eq!(found, expected);
-    }
-
-    #[test]
-    fn each_installation_of_git_has_its_own_etc() {
-        for (directory, root) in [
-            ("/usr/bin", None),
-            ("/usr/lib/git-core", None),
-            ("/usr/local/libexec/git-core", Some("/usr/local")),
-            ("/opt/conda/envs/x/bin", Some("/opt/conda/envs/x")),
-            ("/opt/homebrew/Cellar/git/2.50/bin", Some("/opt/homebrew")),
-        ] {
-            assert_eq!(installation_root(Path::new(directory)), root.map(Path::new));
-        }
     }
 }

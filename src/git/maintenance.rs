@@ -20,7 +20,8 @@ pub fn start_gc(repo: &Repo) -> Result<()> {
 }
 
 fn in_background(repo: &Repo, git: Git) -> Result<()> {
-    if !repo.config().flag("maintenance.auto", true)? {
+    // Maintenance runs hooks, and may fetch.
+    if !repo.config().flag("maintenance.auto", true)? || !repo.may_run_programs() {
         return Ok(());
     }
     // An agent waits until its hook's pipes close, so the child must hold none of them.

@@ -16,8 +16,10 @@ use super::config_file::ConfigFile;
 use super::config_sources::{self, Conditions};
 use super::environment::Environment;
 use super::open::{self, Found, RefStorage, Search};
+use super::programs::{self, DisabledFilters};
 use super::read_cache::ReadCache;
 use super::state_paths::StatePaths;
+use super::submodules::{Nesting, Submodules};
 use crate::model::id::parse_object_id;
 use crate::model::{Error, ErrorKind, Observer, RepoPath, Uid};
 use crate::platform;
@@ -43,6 +45,10 @@ pub struct Repo {
     alternates_view: Option<TempDir>,
     workdir: Option<PathBuf>,
     worktree_id: OnceCell<Uid>,
+    /// `None` unless it was opened from the repository that it is in.
+    nesting: Option<Nesting>,
+    submodules: OnceCell<Arc<Submodules>>,
+    disabled_filters: DisabledFilters,
 }
 
 impl Repo {
@@ -70,7 +76,46 @@ impl Repo {
     pub fn open_nested(&self, path: &RepoPath) -> Result<Self> {
         let root = self.on_disk(path)?;
         let found = open::find(&root, Search::Root)?;
-        Self::new(found, &root, self.observer.clone())
+        let mut nested = Self::new(found, &root, self.observer.clone())?;
+        let submodules = self.submodules.get_or_init(|| {
+            let outer = self.nesting.clone();
+            Arc::new(Submodules::new(
+                self.root(),
+                &self.git_dir,
+                self.hash(),
+                outer,
+            ))
+        });
+        nested.set_nesting(Some(Nesting::new(submodules.clone(), path.clone())))?;
+        Ok(nested)
+    }
+
+    fn set_nesting(&mut self, nesting: Option<Nesting>) -> Result<()> {
+        self.nesting = nesting;
+        // Telling whether it is a submodule may read the outer index, so that comes second.
+        if programs::has_drivers(&self.config()) && !self.may_run_programs() {
+            self.disabled_filters = programs::remove_drivers(&mut self.gix)?;
+        }
+        Ok(())
+    }
+
+    /// Whether the programs that the configuration names may be run. Git runs none in a nested repository that is
+    /// no submodule, which may be an archive that somebody has unpacked.
+    pub fn may_run_programs(&self) -> bool {
+        self.nesting.as_ref().is_none_or(Nesting::is_submodule)
+    }
+
+    /// Whether the filter `driver` is configured, and is not run because of `may_run_programs`.
+    pub fn has_disabled_filter(&self, driver: &str) -> bool {
+        self.disabled_filters.contains(driver)
+    }
+
+    /// `path` as the repository that the command was run in has it.
+    pub fn path_from_outermost(&self, path: &RepoPath) -> RepoPath {
+        match &self.nesting {
+            Some(nesting) => nesting.path_from_outermost().join(path.as_bytes()),
+            None => path.clone(),
+        }
     }
 
     /// The same repository, with its configuration as it is now.
@@ -84,6 +129,7 @@ impl Repo {
         let found = Found { gix, environment };
         let mut repo = Self::new(found, self.root(), self.observer.clone())?;
         repo.prefix = self.prefix.clone();
+        repo.set_nesting(self.nesting.clone())?;
         Ok(repo)
     }
 
@@ -121,6 +167,9 @@ impl Repo {
             alternates_view: None,
             workdir,
             worktree_id: OnceCell::new(),
+            nesting: None,
+            submodules: OnceCell::new(),
+            disabled_filters: DisabledFilters::default(),
         };
         repo.agree_with_git()?;
         repo.paths()
@@ -290,12 +339,15 @@ impl Repo {
 
     /// The user's git, as they have configured it, at the root of this repository.
     pub(super) fn git(&self) -> Git {
-        let git = self
+        let mut git = self
             .environment
             .pass_to(Git::anywhere())
             .arg("--git-dir")
             .arg(&self.git_dir)
             .current_dir(self.root());
+        if !self.may_run_programs() {
+            git = programs::forbid(git, &self.disabled_filters);
+        }
         match &self.workdir {
             Some(root) => git.arg("--work-tree").arg(root),
             None => git,

@@ -50,6 +50,11 @@ impl<'a> StatePaths<'a> {
         self.directory().join("state.json")
     }
 
+    /// The file that becomes the ref of the paths that have been ignored here. See `refs::Claim`.
+    pub fn seen_ignored_claim(self) -> PathBuf {
+        self.directory().join("ignored+")
+    }
+
     pub fn stat_cache(self) -> PathBuf {
         self.directory().join("stat-cache")
     }

@@ -18,6 +18,7 @@ use super::known_lines::{self, Published, Suspect};
 use super::outgoing::{Outgoing, ProjectCommit, PushedSession};
 use super::plan::{PlannedSession, PushPlan};
 use super::submodules;
+use super::unfiltered::UnfilteredFiles;
 use crate::git::lfs::Pointer;
 use crate::git::rev_list::{self, ListedObject};
 use crate::git::{ObjectBuffer, Objects, Repo, commit, tree};
@@ -60,6 +61,7 @@ fn inspect_one(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
         commits: Vec::new(),
         suspects: Vec::new(),
         origins: Vec::new(),
+        unfiltered: UnfilteredFiles::new(repo),
     };
     for planned in &plan.sessions {
         let session = start_description(repo, planned)?;
@@ -70,6 +72,7 @@ fn inspect_one(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
 
     let mut outgoing = inspector.outgoing;
     outgoing.ignored_files = ignored_files(repo, &outgoing.sessions)?;
+    outgoing.unfiltered_files = inspector.unfiltered.into_paths();
     outgoing.unpushed_submodules = submodules::unpushed(repo, &inspector.commits)?;
     Ok(outgoing)
 }
@@ -99,7 +102,9 @@ fn ignored_files(repo: &Rc<Repo>, sessions: &[PushedSession]) -> Result<Vec<Repo
     }
     let objects = ObjectBuffer::hashes_only(repo.clone());
     let untracked = sessions.iter().flat_map(|session| &session.untracked_files);
-    let ignored = worktree::ignored_among(&objects, untracked)?;
+    let mut ignored = BTreeSet::from_iter(worktree::ignored_among(&objects, untracked.clone())?);
+    // Which branch is checked out must not decide whether such a file leaves.
+    ignored.extend(worktree::held_among(repo, untracked)?);
     Ok(ignored.into_iter().cloned().collect())
 }
 
@@ -142,6 +147,7 @@ struct Inspector<'a> {
     suspects: Vec<Suspect>,
     /// Where each of those is.
     origins: Vec<Origin>,
+    unfiltered: UnfilteredFiles<'a>,
 }
 
 struct Origin {
@@ -298,6 +304,8 @@ impl Inspector<'_> {
     fn add_checkpoint(&mut self, session: SessionIndex, checkpoint: &Checkpoint) -> Source {
         let pushed = &mut self.outgoing.sessions[session];
         pushed.checkpoints.push(checkpoint.id());
+        let notes_commit = self.plan.sessions[session].notes_commit;
+        self.unfiltered.enter(checkpoint, notes_commit);
         Source {
             label: checkpoint.id(),
             session: Some(session),
@@ -344,6 +352,9 @@ impl Inspector<'_> {
         {
             let pushed = &mut self.outgoing.sessions[session];
             pushed.untracked_files.insert(blob.path.clone());
+        }
+        if source.session.is_some() {
+            self.unfiltered.check(&blob.path)?;
         }
         let place = match source.session {
             Some(_) => Place::File,

@@ -23,3 +23,4 @@ pub mod remote;
 pub mod send;
 pub mod shallow;
 mod submodules;
+mod unfiltered;

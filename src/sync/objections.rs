@@ -16,7 +16,7 @@ const MAX_SUBJECT_LENGTH: usize = 50;
 /// What the user has agreed to publish.
 #[derive(Clone, Copy)]
 pub struct Allowed {
-    /// Credentials, and files that are ignored now.
+    /// Credentials, files that are ignored now, and files that were saved without their filter.
     pub secrets: bool,
     pub project_commits: bool,
     pub unpushed_submodules: bool,
@@ -24,7 +24,9 @@ pub struct Allowed {
 
 /// One error that gives every objection, so that the user can answer them all at once. `None` if there are none.
 pub fn refusal(remote: &str, outgoing: &Outgoing, allowed: Allowed) -> Option<Error> {
-    let has_secrets = !outgoing.secrets.is_empty() || !outgoing.ignored_files.is_empty();
+    let has_secrets = !outgoing.secrets.is_empty()
+        || !outgoing.ignored_files.is_empty()
+        || !outgoing.unfiltered_files.is_empty();
     let mut lines = Vec::new();
     let mut hints = Vec::new();
     if has_secrets && !allowed.secrets {
@@ -64,7 +66,13 @@ fn describe_secrets(outgoing: &Outgoing) -> Vec<String> {
     if !outgoing.ignored_files.is_empty() {
         let files = listing(&outgoing.ignored_files, MAX_FILES_SHOWN);
         lines.push(format!(
-            "checkpoints hold files that are ignored now, and may be private: {files}"
+            "checkpoints hold files that are ignored now or held, and may be private: {files}"
+        ));
+    }
+    if !outgoing.unfiltered_files.is_empty() {
+        let files = listing(&outgoing.unfiltered_files, MAX_FILES_SHOWN);
+        lines.push(format!(
+            "checkpoints hold files that were saved without their filter, which may be meant to encrypt them: {files}"
         ));
     }
     lines
@@ -100,6 +108,7 @@ fn hints_for_secrets(outgoing: &Outgoing) -> Vec<String> {
 /// `forget` changes only checkpoints, so the files of project commits are left out.
 fn files_to_forget(outgoing: &Outgoing) -> BTreeSet<RepoPath> {
     let mut files: BTreeSet<RepoPath> = outgoing.ignored_files.iter().cloned().collect();
+    files.extend(outgoing.unfiltered_files.iter().cloned());
     for leak in &outgoing.secrets {
         if leak.place == Place::File
             && let Some(path) = &leak.path

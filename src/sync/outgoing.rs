@@ -22,6 +22,8 @@ pub struct Outgoing {
     pub secrets: Vec<Leak>,
     /// The untracked files of the sessions that are ignored now.
     pub ignored_files: Vec<RepoPath>,
+    /// The files that have a filter now, and that were saved without it.
+    pub unfiltered_files: Vec<RepoPath>,
     pub unpushed_submodules: Vec<UnpushedSubmodule>,
     /// Whether any of the files is an LFS pointer.
     pub has_lfs_files: bool,
@@ -37,6 +39,7 @@ impl Outgoing {
         add_missing(&mut self.project_commits, other.project_commits);
         add_missing(&mut self.secrets, other.secrets);
         add_missing(&mut self.ignored_files, other.ignored_files);
+        add_missing(&mut self.unfiltered_files, other.unfiltered_files);
         add_missing(&mut self.unpushed_submodules, other.unpushed_submodules);
         self.has_lfs_files |= other.has_lfs_files;
         self.scanned_objects = self.scanned_objects.max(other.scanned_objects);

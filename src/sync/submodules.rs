@@ -13,7 +13,7 @@ use gix::object::Kind;
 use super::outgoing::UnpushedSubmodule;
 use crate::git::refs::{self, RefValue};
 use crate::git::tree::{self, EntryKind};
-use crate::git::{Objects, Repo, commit, rev_list};
+use crate::git::{self, Objects, Repo, commit, rev_list};
 use crate::model::RepoPath;
 use crate::store::TRACKING;
 
@@ -72,9 +72,7 @@ fn recorded_commits(
 /// `None` if the `.gitmodules` file cannot be read. Git then knows of no submodule either.
 fn submodule_paths(repo: &Repo, gitmodules: ObjectId) -> Option<Vec<RepoPath>> {
     let text = repo.read_at_most(gitmodules, Kind::Blob, MAX_GITMODULES_SIZE);
-    let file = gix::submodule::File::from_bytes(&text.ok()?, None, &Default::default()).ok()?;
-    let paths = file.names().filter_map(|name| file.path(name).ok());
-    Some(paths.map(|path| RepoPath::new(path.to_vec())).collect())
+    git::paths_in_gitmodules(&text.ok()?)
 }
 
 /// The submodule commit that the commit `id` has at `path`.

@@ -73,6 +73,11 @@ impl Detail {
     pub fn is_sparse(self) -> bool {
         self.form == Form::Sparse
     }
+
+    /// Whether the blob has the text that was on disk.
+    pub fn is_unfiltered(self) -> bool {
+        matches!(self.form, Form::Raw | Form::Crlf)
+    }
 }
 
 /// The details of every path of a tree.
@@ -163,7 +168,7 @@ impl Details {
         }
     }
 
-    pub(super) fn of(&self, path: &RepoPath, kind: EntryKind) -> Detail {
+    pub fn of(&self, path: &RepoPath, kind: EntryKind) -> Detail {
         // A directory outside the sparse checkout is listed once, for everything in it.
         let is_sparse = |directory| self.exceptions.get(directory) == Some(&Detail::SPARSE);
         if path.ancestors().any(is_sparse) {

@@ -11,10 +11,17 @@ use crate::git::{Objects, diff};
 use crate::model::RepoPath;
 use crate::model::note::Omission;
 
-/// Why a held path is omitted. Notes and stat caches store these words, and nothing else marks an omission as a hold.
-/// They must not change.
+/// Why a path that a restore or `forget` holds is omitted. Notes and stat caches store these words, and nothing else
+/// marks an omission as a hold. They must not change.
 pub(super) const HELD: &str =
     "held: it was ignored before a restore, or forgotten; 'create --include' captures it";
+/// As `HELD`, for a path whose ignore rule has gone in any other way.
+pub(super) const ONCE_IGNORED: &str =
+    "held: it was ignored earlier; 'create --include' captures it";
+
+pub(super) fn is_hold(reason: &str) -> bool {
+    reason == HELD || reason == ONCE_IGNORED
+}
 
 /// Past this many paths, walking the whole tree is quicker than looking up each.
 const MAX_LOOKUPS: usize = 100;

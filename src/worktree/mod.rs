@@ -13,7 +13,8 @@ pub mod watch;
 pub use details::{DetailChange, Details};
 pub use digest::same_content;
 pub use files::Files;
+pub use rules::Rules;
 #[cfg(feature = "fuzzing")]
 pub use scan::fuzzing::read_any_cache;
-pub use scan::{Detection, ScanRequest, Scanner};
+pub use scan::{Detection, ScanRequest, Scanner, held_among};
 pub use tracked::{Tracked, ignored_among};

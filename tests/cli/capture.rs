@@ -159,14 +159,14 @@ fn every_source_of_ignore_rules_is_followed_when_it_changes() {
         ".git/info/exclude",
         "../home/.config/git/ignore",
     ] {
-        for (content, captured) in [("*.tmp\n", false), ("", true)] {
-            p.write(rules, content).ok("create");
-            assert_eq!(
-                p.paths_in("s").contains(&"src/x.tmp".to_owned()),
-                captured,
-                "{rules}"
-            );
-        }
+        let is_captured = || p.paths_in("s").contains(&"src/x.tmp".to_owned());
+        p.write(rules, "*.tmp\n").ok("create");
+        assert!(!is_captured(), "{rules}");
+        let omitted = &p.write(rules, "").json("create")["omitted"];
+        assert_eq!(column(omitted, "path"), ["src/x.tmp"], "{rules}");
+        p.ok("create --include src/x.tmp");
+        p.ok("create");
+        assert!(is_captured(), "{rules}");
     }
 }
 

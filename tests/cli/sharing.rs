@@ -497,16 +497,13 @@ fn a_renamed_remote_is_followed() {
 #[test]
 fn a_file_that_is_ignored_now_does_not_leave_unasked() {
     let (p, remote) = shared();
-    p.write(".gitignore", "private\n")
-        .write("private", "in no known form")
-        .ok("create");
-    p.remove(".gitignore").ok("create");
-    p.ok("undo");
+    p.write("private", "in no known form").ok("create");
+    p.write(".gitignore", "private\n").ok("create");
     has(
         &p.refused("push"),
-        "ignored now, and may be private: private",
+        "ignored now or held, and may be private: private",
     );
-    p.ok("fork 3 copy");
+    p.ok("fork 2 copy");
     assert_eq!(p.json("forget :/private")["also_in"], json!(["copy"]));
     p.ok("push --rewrite");
     assert!(!remote.stores("in no known form"));

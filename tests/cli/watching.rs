@@ -87,7 +87,8 @@ fn a_watcher_never_costs_correctness() {
         changes("echo 2 >src/b.txt; echo 2 >old/b.txt"),
         r#"["old/b.txt","src/b.txt"]"#
     );
-    assert_eq!(changes("echo >.gitignore"), r#"[".gitignore","old/x.log"]"#);
+    assert_eq!(changes("echo >.gitignore"), r#"[".gitignore"]"#);
+    assert_eq!(column(&p.json("status")["omitted"], "path"), ["old/x.log"]);
     let stop = format!("kill -STOP {}", watcher.0.id());
     let go_on = format!("kill -CONT {}", watcher.0.id());
     assert_eq!(

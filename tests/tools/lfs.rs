@@ -262,3 +262,12 @@ fn damaged_content_is_never_restored() {
     p.remove("m.bin");
     assert_restores(&p, "1", "version one");
 }
+
+#[test]
+fn an_untracked_repository_keeps_its_pointers_although_git_lfs_is_not_run() {
+    let p = project();
+    p.git("clone -q ../remote.git vendor");
+    p.round_trip(|p| _ = p.write("vendor/m.bin", "edited"));
+    let vendor = p.at("project/vendor");
+    assert!(!vendor.stores("committed") && vendor.stores("edited"));
+}

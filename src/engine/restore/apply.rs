@@ -272,6 +272,7 @@ fn hold_paths(transaction: &mut Transaction, checkout: &Plan) -> BTreeSet<RepoPa
         step.is_some_and(|step| matches!(step.action, Action::Write(..)))
     };
     let mut stop_holding: BTreeSet<RepoPath> = checkout.rescues.keys().cloned().collect();
+    stop_holding.extend(checkout.to_release.iter().cloned());
     // Another file that is to be held may take the place of one that is rescued.
     for path in &checkout.to_hold {
         stop_holding.remove(path);

@@ -13,7 +13,7 @@ use crate::engine::capture::{CaptureOptions, capture_with};
 use crate::engine::draft::Draft;
 use crate::engine::transaction::Transaction;
 use crate::engine::working_state::WorkingState;
-use crate::git::{Repo, head};
+use crate::git::{Objects, Repo, head};
 use crate::model::note::Omission;
 use crate::model::{Checkpoint, Name, RepoPath, Uid};
 use crate::store::{LockedSession, Session};
@@ -108,6 +108,8 @@ pub fn stop_holding(
     for path in &post_apply.stop_holding {
         if !unchanged.contains(path) {
             transaction.state_mut().held.remove(path);
+            let scanning = transaction.worktree_mut().scanning();
+            scanning.scanner.release(scanning.objects.repo(), path);
         }
     }
     transaction.state().save(transaction.repo())

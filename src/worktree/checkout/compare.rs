@@ -13,6 +13,7 @@ use crate::git::tree::{self, Entry, EntryKind};
 use crate::model::RepoPath;
 use crate::platform;
 use crate::worktree::details::{Detail, Form, OWNER_ACCESS};
+use crate::worktree::files::ONCE_IGNORED;
 use crate::worktree::rules::{IGNORE_FILE, Rules};
 use crate::worktree::tracked::Tracked;
 
@@ -225,10 +226,24 @@ fn has_lfs_content(context: &PlanContext, version: Version) -> bool {
 
 /// Keeps the untracked files that the target would have ignored, since they may well have been there at the time.
 fn spare_ignored(context: &PlanContext, plan: &mut Plan) -> Result<()> {
-    let removed = plan.removed();
-    let mut rules = Rules::in_tree(context.objects, context.target.tree, IGNORE_FILE, &removed)?;
+    let mut candidates = plan.removed();
+    // A held file stays in any case, and is named like the others.
+    for omission in &context.present.omitted {
+        if omission.reason == ONCE_IGNORED
+            && (context.options.selects)(&omission.path)
+            && !plan.steps.contains_key(&omission.path)
+        {
+            candidates.push(omission.path.clone());
+        }
+    }
+    let mut rules = Rules::in_tree(
+        context.objects,
+        context.target.tree,
+        IGNORE_FILE,
+        &candidates,
+    )?;
     let tracked = Tracked::new(context.objects);
-    for path in removed {
+    for path in candidates {
         if tracked.is_ignored(&mut rules, &path)? {
             plan.steps.remove(&path);
             plan.leave(path, "it was ignored at the checkpoint");

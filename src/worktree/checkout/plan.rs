@@ -92,6 +92,8 @@ pub struct Plan {
     pub vacated: BTreeSet<RepoPath>,
     /// Ignored paths that the target's ignore rules may no longer cover.
     pub to_hold: Vec<RepoPath>,
+    /// Paths that have been ignored, and that need no hold once they are as the target has them.
+    pub to_release: Vec<RepoPath>,
 }
 
 impl Plan {

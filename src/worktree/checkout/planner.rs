@@ -31,7 +31,7 @@ pub fn make_plan(
     let mut plan = compare::plan_differences(&context)?;
     safety::check_names(&context, &plan)?;
     obstacles::clear(&context, &mut plan)?;
-    plan.to_hold = hold::paths_to_hold(&context, scanner, &plan)?;
+    hold::plan_holds(&context, scanner, &mut plan)?;
     verify::check_files(objects, scanner, &mut plan)?;
     Ok(plan)
 }

@@ -10,7 +10,7 @@ use crate::git::Repo;
 use crate::model::{Error, ErrorKind, RepoPath, Uid};
 use crate::platform::disk::{self, Durability};
 use crate::platform::{self, FileKind};
-use crate::worktree::files::HELD;
+use crate::worktree::files::is_hold;
 
 /// For a file outside the working tree, two files are kept: where it was, and what it held if it existed.
 const PATH_FILE: &str = "path";
@@ -21,7 +21,7 @@ pub(super) const IGNORED: &str = "ignored";
 
 /// Whether a file that was rescued or omitted for `reason` was meant to stay out of checkpoints.
 pub fn is_private(reason: &str) -> bool {
-    reason == IGNORED || reason == HELD
+    reason == IGNORED || is_hold(reason)
 }
 
 /// Durably moves the file `from` to `path` in `directory`, which is that of one restore.

@@ -4,11 +4,12 @@ use anyhow::Result;
 
 use super::context::ScanContext;
 use super::header::Invalidation;
-use super::held;
 use super::item::{EntryState, Item};
+use crate::git::Objects;
 use crate::git::tree::MAX_DEPTH;
 use crate::model::{RepoPath, text};
 use crate::platform::{FileKind, Stat, disk};
+use crate::worktree::files::{HELD, ONCE_IGNORED};
 use crate::worktree::names::{self, NameOf};
 
 /// A directory with this many above it is omitted, so that its tree stays within the depth that can be read back.
@@ -89,7 +90,13 @@ fn exclusion(
         return Ok(Some(EntryState::omitted("nested too deeply")));
     }
     if context.request.holds(path) {
-        return Ok(Some(held::state()));
+        return Ok(Some(EntryState::omitted(HELD)));
+    }
+    if context
+        .seen_ignored
+        .covers(context.objects.repo(), path, stat.kind)
+    {
+        return Ok(Some(EntryState::omitted(ONCE_IGNORED)));
     }
     if !directory && stat.size > context.limits.file_size {
         let limit = text::size(context.limits.file_size);

@@ -110,6 +110,8 @@ impl BlobWriter<'_, '_> {
             let indexed = self.look_up(file, conversion)?;
             if let Indexed::Trusted(id, form) = indexed {
                 self.record_blob(file, id, form)?;
+            } else if let Some(id) = self.tracked_lfs_pointer(file)? {
+                self.record_blob(file, id, Form::Filtered)?;
             } else if conversion.is_filter() {
                 let driver = self.context.rules.filter_to_force(&file.path)?;
                 filtered.entry(driver).or_default().push(file);
@@ -145,6 +147,37 @@ impl BlobWriter<'_, '_> {
             Some(index) => index.look_up(self.context, file, conversion),
             None => Ok(Indexed::Nothing),
         }
+    }
+
+    /// Where git-lfs may not be run, a file that it has already stored need not be stored again whole.
+    fn tracked_lfs_pointer(&mut self, file: &PendingFile) -> Result<Option<ObjectId>> {
+        let objects = self.context.objects;
+        let repo = objects.repo();
+        if !repo.has_disabled_filter("lfs")
+            || file.stat.kind != FileKind::File
+            || !self.context.rules.may_be_recoded(&file.path)?
+        {
+            return Ok(None);
+        }
+        let tracked = &self.context.tracked;
+        let Some(entry) = tracked.entry(&file.path)? else {
+            return Ok(None);
+        };
+        let Some(pointer) = lfs::Pointer::in_blob(objects, entry.id) else {
+            return Ok(None);
+        };
+        let on_disk = repo.on_disk(&file.path)?;
+        if pointer.has_extensions
+            || !pointer.has_size_of(&on_disk)
+            || !lfs::Store::of(repo).has(&pointer)
+        {
+            return Ok(None);
+        }
+        let is_unchanged = tracked.unchanged_blob(&file.path, &file.stat)?.is_some();
+        if is_unchanged || pointer.matches(&on_disk) {
+            return Ok(Some(entry.id));
+        }
+        Ok(None)
     }
 
     fn store_small(&mut self, batch: &[SmallFile]) -> Result<()> {

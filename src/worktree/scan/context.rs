@@ -4,6 +4,7 @@ use super::cache::Cache;
 use super::item::UNKNOWN;
 use super::limits::Limits;
 use super::request::ScanRequest;
+use super::seen_ignored::SeenIgnored;
 use crate::git::ObjectBuffer;
 use crate::git::precompose::Spelling;
 use crate::model::RepoPath;
@@ -19,6 +20,7 @@ pub struct ScanContext<'a> {
     /// What the previous scan found.
     pub cache: &'a Cache,
     pub request: &'a ScanRequest,
+    pub seen_ignored: &'a SeenIgnored,
     pub limits: Limits,
     pub tracked: Tracked<'a>,
     pub rules: Rules<'a>,

@@ -32,6 +32,9 @@ pub struct Header {
     /// The filesystem has been found to let a directory gain a name and keep its times.
     #[serde(default)]
     pub has_still_directories: bool,
+    /// The version of `SeenIgnored` that has every ignored and held name of the records. The first release has none.
+    #[serde(default)]
+    pub seen_ignored: Option<String>,
 }
 
 /// Which cached decisions can no longer be trusted.

@@ -7,6 +7,7 @@ use gix::ObjectId;
 
 use crate::git::tree::Entry;
 use crate::worktree::details::Detail;
+use crate::worktree::files::is_hold;
 use crate::worktree::rules::is_rule_file;
 
 /// A signature that matches no file, so that the file is looked at again.
@@ -32,6 +33,9 @@ impl<'a> EntryState<'a> {
         Self::Omitted(reason.into())
     }
 
+    /// A file that is admitted, and has yet to be read.
+    pub const PENDING: Self = Self::Omitted(Cow::Borrowed(""));
+
     pub fn unreadable(error: &io::Error) -> Self {
         let message = error.to_string().to_lowercase();
         let without_code = message.split(" (os error").next().unwrap_or_default();
@@ -40,6 +44,10 @@ impl<'a> EntryState<'a> {
 
     pub fn is_ignored(&self) -> bool {
         matches!(self, Self::Ignored { .. })
+    }
+
+    pub fn is_held(&self) -> bool {
+        matches!(self, Self::Omitted(reason) if is_hold(reason))
     }
 }
 

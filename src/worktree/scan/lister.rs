@@ -253,7 +253,7 @@ impl<'a> Lister<'_, 'a> {
             stat: *stat,
             cached_kind,
         });
-        Ok(EntryState::omitted(""))
+        Ok(EntryState::PENDING)
     }
 
     /// Whether a file was stored as its own bytes, and the new attributes give it no filter.

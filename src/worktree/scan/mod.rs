@@ -18,10 +18,11 @@
 //!
 //! # Held paths
 //!
-//! A restore can replace `.gitignore` with an older one, and so expose a file such as `.env` that was never meant to be
-//! saved. `forget` removes a file from history, but leaves it on disk. The next checkpoint would capture either. Such
-//! paths are therefore *held*: the worktree's state lists them, and a scan omits them, with a reason that the user can
-//! read. A hold ends when the path is ignored again, is tracked by git, or is named with `create --include`.
+//! An ignore rule can go away, by a switch of branch or a restore, and so expose a file such as `.env` that was never
+//! meant to be saved. `forget` removes a file from history, but leaves it on disk. The next checkpoint would capture
+//! either. Such paths are therefore *held*: a scan omits them, with a reason that the user can read. `seen_ignored`
+//! has every path that a scan has found ignored or held. The worktree's state lists those that a restore or `forget`
+//! holds, which no scan need have seen. A hold ends when git tracks the path, or `create --include` names it.
 //!
 //! # The steps of a scan
 //!
@@ -51,10 +52,13 @@ mod mode_counts;
 mod record;
 mod request;
 mod scanner;
+mod seen_ignored;
+mod seen_ignored_ref;
 mod snapshot;
 mod sweep;
 mod trees;
 pub(super) mod watcher_query;
 
+pub use held::held_among;
 pub use request::{Detection, ScanRequest};
 pub use scanner::Scanner;

@@ -10,6 +10,7 @@ use super::header::{Header, Invalidation};
 use super::limits::Limits;
 use super::listing::Listing;
 use super::request::{Detection, ScanRequest};
+use super::seen_ignored::SeenIgnored;
 use super::snapshot::{self, Snapshot};
 use super::trees::{self, NewRecords};
 use super::watcher_query::{self, Question};
@@ -17,32 +18,99 @@ use super::{budget, dirty, freshen, lister};
 use crate::git::precompose::Spelling;
 use crate::git::{ObjectBuffer, Objects, Repo, commit};
 use crate::model::error::kind_of;
+use crate::model::note::Omission;
+use crate::model::text::listing;
 use crate::model::{BlobId, ErrorKind, RepoPath};
 use crate::platform::{Directory, disk};
+use crate::worktree::files::is_hold;
 use crate::worktree::names;
 use crate::worktree::rules::Rules;
 use crate::worktree::tracked::Tracked;
 
 /// When the index and more than this many files have changed, git has probably checked them out, and knows their blobs.
 const MANY_CHANGED_FILES: usize = 500;
+const MAX_HOLDS_NAMED: usize = 5;
 
 /// Scans one working tree, and keeps its stat cache.
 pub struct Scanner {
     cache: Cache,
+    seen_ignored: SeenIgnored,
 }
 
 impl Scanner {
     pub fn load(repo: &Repo) -> Self {
         let mut cache = Cache::load(repo.paths().stat_cache());
+        let seen_ignored = SeenIgnored::load(repo);
+        // Another release has written the cache, or the ref has been lost.
+        if cache.header.seen_ignored != Some(seen_ignored.version()) {
+            for (directory, record) in cache.records() {
+                seen_ignored.update(repo, directory, &Vec::from_iter(record.items()));
+            }
+        }
         if !has_its_objects(repo, &cache) {
             cache.clear();
         }
-        Self { cache }
+        Self {
+            cache,
+            seen_ignored,
+        }
     }
 
-    /// Call this only once the scan's objects have been flushed. A failure costs time, not data, so it is ignored.
-    pub fn save(&mut self) {
+    /// Flushes `objects`, and keeps what the scans have learnt. The caller must hold the worktree's lock.
+    pub fn save(&mut self, objects: &ObjectBuffer) -> Result<()> {
+        self.save_seen_ignored(objects);
+        // The cache names the objects, so they must be on disk first.
+        objects.flush()?;
+        // A failure costs time, not data.
         let _ = self.cache.save();
+        Ok(())
+    }
+
+    /// Keeps which paths have been ignored. A failure is reported, and must not cost the user a checkpoint.
+    pub fn save_seen_ignored(&mut self, objects: &ObjectBuffer) {
+        match self.seen_ignored.save(objects) {
+            Ok(()) => self.cache.header.seen_ignored = Some(self.seen_ignored.version()),
+            Err(error) => {
+                // The next scan then takes the ignored paths from the cache, and tries again.
+                self.cache.header.seen_ignored = None;
+                objects.repo().observer.damage(&format!(
+                    "cannot record which paths are ignored, so one may be saved if its rule goes away: {error:#}"
+                ));
+            }
+        }
+    }
+
+    /// Tells the user of each held path among `omitted` that they have not heard of.
+    pub fn announce_holds(&self, repo: &Repo, omitted: &[Omission]) {
+        let mut new = Vec::new();
+        for omission in omitted {
+            if is_hold(&omission.reason) && !self.seen_ignored.is_announced(repo, &omission.path) {
+                new.push(&omission.path);
+            }
+        }
+        if new.is_empty() {
+            return;
+        }
+        let paths = new.iter().map(|path| repo.path_from_outermost(path));
+        let was_shown = repo.observer.alert(&format!(
+            "held out of checkpoints, because once ignored or forgotten: {}; 'git add PATH' or 'git checkpoint create --include PATH' ends that",
+            listing(paths, MAX_HOLDS_NAMED)
+        ));
+        if was_shown {
+            for path in new {
+                self.seen_ignored.set_announced(repo, path);
+            }
+        }
+    }
+
+    /// Forgets that `path` itself was ever ignored.
+    pub fn release(&self, repo: &Repo, path: &RepoPath) {
+        self.seen_ignored.remove(repo, path);
+    }
+
+    /// Whether `path` itself has been ignored or held.
+    pub(in crate::worktree) fn has_seen_ignored(&self, repo: &Repo, path: &RepoPath) -> bool {
+        self.seen_ignored.contains(repo, path)
     }
 
     /// Makes the next scan look at every file again.
@@ -86,7 +154,7 @@ impl Scanner {
     }
 
     fn update(&mut self, objects: &ObjectBuffer, request: &ScanRequest) -> Result<Snapshot> {
-        let update = find_changes(objects, &self.cache, request)?;
+        let update = find_changes(objects, &self.cache, &self.seen_ignored, request)?;
         for (path, record) in update.records {
             self.cache.set(path, record);
         }
@@ -126,6 +194,7 @@ struct CacheUpdate {
 fn find_changes(
     objects: &ObjectBuffer,
     cache: &Cache,
+    seen_ignored: &SeenIgnored,
     request: &ScanRequest,
 ) -> Result<CacheUpdate> {
     let repo = objects.repo();
@@ -144,6 +213,7 @@ fn find_changes(
         objects,
         cache,
         request,
+        seen_ignored,
         limits,
         tracked,
         rules: Rules::on_disk(repo, &header.rule_files),
@@ -161,6 +231,9 @@ fn find_changes(
     }
     let invalidation = header.invalidation_since(&cache.header);
     let mut listing = list_changes(&mut context, &mut header, invalidation)?;
+    for (path, directory) in &listing.directories {
+        seen_ignored.update(repo, path.as_bytes(), &directory.items);
+    }
     budget::enforce(&context, &mut listing)?;
     let source = blob_source(&context, invalidation, listing.pending.len());
     content::store_pending(&mut context, &mut listing, source)?;

@@ -189,3 +189,24 @@ fn hooks_in_the_configuration_do_not_run() {
     assert_ne!(p.try_git("branch other").code, 0);
     assert!(p.exists("../ran"));
 }
+
+#[test]
+fn the_system_file_is_the_one_that_a_wrapper_of_git_gives_it() {
+    let p = Project::new().env("GIT_CONFIG_NOSYSTEM", "0");
+    let root = p.root.display();
+    let real_git = p.sh("command -v git");
+    p.write("../rules", ".env\n")
+        .write(
+            "../system",
+            format!("[core]\nexcludesFile = {root}/rules\n"),
+        )
+        .script(
+            "../bin/git",
+            &format!(
+                "GIT_CONFIG_SYSTEM={root}/system exec {} \"$@\"",
+                real_git.trim()
+            ),
+        );
+    p.write(".env", "private").write("work", "1").ok("create");
+    assert_eq!(p.paths_in("s"), ["a.txt", "src/b.txt", "work"]);
+}
