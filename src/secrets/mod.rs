@@ -1,21 +1,36 @@
 //! Recognising credentials, for redaction and for the check before a push.
 
 mod assignment;
+mod commands;
 mod detector;
 mod eraser;
+mod escapes;
+mod finding;
 mod fingerprint;
 mod forgotten;
+mod http;
+mod in_json;
+mod keywords;
+mod literal;
+mod mask;
 mod masks;
+mod name;
 mod placeholder;
 mod private_key;
+mod providers;
+mod randomness;
 mod redact;
 mod redacted;
 mod rules;
 pub mod scan;
 mod sealed;
+mod shapes;
 mod strings;
 #[cfg(test)]
 mod tests;
+mod text;
+mod token;
+mod verdict;
 
 pub use eraser::Eraser;
 pub use forgotten::{ForgottenTexts, MASK as FORGOTTEN_MASK};

@@ -2,86 +2,111 @@
 
 use gix::bstr::ByteSlice;
 
-/// Whole values, in any case.
-const STAND_INS: [&str; 20] = [
-    "true",
-    "false",
-    "null",
-    "none",
-    "nil",
-    "undefined",
-    "string",
-    "password",
-    "passwd",
-    "pass",
-    "pwd",
-    "secret",
-    "token",
-    "changeme",
-    "test",
-    "dummy",
-    "value",
-    "required",
-    "optional",
-    "bar",
+use super::randomness::{has_digit, has_lower_case, longest_unbroken, looks_random};
+use super::text::{Alphabet, after, is_one_of, words};
+
+/// Whole values, in any case: keywords, types, and the defaults that everybody knows.
+#[rustfmt::skip]
+const STAND_INS: &[&str] = &[
+    "true", "false", "null", "none", "nil", "undefined", "string", "boolean", "number", "integer", "unknown", "object",
+    "password", "passwd", "pass", "pwd", "secret", "token", "value", "bar", "foobar", "required", "optional", "enabled",
+    "disabled", "default", "missing", "hidden", "empty", "unset", "prompt", "include", "inherit", "incorrect", "encrypted",
+    "postgres", "root", "admin", "guest", "abc123", "xyz123",
 ];
 
-/// Openings of a variable, a template, an expression or a relative path.
-const REFERENCE_OPENINGS: [&str; 10] = ["$", "<", "{", "[", "(", "%", "=", "~", "./", ".."];
+/// Words with which a writer says that a value is made up.
+#[rustfmt::skip]
+const MADE_UP_WORDS: &[&str] = &[
+    "your", "yours", "here", "example", "sample", "insert", "replace", "paste", "change", "changeme", "changeit", "todo",
+    "test", "testing", "fake", "mock", "mocked", "dummy", "invalid", "wrong", "xxx", "xxxx", "xxxxx",
+];
 
-/// Openings of an instruction to the reader, such as `your-key-here`.
-const INSTRUCTION_OPENINGS: [&str; 6] = ["your", "my_", "my-", "example", "insert", "replace"];
-
-/// Signs, anywhere in a value, that it is a template or has been blanked out.
-const MARKS: [&str; 7] = ["${", "{{", "...", "…", "xxxxxx", "redacted", "placeholder"];
+/// Signs, anywhere in a value and in any case, that it is a template or has been blanked out.
+#[rustfmt::skip]
+const MARKS: &[&str] = &[
+    "${", "#{", "{{", "...", "…", "•••", "***", "xxxxxx", "redacted", "placeholder", "example",
+];
 
 /// The characters that people hide a value with.
-const MASK_CHARACTERS: &[u8] = b"x*._-#";
+const MASK_CHARACTERS: &[u8] = b"x*._-#0";
 
-/// How many final `x`s show that a token is an example.
-const MASKED_TAIL_LENGTH: usize = 16;
+/// Openings of ids, digests, references and keys that are meant to be public.
+#[rustfmt::skip]
+const PUBLIC_OPENINGS: &[&str] = &[
+    "toolu_", "srvtoolu_", "call_", "msg_", "req_", "resp_", "chatcmpl-", "sha1-", "sha256-", "sha256:", "sha384-",
+    "sha512-", "arn:", "urn:", "env:", "file:", "$2a$", "$2b$", "$2y$", "$argon2", "$6$", "$5$", "$apr1$", "pk_live_",
+    "pk_test_", "pk-lf-", "sb_publishable_", "phc_", "ssh-rsa", "ssh-ed25519", "age1", "ENC[",
+];
+
+/// Only the start of a long value is judged.
+const SAMPLE_LENGTH: usize = 256;
+
+/// A random value with a stretch this long is not made up, whatever short word it holds by chance.
+const LONG_STRETCH: usize = 16;
 
 pub fn is_placeholder(value: &[u8]) -> bool {
-    if starts_with_any(value, &REFERENCE_OPENINGS) || is_constant_name(value) || is_path(value) {
+    let sample = after(value, 0, SAMPLE_LENGTH);
+    let is_blank = sample
+        .iter()
+        .all(|byte| MASK_CHARACTERS.contains(&byte.to_ascii_lowercase()));
+    is_blank
+        || is_one_of(sample, STAND_INS)
+        || is_reference(sample)
+        || is_constant_name(sample)
+        || is_location(sample)
+        || is_public(sample)
+        || is_made_up(sample)
+}
+
+/// Whether a token is written as documentation writes it, such as `ghp_xxxxxxxx` or `ghp_your_token_here`.
+pub fn is_made_up(token: &[u8]) -> bool {
+    let lower = token.to_ascii_lowercase();
+    if MARKS.iter().any(|mark| lower.contains_str(mark)) {
         return true;
     }
-    let lower = value.to_ascii_lowercase();
-    let is_blank = lower.iter().all(|byte| MASK_CHARACTERS.contains(byte));
-    let is_stand_in = STAND_INS.iter().any(|word| lower == word.as_bytes());
-    let is_instruction = starts_with_any(&lower, &INSTRUCTION_OPENINGS) && !has_digit(value);
-    is_blank || is_stand_in || is_instruction || MARKS.iter().any(|mark| lower.contains_str(mark))
-}
-
-/// Documentation writes tokens as `ghp_xxxxxxxx…`.
-pub fn is_masked(token: &[u8]) -> bool {
-    let Some(tail) = token.last_chunk::<MASKED_TAIL_LENGTH>() else {
+    if looks_random(token) && longest_unbroken(token) >= LONG_STRETCH {
         return false;
-    };
-    tail.iter().all(|byte| byte.eq_ignore_ascii_case(&b'x'))
+    }
+    words(token).any(|word| is_one_of(word, MADE_UP_WORDS))
 }
 
-pub fn has_digit(value: &[u8]) -> bool {
-    value.iter().any(u8::is_ascii_digit)
+/// A variable, a template or an expression. A random password may start with the same characters.
+fn is_reference(value: &[u8]) -> bool {
+    match value {
+        [b'$', b'(', ..] => true,
+        [b'$', name @ ..] => {
+            let is_word = !has_digit(name) && !looks_random(name);
+            is_word || !has_lower_case(name) || name.contains(&b'/')
+        }
+        [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'(', .., b')'] => true,
+        [b'%', .., b'%'] | [b'@', .., b'@'] | [b'_', b'_', .., b'_', b'_'] => true,
+        [b'<' | b'{' | b'[' | b'(' | b'%' | b'=' | b'~' | b'^', ..] => !looks_random(value),
+        [b'-', b'-', ..] => !looks_random(value),
+        _ => false,
+    }
 }
 
-/// Generated credentials nearly always have both, and words do not.
-pub fn has_letters_and_digits(value: &[u8]) -> bool {
-    has_digit(value) && value.iter().any(u8::is_ascii_alphabetic)
-}
-
-fn starts_with_any(value: &[u8], openings: &[&str]) -> bool {
-    openings
-        .iter()
-        .any(|opening| value.starts_with_str(opening))
-}
-
-/// Such as `API_KEY`.
+/// Such as `API_KEY` or `S3_KEY_2`.
 fn is_constant_name(value: &[u8]) -> bool {
-    let fits = |byte: &u8| byte.is_ascii_uppercase() || *byte == b'_';
-    value.contains(&b'_') && value.iter().all(fits)
+    value.contains(&b'_')
+        && Alphabet::Word.spells(value)
+        && !has_lower_case(value)
+        && !(looks_random(value) && longest_unbroken(value) >= LONG_STRETCH)
 }
 
-/// Base64 can start with a slash too, but it has no dot and is not all in lower case.
-fn is_path(value: &[u8]) -> bool {
-    value.starts_with(b"/") && (value.contains(&b'.') || !value.iter().any(u8::is_ascii_uppercase))
+/// A path or a URL.
+fn is_location(value: &[u8]) -> bool {
+    match value {
+        [b'.' | b'~', b'/', ..] | [b'.', b'.', ..] | [_, b':', b'\\' | b'/', ..] => true,
+        // Base64 can start with a slash too, but it has no dot and is not made of words.
+        [b'/', ..] => value.contains(&b'.') || !looks_random(value),
+        _ => value.contains_str("://"),
+    }
+}
+
+fn is_public(value: &[u8]) -> bool {
+    // A cryptocurrency's "token" is the address of a contract.
+    let is_address = value.len() == 42 && value.starts_with(b"0x");
+    let opens = |opening: &&str| value.starts_with(opening.as_bytes());
+    is_address || PUBLIC_OPENINGS.iter().any(opens)
 }

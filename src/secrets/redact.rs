@@ -2,30 +2,24 @@
 
 use std::borrow::Cow;
 use std::cell::Cell;
-use std::ops::Range;
 
 use anyhow::Result;
-use gix::bstr::ByteSlice;
 use serde::Serialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::detector::Detector;
+use super::finding::Finding;
 use super::forgotten::{self, ForgottenTexts};
 use super::redacted::{Redacted, RedactedJson, RedactedText};
-use super::{assignment, private_key, rules, sealed};
+use super::{in_json, mask, rules, sealed};
 use crate::git::Repo;
 use crate::model::{Error, ErrorKind, json};
 use crate::settings;
 
-/// How deep JSON inside JSON strings is followed.
-const MAX_QUOTING_DEPTH: u8 = 3;
-
-/// A longer string of base64 is taken for a file.
-const MAX_BASE64_CREDENTIAL: usize = 2048;
-
-/// One group of base64 characters, which is too little of a private key to be worth hiding.
-const BASE64_GROUP: usize = 4;
+/// A mask is shorter than most credentials, so it may bring another one within reach of a rule. Text is therefore
+/// searched again after a change, until it stays as it is.
+const MAX_PASSES: usize = 8;
 
 pub struct Redactor {
     /// `None` if the user has switched redaction off.
@@ -108,18 +102,20 @@ impl Redactor {
     }
 
     pub fn text(&self, text: &str) -> RedactedText {
-        let clean = self.replace_in_text(text);
-        let clean = clean.unwrap_or_else(|| text.to_owned());
+        let clean = match self.replace(text.as_bytes(), Detector::find) {
+            Some(clean) => String::from_utf8_lossy(&clean).into_owned(),
+            None => text.to_owned(),
+        };
         let Some(masked) = self.forgotten.mask_text(&clean) else {
             return Redacted::new(clean);
         };
-        self.marker(forgotten::KIND);
+        self.tally(forgotten::KIND);
         Redacted::new(masked)
     }
 
     /// Any stretch of JSON that does not start or end inside a string.
     pub fn json<'a>(&self, json: &'a [u8]) -> RedactedJson<'a> {
-        let clean = match self.replace_in_json(json, 0) {
+        let clean = match self.replace(json, in_json::find) {
             Some(clean) => Cow::Owned(clean),
             None => Cow::Borrowed(json),
         };
@@ -127,7 +123,7 @@ impl Redactor {
         let Some(masked) = self.forgotten.mask_json(&clean) else {
             return Redacted::new(clean);
         };
-        self.marker(forgotten::KIND);
+        self.tally(forgotten::KIND);
         Redacted::new(Cow::Owned(masked))
     }
 
@@ -163,130 +159,38 @@ impl Redactor {
         Ok(Redacted::new(value))
     }
 
-    /// Counts a credential, and returns the text that replaces it.
-    fn marker(&self, kind: &'static str) -> String {
+    fn tally(&self, kind: &'static str) {
         self.last_kind.set(kind);
         self.count.set(self.count() + 1);
-        format!("[REDACTED:{kind}]")
     }
 
-    /// `None` if `text` holds no credential.
-    fn replace_in_text(&self, text: &str) -> Option<String> {
-        let findings = self.detector.as_ref()?.find(text.as_bytes());
-        if findings.is_empty() {
-            return None;
+    /// `None` if `find` finds no credential in `text`.
+    fn replace(&self, text: &[u8], find: fn(&Detector, &[u8]) -> Vec<Finding>) -> Option<Vec<u8>> {
+        let detector = self.detector.as_ref()?;
+        let mut clean: Option<Vec<u8>> = None;
+        for _ in 0..MAX_PASSES {
+            let current = clean.as_deref().unwrap_or(text);
+            let findings = find(detector, current);
+            if findings.is_empty() {
+                break;
+            }
+            clean = Some(self.with_masks(current, &findings));
         }
-        let mut clean = String::new();
+        clean
+    }
+
+    /// Replaces and counts the `findings`, which are in order.
+    fn with_masks(&self, text: &[u8], findings: &[Finding]) -> Vec<u8> {
+        let mut clean = Vec::with_capacity(text.len());
         let mut copied = 0;
         for finding in findings {
-            // A user's pattern matches bytes, so it may start or end inside a character.
-            let start = text.floor_char_boundary(finding.range.start).max(copied);
-            clean.push_str(&text[copied..start]);
-            clean.push_str(&self.marker(finding.kind));
-            copied = text.ceil_char_boundary(finding.range.end);
+            let range = finding.whole_characters(text);
+            clean.extend_from_slice(&text[copied..range.start.max(copied)]);
+            clean.extend_from_slice(mask::of_kind(finding.kind).as_bytes());
+            copied = range.end;
+            self.tally(finding.kind);
         }
-        clean.push_str(&text[copied..]);
-        Some(clean)
+        clean.extend_from_slice(&text[copied..]);
+        clean
     }
-
-    /// `None` if `json` holds no credential. `depth` is the number of JSON strings that it was quoted in.
-    fn replace_in_json(&self, json: &[u8], depth: u8) -> Option<Vec<u8>> {
-        let detector = self.detector.as_ref()?;
-        let mut clean = Vec::new();
-        let mut copied = 0;
-        // Some agents record an edit as an array of lines, so a private key can span many strings.
-        let mut in_private_key = false;
-        for string in strings_with_fields(json) {
-            let escaped = without_quotes(string.quoted);
-            if sealed::is_seal(string.field, escaped) || is_encoded_file(escaped) {
-                continue;
-            }
-            let text = unescape(string.quoted);
-            in_private_key = in_private_key && private_key::is_body_line(&text);
-            let replacement = if in_private_key && text.len() > BASE64_GROUP {
-                Some(self.marker(private_key::KIND))
-            } else if let Some(clean_text) = self.replace_in_string(&text, depth) {
-                Some(clean_text)
-            } else if assignment::is_secret_field(string.field, text.as_bytes())
-                && !detector.is_allowed(text.as_bytes())
-            {
-                Some(self.marker(assignment::KIND))
-            } else {
-                None
-            };
-            in_private_key = in_private_key || private_key::is_header_line(&text);
-            if let Some(replacement) = replacement {
-                clean.extend_from_slice(&json[copied..string.span.start]);
-                clean.extend_from_slice(Value::String(replacement).to_string().as_bytes());
-                copied = string.span.end;
-            }
-        }
-        if clean.is_empty() {
-            return None;
-        }
-        clean.extend_from_slice(&json[copied..]);
-        Some(clean)
-    }
-
-    /// The text of a JSON string. It may be JSON again, as the arguments of a tool call often are.
-    fn replace_in_string(&self, text: &str, depth: u8) -> Option<String> {
-        if depth < MAX_QUOTING_DEPTH && is_json_container(text) {
-            let clean = self.replace_in_json(text.as_bytes(), depth + 1)?;
-            return Some(clean.to_str_lossy().into_owned());
-        }
-        self.replace_in_text(text)
-    }
-}
-
-/// A string in JSON text. It may be a key or a value.
-struct JsonString<'a> {
-    span: Range<usize>,
-    /// The bytes of `span`, with their quotes and escapes.
-    quoted: &'a [u8],
-    /// The key that it is the value of. Empty if it is not the value of a field.
-    field: &'a [u8],
-}
-
-fn strings_with_fields(json: &[u8]) -> impl Iterator<Item = JsonString<'_>> {
-    let mut previous: Option<Range<usize>> = None;
-    json::strings(json).map(move |span| {
-        let field = match previous.replace(span.clone()) {
-            Some(key) if json[key.end..span.start].trim() == b":" => without_quotes(&json[key]),
-            _ => b"",
-        };
-        JsonString {
-            quoted: &json[span.clone()],
-            span,
-            field,
-        }
-    })
-}
-
-fn without_quotes(quoted: &[u8]) -> &[u8] {
-    &quoted[1..quoted.len() - 1]
-}
-
-/// The text of a JSON string, or its bytes as they stand if its escapes are invalid.
-fn unescape(quoted: &[u8]) -> Cow<'_, str> {
-    if quoted.contains(&b'\\')
-        && let Ok(text) = json::parse::<String>(quoted)
-    {
-        return Cow::Owned(text);
-    }
-    without_quotes(quoted).to_str_lossy()
-}
-
-fn is_json_container(text: &str) -> bool {
-    text.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
-}
-
-/// An image or other file in base64, which matches a short pattern by chance often enough to be damaged.
-fn is_encoded_file(text: &[u8]) -> bool {
-    let mut body = text;
-    if let Some(url) = text.strip_prefix(b"data:")
-        && let Some((_media_type, data)) = url.split_once_str(";base64,")
-    {
-        body = data;
-    }
-    body.len() > MAX_BASE64_CREDENTIAL && body.iter().all(private_key::is_base64)
 }

@@ -1,232 +1,190 @@
-//! The credentials that we recognise, by the formats that their providers publish. There is no entropy test: it
-//! would also hit the ids and signatures that an agent needs in order to resume.
+//! The built-in rules, and the pass over a text that applies them.
+//!
+//! Each rule needs a provider's format or a telling context. Randomness alone is never enough: it would also hit the
+//! ids and signatures that an agent needs in order to resume. No rule is a regular expression, since compiling one
+//! costs more than a checkpoint does.
 
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use regex::bytes::{Captures, Regex, RegexBuilder};
-
-use super::placeholder::{has_letters_and_digits, is_masked, is_placeholder};
-use super::{assignment, private_key};
+use super::finding::Finding;
+use super::keywords::{Case, Keyword, Keywords};
+use super::providers::FORMATS;
+use super::shapes::SHAPES;
+use super::token::Format;
+use super::{assignment, commands, http, name, private_key, shapes};
 
 /// Raised whenever a rule is added or changed. Notes record it.
-pub const VERSION: u32 = 1;
-
-/// The shortest bearer token that is recognised without other evidence.
-const LONG_TOKEN_LENGTH: usize = 16;
+pub const VERSION: u32 = 2;
 
 pub struct Rule {
-    /// The name that the marker shows.
-    pub kind: &'static str,
-    /// One of these is in every match, in upper or lower case.
-    pub keywords: &'static [&'static str],
-    /// A quick look around a keyword, to spare compiling the pattern.
-    pub promising: fn(&[u8], Range<usize>) -> bool,
-    pub pattern: &'static str,
-    /// The secret within a match, if it is one.
-    pub locate: fn(&[u8], &Captures) -> Option<Range<usize>>,
-}
-
-impl Rule {
-    pub fn compile(&self) -> Result<Regex, regex::Error> {
-        RegexBuilder::new(self.pattern).unicode(false).build()
-    }
-}
-
-/// The rule for a token that a fixed prefix identifies.
-const fn token(
+    /// The name that the mask shows.
     kind: &'static str,
-    keywords: &'static [&'static str],
-    pattern: &'static str,
-) -> Rule {
-    Rule {
-        kind,
-        keywords,
-        promising: |text, keyword| starts_word(text, keyword.start),
-        pattern,
-        locate: whole_token,
-    }
+    /// The rule is tried wherever one of these is, in any case.
+    pub keywords: &'static [&'static str],
+    locate: Locate,
 }
 
-/// Where two rules match the same text, the earlier one names its kind.
+/// Finds credentials, given a text and the place of a keyword in it.
+enum Locate {
+    One(fn(&[u8], Range<usize>) -> Option<Range<usize>>),
+    Many(fn(&[u8], Range<usize>) -> Vec<Range<usize>>),
+    /// The function may name a more specific kind.
+    WithKind(fn(&[u8], Range<usize>) -> Option<Finding>),
+}
+
 pub const RULES: &[Rule] = &[
-    token(
-        "github-token",
-        &["ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_"],
-        r"gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{40,}",
-    ),
-    token(
-        "gitlab-token",
-        &[
-            "glpat-", "gldt-", "glrt-", "glptt-", "glcbt-", "gloas-", "glft-", "glsoat-", "glimt-",
-            "glagent-",
-        ],
-        r"gl(?:pat|dt|rt|ptt|cbt|oas|ft|soat|imt|agent)-[\w-]{20,}(?:\.[0-9a-z]{2}\.[0-9a-z]{9})?",
-    ),
-    token(
-        "aws-access-key",
-        &["AKIA", "ASIA", "ABIA", "ACCA"],
-        r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
-    ),
     Rule {
-        kind: "aws-secret-key",
-        keywords: &[
-            "secret_access_key",
-            "secretaccesskey",
-            "session_token",
-            "sessiontoken",
-        ],
-        promising: |_, _| true,
-        pattern: r#"(?i:secret_?access_?key|session_?token)[\\"']*\s*[:=]\s*[\\"']*([A-Za-z0-9/+]{40,}={0,2})"#,
-        locate: first_group,
+        kind: "jwt",
+        keywords: &[".eyJ"],
+        locate: Locate::One(shapes::jwt),
     },
-    token(
-        "google-credential",
-        &["AIza", "GOCSPX-", "ya29.", "1//0"],
-        r"AIza[\w-]{35,}|GOCSPX-[\w-]{28,}|ya29\.[\w.-]{30,}|1//0[\w-]{40,}",
-    ),
-    token(
-        "anthropic-key",
-        &["sk-ant-"],
-        r"sk-ant-[a-z]{2,8}[0-9]{2}-[\w-]{20,}|sk-ant-[\w-]{40,}",
-    ),
-    token(
-        "openai-key",
-        &["sk-"],
-        r"sk-(?:proj|svcacct|admin|None|or-v1)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}",
-    ),
-    token(
-        "slack-token",
-        &["xox", "xapp-", "hooks.slack.com/"],
-        r"(?:xox[abeoprs]|xapp)-[0-9]+-[A-Za-z0-9-]{10,}|hooks\.slack\.com/(?:services|workflows|triggers)/[\w/]{30,}",
-    ),
-    token(
-        "stripe-key",
-        &["sk_live_", "sk_test_", "rk_live_", "rk_test_", "whsec_"],
-        r"[sr]k_(?:live|test)_[A-Za-z0-9]{20,}|whsec_[A-Za-z0-9+/]{24,}",
-    ),
-    token("npm-token", &["npm_"], r"npm_[A-Za-z0-9]{36,}"),
-    token("pypi-token", &["pypi-Ag"], r"pypi-Ag[\w-]{40,}"),
-    token(
-        "huggingface-token",
-        &["hf_", "api_org_"],
-        r"(?:hf|api_org)_[A-Za-z0-9]{34,}",
-    ),
-    token("sendgrid-key", &["SG."], r"SG\.[\w-]{22}\.[\w-]{43}"),
-    token(
-        "digitalocean-token",
-        &["dop_v1_", "doo_v1_", "dor_v1_"],
-        r"do[por]_v1_[0-9a-f]{64}",
-    ),
-    token(
-        "age-key",
-        &["AGE-SECRET-KEY-1"],
-        r"AGE-SECRET-KEY-1[0-9A-Z]{58}",
-    ),
-    token("jwt", &["eyJ"], r"eyJ[\w-]{10,}\.eyJ[\w-]{4,}\.[\w-]{10,}"),
+    Rule {
+        kind: "azure-key",
+        keywords: &[
+            "0Q~", "1Q~", "2Q~", "3Q~", "4Q~", "5Q~", "6Q~", "7Q~", "8Q~", "9Q~",
+        ],
+        locate: Locate::One(shapes::azure_client_secret),
+    },
     Rule {
         kind: private_key::KIND,
         keywords: &["PRIVATE KEY"],
-        promising: |_, _| true,
-        pattern: private_key::HEADER_PATTERN,
-        locate: private_key::locate,
+        locate: Locate::One(private_key::locate),
     },
     Rule {
-        kind: "authorization",
-        keywords: &["bearer ", "authorization"],
-        promising: |_, _| true,
-        pattern: r#"(?i:(authorization)[\\"']*\s*[:=,]\s*[\\"']*(?:bearer|basic|token)|bearer) +([\w.~+/-]{8,}=*)"#,
-        locate: authorization,
+        kind: private_key::KIND,
+        keywords: &["Private-Lines:"],
+        locate: Locate::One(private_key::locate_putty),
+    },
+    Rule {
+        kind: http::AUTHORIZATION_KIND,
+        keywords: &["bearer "],
+        locate: Locate::One(http::bearer_token),
     },
     Rule {
         kind: "url-password",
         keywords: &["://"],
-        promising: has_user_info,
-        pattern: r#"\w://[^\s:/?#"'`<>\\]*:([^\s/?#"'`<>\\]+)@[\w\[]"#,
-        locate: url_password,
+        locate: Locate::One(http::url_password),
+    },
+    Rule {
+        kind: "url-signature",
+        keywords: &[
+            "sig=",
+            "signature=",
+            "?code=",
+            "&code=",
+            ".office.com/webhook",
+        ],
+        locate: Locate::One(http::url_signature),
+    },
+    Rule {
+        kind: http::COOKIE_KIND,
+        keywords: &["cookie"],
+        locate: Locate::Many(http::cookie_header),
+    },
+    Rule {
+        kind: http::COOKIE_KIND,
+        keywords: &["sessid=", "jsessionid=", "connect.sid=", "_session="],
+        locate: Locate::One(http::session_cookie),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: commands::PROGRAM_KEYWORDS,
+        locate: Locate::Many(commands::arguments),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: &["identified "],
+        locate: Locate::One(commands::sql_identified_by),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: &[":*:", ":543", ":6432:", ":6543:", ":25060:", ":26257:"],
+        locate: Locate::One(commands::pgpass),
     },
     Rule {
         kind: assignment::KIND,
-        keywords: &[
-            "password",
-            "passwd",
-            "secret",
-            "_token",
-            "_key",
-            "apikey",
-            "authtoken",
-            "_pass",
-            "_pwd",
-        ],
-        promising: assignment::promising,
-        pattern: assignment::PATTERN,
-        locate: assignment::locate,
+        keywords: &["client(", "api(", "login("],
+        locate: Locate::One(assignment::client_argument),
+    },
+    Rule {
+        kind: assignment::KIND,
+        keywords: name::KEYWORDS,
+        locate: Locate::WithKind(assignment::locate),
     },
 ];
 
-fn starts_word(text: &[u8], offset: usize) -> bool {
-    match text[..offset] {
-        [] => true,
-        // An escape such as `\n` ends a word: tool arguments are often quoted twice.
-        [.., b'\\', b'n' | b't' | b'r'] => true,
-        // So does punctuation that is escaped in a URL, such as `%20` or `%3D`.
-        [.., b'%', b'2' | b'3', _] => true,
-        // And so does a terminal's colour code, such as `ESC[0m` or `ESC[1;32m`.
-        [.., b'[' | b';', b'0'..=b'9', b'm'] => true,
-        [.., b'[' | b';', b'0'..=b'9', b'0'..=b'9', b'm'] => true,
-        [.., before] => !before.is_ascii_alphanumeric(),
+/// What a keyword starts.
+enum Trigger {
+    Token(&'static Format),
+    /// An index into `RULES`.
+    Rule(usize),
+}
+
+static KEYWORDS: LazyLock<Keywords<Trigger>> = LazyLock::new(|| {
+    let mut keywords = Vec::new();
+    for format in FORMATS {
+        keywords.extend(format.prefixes.iter().map(|text| Keyword {
+            text,
+            case: Case::Sensitive,
+            meaning: Trigger::Token(format),
+        }));
+    }
+    for (index, rule) in RULES.iter().enumerate() {
+        keywords.extend(rule.keywords.iter().map(|text| Keyword {
+            text,
+            case: Case::Insensitive,
+            meaning: Trigger::Rule(index),
+        }));
+    }
+    Keywords::new(keywords)
+});
+
+/// Adds the credentials in `text`, which may overlap. Of two that start together, the more specific one comes first.
+pub fn find(text: &[u8], findings: &mut Vec<Finding>) {
+    let mut by_rule: [Vec<Finding>; RULES.len()] = [const { Vec::new() }; RULES.len()];
+    KEYWORDS.search(text, |trigger, keyword| match *trigger {
+        Trigger::Token(format) => {
+            if !is_passed(findings, &keyword) {
+                findings.extend(of_kind(format.kind, format.locate(text, keyword)));
+            }
+        }
+        Trigger::Rule(index) => {
+            if !is_passed(&by_rule[index], &keyword) {
+                RULES[index].apply(text, keyword, &mut by_rule[index]);
+            }
+        }
+    });
+    for word in shapes::long_words(text) {
+        for shape in SHAPES {
+            findings.extend(of_kind(shape.kind, shape.locate(text, word.clone())));
+        }
+    }
+    for found in &mut by_rule {
+        findings.append(found);
     }
 }
 
-fn whole_token(text: &[u8], captures: &Captures) -> Option<Range<usize>> {
-    let token = captures.get_match();
-    if !starts_word(text, token.start()) || is_masked(token.as_bytes()) {
-        return None;
+impl Rule {
+    fn apply(&self, text: &[u8], keyword: Range<usize>, findings: &mut Vec<Finding>) {
+        match self.locate {
+            Locate::One(locate) => findings.extend(of_kind(self.kind, locate(text, keyword))),
+            Locate::Many(locate) => findings.extend(of_kind(self.kind, locate(text, keyword))),
+            Locate::WithKind(locate) => findings.extend(locate(text, keyword)),
+        }
     }
-    Some(token.range())
 }
 
-fn first_group(_text: &[u8], captures: &Captures) -> Option<Range<usize>> {
-    let secret = captures.get(1)?;
-    if is_masked(secret.as_bytes()) {
-        return None;
-    }
-    Some(secret.range())
+/// Whether the last finding reaches past `keyword`. Reading it again from each keyword in it would take quadratic time.
+fn is_passed(findings: &[Finding], keyword: &Range<usize>) -> bool {
+    findings
+        .last()
+        .is_some_and(|finding| keyword.start < finding.range.end)
 }
 
-/// "Bearer" is also an English word, so without the header's name the token must look like one.
-fn authorization(_text: &[u8], captures: &Captures) -> Option<Range<usize>> {
-    let has_header_name = captures.get(1).is_some();
-    let token = captures.get(2)?;
-    let looks_generated = has_letters_and_digits(token.as_bytes());
-    let is_long = token.len() >= LONG_TOKEN_LENGTH;
-    let is_plausible = if has_header_name {
-        looks_generated || is_long
-    } else {
-        looks_generated && is_long
-    };
-    if !is_plausible || is_placeholder(token.as_bytes()) {
-        return None;
-    }
-    Some(token.range())
-}
-
-/// Whether an `@` comes between the `://` of a URL and its path.
-fn has_user_info(text: &[u8], separator: Range<usize>) -> bool {
-    text[separator.end..]
-        .iter()
-        .take_while(|byte| !b"/ \n".contains(byte))
-        .any(|byte| *byte == b'@')
-}
-
-fn url_password(_text: &[u8], captures: &Captures) -> Option<Range<usize>> {
-    let password = captures.get(1)?;
-    // Elsewhere a leading `%` marks a placeholder, but in a URL it may escape the first character.
-    let starts_with_escape = match password.as_bytes() {
-        [b'%', high, low, ..] => high.is_ascii_hexdigit() && low.is_ascii_hexdigit(),
-        _ => false,
-    };
-    if !starts_with_escape && is_placeholder(password.as_bytes()) {
-        return None;
-    }
-    Some(password.range())
+fn of_kind(
+    kind: &'static str,
+    ranges: impl IntoIterator<Item = Range<usize>>,
+) -> impl Iterator<Item = Finding> {
+    ranges.into_iter().map(move |range| Finding { kind, range })
 }

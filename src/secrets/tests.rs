@@ -1,8 +1,14 @@
 //! What is recognised as a credential, and what redaction leaves of it.
 
+mod generator;
+mod precision;
+mod recall;
+
 use serde_json::{Value, json};
 
 use super::detector::Detector;
+use super::keywords::OPENING_LENGTH;
+use super::providers::FORMATS;
 use super::redact::Redactor;
 use super::rules::RULES;
 use super::scan::{Hit, Scanner};
@@ -45,9 +51,10 @@ fn scan(bytes: &[u8]) -> Vec<Hit> {
 }
 
 #[test]
-fn every_pattern_compiles() {
-    for rule in RULES {
-        rule.compile().unwrap();
+fn every_keyword_is_long_enough_to_be_found() {
+    let prefixes = FORMATS.iter().flat_map(|format| format.prefixes);
+    for keyword in RULES.iter().flat_map(|rule| rule.keywords).chain(prefixes) {
+        assert!(keyword.len() >= OPENING_LENGTH, "{keyword}");
     }
 }
 

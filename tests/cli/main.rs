@@ -33,6 +33,7 @@ mod properties;
 mod pushing;
 mod races;
 mod recovery;
+mod redaction;
 mod remotes;
 mod repositories;
 mod restore;
