@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 
 use super::event::{Event, Moment, ToolCall, Transcript, TranscriptSource, subagent_name};
+use super::tools::{RawCall, Tools};
 use crate::conversation::readers::is_real_prompt;
 use crate::model::note::MAIN;
 use crate::model::{Error, ErrorKind};
@@ -21,10 +22,11 @@ pub struct CommandHook {
     pub reaches_model: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Trigger {
     SessionStart,
     Prompt,
+    BeforeTool,
     AfterTool,
     TurnEnd,
     SubagentEnd,
@@ -33,7 +35,7 @@ pub enum Trigger {
 }
 
 /// An event that is not among `hooks` is irrelevant.
-pub fn read_event(hooks: &[CommandHook], payload: &Value) -> Result<Event> {
+pub fn read_event(hooks: &[CommandHook], tools: &Tools, payload: &Value) -> Result<Event> {
     let Some(name) = payload["hook_event_name"].as_str() else {
         bail!(Error::new(
             ErrorKind::InvalidInput,
@@ -43,7 +45,7 @@ pub fn read_event(hooks: &[CommandHook], payload: &Value) -> Result<Event> {
     let mut event = Event::new(name, Moment::Irrelevant, text(payload, "session_id"))?;
     let subagent = text(payload, "agent_id");
     if let Some(hook) = hooks.iter().find(|hook| hook.name == name) {
-        event.moment = moment(hook.trigger, payload);
+        event.moment = moment(hook.trigger, tools, payload);
         event.reaches_model = hook.reaches_model && subagent.is_empty();
         event.reaches_user = subagent.is_empty()
             && matches!(
@@ -54,6 +56,7 @@ pub fn read_event(hooks: &[CommandHook], payload: &Value) -> Result<Event> {
     event.window = payload["context_window"]["context_window_size"].as_u64();
     add_transcript(&mut event, MAIN, text(payload, "transcript_path"));
     if !subagent.is_empty() {
+        event.subagent = Some(subagent_name(subagent));
         let path = text(payload, "agent_transcript_path");
         add_transcript(&mut event, &subagent_name(subagent), path);
     }
@@ -73,7 +76,7 @@ pub fn with_user_message(for_model: Option<&str>, message: &str) -> Result<Strin
     Ok(Value::Object(output).to_string())
 }
 
-fn moment(trigger: Trigger, payload: &Value) -> Moment {
+fn moment(trigger: Trigger, tools: &Tools, payload: &Value) -> Moment {
     let is_main = text(payload, "agent_id").is_empty();
     match trigger {
         Trigger::SessionStart => match text(payload, "source") {
@@ -85,10 +88,8 @@ fn moment(trigger: Trigger, payload: &Value) -> Moment {
         Trigger::Prompt if is_main && is_real_prompt(text(payload, "prompt")) => {
             Moment::Prompt(text(payload, "prompt").to_owned())
         }
-        Trigger::AfterTool => {
-            let name = text(payload, "tool_name");
-            Moment::Tool(ToolCall::new(name, &payload["tool_input"]))
-        }
+        Trigger::BeforeTool => Moment::BeforeTool(tool_call(tools, payload)),
+        Trigger::AfterTool => Moment::Tool(tool_call(tools, payload)),
         Trigger::TurnEnd => Moment::TurnEnded,
         // A compaction can end with this event too, but then it has no type and no transcript.
         Trigger::SubagentEnd if !text(payload, "agent_type").is_empty() => Moment::SubagentEnded,
@@ -98,6 +99,15 @@ fn moment(trigger: Trigger, payload: &Value) -> Moment {
         Trigger::SessionEnd => Moment::Ended,
         Trigger::Prompt | Trigger::SubagentEnd | Trigger::BeforeCompaction => Moment::Irrelevant,
     }
+}
+
+fn tool_call(tools: &Tools, payload: &Value) -> ToolCall {
+    tools.read_call(&RawCall {
+        name: text(payload, "tool_name"),
+        id: text(payload, "tool_use_id"),
+        input: &payload["tool_input"],
+        directory: text(payload, "cwd"),
+    })
 }
 
 /// The field's text, which is empty if the field is missing.

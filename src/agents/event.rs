@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::conversation::readers::target_of;
 use crate::model::text::one_line;
 use crate::model::{Error, ErrorKind};
 
@@ -23,6 +21,8 @@ pub enum Moment {
     Forked,
     /// The user has sent this prompt.
     Prompt(String),
+    /// A tool is about to run.
+    BeforeTool(ToolCall),
     /// A tool has run.
     Tool(ToolCall),
     TurnEnded,
@@ -41,17 +41,12 @@ pub enum Moment {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub name: String,
+    /// The same in the hooks before and after the call. It is safe in a file's name.
+    pub id: String,
     /// The file, command or query that it worked on.
     pub target: Option<String>,
-}
-
-impl ToolCall {
-    pub fn new(name: &str, input: &Value) -> Self {
-        Self {
-            name: name.to_owned(),
-            target: target_of(input),
-        }
-    }
+    /// The files that it can write. `None` if it may write anything.
+    pub writes_only: Option<Vec<PathBuf>>,
 }
 
 /// A conversation that the hook is to store.
@@ -85,6 +80,8 @@ pub struct Event {
     pub moment: Moment,
     /// The agent's id for its session.
     pub native_id: String,
+    /// The subagent whose event it is, if the agent tells them apart.
+    pub subagent: Option<String>,
     pub transcripts: Vec<Transcript>,
     /// The agent's id for the session that this one was forked from.
     pub parent: Option<String>,
@@ -110,6 +107,7 @@ impl Event {
             name: one_line(name, MAX_EVENT_NAME_LENGTH),
             moment,
             native_id: one_line(native_id, MAX_SESSION_ID_LENGTH),
+            subagent: None,
             transcripts: Vec::new(),
             parent: None,
             reaches_model: false,

@@ -59,6 +59,15 @@ pub fn has_all_hooks(repo: &Repo, agent: &dyn Agent) -> Result<bool> {
     Ok(has_all.map_err(|error| cannot_edit(&file, &error))?)
 }
 
+/// Whether the agent's settings have the hook before each tool. Ask only if they have all the others.
+pub fn has_hook_before_tools(repo: &Repo, agent: &dyn Agent) -> bool {
+    let file = agent.settings(repo.root()).hooks;
+    let Ok(Some(stored)) = read(&repo.root().join(file.path)) else {
+        return false;
+    };
+    file.entries.has_hook_before_tools(&stored.text)
+}
+
 /// Edits the settings of `agents`. Every file is parsed before any is written.
 pub fn apply(
     repo: &Repo,

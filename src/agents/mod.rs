@@ -14,6 +14,7 @@ pub mod recent;
 mod records;
 mod registry;
 mod settings;
+mod tools;
 mod transcript_copy;
 
 mod claude_code;

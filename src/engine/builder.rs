@@ -135,6 +135,15 @@ impl CheckpointBuilder {
         self.draft.by = Some(author);
     }
 
+    pub fn author(&self) -> Option<Author> {
+        self.draft.by
+    }
+
+    /// Sets a field that describes only this checkpoint. Call it after `set_id`.
+    pub fn set_own(&mut self, name: &str, value: serde_json::Value) {
+        self.draft.note.unknown.set_own(self.draft.uid, name, value);
+    }
+
     pub fn set_id(&mut self, id: Uid) {
         self.draft.uid = id;
     }
@@ -380,6 +389,16 @@ impl CheckpointBuilder {
     /// Whether anything that an undo can take back differs from the newest checkpoint.
     pub fn has_step(&mut self) -> Result<bool> {
         self.files_changed()
+    }
+
+    /// The paths that differ from the newest checkpoint, in nested repositories too.
+    pub fn changed_paths(&mut self) -> Result<Vec<RepoPath>> {
+        let present = self.present()?;
+        let changes = self
+            .transaction
+            .measure_step(&self.session, &present)?
+            .changes;
+        Ok(changes.into_iter().map(|change| change.path).collect())
     }
 
     /// The paths that differ from `earlier`, if a restore in this worktree has come after it.

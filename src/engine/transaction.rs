@@ -135,7 +135,7 @@ impl Transaction {
     }
 
     /// The change from the session's newest checkpoint. If a tree of that is damaged, it is counted from an earlier one.
-    fn measure_step(&self, session: &Session, state: &WorkingState) -> Result<Measured> {
+    pub(super) fn measure_step(&self, session: &Session, state: &WorkingState) -> Result<Measured> {
         let repo = self.repo();
         let tip = session.tip.as_ref();
         let base = || Side::committed(commit::tree_or_empty(repo, state.head.commit));

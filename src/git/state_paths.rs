@@ -110,6 +110,20 @@ impl<'a> StatePaths<'a> {
         self.bindings().join(format!("{agent}-{digest:032x}"))
     }
 
+    /// It has a directory for each session whose agent is running a tool.
+    pub fn running_tools(self) -> PathBuf {
+        self.directory().join("tools")
+    }
+
+    pub fn running_tools_of(self, session: &Name) -> PathBuf {
+        self.running_tools().join(format!("s-{session}"))
+    }
+
+    /// It exists while the agent calls a hook before its tools.
+    pub fn announces_tools(self, agent: &str) -> PathBuf {
+        self.directory().join(format!("hook-{agent}.before-tools"))
+    }
+
     /// The directory of the events whose hooks could not get a lock.
     pub fn deferred_events(self) -> PathBuf {
         self.directory().join("deferred")

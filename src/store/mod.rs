@@ -14,6 +14,7 @@ mod remains;
 pub mod repair;
 pub mod resolve;
 pub mod rewrite;
+pub mod running_tools;
 mod session;
 mod stand_in;
 mod state;

@@ -92,6 +92,10 @@ impl Agent {
 
         self.ask(&p, "Please create one.txt", None);
         let first = p.json("show");
+        // A step has an author only if the hook before the tool has run, and has been matched with the one after it.
+        let session = first["session"].as_str().unwrap();
+        let messages = p.git(&format!("log --format=%B checkpoints/{session}"));
+        assert_eq!(messages.matches("-By: agent").count(), 2, "{messages}");
         self.ask(
             &p,
             "Please create two.txt",

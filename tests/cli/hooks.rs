@@ -347,7 +347,7 @@ fn opencode_events_are_understood() {
     }
     assert_eq!(
         column(&p.json("list --steps"), "kind"),
-        ["recovery", "pre_compact", "turn", "tool", "prompt"]
+        ["recovery", "pre_compact", "turn", "tool", "edit", "prompt"]
     );
     has(&send("chat.message", &export), "Briefing from");
     let copy = p.read(p.json("resume")["transcript"].as_str().unwrap());

@@ -46,6 +46,7 @@ mod sharing;
 mod stale_caches;
 mod tasks;
 mod timeline;
+mod tool_hooks;
 mod upgrade;
 mod waiting;
 mod watching;

@@ -3,7 +3,7 @@
 use std::fs::OpenOptions;
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::project::Project;
 
@@ -27,6 +27,28 @@ impl StandInAgent {
         self.0
             .feed("hook claude-code", self.payload(event, ""))
             .ok();
+    }
+
+    /// Calls the hook with `fields` in the place of the usual ones. Returns what it has printed.
+    #[track_caller]
+    pub fn hook_with(&self, event: &str, fields: &Value) -> String {
+        let mut payload: Value = serde_json::from_str(&self.payload(event, "")).unwrap();
+        for (name, value) in fields.as_object().unwrap() {
+            payload[name] = value.clone();
+        }
+        self.0
+            .feed("hook claude-code", payload.to_string())
+            .ok()
+            .out
+    }
+
+    /// A call of the shell tool, between its two hooks.
+    #[track_caller]
+    pub fn shell(&self, script: &str) {
+        let call = json!({"tool_input": {"command": script}});
+        self.hook_with("PreToolUse", &call);
+        self.0.sh(script);
+        self.hook_with("PostToolUse", &call);
     }
 
     #[track_caller]

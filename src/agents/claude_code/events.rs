@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::agents::command_hook::{self, CommandHook, Trigger};
 use crate::agents::event::{Event, Moment};
+use crate::agents::tools::Tools;
 use crate::model::json;
 
 const TIMEOUT_SECONDS: u64 = 120;
@@ -71,12 +72,35 @@ pub const HOOKS: &[CommandHook] = &[
         timeout: EXIT_TIMEOUT_SECONDS,
         reaches_model: false,
     },
+    CommandHook {
+        name: "PreToolUse",
+        trigger: Trigger::BeforeTool,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: false,
+    },
 ];
 
+const TOOLS: Tools = Tools {
+    editing: &["Edit", "MultiEdit", "NotebookEdit", "Write"],
+    not_writing: &[
+        "Agent",
+        "AskUserQuestion",
+        "EnterPlanMode",
+        "ExitPlanMode",
+        "Glob",
+        "Grep",
+        "Read",
+        "Task",
+        "TodoWrite",
+        "WebFetch",
+        "WebSearch",
+    ],
+};
+
 pub fn read(payload: &Value) -> Result<Event> {
-    let event = command_hook::read_event(HOOKS, payload)?;
+    let event = command_hook::read_event(HOOKS, &TOOLS, payload)?;
     let path_field = match event.moment {
-        Moment::Irrelevant => return Ok(event),
+        Moment::Irrelevant | Moment::BeforeTool(_) => return Ok(event),
         Moment::SubagentEnded => "agent_transcript_path",
         _ => "transcript_path",
     };

@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use super::forks;
 use crate::agents::command_hook::{self, CommandHook, Trigger};
-use crate::agents::event::{Event, subagent_name};
+use crate::agents::event::{Event, Moment, subagent_name};
+use crate::agents::tools::Tools;
 
 const TIMEOUT_SECONDS: u64 = 120;
 const EXIT_TIMEOUT_SECONDS: u64 = 3;
@@ -55,10 +56,31 @@ pub const HOOKS: &[CommandHook] = &[
         timeout: EXIT_TIMEOUT_SECONDS,
         reaches_model: false,
     },
+    CommandHook {
+        name: "PreToolUse",
+        trigger: Trigger::BeforeTool,
+        timeout: TIMEOUT_SECONDS,
+        reaches_model: false,
+    },
 ];
 
+const TOOLS: Tools = Tools {
+    editing: &["apply_patch"],
+    not_writing: &[
+        "collaborationspawn_agent",
+        "request_user_input",
+        "spawn_agent",
+        "update_plan",
+        "view_image",
+    ],
+};
+
 pub fn read(payload: &Value) -> Result<Event> {
-    let mut event = command_hook::read_event(HOOKS, payload)?;
+    let mut event = command_hook::read_event(HOOKS, &TOOLS, payload)?;
+    // The hook before a tool stores no transcript, so it need not read one.
+    if matches!(event.moment, Moment::BeforeTool(_)) {
+        return Ok(event);
+    }
     // Until a subagent stops, the `transcript_path` of its events is its own transcript, not the main one.
     if let Some(subagent) = payload["agent_id"].as_str()
         && !payload["agent_transcript_path"].is_string()

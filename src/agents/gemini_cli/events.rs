@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::reader::DEFAULT_WINDOW_TOKENS;
 use crate::agents::command_hook::{self, CommandHook, Trigger};
 use crate::agents::event::{Event, Moment};
+use crate::agents::tools::Tools;
 
 const TIMEOUT_MILLISECONDS: u64 = 120_000;
 
@@ -49,10 +50,32 @@ pub const HOOKS: &[CommandHook] = &[
         timeout: TIMEOUT_MILLISECONDS,
         reaches_model: false,
     },
+    CommandHook {
+        name: "BeforeTool",
+        trigger: Trigger::BeforeTool,
+        timeout: TIMEOUT_MILLISECONDS,
+        reaches_model: false,
+    },
 ];
 
+const TOOLS: Tools = Tools {
+    editing: &["replace", "write_file"],
+    not_writing: &[
+        "ask_user",
+        "glob",
+        "google_web_search",
+        "grep_search",
+        "invoke_agent",
+        "list_directory",
+        "read_file",
+        "read_many_files",
+        "web_fetch",
+        "write_todos",
+    ],
+};
+
 pub fn read(payload: &Value) -> Result<Event> {
-    let mut event = command_hook::read_event(HOOKS, payload)?;
+    let mut event = command_hook::read_event(HOOKS, &TOOLS, payload)?;
     // An automatic `PreCompress` comes before every request, whether or not anything is then compressed.
     if matches!(event.moment, Moment::BeforeCompaction { manual: false }) {
         event.moment = Moment::Irrelevant;

@@ -8,8 +8,24 @@ use serde_json::Value;
 
 use super::reader;
 use crate::agents::event::{Event, Moment, ToolCall, Transcript, TranscriptSource, subagent_name};
+use crate::agents::tools::{RawCall, Tools};
 use crate::model::json::items;
 use crate::model::note::MAIN;
+
+const TOOLS: Tools = Tools {
+    editing: &["apply_patch", "edit", "multiedit", "patch", "write"],
+    not_writing: &[
+        "glob",
+        "grep",
+        "list",
+        "question",
+        "read",
+        "task",
+        "todowrite",
+        "webfetch",
+        "websearch",
+    ],
+};
 
 /// Whose event it is. A subagent has a session of its own, below the root session that the user started.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,6 +57,9 @@ pub fn read(payload: &Value) -> Result<Event> {
     let mut event = Event::new(name, moment, native_id)?;
     event.reaches_model = matches!(event.moment, Moment::Prompt(_) | Moment::Request);
     event.window = payload["window"].as_u64();
+    if sender == Sender::Subagent {
+        event.subagent = session_id.map(subagent_name);
+    }
     let transcript = &payload["transcript"];
     if !items(&transcript["messages"]).is_empty() {
         let name = match sender {
@@ -67,9 +86,12 @@ fn plugin_hook(payload: &Value, sender: Sender) -> (&'static str, Moment) {
     let input = &payload["input"];
     let output = &payload["output"];
     if let Some(arguments) = input.get("args") {
-        let tool = input["tool"].as_str().unwrap_or_default();
-        let call = ToolCall::new(tool, arguments);
+        let call = tool_call(payload, arguments);
         return ("tool.execute.after", Moment::Tool(call));
+    }
+    if let Some(arguments) = output.get("args") {
+        let call = tool_call(payload, arguments);
+        return ("tool.execute.before", Moment::BeforeTool(call));
     }
     if sender == Sender::Subagent {
         return ("subagent", Moment::Irrelevant);
@@ -86,4 +108,13 @@ fn plugin_hook(payload: &Value, sender: Sender) -> (&'static str, Moment) {
         return ("experimental.chat.system.transform", Moment::Request);
     }
     ("unknown", Moment::Irrelevant)
+}
+
+fn tool_call(payload: &Value, arguments: &Value) -> ToolCall {
+    TOOLS.read_call(&RawCall {
+        name: payload["input"]["tool"].as_str().unwrap_or_default(),
+        id: payload["input"]["callID"].as_str().unwrap_or_default(),
+        input: arguments,
+        directory: payload["cwd"].as_str().unwrap_or_default(),
+    })
 }

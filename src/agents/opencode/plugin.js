@@ -45,6 +45,8 @@ export const GitCheckpoint = async ({ client, directory }) => {
       const parts = output.parts.filter((part) => part.type === "text");
       return hook(input.sessionID, { input, output: { parts } }, true);
     },
+    /** @param {Input} input @param {{ args?: object }} output */
+    "tool.execute.before": (input, output) => hook(input.sessionID, { input, output: { args: output?.args ?? {} } }, false),
     /** @param {Input} input */
     "tool.execute.after": (input) => hook(input.sessionID, { input: { args: {}, ...input } }, false),
     /** @param {Input} input */

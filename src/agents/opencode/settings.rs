@@ -45,6 +45,10 @@ impl Entries for Plugin {
         check_is_ours(text)?;
         Ok(true)
     }
+
+    fn has_hook_before_tools(&self, text: &str) -> bool {
+        text.contains("tool.execute.before")
+    }
 }
 
 fn check_is_ours(text: &str) -> Result<()> {

@@ -42,8 +42,14 @@ pub trait Entries {
     /// The text without the entries.
     fn remove_from(&self, text: &str) -> Result<String>;
 
+    /// Whether the text has all that checkpoints need. They can do without the hook before each tool.
     fn are_all_in(&self, text: &str) -> Result<bool> {
         Ok(self.add_to(text)? == text)
+    }
+
+    /// The first release did not install that hook. Ask only about a text that has all the other entries.
+    fn has_hook_before_tools(&self, text: &str) -> bool {
+        self.add_to(text).is_ok_and(|complete| complete == text)
     }
 }
 

@@ -6,7 +6,7 @@ use jsonc_parser::cst::{CstArray, CstInputValue, CstNode, CstObject, CstRootNode
 use serde_json::{Value, json};
 
 use super::file::{Entries, SERVER_NAME};
-use crate::agents::command_hook::CommandHook;
+use crate::agents::command_hook::{CommandHook, Trigger};
 
 pub struct JsonEntries {
     pub hooks: Option<JsonHooks>,
@@ -40,19 +40,29 @@ impl JsonEntries {
             server: Some(server),
         }
     }
-}
 
-impl Entries for JsonEntries {
-    fn add_to(&self, text: &str) -> Result<String> {
+    /// The text with the server, and with the hooks that are wanted.
+    fn add(&self, text: &str, is_wanted: fn(&CommandHook) -> bool) -> Result<String> {
         let document = parse(text)?;
         let top = top_object(&document)?;
         if let Some(hooks) = &self.hooks {
-            hooks.add_to(&top)?;
+            hooks.add_to(&top, is_wanted)?;
         }
         if let Some(server) = &self.server {
             server.add_to(&top)?;
         }
         Ok(document.to_string())
+    }
+}
+
+impl Entries for JsonEntries {
+    fn add_to(&self, text: &str) -> Result<String> {
+        self.add(text, |_| true)
+    }
+
+    fn are_all_in(&self, text: &str) -> Result<bool> {
+        let complete = self.add(text, |hook| hook.trigger != Trigger::BeforeTool)?;
+        Ok(complete == text)
     }
 
     fn remove_from(&self, text: &str) -> Result<String> {
@@ -81,11 +91,11 @@ impl JsonHooks {
         format!("git-checkpoint hook {agent} 2>/dev/null || true")
     }
 
-    fn add_to(&self, top: &CstObject) -> Result<()> {
+    fn add_to(&self, top: &CstObject, is_wanted: fn(&CommandHook) -> bool) -> Result<()> {
         let hooks = top
             .object_value_or_create("hooks")
             .context("its \"hooks\" is not an object")?;
-        for event in self.events {
+        for event in self.events.iter().filter(|event| is_wanted(event)) {
             let groups = hooks
                 .array_value_or_create(event.name)
                 .with_context(|| format!("its \"hooks.{}\" is not an array", event.name))?;

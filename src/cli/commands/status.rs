@@ -60,6 +60,12 @@ fn describe(out: &mut Out, report: &StatusReport) -> Result<()> {
     }
     for hooks in &report.hooks {
         out.line(describe_hooks(hooks))?;
+        if hooks.outdated {
+            out.line(format!(
+                "  Run 'git checkpoint enable --agent {}' again, so that your edits during a turn stay yours",
+                hooks.agent
+            ))?;
+        }
     }
     describe_files(out, report)
 }

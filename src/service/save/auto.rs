@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::author::attribute_to_running_tools;
 use super::finish::finish;
 use crate::engine::{CheckpointBuilder, When, Workspace};
 use crate::git::Repo;
-use crate::model::{Checkpoint, Kind};
+use crate::model::{Author, Checkpoint, Kind};
 use crate::settings;
 use crate::worktree::watch::{Coverage, Watcher};
 
@@ -29,6 +30,8 @@ pub const WATCH_ADVICE: &str = if cfg!(target_os = "linux") {
 /// Saves into one session, whichever others are written meanwhile.
 pub struct Saver {
     workspace: Workspace,
+    /// Whose the changes are. A watch cannot tell.
+    author: Option<Author>,
     /// Why the latest attempt failed, if it did.
     failure: Option<Failure>,
 }
@@ -42,8 +45,14 @@ impl Saver {
     pub fn new(workspace: &Workspace) -> Self {
         Self {
             workspace: workspace.clone(),
+            author: None,
             failure: None,
         }
+    }
+
+    /// Says whose the changes are from now on.
+    pub fn set_author(&mut self, author: Author) {
+        self.author = Some(author);
     }
 
     /// Makes a checkpoint if the files have changed. With no `summary`, it describes the change.
@@ -60,7 +69,18 @@ impl Saver {
             // Only the start and the end of a `run` have a summary, and they are as a turn's.
             builder.scan_in_full();
         }
-        let finished = finish(&workspace, builder, When::IfChanged)?;
+        let mut when = When::IfChanged;
+        if let Some(author) = self.author {
+            builder.set_author(author);
+            if author == Author::User {
+                // It may be an agent's tool that has started the command.
+                attribute_to_running_tools(&mut builder)?;
+            }
+            if builder.has_step()? {
+                when = When::Always;
+            }
+        }
+        let finished = finish(&workspace, builder, when)?;
         self.workspace = self.workspace.in_session(&finished.checkpoint.session);
         Ok(finished.created.then_some(finished.checkpoint))
     }

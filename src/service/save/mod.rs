@@ -1,5 +1,6 @@
 //! The commands that make checkpoints.
 
+mod author;
 mod auto;
 pub mod compact;
 pub mod compaction;

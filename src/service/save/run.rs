@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Result, bail};
 
 use super::auto::{Edits, POLL_INTERVAL, Saver};
-use crate::model::{Error, ErrorKind};
+use crate::model::{Author, Error, ErrorKind};
 use crate::platform;
 use crate::secrets::Redactor;
 use crate::service::{Repository, Signals};
@@ -45,7 +45,9 @@ pub fn run(
         .one_line(COMMAND_EXCERPT);
 
     let mut saver = Saver::new(&repository.workspace);
+    saver.set_author(Author::User);
     saver.save(Some(&format!("Before: {excerpt}")))?;
+    saver.set_author(Author::Agent);
     let mut edits = Edits::watch(repository.repo())?;
     edits.warn_if_refused();
     signals.catch();

@@ -16,6 +16,8 @@ pub struct HookHealth {
     pub agent: &'static str,
     /// Whether all of its hooks are in this project's settings.
     pub installed: bool,
+    /// They lack the hook before each tool, so edits during a turn count as the agent's. `enable` adds it.
+    pub outdated: bool,
     pub last_success: Option<HookRun>,
     pub last_failure: Option<HookRun>,
     /// The file in which failures are logged.
@@ -48,9 +50,11 @@ pub struct HookProblem {
 pub fn health(repo: &Repo) -> Vec<HookHealth> {
     let mut reports = Vec::new();
     for &agent in AGENTS {
+        let installed = install::has_all_hooks(repo, agent).unwrap_or(false);
         let report = HookHealth {
             agent: agent.name(),
-            installed: install::has_all_hooks(repo, agent).unwrap_or(false),
+            installed,
+            outdated: installed && !install::has_hook_before_tools(repo, agent),
             last_success: health::last_success(repo, agent),
             last_failure: health::last_failure(repo, agent),
             log: repo.paths().hook_log(),
@@ -72,6 +76,13 @@ pub fn problems(repo: &Repo) -> Vec<HookProblem> {
                 problem: format!("the last hook of {agent} failed: {error}"),
                 hint: format!("see {}", hooks.log.display()),
                 fault: hooks.installed,
+            });
+        }
+        if hooks.outdated {
+            problems.push(HookProblem {
+                problem: format!("{agent} has no hook before each tool, so your edits during a turn count as its own"),
+                hint: format!("run 'git checkpoint enable --agent {agent}' again"),
+                fault: false,
             });
         }
         if hooks.installed && !platform::is_installed("git-checkpoint") {

@@ -7,8 +7,8 @@ use anyhow::Result;
 
 use super::deferred::{self, Deferred};
 use super::describe::describe;
-use super::transcripts;
-use crate::agents::event::Transcript;
+use super::{steps, transcripts};
+use crate::agents::event::{Moment, Transcript};
 use crate::engine::{CheckpointBuilder, When, Workspace};
 use crate::model::error::kind_of;
 use crate::model::observer::{Awaited, Limited, Patience};
@@ -79,14 +79,27 @@ fn report(workspace: &Workspace, error: &anyhow::Error) {
 
 fn record(workspace: &Workspace, deferred: &Deferred) -> Result<()> {
     let workspace = workspace.in_session(&deferred.binding.session);
-    let mut builder = CheckpointBuilder::begin(&workspace, Kind::TOOL)?;
-    if !deferred.is_waiting() || is_recorded(&builder, deferred) {
+    let Some(mut builder) = begin(&workspace, deferred)? else {
+        return Ok(());
+    };
+
+    let mut event = deferred.event()?;
+    if let Some(activity) = &deferred.activity
+        && steps::describe_step_before(&mut builder, &event.moment, activity)?
+    {
+        builder.finish(When::Always)?;
+        let Some(next) = begin(&workspace, deferred)? else {
+            return Ok(());
+        };
+        builder = next;
+    }
+    if matches!(event.moment, Moment::BeforeTool(_)) {
         return deferred.remove();
     }
     builder.set_id(deferred.id);
-    builder.use_deferred_files(deferred.files.as_ref(), &deferred.directory)?;
-
-    let mut event = deferred.event()?;
+    if let Some(activity) = &deferred.activity {
+        steps::set_author(&mut builder, &event.moment, activity)?;
+    }
     event
         .transcripts
         .retain(|transcript| !is_stored_further(builder.note(), transcript));
@@ -97,6 +110,17 @@ fn record(workspace: &Workspace, deferred: &Deferred) -> Result<()> {
         builder.finish(When::Always)?;
     }
     deferred.remove()
+}
+
+/// A builder that has the event's files. `None` if another process has recorded the event.
+fn begin(workspace: &Workspace, deferred: &Deferred) -> Result<Option<CheckpointBuilder>> {
+    let mut builder = CheckpointBuilder::begin(workspace, Kind::TOOL)?;
+    if !deferred.is_waiting() || is_recorded(&builder, deferred) {
+        deferred.remove()?;
+        return Ok(None);
+    }
+    builder.use_deferred_files(deferred.files.as_ref(), &deferred.directory)?;
+    Ok(Some(builder))
 }
 
 fn is_recorded(builder: &CheckpointBuilder, deferred: &Deferred) -> bool {

@@ -1,10 +1,12 @@
-//! The checkpoints that an event calls for: at most one for its moment, then at most one for a filling context.
+//! The checkpoints that an event calls for: at most one for changes that are not its own, one for its moment, and one
+//! for a filling context.
 
 use anyhow::Result;
 
 use super::catch_up::{catch_up, catch_up_with};
 use super::describe::describe;
-use super::{restore_notice, transcripts};
+use super::tool_records::ToolRecords;
+use super::{restore_notice, steps, transcripts};
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment};
@@ -43,15 +45,36 @@ pub fn record(
     agent: &dyn Agent,
     binding: &Binding,
     event: &Event,
+    tools: &ToolRecords,
     id: Uid,
 ) -> Result<Outcome> {
     let mut outcome = Outcome::default();
     let Some(mut builder) = begin(workspace, agent, binding, event)? else {
         return Ok(outcome);
     };
-    builder.set_id(id);
     if !builder.files_changed()? {
         builder.save_state()?;
+    }
+    let activity = tools.activity();
+    let mut has_step_before = false;
+    if let Some(activity) = &activity {
+        has_step_before = steps::describe_step_before(&mut builder, &event.moment, activity)?;
+    }
+    // The tool is waiting, so the transcript is left for the hook after it.
+    if matches!(event.moment, Moment::BeforeTool(_)) {
+        if has_step_before {
+            finish(workspace, builder, When::Always)?;
+        }
+        return Ok(outcome);
+    }
+    if has_step_before {
+        finish(workspace, builder, When::Always)?;
+        builder = CheckpointBuilder::begin(workspace, Kind::TOOL)?;
+    }
+
+    builder.set_id(id);
+    if let Some(activity) = &activity {
+        steps::set_author(&mut builder, &event.moment, activity)?;
     }
     let stored = transcripts::store(&mut builder, binding, event);
     outcome.transcript_error = stored.error;

@@ -17,6 +17,7 @@ use crate::model::Uid;
 use crate::model::checkpoint::now;
 use crate::platform::disk::{self, Durability};
 use crate::secrets::Redactor;
+use crate::service::save::author::Activity;
 
 const EVENT_FILE: &str = StatePaths::DEFERRED_EVENT_FILE;
 /// In bytes. It is more than a checkpoint keeps.
@@ -36,6 +37,9 @@ pub struct Deferred {
     native_id: String,
     transcripts: Vec<TranscriptPart>,
     pub files: Option<DeferredFiles>,
+    /// What the agent's tools were doing at the time, if that is known.
+    #[serde(default)]
+    pub activity: Option<Activity>,
     #[serde(skip)]
     pub directory: PathBuf,
 }
@@ -53,6 +57,7 @@ pub fn is_worth_keeping(moment: &Moment) -> bool {
     matches!(
         moment,
         Moment::Prompt(_)
+            | Moment::BeforeTool(_)
             | Moment::TurnEnded
             | Moment::SubagentEnded
             | Moment::BeforeCompaction { .. }
@@ -61,12 +66,22 @@ pub fn is_worth_keeping(moment: &Moment) -> bool {
     )
 }
 
-pub fn keep(workspace: &Workspace, binding: &Binding, event: &Event, id: Uid) -> Result<()> {
+pub fn keep(
+    workspace: &Workspace,
+    binding: &Binding,
+    event: &Event,
+    activity: Option<Activity>,
+    id: Uid,
+) -> Result<()> {
     let repo = workspace.repo();
     let mut moment = event.moment.clone();
     if let Moment::Prompt(prompt) = &mut moment {
         let redacted = Redactor::configured(repo)?.text(prompt);
         *prompt = redacted.clip(MAX_PROMPT_SIZE).into_inner();
+    }
+    if let Moment::BeforeTool(call) = &mut moment {
+        // It is not redacted, and is not needed.
+        call.target = None;
     }
     let name = format!("{:020}-{id}", now().unix_timestamp_nanos());
     let mut deferred = Deferred {
@@ -77,6 +92,7 @@ pub fn keep(workspace: &Workspace, binding: &Binding, event: &Event, id: Uid) ->
         native_id: event.native_id.clone(),
         transcripts: event.transcripts.iter().filter_map(part_of).collect(),
         files: None,
+        activity,
         directory: repo.paths().deferred_events().join(name),
     };
     disk::make_private_directory(&deferred.directory)?;

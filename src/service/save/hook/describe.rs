@@ -45,7 +45,8 @@ pub fn describe(builder: &mut CheckpointBuilder, moment: &Moment) -> Result<bool
         }
         Moment::AfterCompaction => describe_signal(builder, Signal::PostCompact),
         Moment::Ended => describe_signal(builder, Signal::SessionEnd),
-        Moment::Tool(_)
+        Moment::BeforeTool(_)
+        | Moment::Tool(_)
         | Moment::Request
         | Moment::Started
         | Moment::Resumed

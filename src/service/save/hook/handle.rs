@@ -2,16 +2,18 @@
 
 use std::io::Write;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::checkpoint::{self, Outcome};
 use super::deferred;
 use super::observer::HookObserver;
+use super::tool_records::ToolRecords;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment};
 use crate::agents::{Agent, command_hook};
 use crate::engine::Workspace;
 use crate::model::error::kind_of;
+use crate::model::note::AgentSession;
 use crate::model::{ErrorKind, Name, Uid};
 use crate::service::inspect::brief;
 use crate::service::save::context::{self, Signal};
@@ -56,17 +58,39 @@ fn record_or_defer(
     binding: &Binding,
     event: &Event,
 ) -> Result<Outcome> {
-    let id = Uid::random();
-    let error = match checkpoint::record(workspace, agent, binding, event, id) {
-        Err(error) if kind_of(&error) == ErrorKind::Busy => error,
-        result => return result,
+    let owner = AgentSession {
+        agent: agent.name().to_owned(),
+        session: binding.session.clone(),
     };
-    if !deferred::is_worth_keeping(&event.moment) {
-        return Err(error.context("the files are left for the next hook"));
+    let tools = ToolRecords::read(workspace.repo(), owner, event);
+    let id = Uid::random();
+    let error = match checkpoint::record(workspace, agent, binding, event, &tools, id) {
+        Ok(outcome) => {
+            report_unrecorded(workspace, tools.update_after_saving());
+            return Ok(outcome);
+        }
+        Err(error) => error,
+    };
+    let failure = if kind_of(&error) != ErrorKind::Busy {
+        error
+    } else if !deferred::is_worth_keeping(&event.moment) {
+        error.context("the files are left for the next hook")
+    } else if let Err(cause) = deferred::keep(workspace, binding, event, tools.activity(), id) {
+        cause.context("the event could not be kept for later")
+    } else {
+        report_unrecorded(workspace, tools.update_after_saving());
+        return Err(error.context("the event was kept for the next hook or command"));
+    };
+    report_unrecorded(workspace, tools.update_after_failure());
+    Err(failure)
+}
+
+/// A failure to record a tool must not cost the model its reply.
+fn report_unrecorded(workspace: &Workspace, outcome: Result<()>) {
+    if let Err(error) = outcome {
+        let text = format!("the running tools were not recorded: {error:#}");
+        workspace.repo.observer.damage(&text);
     }
-    deferred::keep(workspace, binding, event, id)
-        .context("the event could not be kept for later")?;
-    Err(error.context("the event was kept for the next hook or command"))
 }
 
 /// Finds the session that the event belongs to, and saves what the event says about it.

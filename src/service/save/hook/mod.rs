@@ -10,6 +10,8 @@ mod locate;
 mod observer;
 mod panic_guard;
 mod restore_notice;
+mod steps;
+mod tool_records;
 mod transcripts;
 
 pub(in crate::service) use catch_up::catch_up;
