@@ -10,6 +10,7 @@ pub mod event;
 pub mod health;
 pub mod install;
 pub mod native;
+pub mod presence;
 pub mod recent;
 mod records;
 mod registry;

@@ -25,6 +25,8 @@ pub struct Checkpoint {
     pub commit: String,
     /// Why it was made, such as `manual`, `turn` or `restore`.
     pub kind: String,
+    /// The agent's turn that it opens, is part of or ends, as the history numbers it.
+    pub turn: Option<u64>,
     /// One line.
     pub summary: String,
     /// The label, if it has one.
@@ -41,6 +43,7 @@ impl Checkpoint {
             number: stored.number,
             commit: stored.commit.to_string(),
             kind: stored.kind.as_str().to_owned(),
+            turn: stored.turn_number,
             summary: stored.summary.clone(),
             label: stored.label.clone().map(String::from),
             created_at: stored.time.into(),

@@ -13,6 +13,7 @@ mod output;
 mod payload;
 mod picker;
 mod program;
+mod reminders;
 mod render;
 #[cfg(all(test, feature = "mcp"))]
 mod schemas;

@@ -9,7 +9,7 @@ use dialoguer::console::Term;
 use crate::cli::exit::Cancelled;
 use crate::cli::{input, render};
 use crate::model::text::{count, listing, one_line};
-use crate::model::{Error, ErrorKind};
+use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::service::Repository;
 use crate::service::inspect::choices::{self, Choice, ChoicesRequest};
 
@@ -44,13 +44,20 @@ fn rows(choices: &[Choice]) -> Vec<String> {
     for choice in choices {
         let id = choice.checkpoint.id();
         let age = render::age(choice.checkpoint.time);
-        let summary = one_line(&choice.checkpoint.summary, SUMMARY_WIDTH);
+        let summary = one_line(&summary(&choice.checkpoint), SUMMARY_WIDTH);
         let effect = effect(choice);
         rows.push(format!(
             "{id:id_width$}  {age:AGE_WIDTH$}  {summary:SUMMARY_WIDTH$}  {effect}"
         ));
     }
     rows
+}
+
+fn summary(checkpoint: &Checkpoint) -> String {
+    match checkpoint.turn_number {
+        Some(number) => format!("turn {number}: {}", checkpoint.summary),
+        None => checkpoint.summary.clone(),
+    }
 }
 
 fn effect(choice: &Choice) -> String {

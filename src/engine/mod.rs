@@ -23,6 +23,7 @@ mod preview;
 mod recovery;
 pub mod restore;
 pub mod reverse;
+pub mod select;
 mod spot_check;
 mod summary;
 mod transaction;

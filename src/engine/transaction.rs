@@ -21,6 +21,7 @@ use crate::platform::disk::Lock;
 use crate::secrets::Redactor;
 use crate::store::compare::{self, Measured, NestedReader, Side};
 use crate::store::{self, LockedSession, Session, SessionLock, State, paths_for_note};
+use crate::timeline::turns;
 
 /// How many earlier checkpoints are tried in the place of one whose files are damaged.
 const MAX_TREES_TRIED: usize = 10;
@@ -218,6 +219,8 @@ impl Transaction {
             epoch: tip.map_or(0, |tip| tip.epoch),
             details: state.details,
             turn,
+            turn_number: turn
+                .map(|turn| turns::number_of_next(self.repo(), tip, turn, &draft.note)),
             changes: measured.size,
             turn_changes: self.measure_turn(tip, draft, state, measured.size),
             from,

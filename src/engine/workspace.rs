@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Result, bail};
 
+use super::select;
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, head};
 use crate::model::{Checkpoint, Error, ErrorKind, Name, Uid};
@@ -86,7 +87,7 @@ impl Workspace {
             Some(requested) => Some(requested.clone()),
             None => self.current()?.map(String::from),
         };
-        resolve::checkpoint(&self.repo, current.as_deref(), selector.unwrap_or("last"))
+        select::checkpoint(&self.repo, current.as_deref(), selector.unwrap_or("last"))
     }
 
     /// The newest checkpoint of the session named, or else of every session, fetched ones too.

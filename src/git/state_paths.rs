@@ -119,6 +119,11 @@ impl<'a> StatePaths<'a> {
         self.running_tools().join(format!("s-{session}"))
     }
 
+    /// It names the agent that was last prompted in the session, until that agent says that it has ended.
+    pub fn open_agent(self, session: &Name) -> PathBuf {
+        self.bindings().join(format!("open-{session}"))
+    }
+
     /// It exists while the agent calls a hook before its tools.
     pub fn announces_tools(self, agent: &str) -> PathBuf {
         self.directory().join(format!("hook-{agent}.before-tools"))

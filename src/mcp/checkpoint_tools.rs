@@ -109,7 +109,7 @@ impl Tool for List {
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Diff {
-    /// A checkpoint, as checkpoint_list names it. By default the newest.
+    /// A checkpoint, as checkpoint_list names it, or @t7 for turn 7. By default the newest.
     id: Option<Selector>,
     /// The checkpoint to compare it with.
     other: Option<Selector>,

@@ -180,6 +180,8 @@ pub struct Checkpoint {
     pub details: Uid,
     /// The number of the checkpoint that opened the agent's turn that this one is part of.
     pub turn: Option<u64>,
+    /// The number that `history` gives that turn. The first release did not record it.
+    pub turn_number: Option<u64>,
     pub changes: Changes,
     /// The change since the turn began.
     pub turn_changes: Option<Changes>,
@@ -212,6 +214,18 @@ impl Checkpoint {
         }
     }
 
+    /// Its kind, with the number of its turn: `turn 7`, `prompt 7` or `tool in turn 7`.
+    pub fn kind_and_turn(&self) -> String {
+        let kind = self.kind.as_str();
+        match self.turn_number {
+            Some(number) if [Kind::PROMPT, Kind::TURN].contains(&self.kind) => {
+                format!("{kind} {number}")
+            }
+            Some(number) => format!("{kind} in turn {number}"),
+            None => kind.to_owned(),
+        }
+    }
+
     pub fn created_at(&self) -> String {
         rfc3339(self.time)
     }
@@ -240,6 +254,8 @@ struct CheckpointJson<'a> {
     /// The commit that holds it. This changes when the session is rewritten.
     commit: String,
     kind: &'a Kind,
+    /// The agent's turn that it opens, is part of or ends, as `history` numbers it.
+    turn: Option<u64>,
     summary: &'a str,
     /// When it was made, in RFC 3339.
     created_at: String,
@@ -261,6 +277,7 @@ impl Serialize for Checkpoint {
             number: self.number,
             commit: self.commit.to_string(),
             kind: &self.kind,
+            turn: self.turn_number,
             summary: &self.summary,
             created_at: self.created_at(),
             label: self.label.as_ref(),

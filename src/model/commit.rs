@@ -58,6 +58,7 @@ fn message_of(checkpoint: &Checkpoint) -> String {
     trailers.add("Changes", checkpoint.changes);
     trailers.add_optional("Turn", checkpoint.turn);
     trailers.add_optional("Turn-Changes", checkpoint.turn_changes);
+    trailers.add_optional("Turn-Number", checkpoint.turn_number);
     trailers.add_optional("From", checkpoint.from);
     trailers.add_optional("To", checkpoint.to);
     trailers.add_optional("Scope", checkpoint.scope);
@@ -181,6 +182,7 @@ fn read_checkpoint(
         turn: trailers.number("Turn"),
         changes: trailers.required("Changes", Changes::parse)?,
         turn_changes: trailers.optional("Turn-Changes", Changes::parse)?,
+        turn_number: trailers.take_if_understood("Turn-Number", |text| text.parse().ok()),
         from: trailers.optional("From", Uid::parse)?,
         to: trailers.optional("To", Uid::parse)?,
         scope: trailers.take_if_understood("Scope", |text| text.parse().ok()),

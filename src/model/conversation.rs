@@ -53,6 +53,11 @@ impl Conversation {
         self.turns_before.saturating_add(self.stats.turns)
     }
 
+    /// The turns that have their answer.
+    pub fn finished_turns(&self) -> u64 {
+        self.turns().saturating_sub(self.stats.open.into())
+    }
+
     pub fn tool_calls(&self) -> u64 {
         self.tool_calls_before.saturating_add(self.stats.tool_calls)
     }

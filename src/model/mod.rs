@@ -22,6 +22,7 @@ pub mod task;
 mod tests;
 pub mod text;
 pub mod trailers;
+pub mod turn_number;
 pub mod usage;
 mod version;
 

@@ -10,6 +10,8 @@ pub enum Selector<'a> {
     },
     /// A session, a label or a commit id: only the repository can tell which.
     Word(&'a str),
+    /// `<selector>^`: just before that checkpoint or turn began.
+    Before(&'a str),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,12 +20,25 @@ pub enum Place<'a> {
     /// As it was typed, so that every bad number gets the same message.
     Number(&'a str),
     Time(&'a str),
+    /// The end of the turn with this number, as it was typed.
+    Turn(&'a str),
 }
 
 const NEWEST: &str = "last";
 
 impl<'a> Selector<'a> {
     pub fn parse(text: &'a str) -> Self {
+        if let Some(later) = text.strip_suffix('^')
+            && !later.is_empty()
+        {
+            return Self::Before(later);
+        }
+        // `<session>@t<number>`
+        if let Some((session, turn)) = text.rsplit_once("@t")
+            && is_integer(turn)
+        {
+            return Self::in_session(session, Place::Turn(turn));
+        }
         // `<session>@{<time>}`
         if let Some(rest) = text.strip_suffix('}')
             && let Some((session, time)) = rest.split_once("@{")
@@ -78,11 +93,15 @@ mod tests {
             ("-3", None, Place::Number("-3")),
             ("origin/fix@2", Some("origin/fix"), Place::Number("2")),
             ("cp_my_fix_007", Some("my_fix"), Place::Number("007")),
+            ("@t7", None, Place::Turn("7")),
+            ("origin/fix@t7", Some("origin/fix"), Place::Turn("7")),
             ("@{1 hour ago}", None, Place::Time("1 hour ago")),
         ];
         for (text, session, place) in cases {
             assert_eq!(Selector::parse(text), Selector::In { session, place });
         }
         assert_eq!(Selector::parse("abc1234"), Selector::Word("abc1234"));
+        assert_eq!(Selector::parse("t7"), Selector::Word("t7"));
+        assert_eq!(Selector::parse("@t7^^"), Selector::Before("@t7^"));
     }
 }

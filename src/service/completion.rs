@@ -1,5 +1,6 @@
 //! The words that a shell can offer. Pressing Tab must change nothing, so this finishes no restore and takes no lock.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -18,7 +19,7 @@ const MAX_CHECKPOINTS: usize = 200;
 #[derive(Clone, Copy)]
 pub enum Subject {
     Session,
-    /// A session, a label or the id of a checkpoint.
+    /// A session, a label, a turn or the id of a checkpoint.
     Checkpoint,
     Remote,
 }
@@ -57,6 +58,8 @@ fn checkpoints(repository: &Repository) -> Result<Vec<Candidate>> {
         ..Default::default()
     };
     let mut candidates = sessions(repository)?;
+    let current = repository.workspace.current()?;
+    let mut turns = HashSet::new();
     for row in list::list(repository, request)?.rows {
         let checkpoint = row.checkpoint;
         if let Some(label) = &checkpoint.label {
@@ -64,6 +67,19 @@ fn checkpoints(repository: &Repository) -> Result<Vec<Candidate>> {
                 word: label.to_string(),
                 description: checkpoint.id(),
             });
+        }
+        if let Some(number) = checkpoint.turn_number {
+            let mut words = vec![format!("{}@t{number}", checkpoint.session_label())];
+            if checkpoint.remote.is_none() && current.as_ref() == Some(&checkpoint.session) {
+                words.push(format!("@t{number}"));
+            }
+            for word in words {
+                // The rows are newest first, so the first of a turn is its end.
+                if turns.insert(word.clone()) {
+                    let description = checkpoint.summary.clone();
+                    candidates.push(Candidate { word, description });
+                }
+            }
         }
         candidates.push(Candidate {
             word: checkpoint.id(),

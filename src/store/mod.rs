@@ -22,6 +22,7 @@ mod strays;
 #[cfg(test)]
 mod tests;
 mod tips;
+pub mod turn_numbers;
 
 pub use address::{Address, NOTES, SESSIONS, TRACKING};
 pub use chain::was_rewritten;

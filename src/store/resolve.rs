@@ -20,9 +20,12 @@ const MIN_COMMIT_DIGITS: usize = 7;
 const QUOTED_LENGTH: usize = 80;
 
 /// The checkpoint that `selector` names. `current` is the session that a bare number belongs to.
+///
+/// Turns and `^` need the rules of the timeline, so `engine::select` handles those and passes on the rest.
 pub fn checkpoint(repo: &Repo, current: Option<&str>, selector: &str) -> Result<Checkpoint> {
     let found = match Selector::parse(selector) {
         Selector::Word(word) => return by_word(repo, current, word),
+        Selector::Before(_) => bail!(not_a_checkpoint(selector)),
         Selector::In {
             session: Some(name),
             place,
@@ -62,7 +65,8 @@ pub fn no_current_session(repo: &Repo) -> Error {
     ))
 }
 
-fn current_tip(repo: &Repo, current: Option<&str>) -> Result<Checkpoint> {
+/// The newest checkpoint of the session `current`.
+pub fn current_tip(repo: &Repo, current: Option<&str>) -> Result<Checkpoint> {
     let Some(name) = current else {
         bail!(no_current_session(repo));
     };
@@ -112,6 +116,7 @@ fn at_place(repo: &Repo, tip: Checkpoint, place: Place) -> Result<Checkpoint> {
         Place::Newest => Ok(tip),
         Place::Time(typed) => at_time(repo, &tip, typed),
         Place::Number(typed) => at_number(repo, &tip, typed),
+        Place::Turn(typed) => bail!(not_a_checkpoint(typed)),
     }
 }
 
@@ -164,14 +169,24 @@ fn by_word(repo: &Repo, current: Option<&str>, word: &str) -> Result<Checkpoint>
     candidates.extend(by_commit(repo, word)?);
 
     let Some(checkpoint) = only_one(word, candidates)? else {
-        let quoted = one_line(word, QUOTED_LENGTH);
-        let message = format!("'{quoted}' is not a checkpoint, a session or a label");
-        bail!(Error::new(ErrorKind::NotFound, message).hint(hint_for_unknown(repo, word)));
+        bail!(not_a_checkpoint(word).hint(hint_for_unknown(repo, word)));
     };
     Ok(checkpoint)
 }
 
+fn not_a_checkpoint(text: &str) -> Error {
+    let quoted = one_line(text, QUOTED_LENGTH);
+    let message = format!("'{quoted}' is not a checkpoint, a session or a label");
+    Error::new(ErrorKind::NotFound, message)
+}
+
 fn hint_for_unknown(repo: &Repo, word: &str) -> &'static str {
+    if word
+        .strip_prefix('t')
+        .is_some_and(|rest| rest.parse::<u64>().is_ok())
+    {
+        return "a turn is written with '@', as in '@t7'";
+    }
     if Path::new(word).exists() {
         return "a path goes after '--', as in 'git checkpoint restore 3 -- PATH'";
     }

@@ -44,6 +44,7 @@ pub(super) fn after(survivor: &Checkpoint, note: Option<Note>, lost: &LostTip) -
             insertions: Some(0),
             deletions: Some(0),
         },
+        turn_number: None,
         turn_changes: None,
         by: None,
         git_state: None,

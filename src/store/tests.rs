@@ -61,6 +61,7 @@ impl Fixture {
             details: Uid::default(),
             turn: None,
             changes: Changes::default(),
+            turn_number: None,
             turn_changes: None,
             by: None,
             git_state: None,

@@ -64,6 +64,7 @@ impl Timeline {
             details: Uid::default(),
             turn,
             changes: Changes::default(),
+            turn_number: None,
             turn_changes: None,
             by: None,
             git_state: None,

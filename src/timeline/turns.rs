@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::model::{Checkpoint, History, Kind};
+use crate::model::{Checkpoint, History, Kind, Note, turn_number};
 
 /// How the summary of a `prompt` checkpoint begins. The prompt follows.
 pub const BEFORE_PROMPT: &str = "Before: ";
@@ -42,4 +42,24 @@ pub fn latest_in_turn(history: &impl History, tip: &Checkpoint) -> Option<Checkp
         }
     }
     None
+}
+
+/// The number that `history` gives the turn of a new checkpoint, which has `note` and follows `tip`.
+/// `opened_by` is the number of the checkpoint that opens that turn, and may be the new one's own.
+pub fn number_of_next(
+    history: &impl History,
+    tip: Option<&Checkpoint>,
+    opened_by: u64,
+    note: &Note,
+) -> u64 {
+    let Some(tip) = tip else {
+        return turn_number::at_prompt(note, None);
+    };
+    let mut recent = history.walk(tip).take(MAX_CHECKPOINTS_SINCE_TURN).flatten();
+    let latest = recent.find(|earlier| earlier.turn.is_some());
+    let previous = latest.and_then(|latest| latest.turn_number);
+    if opened_by > tip.number {
+        return turn_number::at_prompt(note, previous);
+    }
+    turn_number::within_turn(note, previous.unwrap_or(1))
 }

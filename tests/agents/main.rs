@@ -110,6 +110,8 @@ impl Agent {
             column(&history, "answer"),
             ["Finished one.txt.", "Finished two.txt."]
         );
+        assert_eq!(p.json("show @t2")["id"], history[1]["checkpoint"]);
+        assert_eq!(p.json("show @t2^")["turn"], 2);
         assert_eq!(p.git("status --porcelain"), "?? one.txt\n?? two.txt");
         p.ok("undo");
         assert_eq!(p.git("status --porcelain"), "?? one.txt");

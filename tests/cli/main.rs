@@ -47,6 +47,7 @@ mod stale_caches;
 mod tasks;
 mod timeline;
 mod tool_hooks;
+mod turns;
 mod upgrade;
 mod waiting;
 mod watching;

@@ -56,7 +56,11 @@ fn row(line: &blame::Line, digits: usize) -> Vec<Line> {
         Origin::Unsaved => paint(Tone::Faint, "(not saved yet)"),
         Origin::Checkpoint => {
             let prompt = line.prompt.as_deref().unwrap_or_default();
-            one_line(prompt, MAX_PROMPT_LENGTH).into()
+            let prompt = one_line(prompt, MAX_PROMPT_LENGTH);
+            match line.turn {
+                Some(number) => format!("turn {number}: {prompt}").into(),
+                None => prompt.into(),
+            }
         }
     };
     cells![

@@ -75,7 +75,7 @@ fn table_row(row: &ListRow) -> Vec<Line> {
     cells![
         spans![render::star(row.position), " ", render::id(checkpoint)],
         paint(Tone::Faint, render::age(checkpoint.time)),
-        checkpoint.kind.as_str(),
+        checkpoint.kind_and_turn(),
         summary,
         render::changes(&checkpoint.changes),
     ]

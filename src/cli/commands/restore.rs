@@ -8,6 +8,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::context::Context;
 use crate::cli::output::Out;
+use crate::cli::reminders::{self, Restart};
 use crate::cli::{completion, input, picker, render};
 use crate::service::restore::checkpoint::{self, Part, RestoreRequest, RestoredCheckpoint};
 
@@ -19,6 +20,7 @@ use crate::service::restore::checkpoint::{self, Part, RestoreRequest, RestoredCh
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint restore 3
+  git checkpoint restore @t7^
   git checkpoint restore 3 --dry-run
   git checkpoint restore 3 -- src/parser.rs
   git checkpoint restore 1 --conversation-out chat.json")]
@@ -69,7 +71,7 @@ impl Restore {
             self.id
         };
         let request = RestoreRequest {
-            id,
+            id: id.clone(),
             dry_run: self.dry_run,
             keep_new: self.keep_new,
             force: self.force,
@@ -81,6 +83,14 @@ impl Restore {
         };
         let report = checkpoint::restore(&repository, request)?;
         cx.report(cx.output(&repository), &report, describe)?;
+        if let Some(target) = &report.restored.target {
+            reminders::about_turns(cx, &repository, id.as_deref(), target)?;
+        }
+        let restart = match report.continuation {
+            Some(_) => Restart::Printed,
+            None => Restart::NotPrinted,
+        };
+        reminders::about_agents(cx, &repository, &report.restored, restart)?;
         render::outcome(&report.restored)
     }
 }

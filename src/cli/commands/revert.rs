@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
 use crate::cli::output::Out;
+use crate::cli::reminders::{self, Restart};
 use crate::cli::{completion, render};
 use crate::model::text::listing;
 use crate::service::restore::revert::{self, RevertReport, RevertRequest};
@@ -55,6 +56,7 @@ impl Revert {
         let out = cx.output(&repository);
         let refusal = report.refusal(|path| out.path(path));
         cx.report(out, &report, describe)?;
+        reminders::about_agents(cx, &repository, &report.restored, Restart::NotPrinted)?;
         if let Some(refusal) = refusal {
             bail!(refusal);
         }

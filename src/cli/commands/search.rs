@@ -76,6 +76,7 @@ fn print_hit(out: &mut Out, hit: &Hit) -> Result<()> {
     };
     out.line(spans![
         render::id(&hit.checkpoint),
+        render::turn_suffix(&hit.checkpoint),
         "  ",
         paint(Tone::Accent, source),
         format!("{path}: {}", hit.context)

@@ -83,6 +83,9 @@ fn field_rows(report: &ShowReport) -> Vec<Vec<Line>> {
         &format!("{date} ({})", render::age(checkpoint.time)),
     );
     add("Kind", checkpoint.kind.as_str());
+    if let Some(number) = checkpoint.turn_number {
+        add("Turn", &number.to_string());
+    }
     add("Base", &checkpoint.head.to_string());
     if let Some(parent) = &report.parent {
         add("Forked from", parent);

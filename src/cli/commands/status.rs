@@ -77,6 +77,7 @@ fn describe_position(out: &mut Out, report: &StatusReport) -> Result<()> {
             "Newest checkpoint: ",
             render::id(newest),
             format!(", {}: {}", render::age(newest.time), newest.summary),
+            render::turn_suffix(newest),
         ])?;
     } else if report.damage.is_none() {
         out.line("No checkpoint in the current session yet; 'git checkpoint create' makes one")?;

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::cli::context::Context;
+use crate::cli::reminders::{self, Restart};
 use crate::cli::render;
 use crate::service::Repository;
 use crate::service::restore::RestoreReport;
@@ -95,5 +96,6 @@ fn print(
     cx.report(cx.output(repository), report, |out, report| {
         render::restored(out, report, headline.unwrap_or_default(), Some(reverse))
     })?;
+    reminders::about_agents(cx, repository, report, Restart::NotPrinted)?;
     render::outcome(report)
 }

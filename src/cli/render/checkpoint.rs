@@ -5,7 +5,7 @@ use time::OffsetDateTime;
 use crate::cli::output::{Line, Tone, paint, spans};
 use crate::model::checkpoint::now;
 use crate::model::text::count;
-use crate::model::{Changes, Checkpoint};
+use crate::model::{Changes, Checkpoint, Kind};
 use crate::service::inspect::sessions::{RemoteCopy, SyncState};
 
 /// What takes the place of an empty list of checkpoints or sessions.
@@ -33,7 +33,33 @@ pub fn created(checkpoint: &Checkpoint) -> Line {
 
 /// `verb`, then the checkpoint's id and summary.
 pub fn headline(verb: &str, checkpoint: &Checkpoint) -> Line {
-    spans![verb, " ", id(checkpoint), ": ", &checkpoint.summary]
+    spans![
+        verb,
+        " ",
+        id(checkpoint),
+        ": ",
+        &checkpoint.summary,
+        turn_suffix(checkpoint)
+    ]
+}
+
+/// Where the checkpoint is in an agent's turn: `before turn 7`, `in turn 7`, or at its end, `turn 7`.
+pub fn place_in_turn(checkpoint: &Checkpoint) -> Option<String> {
+    let number = checkpoint.turn_number?;
+    let place = if checkpoint.kind == Kind::PROMPT {
+        "before turn"
+    } else if checkpoint.kind == Kind::TURN {
+        "turn"
+    } else {
+        "in turn"
+    };
+    Some(format!("{place} {number}"))
+}
+
+/// As in ` (turn 7)`. It is empty outside a turn.
+pub fn turn_suffix(checkpoint: &Checkpoint) -> String {
+    let place = place_in_turn(checkpoint);
+    place.map(|place| format!(" ({place})")).unwrap_or_default()
 }
 
 pub fn id(checkpoint: &Checkpoint) -> Line {

@@ -7,7 +7,10 @@ mod patch;
 mod removal;
 mod restore;
 
-pub use checkpoint::{NO_CHECKPOINTS, age, changes, created, divergence, headline, id, work};
+pub use checkpoint::{
+    NO_CHECKPOINTS, age, changes, created, divergence, headline, id, place_in_turn, turn_suffix,
+    work,
+};
 pub use lists::{file_status, listing, reasons, section, star};
 pub use masked::masked;
 pub use patch::PatchPrinter;

@@ -94,7 +94,10 @@ pub(in crate::service) fn turns_of(
                 continue;
             }
         };
-        let finished = note.conversations.get(name).map_or(0, finished_turns);
+        let finished = note
+            .conversations
+            .get(name)
+            .map_or(0, Conversation::finished_turns);
         while let Some(turn) = unplaced.pop_if(|turn| turn.number > finished) {
             placed.push(HistoryTurn::saved_in(turn, &later));
         }
@@ -119,14 +122,6 @@ impl HistoryTurn {
             checkpoint_number: checkpoint.number,
             messages: None,
         }
-    }
-}
-
-fn finished_turns(conversation: &Conversation) -> u64 {
-    if conversation.stats.open {
-        conversation.turns().saturating_sub(1)
-    } else {
-        conversation.turns()
     }
 }
 

@@ -13,6 +13,7 @@ use crate::git::{Repo, date};
 use crate::model::Checkpoint;
 use crate::service::Repository;
 use crate::store::compare::{Comparison, NestedReader};
+use crate::store::turn_numbers;
 use crate::timeline::rows::{self, Detail, Rows};
 use crate::timeline::undo;
 
@@ -93,8 +94,9 @@ fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
     let reader = NestedReader::default();
     let mut rows = Vec::new();
     while rows.len() < limit
-        && let Some(checkpoint) = candidates.next()
+        && let Some(mut checkpoint) = candidates.next()
     {
+        turn_numbers::fill_in(repo, &mut checkpoint);
         match changes_any(repo, &reader, &checkpoint, &paths) {
             Ok(true) => rows.push(ListRow {
                 checkpoint,

@@ -16,8 +16,8 @@ use crate::model::error::kind_of;
 use crate::model::text::clip;
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, RepoPath, Uid};
 use crate::service::Repository;
-use crate::store::Notes;
 use crate::store::compare::NestedReader;
+use crate::store::{Notes, turn_numbers};
 
 /// No note that we write has a longer prompt.
 const MAX_PROMPT_SIZE: usize = 4000;
@@ -49,6 +49,8 @@ pub struct Line {
     pub origin: Origin,
     /// The checkpoint that first saved the line.
     pub checkpoint: Option<String>,
+    /// The agent's turn that wrote the line, as `history` numbers it.
+    pub turn: Option<u64>,
     /// The prompt of that checkpoint, or else its summary.
     pub prompt: Option<String>,
 }
@@ -59,7 +61,7 @@ pub struct Line {
 pub enum Origin {
     /// In the work that a checkpoint saved.
     Checkpoint,
-    /// Outside the session's work. The next prompt or restore found it and saved it.
+    /// Outside the session's work. The next prompt, tool or restore found it and saved it.
     BetweenTurns,
     /// Before the session began.
     BeforeSession,
@@ -97,6 +99,7 @@ fn blame_path(
     };
 
     let mut prompts = HashMap::new();
+    let mut turns = HashMap::new();
     let mut size_of_prompts = 0;
     let mut lines = Vec::new();
     for (index, (text, writer)) in file.content.lines().zip(&writers).enumerate() {
@@ -109,12 +112,16 @@ fn blame_path(
             text: text.to_str_lossy().into_owned(),
             origin: origin_of(writer),
             checkpoint: None,
+            turn: None,
             prompt: None,
         };
         if let Writer::Checkpoint(checkpoint) = writer {
             line.checkpoint = Some(checkpoint.id());
             if line.origin == Origin::Checkpoint {
                 line.prompt = Some(prompt_of(repo, checkpoint, &mut prompts));
+                line.turn = *turns
+                    .entry(checkpoint.uid)
+                    .or_insert_with(|| turn_numbers::of(repo, checkpoint));
             }
         }
         size_of_prompts += line.prompt.as_ref().map_or(0, String::len);
@@ -132,7 +139,7 @@ fn origin_of(writer: &Writer) -> Origin {
         Writer::BeforeSession => Origin::BeforeSession,
         Writer::Unsaved => Origin::Unsaved,
         Writer::Checkpoint(checkpoint) => {
-            if checkpoint.kind == Kind::PROMPT || checkpoint.kind == Kind::SAFETY {
+            if [Kind::PROMPT, Kind::EDIT, Kind::SAFETY].contains(&checkpoint.kind) {
                 Origin::BetweenTurns
             } else {
                 Origin::Checkpoint

@@ -63,7 +63,7 @@ fn task_line(text: &str) -> String {
 fn write_chapter(page: &mut String, chapter: &Chapter) {
     let title = escape(&chapter.title());
     let id = escape(&chapter.checkpoint.id());
-    let kind = escape(chapter.checkpoint.kind.as_str());
+    let kind = escape(&chapter.checkpoint.kind_and_turn());
     page.push_str(&format!("## {title}\n\n{id} · {kind}\n\n"));
     for turn in &chapter.turns {
         write_turn(page, turn);

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use super::code::CodeSearch;
-use super::hit::OnHit;
+use super::hit::{Hit, OnHit};
 use super::notes::NoteSearch;
 use super::pattern::{Case, Pattern};
 use crate::git::Repo;
 use crate::model::error::kind_of;
 use crate::model::{Checkpoint, ErrorKind, History, Note};
 use crate::service::Repository;
+use crate::store::turn_numbers;
 use crate::store::{Address, Notes};
 
 #[derive(Clone, Default)]
@@ -28,6 +29,10 @@ pub struct SearchRequest {
 /// Hands each hit to `on_hit` once, a session at a time and oldest first.
 /// If a checkpoint cannot be read, it fails only after it has searched the others.
 pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHit) -> Result<()> {
+    let on_hit = &mut |mut hit: Hit| {
+        turn_numbers::fill_in(repository.repo(), &mut hit.checkpoint);
+        on_hit(hit)
+    };
     let repo = repository.repo();
     let case = if request.case_sensitive || request.code {
         Case::Sensitive

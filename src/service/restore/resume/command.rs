@@ -105,6 +105,7 @@ fn choose(workspace: &Workspace, id: Option<&str>) -> Result<Checkpoint> {
     let names_whole_session = match id.map(Selector::parse) {
         Some(Selector::Word(word)) => word == target.session.as_str(),
         Some(Selector::In { place, .. }) => place == Place::Newest,
+        Some(Selector::Before(_)) => false,
         None => true,
     };
     if names_whole_session && target.remote.is_none() {

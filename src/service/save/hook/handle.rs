@@ -10,7 +10,7 @@ use super::observer::HookObserver;
 use super::tool_records::ToolRecords;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment};
-use crate::agents::{Agent, command_hook};
+use crate::agents::{Agent, command_hook, presence};
 use crate::engine::Workspace;
 use crate::model::error::kind_of;
 use crate::model::note::AgentSession;
@@ -104,6 +104,7 @@ fn bind(workspace: &Workspace, agent: &dyn Agent, event: &Event) -> Result<Bindi
         binding.briefing_due = true;
     }
     binding.save(workspace.repo(), agent, &event.native_id)?;
+    presence::update(workspace.repo(), &binding.session, agent, event)?;
     Ok(binding)
 }
 

@@ -1,0 +1,41 @@
+//! Which agent may still be open in a session.
+
+use std::fs;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::agent::Agent;
+use super::event::{Event, Moment};
+use super::registry;
+use crate::git::Repo;
+use crate::model::Name;
+use crate::platform::disk;
+
+/// An agent that is killed never says that it has ended, and some never do. So silence this long counts as its end.
+const LONGEST_SILENCE: Duration = Duration::from_secs(24 * 3600);
+
+pub fn update(repo: &Repo, session: &Name, agent: &dyn Agent, event: &Event) -> Result<()> {
+    let path = repo.paths().open_agent(session);
+    let record = format!("{}\n{}", agent.name(), event.native_id);
+    match event.moment {
+        Moment::Prompt(_) | Moment::Resumed => disk::replace_cache(&path, record.as_bytes()),
+        // The session may have gone on in another conversation, which is still open.
+        Moment::Ended if fs::read_to_string(&path).is_ok_and(|stored| stored == record) => {
+            disk::remove(&path)?;
+        }
+        _ => {}
+    }
+    Ok(())
+}
+
+/// The agent that has been prompted in `session` lately, and has not said that it has ended.
+pub fn open_in(repo: &Repo, session: &Name) -> Option<&'static dyn Agent> {
+    let path = repo.paths().open_agent(session);
+    let silence = path.metadata().ok()?.modified().ok()?.elapsed();
+    if silence.is_ok_and(|silence| silence > LONGEST_SILENCE) {
+        return None;
+    }
+    let record = fs::read_to_string(&path).ok()?;
+    registry::named(record.lines().next()?)
+}

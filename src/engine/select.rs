@@ -1,0 +1,133 @@
+//! From a selector to a checkpoint, including the selectors of turns: `@t7` and `ID^`.
+
+use anyhow::{Result, bail};
+
+use crate::git::Repo;
+use crate::model::selector::{Place, Selector};
+use crate::model::text::one_line;
+use crate::model::{Checkpoint, Error, ErrorKind, History};
+use crate::store::{Address, Notes, resolve, turn_numbers};
+use crate::timeline::lineage::{Part, lineage};
+use crate::timeline::turns::{state_before, turn_start};
+
+/// How much of the user's text an error repeats.
+const QUOTED_LENGTH: usize = 40;
+
+/// The checkpoint that `selector` names. `current` is the session that a bare number or turn belongs to.
+pub fn checkpoint(repo: &Repo, current: Option<&str>, selector: &str) -> Result<Checkpoint> {
+    let mut base = selector;
+    let mut steps_back = 0;
+    while let Selector::Before(later) = Selector::parse(base) {
+        base = later;
+        steps_back += 1;
+    }
+    let mut found;
+    if let Selector::In {
+        session,
+        place: Place::Turn(typed),
+    } = Selector::parse(base)
+    {
+        let tip = match session {
+            Some(name) => resolve::session(repo, name)?,
+            None => resolve::current_tip(repo, current)?,
+        };
+        found = end_of_turn(repo, &tip, typed)?;
+        // An interrupted turn ends with a checkpoint that does not stand for all of it.
+        if steps_back > 0 && found.turn.is_some() {
+            found = turn_start(repo, &found)?.unwrap_or(found);
+            steps_back -= 1;
+        }
+    } else {
+        found = resolve::checkpoint(repo, current, base)?;
+    }
+    for _ in 0..steps_back {
+        found = before(repo, &found)?;
+    }
+    turn_numbers::fill_in(repo, &mut found);
+    Ok(found)
+}
+
+fn before(repo: &Repo, checkpoint: &Checkpoint) -> Result<Checkpoint> {
+    let Some(earlier) = state_before(repo, checkpoint)? else {
+        let message = format!("there is no checkpoint before {}", checkpoint.id());
+        bail!(
+            Error::new(ErrorKind::NotFound, message)
+                .hint("'git checkpoint list' shows the checkpoints")
+        );
+    };
+    Ok(earlier)
+}
+
+fn end_of_turn(repo: &Repo, tip: &Checkpoint, typed: &str) -> Result<Checkpoint> {
+    let turns = turns_at(&Notes::open(repo, &Address::of(tip))?, tip).started;
+    if let Ok(number @ 1..) = typed.parse::<u64>() {
+        if let Some(end) = last_in_turn(repo, lineage(repo, tip, Part::Conversation), number) {
+            return Ok(end);
+        }
+        if number <= turns {
+            return first_with_turn(repo, tip, number);
+        }
+        // A restore has taken it out of the conversation, and `list` still shows it.
+        if let Some(end) = last_in_turn(repo, repo.walk(tip).flatten(), number) {
+            return Ok(end);
+        }
+    }
+    let range = match turns {
+        0 => "it has no turns".to_owned(),
+        last => format!("its turns run from 1 to {last}"),
+    };
+    let typed = one_line(typed, QUOTED_LENGTH);
+    let message = format!(
+        "there is no turn {typed} in {}: {range}",
+        tip.session_label()
+    );
+    bail!(Error::new(ErrorKind::NotFound, message).hint("'git checkpoint history' lists them"))
+}
+
+/// The first of `newest_first` that a hook has made in the turn `number`.
+pub fn last_in_turn(
+    repo: &Repo,
+    newest_first: impl Iterator<Item = Checkpoint>,
+    number: u64,
+) -> Option<Checkpoint> {
+    for mut checkpoint in newest_first {
+        turn_numbers::fill_in(repo, &mut checkpoint);
+        if checkpoint.turn_number == Some(number) {
+            return Some(checkpoint);
+        }
+    }
+    None
+}
+
+/// For a turn that no hook has marked: the first checkpoint that has all of it, which is the one that `history` shows.
+fn first_with_turn(repo: &Repo, tip: &Checkpoint, number: u64) -> Result<Checkpoint> {
+    let notes = Notes::open(repo, &Address::of(tip))?;
+    let having_it = lineage(repo, tip, Part::Conversation)
+        .take_while(|earlier| turns_at(&notes, earlier).finished >= number);
+    let first = having_it.last().unwrap_or_else(|| tip.clone());
+    if turns_at(&notes, &first).started > number {
+        repo.observer.notice(&format!(
+            "there is no checkpoint at the end of turn {number}; {} has later turns too",
+            first.id()
+        ));
+    }
+    Ok(first)
+}
+
+#[derive(Default)]
+struct TurnCount {
+    started: u64,
+    finished: u64,
+}
+
+/// A checkpoint whose note cannot be read has no turns.
+fn turns_at(notes: &Notes, checkpoint: &Checkpoint) -> TurnCount {
+    let note = notes.read(checkpoint).unwrap_or_default();
+    let Some(conversation) = note.conversation() else {
+        return TurnCount::default();
+    };
+    TurnCount {
+        started: conversation.turns(),
+        finished: conversation.finished_turns(),
+    }
+}
