@@ -4,6 +4,7 @@
 //! a few commands, with their conversions.
 
 mod bisect;
+mod carried;
 mod checkpoint;
 mod checkpoints;
 mod context;
@@ -20,6 +21,7 @@ mod share;
 mod task_json;
 
 pub use bisect::{Bisect, Bisected, Verdict};
+pub use carried::{Carried, CarriedFile};
 pub use checkpoint::{Checkpoint, Details, Omitted, RemoteSession, Session, Status};
 pub use checkpoints::Checkpoints;
 pub use context::{ContextEvent, ContextSample, ContextStatus};

@@ -2,6 +2,7 @@
 
 use anyhow::bail;
 
+use super::carried::Carried;
 use super::checkpoint::Checkpoint;
 use crate::service::share::fetch::{self, FetchRequest};
 use crate::service::share::push::{PushReport, PushRequest};
@@ -84,6 +85,8 @@ pub struct Pushed {
     pub checkpoints: Vec<String>,
     /// The project's commits that went along, in hex, oldest first.
     pub project_commits: Vec<String>,
+    /// What the conversations carry besides talk. Only a dry run has it.
+    pub carried: Option<Carried>,
 }
 
 impl Pushed {
@@ -104,6 +107,7 @@ impl Pushed {
             changed: report.pushed,
             checkpoints: checkpoints.collect(),
             project_commits: commits.collect(),
+            carried: report.carried.map(Carried::of),
         })
     }
 }

@@ -18,6 +18,7 @@ pub mod output;
 mod progress;
 pub mod readers;
 mod rollover;
+pub mod survey;
 mod tally;
 #[cfg(test)]
 mod tests;
@@ -25,6 +26,7 @@ pub mod turns;
 
 pub use digest::prompt_hash;
 pub use envelope::Envelope;
+pub use file_text::{is_secret_file, within};
 pub use ingest::{IngestOptions, ingest};
 pub use input::Input;
 pub use masking::{Masker, MaskerOptions};

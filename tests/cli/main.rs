@@ -5,6 +5,7 @@ mod support;
 
 mod api;
 mod capture;
+mod carried;
 mod conventions;
 mod conversations;
 mod damage;

@@ -79,6 +79,9 @@ fn describe(out: &mut Out, report: &PushReport) -> Result<()> {
     for session in &report.sessions {
         describe_session(out, report, session)?;
     }
+    if let Some(carried) = &report.carried {
+        render::carried(out, carried)?;
+    }
 
     let mut commits = Vec::new();
     for commit in report.project_commits.iter().rev() {

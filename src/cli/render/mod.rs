@@ -1,5 +1,6 @@
 //! Wording that several commands share.
 
+mod carried;
 mod checkpoint;
 mod lists;
 mod masked;
@@ -7,6 +8,7 @@ mod patch;
 mod removal;
 mod restore;
 
+pub use carried::carried;
 pub use checkpoint::{
     NO_CHECKPOINTS, age, changes, created, divergence, headline, id, place_in_turn, turn_suffix,
     work,

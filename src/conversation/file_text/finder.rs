@@ -154,6 +154,8 @@ impl Finder<'_> {
         let result_scope =
             results.find_map(|block| self.calls.scope_of(block["tool_use_id"].as_str()?));
 
+        let has_failed = object["status"] == "error";
+
         let mut changed = false;
         for (key, value) in object.as_object_mut().into_iter().flatten() {
             let mut context = Context {
@@ -163,6 +165,12 @@ impl Finder<'_> {
             };
             match key.as_str() {
                 "toolUseResult" if result_scope.is_some() => context.scope = result_scope.clone(),
+                // Gemini CLI shows its reason here when it has refused to read the file.
+                "resultDisplay" if has_failed => {
+                    context.scope = context
+                        .scope
+                        .map(|scope| scope.with_extent(Extent::Assignments));
+                }
                 "rendered" => context.field = Field::Rendered,
                 // Codex lists the changes of a patch by their paths.
                 path if value.is_object() && path.contains(['.', '/']) => {

@@ -294,6 +294,13 @@ fn a_call_with_no_id_is_answered_by_the_next_result() {
 }
 
 #[test]
+fn a_refusal_to_read_the_file_is_not_taken_for_its_text() {
+    let refused = json!({"args": {"file_path": ".env"}, "status": "error", "resultDisplay": "Path not in workspace"});
+    let messages = [json!({"role": "assistant", "toolCalls": [refused]})];
+    assert_eq!(stored(&Fixture::new(), &messages), messages);
+}
+
+#[test]
 fn of_two_results_in_one_message_only_that_of_the_file_is_masked() {
     let read =
         |id, path| json!({"type": "tool_use", "id": id, "name": "read", "input": {"path": path}});

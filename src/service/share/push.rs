@@ -6,6 +6,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::carried::{Carried, carried};
 use crate::git::Repo;
 use crate::model::{Checkpoint, Error, RepoPath, Uid};
 pub use crate::secrets::scan::Leak;
@@ -60,6 +61,9 @@ pub struct PushReport {
     pub ignored_files: Vec<RepoPath>,
     /// Submodule commits that are recorded in what leaves, and that others cannot get.
     pub unpushed_submodules: Vec<UnpushedSubmodule>,
+    /// What the conversations carry besides talk. Only a dry run looks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub carried: Option<Carried>,
     /// What the pre-push hook and the server said, line by line.
     pub messages: Vec<String>,
     /// How many commits and blobs were checked for credentials.
@@ -94,6 +98,11 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
         let hook = PrePushHook::unless(request.no_verify);
         sent = send(repo, &plans, &outgoing, hook)?;
     }
+    let carried = if request.dry_run {
+        Some(carried(repo, &plans)?)
+    } else {
+        None
+    };
     let is_fetch_default = remote::choose(repo, None).is_ok_and(|fetched| fetched == remote);
     Ok(PushReport {
         remote,
@@ -105,6 +114,7 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
         secrets: outgoing.secrets,
         ignored_files: outgoing.ignored_files,
         unpushed_submodules: outgoing.unpushed_submodules,
+        carried,
         messages: sent.messages,
         scanned_objects: outgoing.scanned_objects,
         refusal,
