@@ -228,7 +228,7 @@ impl Checkpoints {
     /// Brings back a checkpoint's files, conversation and task, after saving the present ones.
     pub fn restore(&self, id: &str, options: Restore) -> Result<Restored> {
         let report = self.call(checkpoint::restore, options.request(id))?;
-        Ok(Restored::of(report.restored))
+        Restored::of_restore(report).map_err(Error)
     }
 
     /// Goes to the previous state of the files. It refuses to cross a change of HEAD or another session's edits.

@@ -65,6 +65,10 @@ pub enum LineOrigin {
     BeforeSession,
     /// Since the newest checkpoint.
     Unsaved,
+    /// By the user, while an agent's turn was open.
+    User,
+    /// In a commit that a pull, a switch or the like brought in.
+    Git,
 }
 
 impl BlamedLine {
@@ -73,6 +77,8 @@ impl BlamedLine {
             Origin::Checkpoint => LineOrigin::Checkpoint,
             Origin::BetweenTurns => LineOrigin::BetweenTurns,
             Origin::BeforeSession => LineOrigin::BeforeSession,
+            Origin::User => LineOrigin::User,
+            Origin::Git => LineOrigin::Git,
             Origin::Unsaved => LineOrigin::Unsaved,
         };
         Self {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 
 use super::checkpoint::{Checkpoint, Omitted};
-use crate::service::restore::checkpoint::{Part, RestoreRequest};
+use crate::service::restore::checkpoint::{Part, RestoreRequest, RestoredCheckpoint};
 use crate::service::restore::resume::{ResumeReport, ResumeRequest};
 use crate::service::restore::revert::{RevertReport, RevertRequest};
 use crate::service::restore::undo::UndoRequest;
@@ -39,6 +39,19 @@ impl Restore {
     /// Goes ahead during a merge or rebase.
     pub fn force(mut self) -> Self {
         self.0.force = true;
+        self
+    }
+
+    /// Keeps what a pull, merge, rebase or switch has brought in since. If that conflicts with going back, nothing
+    /// changes and the restore fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict).
+    pub fn rebase(mut self) -> Self {
+        self.0.rebase = true;
+        self
+    }
+
+    /// With [`rebase`](Self::rebase), writes conflict markers instead of failing.
+    pub fn merge(mut self) -> Self {
+        self.0.merge = true;
         self
     }
 
@@ -90,9 +103,27 @@ pub struct Restored {
     pub failed: Vec<Omitted>,
     /// Paths that differ from the target and stay as they are, such as one that it omitted and that is now missing.
     pub left: Vec<Omitted>,
+    /// The files in which a restore took back what git had brought in since. [`Restore::rebase`] keeps that.
+    pub taken_back: Vec<PathBuf>,
+    /// After a restore, the paths with staged changes that the files lack. The next commit would have them.
+    pub staged: Vec<PathBuf>,
+    /// The files that have conflicts to resolve, after [`Restore::merge`].
+    pub conflicts: Vec<PathBuf>,
 }
 
 impl Restored {
+    pub(super) fn of_restore(report: RestoredCheckpoint) -> anyhow::Result<Self> {
+        if let Some(refusal) = report.refusal(ToString::to_string) {
+            bail!(refusal);
+        }
+        Ok(Self {
+            taken_back: report.takes_back.iter().map(native_path).collect(),
+            staged: report.staged.iter().map(native_path).collect(),
+            conflicts: report.conflicts.iter().map(native_path).collect(),
+            ..Self::of(report.restored)
+        })
+    }
+
     pub(super) fn of(report: RestoreReport) -> Self {
         let mut written = Vec::new();
         let mut removed = Vec::new();
@@ -111,6 +142,9 @@ impl Restored {
             rescued: report.rescued.into_iter().map(Omitted::of).collect(),
             failed: report.failed.into_iter().map(Omitted::of).collect(),
             left: report.left.into_iter().map(Omitted::of).collect(),
+            taken_back: Vec::new(),
+            staged: Vec::new(),
+            conflicts: Vec::new(),
         }
     }
 }
@@ -154,6 +188,11 @@ impl Revert {
     /// The change of one checkpoint, or of a range `A..B`.
     pub fn new(id: impl Into<String>) -> Self {
         Self(RevertRequest::default()).and(id)
+    }
+
+    /// The agent's last turn that changed files, without the user's edits during it. Each time, it is the one before.
+    pub fn last_turn() -> Self {
+        Self(RevertRequest::default())
     }
 
     /// All that the session did. It must have been chosen with [`session`](crate::Checkpoints::session).

@@ -1,4 +1,4 @@
-//! The two sides between which a change lies.
+//! The working tree, as one side of a comparison.
 
 use std::rc::Rc;
 
@@ -9,15 +9,8 @@ use super::capture::capture_quickly;
 use super::preview::Preview;
 use super::workspace::Workspace;
 use crate::git::Repo;
-use crate::model::{Checkpoint, Name};
-use crate::store::compare::{Scanned, Side, Sides};
-use crate::timeline::turns;
-
-/// The sides of the change that `checkpoint` made. The end of a turn stands for the whole turn.
-pub fn sides_of(repo: &Repo, checkpoint: &Checkpoint) -> Result<Sides> {
-    let before = turns::state_before(repo, checkpoint)?;
-    Ok(Sides::between(repo, before.as_ref(), checkpoint))
-}
+use crate::model::Name;
+use crate::store::compare::{Scanned, Side};
 
 /// The working tree, as a checkpoint of `session` would have it. Nothing is stored.
 pub fn working_tree(repo: Rc<Repo>, session: &Name) -> Result<Scanned> {

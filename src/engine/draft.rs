@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::git::Repo;
 use crate::git::pathspec::Pathspec;
 use crate::model::note::{Parent, Spend};
+use crate::model::provenance::NumberRange;
 use crate::model::{Author, BlobId, Checkpoint, Kind, Name, Note, Scope, Uid};
 use crate::secrets::RedactedText;
 use crate::store::{Address, Notes, Session};
@@ -28,6 +29,9 @@ pub struct Draft {
     pub scope: Option<Scope>,
     #[serde(default)]
     pub by: Option<Author>,
+    /// The checkpoints of the session that a revert takes out.
+    #[serde(default)]
+    pub reverts: Vec<NumberRange>,
     pub(super) note: Note,
     /// What the note needs that the session's notes may not hold yet.
     pub(super) blobs: Vec<BlobId>,
@@ -45,6 +49,7 @@ impl Draft {
             to: None,
             scope: None,
             by: None,
+            reverts: Vec::new(),
             note: session.note.carried_forward(),
             blobs: Vec::new(),
         }

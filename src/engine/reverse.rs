@@ -23,6 +23,22 @@ pub struct Step {
     pub label: String,
 }
 
+/// Makes one of `steps` that follow on from each other. They are oldest first, and the result is newest first.
+pub fn join(steps: Vec<Step>) -> Vec<Step> {
+    let mut joined: Vec<Step> = Vec::new();
+    for step in steps {
+        match joined.last_mut() {
+            Some(last) if last.sides.new.same_files(&step.sides.old) => {
+                last.sides.new = step.sides.new;
+                last.label = step.label;
+            }
+            _ => joined.push(step),
+        }
+    }
+    joined.reverse();
+    joined
+}
+
 pub(super) struct Reversed {
     pub conflicts: BTreeSet<RepoPath>,
     /// The paths at which the step added, removed or moved a gitlink. They stay as they are.
@@ -66,6 +82,17 @@ pub(super) fn reverse_step(
     }
     old_entries.extend(before.differing_details(objects, &after.details)?);
     old_entries.retain(|path, _| is_selected(path));
+    // The old checkpoint knows nothing of the mode or the form of a file that git or the user has brought.
+    if let Some(saved) = step.sides.old.checkpoint() {
+        for brought in diff::trees(objects, saved.tree, before.tree)? {
+            let is_own_too = changes
+                .binary_search_by(|change| change.path.cmp(&brought.path))
+                .is_ok();
+            if brought.old.is_none() || !is_own_too {
+                old_entries.remove(&brought.path);
+            }
+        }
+    }
     for (path, old) in old_entries {
         let new_kind = tree::entry_at(objects, after.tree, &path)?.map(|new| new.kind);
         let change = DetailChange {
@@ -125,9 +152,14 @@ fn files_of(repo: &Repo, sides: &Sides, present: &Files) -> Result<StepFiles> {
         details: other.details.clone(),
         omitted: Vec::new(),
     };
-    let before = before.map(|state| state.files);
+    // The old side may have been carried across what others did.
+    let before = before.map(|state| Files {
+        tree: sides.old.tree,
+        ..state.files
+    });
     let after = match after {
         Some(state) => state.files,
+        None if sides.new.is_unsaved() && sides.new.tree == present.tree => present.clone(),
         None => like(before.as_ref().unwrap_or(present), sides.new.tree),
     };
     let before = before.unwrap_or_else(|| like(&after, sides.old.tree));

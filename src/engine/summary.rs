@@ -6,6 +6,7 @@ use super::nested;
 use super::working_state::WorkingState;
 use crate::git::diff::Change;
 use crate::model::RepoPath;
+use crate::model::provenance::Provenance;
 use crate::model::text::{count, listing};
 use crate::store::Session;
 
@@ -15,8 +16,13 @@ pub const SUMMARY_LENGTH: usize = 100;
 const MAX_LENGTH_WITH_PATHS: usize = 72;
 const MAX_NAMED_PATHS: usize = 3;
 
-/// Describes `changes`, which lead from the newest checkpoint of `session` to `state`.
-pub fn describe(changes: &[Change], state: &WorkingState, session: &Session) -> String {
+/// Describes `changes`, the own change of the step from the newest checkpoint of `session` to `state`.
+pub fn describe(
+    changes: &[Change],
+    provenance: &Provenance,
+    state: &WorkingState,
+    session: &Session,
+) -> String {
     let omissions = state.files.omitted.iter();
     let omitted: BTreeSet<&[u8]> = omissions.map(|omission| omission.path.as_bytes()).collect();
     // A file that is now omitted has left the tree, and is still on disk.
@@ -35,6 +41,11 @@ pub fn describe(changes: &[Change], state: &WorkingState, session: &Session) -> 
     let Some(tip) = &session.tip else {
         return "Start of the session".to_owned();
     };
+    if let Some(git) = &provenance.git
+        && !git.part.moves.is_empty()
+    {
+        return "Changes from git".to_owned();
+    }
     let changed_repositories = nested::changed(&session.note.nested, &state.links);
     if !changed_repositories.is_empty() {
         return sentence("Change files in", &changed_repositories);

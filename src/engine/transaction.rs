@@ -6,6 +6,7 @@ use gix::ObjectId;
 use super::access::Access;
 use super::draft::Draft;
 use super::lfs;
+use super::measure;
 use super::summary::{self, SUMMARY_LENGTH};
 use super::working_state::WorkingState;
 use super::workspace::Workspace;
@@ -13,6 +14,7 @@ use super::worktree::Worktree;
 use crate::git::{ObjectBuffer, commit, wait};
 use crate::model::checkpoint::now;
 use crate::model::error::kind_of;
+use crate::model::provenance::Provenance;
 use crate::model::text::one_line;
 use crate::model::{
     Changes, Checkpoint, ErrorKind, FORMAT_VERSION, History, Kind, Name, Note, Uid,
@@ -113,9 +115,15 @@ impl Transaction {
 
         // If plain git has moved the session meanwhile, the checkpoint goes after what is there now.
         loop {
-            let measured = self.measure_step(session, state)?;
+            let mut measured = self.measure_step(session, state)?;
+            let tip = session.tip.as_ref();
+            let turn_changes = self.measure_turn(tip, draft, state, measured.size);
+            let provenance =
+                measure::leave_out_git(self.objects(), tip, state, &draft.kind, &mut measured);
             note.files_changed = paths_for_note(&measured.changes);
-            let checkpoint = self.next_checkpoint(session, state, draft, &measured)?;
+            let mut checkpoint =
+                self.next_checkpoint(session, state, draft, &measured, provenance)?;
+            checkpoint.turn_changes = turn_changes;
             if session.append(self.objects(), checkpoint, &note, &blobs)? {
                 break;
             }
@@ -182,13 +190,17 @@ impl Transaction {
         state: &WorkingState,
         draft: &Draft,
         measured: &Measured,
+        mut provenance: Provenance,
     ) -> Result<Checkpoint> {
         let tip = session.tip.as_ref();
         let number = tip.map_or(0, |tip| tip.highest) + 1;
         let mut summary = one_line(draft.summary.as_deref().unwrap_or_default(), SUMMARY_LENGTH);
         if summary.is_empty() {
-            summary = summary::describe(&measured.changes, state, session);
+            summary = summary::describe(&measured.changes, &provenance, state, session);
         }
+        provenance.is_shared =
+            !draft.note.edited_by_user().is_empty() || !draft.note.overlaps().is_empty();
+        provenance.reverts = draft.reverts.clone();
         let turn = if draft.kind == Kind::PROMPT {
             Some(number)
         } else {
@@ -222,7 +234,8 @@ impl Transaction {
             turn_number: turn
                 .map(|turn| turns::number_of_next(self.repo(), tip, turn, &draft.note)),
             changes: measured.size,
-            turn_changes: self.measure_turn(tip, draft, state, measured.size),
+            provenance,
+            turn_changes: None,
             from,
             to: draft.to,
             scope: draft.scope,

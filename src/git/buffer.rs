@@ -54,6 +54,12 @@ impl ObjectBuffer {
         Self::new(repo, Destination::Scratch(Box::default()))
     }
 
+    /// A scratch buffer that can read what this durable one has. That is flushed for the purpose.
+    pub fn scratch_on_top(&self) -> Result<Self> {
+        self.flush()?;
+        Ok(Self::scratch(self.repo.clone()))
+    }
+
     /// A buffer for finding out which files have changed. Its new blobs cannot be read.
     pub fn hashes_only(repo: Rc<Repo>) -> Self {
         Self::new(repo, Destination::Nowhere)

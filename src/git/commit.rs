@@ -36,6 +36,12 @@ pub fn parents(repo: &Repo, commit: ObjectId) -> Result<Vec<ObjectId>> {
     Ok(parents.collect())
 }
 
+/// The best common ancestor, if there is one and it can be read.
+pub fn merge_base(repo: &Repo, a: ObjectId, b: ObjectId) -> Option<ObjectId> {
+    let bases = repo.gix.merge_bases_many(a, &[b]).ok()?;
+    Some(bases.first()?.detach())
+}
+
 pub fn message(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
     let data = read(repo, commit)?;
     let message = CommitRefIter::from_bytes(&data, repo.hash()).message()?;

@@ -8,6 +8,7 @@ use gix::merge::blob::builtin_driver::text::Labels;
 use gix::merge::tree::TreatAsUnresolved;
 
 use super::buffer::ObjectBuffer;
+use super::carry::file_at;
 use super::diff;
 use super::objects::Objects;
 use super::tree::{self, Entry, TreeEdit};
@@ -67,11 +68,6 @@ fn large_files(objects: &ObjectBuffer, sides: &Sides) -> Result<BTreeSet<RepoPat
         }
     }
     Ok(large)
-}
-
-fn file_at(objects: &ObjectBuffer, root: ObjectId, path: &RepoPath) -> Result<Option<Entry>> {
-    let entry = tree::entry_at(objects, root, path)?;
-    Ok(entry.filter(|entry| !entry.is_tree()))
 }
 
 fn without_files(

@@ -1,6 +1,8 @@
 //! The repository: opening it, reading and writing objects and refs, and the only place that runs `git`.
 
+pub mod blend;
 mod buffer;
+pub mod carry;
 mod command;
 pub mod commit;
 mod config;
@@ -21,6 +23,7 @@ pub mod lfs;
 mod loose;
 pub mod maintenance;
 pub mod merge;
+pub mod moves;
 mod objects;
 mod open;
 mod packs;
@@ -35,6 +38,7 @@ pub mod refs;
 mod repo;
 pub mod rev_list;
 mod scratch;
+pub mod staged;
 mod state_paths;
 mod submodules;
 mod supervise;

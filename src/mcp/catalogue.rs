@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use rmcp::model::{JsonObject, Tool as Definition, ToolAnnotations};
 use serde_json::Value;
 
-use super::checkpoint_tools::{Brief, Create, Diff, List, Restore};
+use super::checkpoint_tools::{Brief, Create, Diff, List, Restore, Revert};
 use super::input_schema::input_schema;
 use super::task_tool::KeepTask;
 use super::tool::{Effect, MAX_QUOTED_LENGTH, Tool, invoke};
@@ -12,13 +12,14 @@ use crate::model::text::one_line;
 use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
 
-const TOOLS: [Entry; 6] = [
+const TOOLS: [Entry; 7] = [
     entry::<KeepTask>(),
     entry::<Create>(),
     entry::<List>(),
     entry::<Diff>(),
     entry::<Brief>(),
     entry::<Restore>(),
+    entry::<Revert>(),
 ];
 
 /// A tool without its types, so that tools can be in one list.

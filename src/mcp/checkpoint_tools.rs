@@ -10,11 +10,13 @@ use super::tool::{Effect, Tool};
 use crate::model::note::Omission;
 use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
+use crate::service::inspect::Others;
 use crate::service::inspect::brief::{BriefRequest, brief};
 use crate::service::inspect::diff::{ChangedFile, DiffRequest, PatchStyle, diff};
 use crate::service::inspect::list::{ListReport, ListRequest, Sessions, list};
 use crate::service::restore::RestoreReport;
-use crate::service::restore::checkpoint::{Part, RestoreRequest, restore};
+use crate::service::restore::checkpoint::{Part, RestoreRequest, RestoredCheckpoint, restore};
+use crate::service::restore::revert::{RevertReport, RevertRequest, revert};
 use crate::service::save::create::{CreateReport, CreateRequest, create};
 
 // More than these would crowd the model's context.
@@ -134,6 +136,8 @@ pub struct DiffResult {
     /// Why the result may be empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     hint: Option<&'static str>,
+    #[serde(flatten)]
+    others: Others,
 }
 
 impl Tool for Diff {
@@ -169,6 +173,7 @@ impl Tool for Diff {
             truncated: report.truncated,
             left_out: report.left_out,
             hint,
+            others: report.others,
         })
     }
 }
@@ -213,6 +218,9 @@ pub struct Restore {
     /// Leave newer files.
     #[serde(default)]
     keep_new: bool,
+    /// Keep what was pulled or checked out since.
+    #[serde(default)]
+    rebase: bool,
 }
 
 impl Tool for Restore {
@@ -222,9 +230,9 @@ impl Tool for Restore {
         asks; try dry_run first.";
     const EFFECT: Effect = Effect::Overwrites;
 
-    type Output = RestoreReport;
+    type Output = RestoredCheckpoint;
 
-    fn call(self, repository: &Repository) -> Result<RestoreReport> {
+    fn call(self, repository: &Repository) -> Result<RestoredCheckpoint> {
         let Some(id) = self.id else {
             bail!(Error::new(
                 ErrorKind::Usage,
@@ -235,19 +243,64 @@ impl Tool for Restore {
             id: Some(id.into_text()),
             dry_run: self.dry_run,
             keep_new: self.keep_new,
+            rebase: self.rebase,
             // The caller's conversation goes on, so only its files can go back.
             only: Some(Part::Files),
             paths: pathspecs(self.paths),
             ..RestoreRequest::default()
         };
-        let report = restore(repository, request)?.restored;
-        if let Some(failure) = report.failed.first() {
-            let message = format!(
-                "'{}' could not be restored: {}",
-                failure.path, failure.reason
-            );
-            bail!(Error::new(ErrorKind::Io, message));
-        }
+        let report = restore(repository, request)?;
+        check_outcome(report.refusal(ToString::to_string), &report.restored)?;
         Ok(report)
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Revert {
+    /// A checkpoint or turn. By default the last turn that changed files.
+    id: Option<Selector>,
+    /// Only these paths, from the root of the repository.
+    #[serde(default)]
+    paths: Vec<String>,
+    /// Only report what would change.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Tool for Revert {
+    const NAME: &str = "checkpoint_revert";
+    const DESCRIPTION: &str = "Take one turn's changes out of the files, and keep later work, the user's edits and \
+        what was pulled. The user can undo it. Call it when the user asks; try dry_run first.";
+    const EFFECT: Effect = Effect::Overwrites;
+
+    type Output = RevertReport;
+
+    fn call(self, repository: &Repository) -> Result<RevertReport> {
+        let request = RevertRequest {
+            ids: Vec::from_iter(self.id.map(Selector::into_text)),
+            paths: pathspecs(self.paths),
+            dry_run: self.dry_run,
+            ..RevertRequest::default()
+        };
+        let report = revert(repository, request)?;
+        check_outcome(report.refusal(ToString::to_string), &report.restored)?;
+        Ok(report)
+    }
+}
+
+/// Conflicts, or a path that could not be changed, make the call fail.
+fn check_outcome(refusal: Option<Error>, report: &RestoreReport) -> Result<()> {
+    if let Some(refusal) = refusal {
+        // Its own hint names options that only the command line has.
+        let hint = "nothing was changed; name other paths, or edit those files yourself";
+        bail!(Error::new(ErrorKind::Conflict, refusal.to_string()).hint(hint));
+    }
+    if let Some(failure) = report.failed.first() {
+        let message = format!(
+            "'{}' could not be restored: {}",
+            failure.path, failure.reason
+        );
+        bail!(Error::new(ErrorKind::Io, message));
+    }
+    Ok(())
 }

@@ -11,6 +11,7 @@ use time::format_description::well_known::Rfc3339;
 
 use super::id::{Uid, short};
 use super::name::Name;
+use super::provenance::Provenance;
 use super::text::one_line;
 use super::trailers::Trailer;
 
@@ -113,6 +114,11 @@ pub struct Changes {
 }
 
 impl Changes {
+    /// The lines that were inserted or deleted, if they were counted.
+    pub fn lines(self) -> Option<u64> {
+        Some(self.insertions? + self.deletions?)
+    }
+
     /// Reads what `Display` writes: `3 +10 -2`, or `3` alone.
     pub(super) fn parse(text: &str) -> Option<Self> {
         let mut words = text.split(' ');
@@ -182,7 +188,9 @@ pub struct Checkpoint {
     pub turn: Option<u64>,
     /// The number that `history` gives that turn. The first release did not record it.
     pub turn_number: Option<u64>,
+    /// The size of the step's own change.
     pub changes: Changes,
+    pub provenance: Provenance,
     /// The change since the turn began.
     pub turn_changes: Option<Changes>,
     /// The checkpoint that a restore, undo or redo left.
@@ -236,6 +244,11 @@ impl Checkpoint {
             Some(author) => author == Author::Agent,
             None => self.turn.is_some_and(|turn| turn != self.number),
         }
+    }
+
+    /// Whether the step that ends here is known to be the user's.
+    pub fn is_users_step(&self) -> bool {
+        self.by == Some(Author::User)
     }
 
     pub fn same_files(&self, other: &Self) -> bool {

@@ -12,6 +12,7 @@ use super::error::{Error, ErrorKind};
 use super::id::{Uid, parse_object_id, short};
 use super::identity::Identity;
 use super::name::Name;
+use super::provenance::Provenance;
 use super::text::one_line;
 use super::trailers::{Invalid, TrailerReader, TrailerWriter};
 use super::version::{FORMAT_VERSION, check_version};
@@ -56,6 +57,7 @@ fn message_of(checkpoint: &Checkpoint) -> String {
     trailers.add_optional("Base", checkpoint.head.commit);
     trailers.add_optional("Branch", checkpoint.head.branch.as_ref());
     trailers.add("Changes", checkpoint.changes);
+    checkpoint.provenance.write(&mut trailers);
     trailers.add_optional("Turn", checkpoint.turn);
     trailers.add_optional("Turn-Changes", checkpoint.turn_changes);
     trailers.add_optional("Turn-Number", checkpoint.turn_number);
@@ -181,6 +183,7 @@ fn read_checkpoint(
         details: trailers.required("Details", Uid::parse)?,
         turn: trailers.number("Turn"),
         changes: trailers.required("Changes", Changes::parse)?,
+        provenance: Provenance::read(&mut trailers),
         turn_changes: trailers.optional("Turn-Changes", Changes::parse)?,
         turn_number: trailers.take_if_understood("Turn-Number", |text| text.parse().ok()),
         from: trailers.optional("From", Uid::parse)?,

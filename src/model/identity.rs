@@ -32,6 +32,10 @@ impl Person {
         self.email != PLACEHOLDER_EMAIL
     }
 
+    pub fn same_address(&self, other: &Self) -> bool {
+        self.email.eq_ignore_ascii_case(&other.email)
+    }
+
     pub(super) fn signature(&self, time: gix::date::Time) -> Signature {
         Signature {
             name: self.name.clone(),

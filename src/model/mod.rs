@@ -15,6 +15,7 @@ pub mod name;
 pub mod note;
 pub mod observer;
 pub mod path;
+pub mod provenance;
 pub mod selector;
 pub mod shell;
 pub mod task;

@@ -8,6 +8,7 @@ use gix::hashtable::HashSet;
 use gix::object::Kind;
 
 use super::compare::{NestedReader, Side, measure};
+use super::joined_step::JoinedStep;
 use super::lock::OldNotes;
 use super::locked_session::LockedSession;
 use super::notes::{Attachment, Notes, paths_for_note};
@@ -65,6 +66,7 @@ pub fn rewrite(
     let mut rewriter = Rewriter {
         objects,
         old_notes: Notes::open(repo, &session.address)?,
+        all: plan.all,
         old_tip,
         user: identity::of_user(repo),
         dropped_list: add_dropped_list(objects, &session.note, &plan)?,
@@ -142,6 +144,8 @@ struct TurnStart {
 struct Rewriter<'a> {
     objects: &'a ObjectBuffer,
     old_notes: Notes<'a>,
+    /// The whole session as it was, oldest first.
+    all: &'a [Checkpoint],
     old_tip: &'a Checkpoint,
     user: Identity,
     dropped_list: Option<BlobId>,
@@ -204,10 +208,25 @@ impl<'a> Rewriter<'a> {
             return Ok(());
         }
 
-        let measured = measure(&self.nested, objects, &before, &after)?;
+        checkpoint.provenance.git = None;
+        let step = JoinedStep {
+            objects,
+            originals: self.originals_up_to(original),
+            before: &before,
+            after: &after,
+        };
+        // Damage to the project's history must not stop a rewrite, which may be taking a secret back.
+        let own = step
+            .measure(&self.nested, checkpoint, note.as_deref())
+            .unwrap_or_default();
+        let measured = match own {
+            Some(own) => own,
+            None => measure(&self.nested, objects, &before, &after)?,
+        };
         checkpoint.changes = measured.size;
         if let Some(note) = note {
             note.files_changed = paths_for_note(&measured.changes);
+            step.keep_authors(checkpoint, note, &measured.changes);
         }
         if let Some(start) = &self.turn_start
             && checkpoint.turn_changes.is_some()
@@ -216,6 +235,20 @@ impl<'a> Rewriter<'a> {
             checkpoint.turn_changes = Some(in_turn.size);
         }
         Ok(())
+    }
+
+    /// The checkpoints from the survivor before `last` up to it, as they were. There are none for the first survivor.
+    fn originals_up_to(&self, last: &Checkpoint) -> &'a [Checkpoint] {
+        let Some(first) = self.last.as_ref().map(|earlier| earlier.original) else {
+            return &[];
+        };
+        let start = self
+            .all
+            .partition_point(|other| other.number < first.number);
+        let end = self
+            .all
+            .partition_point(|other| other.number <= last.number);
+        self.all.get(start..end).unwrap_or_default()
     }
 
     /// Adds the commit and the note of the next surviving checkpoint.

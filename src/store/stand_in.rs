@@ -45,6 +45,7 @@ pub(super) fn after(survivor: &Checkpoint, note: Option<Note>, lost: &LostTip) -
             deletions: Some(0),
         },
         turn_number: None,
+        provenance: Default::default(),
         turn_changes: None,
         by: None,
         git_state: None,

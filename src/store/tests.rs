@@ -62,6 +62,7 @@ impl Fixture {
             turn: None,
             changes: Changes::default(),
             turn_number: None,
+            provenance: Default::default(),
             turn_changes: None,
             by: None,
             git_state: None,

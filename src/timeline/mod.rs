@@ -2,6 +2,7 @@
 //! `History`, and nothing else.
 
 pub mod divergence;
+pub mod last_turns;
 pub mod lineage;
 pub mod overlap;
 pub mod retention;

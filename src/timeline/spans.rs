@@ -29,7 +29,7 @@ pub fn in_range(
 }
 
 /// One span for each checkpoint of the session's own work, oldest first. That leaves out what the session found when
-/// it was prompted, and what other sessions saved in between. `tips` are the newest checkpoints of all local sessions.
+/// it was prompted, the user's edits, and what other sessions saved in between. `tips` are the newest checkpoints of all local sessions.
 pub fn own_work(
     history: &impl History,
     tip: &Checkpoint,
@@ -56,7 +56,8 @@ pub fn own_work(
 fn is_work(checkpoint: &Checkpoint, previous: Option<&Checkpoint>) -> bool {
     // A first checkpoint that nobody asked for only records what was there.
     let is_baseline = previous.is_none() && checkpoint.kind != Kind::MANUAL;
-    !is_baseline && checkpoint.kind != Kind::PROMPT && checkpoint.kind != Kind::SAFETY
+    let is_found = checkpoint.kind == Kind::PROMPT || checkpoint.kind == Kind::SAFETY;
+    !is_baseline && !is_found && !checkpoint.is_users_step()
 }
 
 /// The checkpoints of other sessions since `first`, and the last of each before it, oldest first.
@@ -81,20 +82,4 @@ fn latest_before<'a>(others: &'a [Checkpoint], checkpoint: &Checkpoint) -> Optio
     earlier
         .iter()
         .rfind(|other| other.worktree == checkpoint.worktree && other.head == checkpoint.head)
-}
-
-/// Joins spans that follow on from each other into one change. They are oldest first.
-pub fn join(spans: Vec<Span>) -> Vec<Span> {
-    let mut joined: Vec<Span> = Vec::new();
-    for span in spans {
-        if let Some(last) = joined.last_mut()
-            && let Some(before) = &span.before
-            && before.same_files(&last.after)
-        {
-            last.after = span.after;
-        } else {
-            joined.push(span);
-        }
-    }
-    joined
 }

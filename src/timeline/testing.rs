@@ -65,6 +65,7 @@ impl Timeline {
             turn,
             changes: Changes::default(),
             turn_number: None,
+            provenance: Default::default(),
             turn_changes: None,
             by: None,
             git_state: None,

@@ -188,8 +188,8 @@ fn another_session_counts_only_if_it_left_the_files_changed() {
 #[test]
 fn the_own_work_of_a_session_leaves_out_the_edits_of_others() {
     let cases = [
-        ("manual:a manual:b", "base..s@2"),
-        ("prompt:a tool:b turn:b", "s@1..s@3"),
+        ("manual:a manual:b", "base..s@1 s@1..s@2"),
+        ("prompt:a tool:b turn:b", "s@1..s@2 s@2..s@3"),
         ("prompt:a tool:b prompt:c tool:d", "s@1..s@2 s@3..s@4"),
         (
             "prompt:a tool:b other/tool:c tool:d",
@@ -200,7 +200,7 @@ fn the_own_work_of_a_session_leaves_out_the_edits_of_others() {
         let timeline = Timeline::of(sessions);
         let work = spans::own_work(&timeline, timeline.tip(), &timeline.tips()).unwrap();
         let mut ranges = Vec::new();
-        for span in spans::join(work) {
+        for span in work {
             let before = span.before.map_or("base".to_owned(), |before| before.id());
             ranges.push(format!("{before}..{}", span.after.id()));
         }

@@ -29,7 +29,7 @@ fn the_official_client_can_use_every_tool() {
         let (adds, reads, overwrites) = ((false, false), (true, false), (false, true));
         assert_eq!(
             Vec::from_iter(client.list_all_tools().await.unwrap().iter().map(hints)),
-            [adds, adds, reads, reads, reads, overwrites]
+            [adds, adds, reads, reads, reads, overwrites, overwrites]
         );
         let call = async |name: &'static str, arguments: Value| {
             let result = client

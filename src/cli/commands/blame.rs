@@ -53,6 +53,8 @@ fn row(line: &blame::Line, digits: usize) -> Vec<Line> {
     let reason = match line.origin {
         Origin::BeforeSession => paint(Tone::Faint, "(before the session)"),
         Origin::BetweenTurns => paint(Tone::Faint, "(edited between turns)"),
+        Origin::User => paint(Tone::Faint, "(your edit during a turn)"),
+        Origin::Git => paint(Tone::Faint, "(brought in by git)"),
         Origin::Unsaved => paint(Tone::Faint, "(not saved yet)"),
         Origin::Checkpoint => {
             let prompt = line.prompt.as_deref().unwrap_or_default();

@@ -11,8 +11,9 @@ use crate::service::inspect::diff::{self, DiffRequest, PatchStyle};
 
 /// Show what a checkpoint changed, or compare two
 ///
-/// With one checkpoint, shows its own change; for the end of an agent's turn, that is the whole turn's. The output
-/// is a patch that 'git apply' takes.
+/// With one checkpoint, shows its own change; for the end of an agent's turn, that is the whole turn's. That leaves
+/// out what git brought in by a pull or a switch, and your edits during a turn. With two, it shows all that differs.
+/// The output is a patch that 'git apply' takes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint diff

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Tone, cells, paint, spans};
 use crate::cli::render;
+use crate::model::provenance::describe_actions;
 use crate::model::text::one_line;
 use crate::service::inspect::list::{self, ListRequest, ListRow, Sessions};
 
@@ -15,7 +16,8 @@ const SUMMARY_WIDTH: usize = 72;
 /// List checkpoints, newest first
 ///
 /// Lists the checkpoints of every session, fetched ones too. An agent's turn is one line, with its prompt. A star
-/// marks where undo and redo have led to in the current session.
+/// marks where undo and redo have led to in the current session. The counts leave out what git brought in, and your
+/// edits during a turn.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint list
@@ -77,6 +79,17 @@ fn table_row(row: &ListRow) -> Vec<Line> {
         paint(Tone::Faint, render::age(checkpoint.time)),
         checkpoint.kind_and_turn(),
         summary,
-        render::changes(&checkpoint.changes),
+        changes(row),
     ]
+}
+
+/// The size of the own change, and who else changed files meanwhile.
+fn changes(row: &ListRow) -> Line {
+    let mut parts = vec![render::changes(&row.checkpoint.changes)];
+    parts.push(paint(Tone::Faint, describe_actions(&row.others.git)));
+    for other in &row.others.overlaps {
+        parts.push(paint(Tone::Accent, format!("overlaps {}", other.session)));
+    }
+    parts.retain(|part| !part.is_empty());
+    Line::join(parts, "; ")
 }

@@ -3,10 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
 use crate::cli::output::Out;
 use crate::cli::reminders::{self, Restart};
 use crate::cli::{completion, input, picker, render};
@@ -22,6 +23,7 @@ use crate::service::restore::checkpoint::{self, Part, RestoreRequest, RestoredCh
   git checkpoint restore 3
   git checkpoint restore @t7^
   git checkpoint restore 3 --dry-run
+  git checkpoint restore 3 --rebase
   git checkpoint restore 3 -- src/parser.rs
   git checkpoint restore 1 --conversation-out chat.json")]
 pub struct Restore {
@@ -40,6 +42,12 @@ pub struct Restore {
     /// Switch to a new branch at the checkpoint's base, with its files as uncommitted work
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     branch: Option<String>,
+    /// Keep what a pull, merge, rebase or switch has brought in since
+    #[arg(long, conflicts_with = "branch")]
+    rebase: bool,
+    /// With --rebase, write conflict markers instead of refusing
+    #[arg(long, requires = "rebase")]
+    merge: bool,
     /// Restore only the files, or only the conversation and the task
     #[arg(long, value_name = "PART", value_parser = part_parser())]
     only: Option<Part>,
@@ -76,13 +84,20 @@ impl Restore {
             keep_new: self.keep_new,
             force: self.force,
             branch: self.branch,
+            rebase: self.rebase,
+            merge: self.merge,
             only: self.only,
             conversation_out: self.conversation_out,
             paths: self.paths,
             prepare_agent: true,
         };
         let report = checkpoint::restore(&repository, request)?;
-        cx.report(cx.output(&repository), &report, describe)?;
+        let out = cx.output(&repository);
+        let refusal = report.refusal(|path| out.path(path));
+        cx.report(out, &report, describe)?;
+        if let Some(refusal) = refusal {
+            bail!(refusal);
+        }
         if let Some(target) = &report.restored.target {
             reminders::about_turns(cx, &repository, id.as_deref(), target)?;
         }
@@ -91,11 +106,17 @@ impl Restore {
             None => Restart::NotPrinted,
         };
         reminders::about_agents(cx, &repository, &report.restored, restart)?;
+        if !report.conflicts.is_empty() {
+            bail!(Exit(1));
+        }
         render::outcome(&report.restored)
     }
 }
 
 fn describe(out: &mut Out, report: &RestoredCheckpoint) -> Result<()> {
+    if report.applied == Some(false) {
+        return Ok(());
+    }
     let restored = &report.restored;
     let did_nothing = restored.changes.is_empty()
         && !restored.conversation_restored
@@ -112,5 +133,11 @@ fn describe(out: &mut Out, report: &RestoredCheckpoint) -> Result<()> {
         .as_ref()
         .map(|target| render::headline(verb, target));
     render::restored(out, restored, headline.unwrap_or_default(), Some("undo"))?;
+    let conflicts = Vec::from_iter(report.conflicts.iter().map(|path| out.path(path)));
+    render::section(out, "Conflicts to resolve:", conflicts)?;
+    let staged = Vec::from_iter(report.staged.iter().map(|path| out.path(path)));
+    let heading =
+        "The index still holds staged changes to these, which 'git restore --staged' drops:";
+    render::section(out, heading, staged)?;
     render::continuation(out, report.continuation.as_ref())
 }

@@ -9,21 +9,25 @@ use crate::cli::exit::Exit;
 use crate::cli::output::Out;
 use crate::cli::reminders::{self, Restart};
 use crate::cli::{completion, render};
-use crate::model::text::listing;
+use crate::model::text::{listing, one_line};
 use crate::service::restore::revert::{self, RevertReport, RevertRequest};
+
+const SUMMARY_WIDTH: usize = 72;
 
 /// Take out the change that some checkpoints made
 ///
-/// Merges the reverse of those changes into the working tree, following renames, and keeps all that came later. The
-/// end of an agent's turn stands for the whole turn; with --session and no ID, it takes out all that the session did.
-/// On a conflict it changes nothing. 'git checkpoint undo' reverses it.
+/// Merges the reverse of those changes into the working tree, following renames. It keeps all that came later, and what
+/// git brought in by a pull or a switch. With no ID it takes out the agent's last turn that changed files, and each
+/// time the one before; with --session and no ID, all that the session did. The end of a turn stands for the whole
+/// turn, without your own edits during it. On a conflict it changes nothing. 'git checkpoint undo' reverses it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  git checkpoint revert
   git checkpoint revert 7
   git checkpoint revert 3..7 -- src/
   git checkpoint revert --session codex-1a2b3c4d")]
 pub struct Revert {
-    /// Checkpoints, or ranges; A..B is those after A, up to B
+    /// Checkpoints, or ranges; A..B is those after A, up to B. By default the agent's last turn
     #[arg(value_name = "ID", allow_negative_numbers = true, add = completion::checkpoints())]
     ids: Vec<String>,
     /// Write conflict markers instead of refusing
@@ -81,7 +85,10 @@ fn describe(out: &mut Out, report: &RevertReport) -> Result<()> {
     } else {
         "Reverted"
     };
-    let headline = format!("{verb} {}", listing(&report.reverted, 5));
+    let mut headline = format!("{verb} {}", listing(&report.reverted, 5));
+    if let Some(summary) = &report.turn_summary {
+        headline = format!("{headline}: {}", one_line(summary, SUMMARY_WIDTH));
+    }
     render::restored(out, &report.restored, headline, Some("undo"))?;
     let conflicts: Vec<String> = report.conflicts.iter().map(|path| out.path(path)).collect();
     render::section(out, "Conflicts to resolve:", conflicts)

@@ -8,8 +8,10 @@ use crate::cli::{completion, render};
 use crate::model::Kind;
 use crate::model::checkpoint::rfc3339;
 use crate::model::note::MAIN;
+use crate::model::provenance::describe_actions;
 use crate::model::text::one_line;
 use crate::service::inspect::conversation::{self, ConversationRequest};
+use crate::service::inspect::describe_overlap;
 use crate::service::inspect::show::{self, ConversationOutline, ShowReport, ShowRequest};
 
 const VALUE_WIDTH: usize = 200;
@@ -87,6 +89,10 @@ fn field_rows(report: &ShowReport) -> Vec<Vec<Line>> {
         add("Turn", &number.to_string());
     }
     add("Base", &checkpoint.head.to_string());
+    add("Git", &describe_actions(&report.others.git));
+    if let Some(overlap) = describe_overlap(checkpoint, &report.others) {
+        add("Overlap", &overlap);
+    }
     if let Some(parent) = &report.parent {
         add("Forked from", parent);
     }
@@ -138,6 +144,10 @@ fn message(report: &ShowReport) -> &str {
 fn describe_paths(out: &mut Out, report: &ShowReport) -> Result<()> {
     let changed = report.files_changed.iter().map(|path| out.path(path));
     render::section(out, "\nFiles changed:", changed.collect())?;
+    let from_git = report.files_from_git.iter().map(|path| out.path(path));
+    render::section(out, "\nChanged by git meanwhile:", from_git.collect())?;
+    let by_user = report.edited_by_user.iter().map(|path| out.path(path));
+    render::section(out, "\nEdited by you meanwhile:", by_user.collect())?;
 
     let mut uncommitted = Vec::new();
     for nested in &report.nested {

@@ -19,7 +19,7 @@ pub use finish::PostApply;
 pub(super) use finish::{carry_out, delete_branch};
 pub(super) use obsolete::{Verdict, give_up, moved_aside, verdict};
 pub use options::{BranchToDelete, HookFiles, Placement, RestoreOptions, Switch};
-pub use plan::plan;
+pub use plan::{RestorePlan, plan};
 pub use report::{FileAction, FileChange, RestoreReport};
 pub use revert::Reverser;
 pub use run::Restorer;

@@ -33,6 +33,11 @@ struct NestedRevert<A: Access> {
 }
 
 impl<A: Access> Revert<A> {
+    /// The files that the outermost repository is to get.
+    pub fn target(&self) -> &WorkingState {
+        &self.target
+    }
+
     /// Plans the way from `present`, or refuses if it is not safe.
     pub fn plan(
         self,
@@ -42,6 +47,11 @@ impl<A: Access> Revert<A> {
     ) -> Result<RestorePlan<A>> {
         // The target has the present links, so this plans for one repository only.
         let mut outer = plan(access, present, &self.target, options)?;
+        let options = &RestoreOptions {
+            selects: &|_| true,
+            placement: None,
+            ..options.clone()
+        };
         for mut inner in self.nested {
             let planned = inner
                 .revert

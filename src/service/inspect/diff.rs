@@ -7,6 +7,8 @@ use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::others::describe_overlap;
+use crate::engine::work::{Others, Work};
 use crate::engine::{Workspace, changes};
 use crate::git::diff::Change;
 pub use crate::git::diff::FileStatus;
@@ -15,6 +17,7 @@ use crate::git::patch::{Patch, Selection, describe_left_out};
 use crate::git::pathspec::Pathspec;
 use crate::git::{self, ObjectBuffer, Objects, Repo};
 use crate::model::note::Omission;
+use crate::model::provenance::describe_actions;
 use crate::model::{Checkpoint, Error, ErrorKind, RepoPath, text};
 use crate::service::Repository;
 use crate::store::compare::{Comparison, NestedReader, Side, Sides};
@@ -63,6 +66,8 @@ pub struct DiffReport {
     /// The files that are too large for the patch, and the nested repositories that could not be compared.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub left_out: Vec<Omission>,
+    #[serde(flatten)]
+    pub others: Others,
     /// The patch was cut at `max_patch_size`.
     #[serde(skip)]
     pub truncated: bool,
@@ -96,6 +101,7 @@ pub fn diff(repository: &Repository, request: DiffRequest) -> Result<DiffReport>
         files: files.collect(),
         patch: None,
         left_out: stream.selection.left_out.clone(),
+        others: stream.others.clone(),
         truncated: false,
     };
     if matches!(style, PatchStyle::Appliable | PatchStyle::Readable) {
@@ -118,6 +124,7 @@ pub struct PatchStream {
     from: Option<Checkpoint>,
     /// `None` is the working tree.
     to: Option<Checkpoint>,
+    others: Others,
     selection: Selection,
     objects: ObjectBuffer,
 }
@@ -130,6 +137,7 @@ pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStrea
     let checkpoint = workspace.resolve(request.id.as_deref())?;
 
     let mut objects = ObjectBuffer::scratch(workspace.repo.clone());
+    let mut others = Others::default();
     let sides = if request.worktree {
         let present = changes::working_tree(workspace.repo.clone(), &checkpoint.session)?;
         objects = present.objects;
@@ -140,7 +148,11 @@ pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStrea
     } else if let Some(other) = &request.other {
         Sides::between(repo, Some(&checkpoint), &workspace.resolve(Some(other))?)
     } else {
-        changes::sides_of(repo, &checkpoint)?
+        let work = Work::of(repo, &checkpoint)?;
+        others = work.others(&objects)?;
+        let sides = work.sides(&objects)?;
+        mention_others(repo, &checkpoint, &sides, &others);
+        sides
     };
     let comparison = Comparison {
         reader: &NestedReader::default(),
@@ -157,9 +169,26 @@ pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStrea
     Ok(PatchStream {
         from: sides.old.checkpoint().cloned(),
         to: sides.new.checkpoint().cloned(),
+        others,
         selection,
         objects,
     })
+}
+
+fn mention_others(repo: &Repo, checkpoint: &Checkpoint, sides: &Sides, others: &Others) {
+    let id = checkpoint.id();
+    if !others.git.is_empty()
+        && let Some(start) = sides.old.checkpoint()
+    {
+        repo.observer.notice(&format!(
+            "{id}: {}; what that changed is left out, and 'git checkpoint diff {} {id}' shows it all",
+            describe_actions(&others.git),
+            start.id()
+        ));
+    }
+    if let Some(overlap) = describe_overlap(checkpoint, others) {
+        repo.observer.notice(&format!("{id}: {overlap}"));
+    }
 }
 
 impl PatchStream {

@@ -1,4 +1,5 @@
-//! `list`: the checkpoints of every session, newest first. Without paths it reads only commits.
+//! `list`: the checkpoints of every session, newest first. Without paths it reads only commits, except for
+//! a turn in which git or the user changed files too.
 
 use std::ffi::OsString;
 
@@ -7,10 +8,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::diff::mention_left_out;
-use crate::engine::{Workspace, changes};
+use crate::engine::Workspace;
+use crate::engine::work::{Others, Work};
 use crate::git::pathspec::Pathspec;
-use crate::git::{Repo, date};
-use crate::model::Checkpoint;
+use crate::git::{ObjectBuffer, Objects, date};
+use crate::model::{Checkpoint, Kind};
 use crate::service::Repository;
 use crate::store::compare::{Comparison, NestedReader};
 use crate::store::turn_numbers;
@@ -58,6 +60,8 @@ pub struct ListRow {
     pub checkpoint: Checkpoint,
     /// The files are as this checkpoint has them, apart from unsaved edits.
     pub position: bool,
+    #[serde(flatten)]
+    pub others: Others,
 }
 
 pub fn list(repository: &Repository, request: ListRequest) -> Result<ListReport> {
@@ -91,18 +95,25 @@ fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
     let limit = request.limit.unwrap_or(usize::MAX);
 
     let mut candidates = Rows::new(repo, tips, detail, since);
-    let reader = NestedReader::default();
+    let reader = RowReader {
+        objects: ObjectBuffer::scratch(workspace.repo.clone()),
+        nested: NestedReader::default(),
+        detail,
+        paths: &paths,
+    };
     let mut rows = Vec::new();
     while rows.len() < limit
         && let Some(mut checkpoint) = candidates.next()
     {
         turn_numbers::fill_in(repo, &mut checkpoint);
-        match changes_any(repo, &reader, &checkpoint, &paths) {
-            Ok(true) => rows.push(ListRow {
+        match reader.read(&checkpoint) {
+            Ok(row) => rows.extend(row),
+            // The row is what its commit says. Damage further back is reported when the walk reaches it.
+            Err(_) if paths.is_everything() => rows.push(ListRow {
                 checkpoint,
                 position: false,
+                others: Others::default(),
             }),
-            Ok(false) => {}
             Err(error) => {
                 let notice = format!("skipping {}: {error:#}", checkpoint.id());
                 repo.observer.notice(&notice);
@@ -165,22 +176,50 @@ fn mark_position(newest_first: &mut [ListRow], origin: &Checkpoint) {
     }
 }
 
-fn changes_any(
-    repo: &Repo,
-    reader: &NestedReader,
-    checkpoint: &Checkpoint,
-    paths: &Pathspec,
-) -> Result<bool> {
-    if paths.is_everything() {
-        return Ok(true);
+struct RowReader<'a> {
+    objects: ObjectBuffer,
+    nested: NestedReader,
+    detail: Detail,
+    paths: &'a Pathspec,
+}
+
+impl RowReader<'_> {
+    /// `None` if its own change is at none of the paths.
+    fn read(&self, checkpoint: &Checkpoint) -> Result<Option<ListRow>> {
+        let objects = &self.objects;
+        let repo = objects.repo();
+        let work = if self.detail == Detail::Turns && checkpoint.kind == Kind::TOOL {
+            Work::of_turn(repo, checkpoint)?
+        } else {
+            Work::of(repo, checkpoint)?
+        };
+        let mut row = ListRow {
+            checkpoint: checkpoint.clone(),
+            position: false,
+            others: work.others(objects)?,
+        };
+        if work.is_as_recorded() && self.paths.is_everything() {
+            return Ok(Some(row));
+        }
+
+        let sides = work.sides(objects)?;
+        let within = |paths| Comparison {
+            reader: &self.nested,
+            objects,
+            sides: &sides,
+            paths,
+        };
+        let everything = Pathspec::everything();
+        if !self.paths.is_everything() {
+            let difference = within(self.paths).difference()?;
+            mention_left_out(repo, checkpoint, &difference.left_out);
+            if difference.changes.is_empty() {
+                return Ok(None);
+            }
+        }
+        if !work.is_as_recorded() {
+            row.checkpoint.changes = within(&everything).measure()?.size;
+        }
+        Ok(Some(row))
     }
-    let comparison = Comparison {
-        reader,
-        objects: repo,
-        sides: &changes::sides_of(repo, checkpoint)?,
-        paths,
-    };
-    let difference = comparison.difference()?;
-    mention_left_out(repo, checkpoint, &difference.left_out);
-    Ok(!difference.changes.is_empty())
 }

@@ -8,7 +8,11 @@ pub mod diff;
 pub mod export;
 pub mod history;
 pub mod list;
+mod others;
 pub mod search;
 pub mod sessions;
 pub mod show;
 pub mod status;
+
+pub use self::others::describe_overlap;
+pub use crate::engine::work::Others;

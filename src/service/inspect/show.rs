@@ -1,22 +1,23 @@
 //! `show`: one checkpoint in full.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::diff::mention_left_out;
-use crate::engine::changes;
-use crate::git::Repo;
+use crate::engine::work::{Others, Work};
 use crate::git::pathspec::Pathspec;
+use crate::git::{ObjectBuffer, Objects, Repo};
 use crate::model::context::Sample;
 use crate::model::conversation::Conversation;
 use crate::model::note::{Link, Omission};
 use crate::model::task::Task;
 use crate::model::{Checkpoint, Kind, Note, RepoPath, Usage};
 use crate::service::Repository;
-use crate::store::compare::{Comparison, NestedReader};
+use crate::store::compare::{Comparison, NestedReader, measure};
 use crate::store::{Notes, PATHS_IN_NOTE};
 
 #[derive(Clone, Default)]
@@ -36,6 +37,14 @@ pub struct ShowReport {
     pub prompt: Option<String>,
     /// For the end of an agent's turn, those of the whole turn.
     pub files_changed: Vec<RepoPath>,
+    /// The paths that git changed meanwhile, by a pull, a switch or the like.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files_from_git: Vec<RepoPath>,
+    /// The paths that the user edited during the agent's work.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edited_by_user: Vec<RepoPath>,
+    #[serde(flatten)]
+    pub others: Others,
     pub tools_used: Vec<String>,
     pub model: Option<String>,
     pub system_prompt_hash: Option<String>,
@@ -88,26 +97,50 @@ pub struct ConversationOutline {
 }
 
 pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport> {
-    let repo = repository.repo();
-    let checkpoint = repository.workspace.resolve(request.id.as_deref())?;
+    let repo = &repository.workspace.repo;
+    let mut checkpoint = repository.workspace.resolve(request.id.as_deref())?;
     let note = Notes::of(repo, &checkpoint)?;
+    // If the checkpoints before it cannot be read, its own note may still say enough.
+    let Ok(work) = Work::of(repo, &checkpoint) else {
+        return ShowReport::new(repo, checkpoint, note);
+    };
+    let objects = ObjectBuffer::scratch(repo.clone());
+    let others = work.others(&objects)?;
     // A note's list is not enough with nested repositories: the first release left them out, and one may be gone now.
-    if note.nested.is_empty() {
+    if work.is_as_recorded() && others.git.is_empty() && note.nested.is_empty() {
         return ShowReport::new(repo, checkpoint, note);
     }
-    let files_changed = all_files_changed(repo, &checkpoint, &note)?;
-    Ok(ShowReport::with_files(checkpoint, note, files_changed))
+
+    let step = Work::of_step(repo, &checkpoint)?;
+    if !step.is_as_recorded() {
+        let sides = step.sides(&objects)?;
+        checkpoint.changes =
+            measure(&NestedReader::default(), &objects, &sides.old, &sides.new)?.size;
+    }
+    let files_changed = all_files_changed(&objects, &work, &checkpoint, &note)?;
+    let paths = work.others_paths(&objects)?;
+    Ok(ShowReport {
+        files_from_git: paths.by_git.into_iter().collect(),
+        edited_by_user: paths.by_user.into_iter().collect(),
+        others,
+        ..ShowReport::with_files(checkpoint, note, files_changed)
+    })
 }
 
 impl ShowReport {
     /// `note` is the note of `checkpoint`.
-    pub(in crate::service) fn new(repo: &Repo, checkpoint: Checkpoint, note: Note) -> Result<Self> {
+    pub(in crate::service) fn new(
+        repo: &Rc<Repo>,
+        checkpoint: Checkpoint,
+        note: Note,
+    ) -> Result<Self> {
         // A note lists only the first paths, and only those of its own step. The trees have the rest.
         let is_listed = note.files_changed.len() < PATHS_IN_NOTE && checkpoint.kind != Kind::TURN;
         let files_changed = if is_listed {
             note.files_changed.clone()
         } else {
-            all_files_changed(repo, &checkpoint, &note)?
+            let objects = ObjectBuffer::scratch(repo.clone());
+            all_files_changed(&objects, &Work::of(repo, &checkpoint)?, &checkpoint, &note)?
         };
         Ok(Self::with_files(checkpoint, note, files_changed))
     }
@@ -117,7 +150,16 @@ impl ShowReport {
         for (name, conversation) in note.conversations {
             conversations.insert(name, ConversationOutline::of(conversation));
         }
+        let recorded = checkpoint.provenance.git.as_ref();
         Self {
+            others: Others {
+                git: recorded
+                    .map(|git| git.part.actions.clone())
+                    .unwrap_or_default(),
+                overlaps: Vec::new(),
+            },
+            files_from_git: Vec::new(),
+            edited_by_user: Vec::new(),
             checkpoint,
             message: note.message,
             prompt: note.prompt,
@@ -141,15 +183,20 @@ impl ShowReport {
     }
 }
 
-fn all_files_changed(repo: &Repo, checkpoint: &Checkpoint, note: &Note) -> Result<Vec<RepoPath>> {
+fn all_files_changed(
+    objects: &ObjectBuffer,
+    work: &Work,
+    checkpoint: &Checkpoint,
+    note: &Note,
+) -> Result<Vec<RepoPath>> {
     let comparison = Comparison {
         reader: &NestedReader::default(),
-        objects: repo,
-        sides: &changes::sides_of(repo, checkpoint)?,
+        objects,
+        sides: &work.sides(objects)?,
         paths: &Pathspec::everything(),
     };
     let difference = comparison.difference()?;
-    mention_left_out(repo, checkpoint, &difference.left_out);
+    mention_left_out(objects.repo(), checkpoint, &difference.left_out);
     let mut paths: Vec<RepoPath> = difference
         .changes
         .into_iter()

@@ -8,13 +8,21 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::conversation_file::{ConversationFile, Purpose};
+use super::leftovers;
 use super::shared::{default_options, new_branch, prepare_agent, same_conversation};
 use crate::agents::native::Continuation;
-use crate::engine::restore::{self, RestoreOptions, RestoreReport, Restorer, Target};
+use crate::engine::restore::{
+    self, RestoreOptions, RestorePlan, RestoreReport, Restorer, Reverser, Target,
+};
+use crate::engine::reverse::Step;
+use crate::engine::since::Since;
 use crate::engine::{self, Preview, WorkingState, capture};
 use crate::git::pathspec::Pathspec;
-use crate::git::{Objects, diff};
+use crate::git::{ObjectBuffer, Objects, diff};
+use crate::model::provenance::GitAction;
+use crate::model::text::listing;
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, RepoPath, Scope};
+use crate::secrets::Redactor;
 use crate::service::Repository;
 use crate::settings;
 use crate::store::Notes;
@@ -29,6 +37,10 @@ pub struct RestoreRequest {
     pub force: bool,
     /// Switch to this new branch at the checkpoint's base. An empty name asks for the usual one.
     pub branch: Option<String>,
+    /// Take out only the own changes since the checkpoint, and keep what git has brought in.
+    pub rebase: bool,
+    /// With `rebase`, write conflict markers, and do not refuse.
+    pub merge: bool,
     pub only: Option<Part>,
     /// Write the checkpoint's conversation to this file.
     pub conversation_out: Option<PathBuf>,
@@ -44,13 +56,39 @@ pub enum Part {
     Conversation,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct RestoredCheckpoint {
     #[serde(flatten)]
     pub restored: RestoreReport,
     /// How the agent can go on from there.
     #[serde(flatten)]
     pub continuation: Option<Continuation>,
+    /// The files that lose what a pull, a switch or the like has brought in since. `--rebase` keeps that.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub takes_back: Vec<RepoPath>,
+    /// The paths with staged changes that the restored files lack. The next commit would have them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub staged: Vec<RepoPath>,
+    /// With `--rebase`, the paths at which the own changes conflict with what git has brought in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conflicts: Vec<RepoPath>,
+    /// With `--rebase`: it is false if conflicts stopped it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applied: Option<bool>,
+}
+
+impl RestoredCheckpoint {
+    /// The error to give if conflicts stopped the restore. `show_path` words a path for the user.
+    pub fn refusal(&self, show_path: impl Fn(&RepoPath) -> String) -> Option<Error> {
+        if self.applied != Some(false) {
+            return None;
+        }
+        let paths = listing(self.conflicts.iter().map(show_path), 50);
+        let message = format!("what git has brought in conflicts with going back in: {paths}");
+        Some(Error::new(ErrorKind::Conflict, message).hint(
+            "nothing was changed; --merge writes conflict markers, and '-- PATH' restores only some files",
+        ))
+    }
 }
 
 pub fn restore(repository: &Repository, request: RestoreRequest) -> Result<RestoredCheckpoint> {
@@ -65,27 +103,41 @@ pub fn restore(repository: &Repository, request: RestoreRequest) -> Result<Resto
         scope: scope_of(&request)?,
         paths: &paths,
     };
-    let mut restored = if request.dry_run {
+    let mut report = if request.dry_run {
         job.run(Preview::new(workspace)?)?
     } else {
         job.run(engine::begin(workspace)?)?
     };
 
+    warn_of_taking_back(repository, &checkpoint, &report.takes_back);
+
+    let was_applied = report.applied != Some(false);
     let is_for_agent = request.prepare_agent
+        && was_applied
         && job.scope.has_conversation()
         && !request.dry_run
         && request.conversation_out.is_none();
-    let mut continuation = None;
     if is_for_agent && Notes::of(repo, &checkpoint).is_ok() {
-        continuation = prepare_agent(workspace, &checkpoint, None);
+        report.continuation = prepare_agent(workspace, &checkpoint, None);
     }
-    let conversation_out = request.conversation_out.as_ref();
-    restored.conversation_out = conversation_out.map(|path| path.to_string_lossy().into_owned());
-    restored.target = Some(checkpoint);
-    Ok(RestoredCheckpoint {
-        restored,
-        continuation,
-    })
+    if was_applied && let Some(path) = &request.conversation_out {
+        report.restored.conversation_out = Some(path.to_string_lossy().into_owned());
+    }
+    report.restored.dry_run = request.dry_run;
+    report.restored.target = Some(checkpoint);
+    Ok(report)
+}
+
+fn warn_of_taking_back(repository: &Repository, target: &Checkpoint, paths: &[RepoPath]) {
+    if paths.is_empty() {
+        return;
+    }
+    let id = target.id();
+    repository.repo().observer.notice(&format!(
+        "going back to {id} takes back commits that were pulled or checked out since, in: {}; \
+        'git checkpoint restore --rebase {id}' keeps them",
+        listing(paths, 5)
+    ));
 }
 
 fn scope_of(request: &RestoreRequest) -> Result<Scope> {
@@ -106,6 +158,12 @@ fn scope_of(request: &RestoreRequest) -> Result<Scope> {
                 .hint("leave out the paths or --only conversation")
         );
     }
+    if request.rebase && request.branch.is_some() {
+        bail!(
+            Error::new(ErrorKind::Usage, "--rebase stays on the present branch")
+                .hint("leave out --rebase or --branch")
+        );
+    }
     Ok(scope)
 }
 
@@ -118,7 +176,7 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    fn run<A: Restorer>(&self, mut access: A) -> Result<RestoreReport> {
+    fn run<A: Restorer>(&self, mut access: A) -> Result<RestoredCheckpoint> {
         let request = self.request;
         let repo = access.worktree().workspace.repo.clone();
         let mut session = access.current_session()?;
@@ -147,27 +205,109 @@ impl Job<'_> {
             placement: file.as_ref().and_then(ConversationFile::placement),
             ..default_options()
         };
-        let wanted = match self.scope {
-            Scope::Conversation => &present,
-            _ => &target.state,
+        let mut report = RestoredCheckpoint::default();
+        let plan = match self.own_steps(access.objects(), &present)? {
+            Some(steps) => {
+                let summary = format!(
+                    "Restore {}, keeping what git brought in",
+                    self.checkpoint.id()
+                );
+                draft.set_summary(Redactor::built_in().text(&summary));
+                self.plan_rebase(&mut access, &present, &steps, &options, &mut report)?
+            }
+            None => Some(self.plan(&mut access, &present, &target, &options, &mut report)?),
         };
-        let plan = restore::plan(&mut access, &present, wanted, &options)?;
+        report.applied = request.rebase.then_some(plan.is_some());
+        let Some(plan) = plan else {
+            return Ok(report);
+        };
 
+        let left = std::mem::take(&mut report.restored.left);
         let file_outside = file.as_ref().filter(|file| file.changes_outside_worktree());
         if plan.is_empty() && !conversation_restored && file_outside.is_none() {
             self.check_paths_exist(access.objects(), &present)?;
             access.save_state()?;
-            return Ok(RestoreReport {
-                dry_run: request.dry_run,
-                ..plan.report()
-            });
+            report.restored = plan.report();
+        } else {
+            report.restored = access.restore(&mut session, &present, plan, draft)?;
+            report.restored.conversation_restored = conversation_restored;
         }
-        let mut report = access.restore(&mut session, &present, plan, draft)?;
-        report.conversation_restored = conversation_restored;
         if let Some(file) = file_outside {
-            report.changes.push(file.write_outside_worktree(&repo)?);
+            let written = file.write_outside_worktree(&repo)?;
+            report.restored.changes.push(written);
         }
+        let left = report.restored.unmentioned(left);
+        report.restored.left.extend(left);
         Ok(report)
+    }
+
+    /// The steps that `--rebase` takes out. `None` if the files are simply to become the checkpoint's.
+    fn own_steps(
+        &self,
+        objects: &ObjectBuffer,
+        present: &WorkingState,
+    ) -> Result<Option<Vec<Step>>> {
+        if !self.request.rebase || self.scope == Scope::Conversation {
+            return Ok(None);
+        }
+        let since = Since::new(objects, self.checkpoint, present)?;
+        let part = since.git_part()?;
+        if part.actions.contains(&GitAction::Estimated) {
+            objects.repo().observer.notice(
+                "no reflog says how HEAD moved, so what git brought in is estimated from the commits that are here",
+            );
+        }
+        if part.moves.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(since.own_steps()?))
+    }
+
+    fn plan<A: Restorer>(
+        &self,
+        access: &mut A,
+        present: &WorkingState,
+        target: &Target,
+        options: &RestoreOptions,
+        report: &mut RestoredCheckpoint,
+    ) -> Result<RestorePlan<A>> {
+        if self.scope == Scope::Conversation {
+            return restore::plan(access, present, present, options);
+        }
+        let plan = restore::plan(access, present, &target.state, options)?;
+        if options.switch.is_none() {
+            // These only inform, and damage to git's own state must not stop the way back.
+            let objects = access.objects();
+            let changes = plan.report().changes;
+            report.takes_back = leftovers::taken_back(objects, self.checkpoint, present, &changes)
+                .unwrap_or_default();
+            report.staged = leftovers::still_staged(objects, &target.state, present, self.paths)
+                .unwrap_or_default();
+        }
+        Ok(plan)
+    }
+
+    /// `None` if conflicts stop it.
+    fn plan_rebase<A: Restorer>(
+        &self,
+        access: &mut A,
+        present: &WorkingState,
+        steps: &[Step],
+        options: &RestoreOptions,
+        report: &mut RestoredCheckpoint,
+    ) -> Result<Option<RestorePlan<A>>> {
+        let mut reverser = Reverser::new(self.paths);
+        let revert = reverser.reverse(access, &RepoPath::default(), present, steps)?;
+        report.conflicts = reverser.conflicts.into_iter().collect();
+        if !report.conflicts.is_empty() && !self.request.merge {
+            return Ok(None);
+        }
+        report.restored.left.extend(reverser.left);
+        report.restored.left.extend(reverser.unsaved);
+        report.staged =
+            leftovers::still_staged(access.objects(), revert.target(), present, self.paths)
+                .unwrap_or_default();
+        Ok(Some(revert.plan(access, present, options)?))
     }
 
     /// A mistyped path must not look like a restore that had nothing to do.

@@ -46,7 +46,7 @@ pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport>
     let state = WorkingState::of_checkpoint(repo, &source, Some(&note))?;
     let first = transaction.append(&mut session, &state, &draft)?;
     Ok(ForkReport {
-        shown: ShowReport::new(repo, first, session.note.clone())?,
+        shown: ShowReport::new(&repository.workspace.repo, first, session.note.clone())?,
         source,
     })
 }

@@ -5,6 +5,7 @@ mod bisect_in_place;
 pub mod checkpoint;
 mod conversation_file;
 pub mod fork;
+mod leftovers;
 pub mod reminders;
 pub mod resume;
 pub mod revert;

@@ -9,22 +9,25 @@ use serde::Serialize;
 
 use super::shared::default_options;
 use crate::engine::restore::{RestoreOptions, RestoreReport, Restorer, Reverser};
-use crate::engine::reverse::Step;
-use crate::engine::{self, Draft, Preview, Workspace, capture};
+use crate::engine::reverse::{self, Step};
+use crate::engine::{self, Draft, Preview, WorkingState, Workspace, capture};
 use crate::git::pathspec::Pathspec;
-use crate::git::{Objects, Repo};
+use crate::git::{ObjectBuffer, Objects, Repo};
+use crate::model::provenance::{MAX_RANGES, NumberRange};
 use crate::model::text::listing;
-use crate::model::{Error, ErrorKind, Kind, RepoPath, Scope};
+use crate::model::{Checkpoint, Error, ErrorKind, History, Kind, RepoPath, Scope};
 use crate::secrets::Redactor;
 use crate::service::Repository;
-use crate::store;
-use crate::store::compare::Sides;
+use crate::service::inspect::{Others, describe_overlap};
+use crate::store::compare::{Comparison, NestedReader, OwnChanges};
+use crate::store::{self, Notes, Session};
+use crate::timeline::last_turns::last_turns;
 use crate::timeline::spans::{self, Span};
 use crate::timeline::turns;
 
 #[derive(Clone, Default)]
 pub struct RevertRequest {
-    /// Checkpoints, or ranges `A..B`.
+    /// Checkpoints, or ranges `A..B`. With none, the agent's last turn that changed files.
     pub ids: Vec<String>,
     /// With no `ids`, take out all that the requested session did.
     pub whole_session: bool,
@@ -39,6 +42,9 @@ pub struct RevertRequest {
 pub struct RevertReport {
     /// The checkpoints whose changes are taken out.
     pub reverted: Vec<String>,
+    /// The summary of the turn that was chosen, if none was named.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn_summary: Option<String>,
     pub conflicts: Vec<RepoPath>,
     /// It is false if conflicts stopped it.
     pub applied: bool,
@@ -64,33 +70,24 @@ pub fn revert(repository: &Repository, request: RevertRequest) -> Result<RevertR
     let workspace = &repository.workspace;
     workspace.repo.workdir()?;
     let paths = Pathspec::parse(workspace.repo(), &request.paths)?;
-    let spans = if request.ids.is_empty() {
-        whole_session(workspace, &request)?
+    let choice = if !request.ids.is_empty() {
+        Choice::Spans(named_spans(workspace, &request.ids)?)
+    } else if request.whole_session {
+        Choice::Spans(whole_session(workspace)?)
     } else {
-        named_spans(workspace, &request.ids)?
+        Choice::LastTurn(Box::new(workspace.tip()?.ok_or_else(nothing_named)?))
     };
-    let reverted: Vec<String> = spans.iter().map(|span| span.after.id()).collect();
-    let summary = match &workspace.requested {
-        Some(session) if request.ids.is_empty() => format!("Revert all of {session}"),
-        _ => format!("Revert {}", listing(&reverted, 3)),
-    };
-    let mut steps = Vec::new();
-    for span in spans::join(spans).iter().rev() {
-        steps.push(step_of(workspace.repo(), span)?);
-    }
     let job = Job {
         request: &request,
         paths,
-        steps,
-        reverted,
-        summary,
+        requested: workspace.requested.as_deref(),
     };
 
     let recorded_in = session_to_record_in(workspace, &request);
     if request.dry_run {
-        job.run(Preview::new(&recorded_in)?)
+        job.run(Preview::new(&recorded_in)?, choice)
     } else {
-        job.run(engine::begin(&recorded_in)?)
+        job.run(engine::begin(&recorded_in)?, choice)
     }
 }
 
@@ -104,8 +101,14 @@ fn session_to_record_in(workspace: &Workspace, request: &RevertRequest) -> Works
     workspace.requesting(None)
 }
 
-fn whole_session(workspace: &Workspace, request: &RevertRequest) -> Result<Vec<Span>> {
-    if !request.whole_session || workspace.requested.is_none() {
+fn nothing_named() -> Error {
+    let message = "nothing to revert was named, and the session has no turn of an agent";
+    Error::new(ErrorKind::Usage, message)
+        .hint("give checkpoints, a range such as 3..7, or --session NAME")
+}
+
+fn whole_session(workspace: &Workspace) -> Result<Vec<Span>> {
+    if workspace.requested.is_none() {
         bail!(
             Error::new(ErrorKind::Usage, "nothing to revert was named")
                 .hint("give checkpoints, a range such as 3..7, or --session NAME")
@@ -121,7 +124,11 @@ fn named_spans(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
     let mut by_time = BTreeMap::new();
     for id in ids {
         let range = resolve_range(workspace, id)?;
-        for span in spans::in_range(workspace.repo(), range.before.as_ref(), &range.after)? {
+        let mut spans = spans::in_range(workspace.repo(), range.before.as_ref(), &range.after)?;
+        if !id.contains("..") && range.after.kind == Kind::TURN {
+            spans.retain(|span| !span.after.is_users_step());
+        }
+        for span in spans {
             by_time.insert((span.after.time, span.after.uid), span);
         }
     }
@@ -150,39 +157,140 @@ fn resolve_range(workspace: &Workspace, id: &str) -> Result<Span> {
     })
 }
 
-fn step_of(repo: &Repo, span: &Span) -> Result<Step> {
+fn step_of(objects: &ObjectBuffer, span: &Span) -> Result<Step> {
     let id = span.after.id();
     if span.before.is_none()
         && let Some(base) = span.after.head.commit
-        && !repo.contains(base)
+        && !objects.contains(base)
     {
         let message = format!("the commit that {id} was made on is not here");
         bail!(Error::new(ErrorKind::NotFound, message).hint("fetch the branch that has it"));
     }
     Ok(Step {
-        sides: Sides::between(repo, span.before.as_ref(), &span.after),
+        sides: OwnChanges::new(objects).of_step(span.before.as_ref(), &span.after)?,
         label: format!("before {id}"),
     })
+}
+
+/// What to take out of the files for `spans`, newest first.
+fn steps_of(objects: &ObjectBuffer, spans: &[Span]) -> Result<Vec<Step>> {
+    let steps = spans.iter().map(|span| step_of(objects, span));
+    Ok(reverse::join(steps.collect::<Result<_>>()?))
+}
+
+enum Choice {
+    /// Oldest first.
+    Spans(Vec<Span>),
+    /// The last turn up to this checkpoint that has changes left in the files.
+    LastTurn(Box<Checkpoint>),
 }
 
 /// A request that has been checked.
 struct Job<'a> {
     request: &'a RevertRequest,
     paths: Pathspec,
-    /// Newest first.
-    steps: Vec<Step>,
-    reverted: Vec<String>,
-    summary: String,
+    requested: Option<&'a str>,
 }
 
 impl Job<'_> {
-    fn run<A: Restorer>(self, mut access: A) -> Result<RevertReport> {
+    fn run<A: Restorer>(&self, mut access: A, choice: Choice) -> Result<RevertReport> {
         let mut session = access.current_session()?;
         let present = capture(&mut access, session.as_ref())?;
+        let mut report = match choice {
+            Choice::Spans(spans) => self.take_out(&mut access, &mut session, &present, &spans)?,
+            Choice::LastTurn(seen) => {
+                // Another revert may have finished while this one waited for the lock.
+                let locked = session.as_ref().tip.clone();
+                let tip = locked.filter(|tip| tip.session_id == seen.session_id);
+                let tip = tip.unwrap_or(*seen);
+                self.take_out_last_turn(&mut access, &mut session, &present, &tip)?
+            }
+        };
+        report.restored.dry_run = self.request.dry_run;
+        Ok(report)
+    }
+
+    fn take_out_last_turn<A: Restorer>(
+        &self,
+        access: &mut A,
+        session: &mut A::Session,
+        present: &WorkingState,
+        tip: &Checkpoint,
+    ) -> Result<RevertReport> {
+        let repo = access.worktree().workspace.repo.clone();
+        for steps in last_turns(&*repo, tip) {
+            let mut spans = Vec::new();
+            for after in steps {
+                let before = repo.previous(&after)?;
+                spans.push(Span { before, after });
+            }
+            let Some(end) = spans.last().map(|span| &span.after) else {
+                continue;
+            };
+            if !self.changes_files(access.objects(), &spans)? {
+                continue;
+            }
+            let mut report = self.take_out(access, session, present, &spans)?;
+            if !report.applied
+                || !report.conflicts.is_empty()
+                || !report.restored.changes.is_empty()
+            {
+                let prompt = Notes::of(&repo, end).unwrap_or_default().prompt;
+                report.turn_summary = Some(prompt.unwrap_or_else(|| end.summary.clone()));
+                return Ok(report);
+            }
+            let notice = format!(
+                "passing over {}: nothing of that turn is left to revert",
+                end.id()
+            );
+            repo.observer.notice(&notice);
+        }
+        if repo.find(tip, Checkpoint::is_agents_step)?.is_none() {
+            bail!(nothing_named());
+        }
+        let message = format!("no turn of {} has changes left to revert", tip.session);
+        bail!(
+            Error::new(ErrorKind::NotFound, message)
+                .hint("'git checkpoint list' shows the turns, and 'git checkpoint revert ID' takes any checkpoint out")
+        )
+    }
+
+    fn changes_files(&self, objects: &ObjectBuffer, spans: &[Span]) -> Result<bool> {
+        for step in steps_of(objects, spans)? {
+            let comparison = Comparison {
+                reader: &NestedReader::default(),
+                objects,
+                sides: &step.sides,
+                paths: &self.paths,
+            };
+            let changes_only_modes = self.paths.is_everything()
+                && step
+                    .sides
+                    .old
+                    .checkpoint()
+                    .is_some_and(|old| old.tree == step.sides.new.tree)
+                && !step.sides.old.same_files(&step.sides.new);
+            if changes_only_modes || !comparison.difference()?.changes.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn take_out<A: Restorer>(
+        &self,
+        access: &mut A,
+        session: &mut A::Session,
+        present: &WorkingState,
+        spans: &[Span],
+    ) -> Result<RevertReport> {
+        let steps = steps_of(access.objects(), spans)?;
+        mention_overlaps(access.repo(), spans);
         let mut reverser = Reverser::new(&self.paths);
-        let revert = reverser.reverse(&access, &RepoPath::default(), &present, &self.steps)?;
+        let revert = reverser.reverse(access, &RepoPath::default(), present, &steps)?;
         let mut report = RevertReport {
-            reverted: self.reverted,
+            reverted: spans.iter().map(|span| span.after.id()).collect(),
+            turn_summary: None,
             applied: reverser.conflicts.is_empty() || self.request.merge,
             conflicts: reverser.conflicts.into_iter().collect(),
             restored: RestoreReport::default(),
@@ -193,21 +301,67 @@ impl Job<'_> {
                 force: self.request.force,
                 ..default_options()
             };
-            let plan = revert.plan(&mut access, &present, &options)?;
+            let plan = revert.plan(access, present, &options)?;
             if plan.is_empty() {
                 report.restored = plan.report();
             } else {
-                let mut draft = Draft::new(Kind::REVERT, session.as_ref());
-                draft.set_summary(Redactor::built_in().text(&self.summary));
-                draft.set_paths(&self.paths);
-                draft.scope = Some(Scope::Files);
-                report.restored = access.restore(&mut session, &present, plan, draft)?;
+                let draft = self.draft(session.as_ref(), spans, &report.reverted);
+                report.restored = access.restore(session, present, plan, draft)?;
             }
         }
         report.restored.left.extend(reverser.left);
         let unsaved = report.restored.unmentioned(reverser.unsaved);
         report.restored.left.extend(unsaved);
-        report.restored.dry_run = self.request.dry_run;
         Ok(report)
+    }
+
+    fn draft(&self, session: &Session, spans: &[Span], ids: &[String]) -> Draft {
+        let summary = match self.requested {
+            Some(name) if self.request.ids.is_empty() && self.request.whole_session => {
+                format!("Revert all of {name}")
+            }
+            _ => format!("Revert {}", listing(ids, 3)),
+        };
+        let mut draft = Draft::new(Kind::REVERT, session);
+        draft.set_summary(Redactor::built_in().text(&summary));
+        draft.set_paths(&self.paths);
+        draft.scope = Some(Scope::Files);
+        if self.paths.is_everything() {
+            draft.reverts = ranges_in(session, spans);
+        }
+        draft
+    }
+}
+
+/// The numbers of those `spans` that are of `session`. If they are too scattered to record, the newest are kept.
+fn ranges_in(session: &Session, spans: &[Span]) -> Vec<NumberRange> {
+    let session_id = session.tip.as_ref().map(|tip| tip.session_id);
+    let mut ranges: Vec<NumberRange> = Vec::new();
+    for span in spans {
+        if Some(span.after.session_id) != session_id {
+            continue;
+        }
+        let last = span.after.number;
+        match ranges.last_mut() {
+            Some(range) if range.last + 1 == last => range.last = last,
+            _ => ranges.push(NumberRange {
+                after: last - 1,
+                last,
+            }),
+        }
+    }
+    ranges.split_off(ranges.len().saturating_sub(MAX_RANGES))
+}
+
+fn mention_overlaps(repo: &Repo, spans: &[Span]) {
+    for span in spans.iter().filter(|span| span.after.provenance.is_shared) {
+        let others = Others {
+            git: Vec::new(),
+            overlaps: Notes::of(repo, &span.after).unwrap_or_default().overlaps(),
+        };
+        if let Some(overlap) = describe_overlap(&span.after, &others) {
+            repo.observer
+                .notice(&format!("{}: {overlap}", span.after.id()));
+        }
     }
 }

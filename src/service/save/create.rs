@@ -119,7 +119,11 @@ pub fn create(repository: &Repository, request: CreateRequest) -> Result<CreateR
     };
     let finished = finish(&repository.workspace, builder, when)?;
     Ok(CreateReport::Saved(Box::new(Saved {
-        shown: ShowReport::new(repo, finished.checkpoint, finished.note)?,
+        shown: ShowReport::new(
+            &repository.workspace.repo,
+            finished.checkpoint,
+            finished.note,
+        )?,
         created: finished.created,
         redacted: finished.redacted,
     })))

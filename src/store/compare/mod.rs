@@ -5,8 +5,12 @@
 
 mod changes;
 mod nested;
+mod own;
 mod side;
+mod split;
 
 pub use changes::{Comparison, Measured, measure};
 pub use nested::{NestedReader, Place, nested_changes};
+pub use own::{OwnChanges, may_involve_git, recorded_git_part};
 pub use side::{Scanned, Side, Sides};
+pub use split::{End, Split, position_of};

@@ -7,7 +7,7 @@ use gix::ObjectId;
 
 use crate::git::{ObjectBuffer, Repo, commit};
 use crate::model::note::Link;
-use crate::model::{Checkpoint, Name, Uid};
+use crate::model::{Checkpoint, Name, RepoPath, Uid};
 use crate::store::notes::Notes;
 
 /// Reads the working tree of a nested repository, as a checkpoint of that session would.
@@ -26,16 +26,12 @@ pub struct Side {
     pub tree: ObjectId,
     /// As a checkpoint's `details`. A project commit has none.
     pub(super) details: Option<Uid>,
-    links: Links,
+    /// `None` means that they are in the checkpoint's note. Most comparisons need none, so it is read only on demand.
+    links: Option<Vec<Link>>,
+    /// The checkpoint that has these files, or had them before they were carried across a change.
+    checkpoint: Option<Box<Checkpoint>>,
     /// It is set if the side is the working tree, whose links name no checkpoint.
     pub(super) scan: Option<Scan>,
-}
-
-#[derive(Clone)]
-enum Links {
-    Known(Vec<Link>),
-    /// Most comparisons need no note, so it is read only when it is asked for.
-    InNoteOf(Box<Checkpoint>),
 }
 
 impl Side {
@@ -43,7 +39,8 @@ impl Side {
         Self {
             tree: checkpoint.tree,
             details: Some(checkpoint.details),
-            links: Links::InNoteOf(Box::new(checkpoint.clone())),
+            links: None,
+            checkpoint: Some(Box::new(checkpoint.clone())),
             scan: None,
         }
     }
@@ -53,7 +50,8 @@ impl Side {
         Self {
             tree,
             details: None,
-            links: Links::Known(Vec::new()),
+            links: Some(Vec::new()),
+            checkpoint: None,
             scan: None,
         }
     }
@@ -63,7 +61,8 @@ impl Side {
         Self {
             tree,
             details: Some(details),
-            links: Links::Known(links.to_vec()),
+            links: Some(links.to_vec()),
+            checkpoint: None,
             scan: None,
         }
     }
@@ -77,16 +76,71 @@ impl Side {
     }
 
     pub fn checkpoint(&self) -> Option<&Checkpoint> {
-        match &self.links {
-            Links::InNoteOf(checkpoint) => Some(checkpoint),
-            Links::Known(_) => None,
+        self.checkpoint.as_deref()
+    }
+
+    /// Whether it is the working tree, and neither a checkpoint nor a commit.
+    pub fn is_unsaved(&self) -> bool {
+        self.checkpoint.is_none() && self.details.is_some()
+    }
+
+    pub fn same_files(&self, other: &Self) -> bool {
+        self.tree == other.tree && self.details == other.details
+    }
+
+    pub(super) fn with_tree(&self, tree: ObjectId) -> Self {
+        Self {
+            tree,
+            ..self.clone()
         }
     }
 
+    /// This side, with the files that `other` has in the nested repositories that `selects` accepts.
+    pub(super) fn with_links_of(
+        mut self,
+        repo: &Repo,
+        other: &Self,
+        selects: &dyn Fn(&RepoPath) -> Result<bool>,
+    ) -> Result<Self> {
+        if self.details == other.details {
+            return Ok(self);
+        }
+        // The comparison says so if a note cannot be read.
+        let (Ok(ours), Ok(theirs)) = (self.links(repo), other.links(repo)) else {
+            return Ok(self);
+        };
+        let mut links = Vec::new();
+        for link in &ours {
+            if !selects(&link.path)? {
+                links.push(link.clone());
+            }
+        }
+        for link in theirs {
+            if selects(&link.path)? {
+                links.push(link);
+            }
+        }
+        if links != ours {
+            self.links = Some(links);
+            // The digest covered the old links, and must equal no other now.
+            self.details = Some(Uid::random());
+        }
+        Ok(self)
+    }
+
+    /// Whether the two have the same files in the nested repository at `path`.
+    pub(super) fn same_link(&self, repo: &Repo, other: &Self, path: &RepoPath) -> Result<bool> {
+        let files_in = |side: &Self| -> Result<Option<Uid>> {
+            let mut links = side.links(repo)?.into_iter();
+            Ok(links.find(|link| link.path == *path).map(|link| link.files))
+        };
+        Ok(files_in(self)? == files_in(other)?)
+    }
+
     pub(super) fn links(&self, repo: &Repo) -> Result<Vec<Link>> {
-        match &self.links {
-            Links::Known(links) => Ok(links.clone()),
-            Links::InNoteOf(checkpoint) => Ok(Notes::of(repo, checkpoint)?.nested),
+        match (&self.links, &self.checkpoint) {
+            (None, Some(checkpoint)) => Ok(Notes::of(repo, checkpoint)?.nested),
+            (known, _) => Ok(known.clone().unwrap_or_default()),
         }
     }
 }

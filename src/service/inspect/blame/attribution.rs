@@ -10,9 +10,9 @@ use gix::bstr::ByteSlice;
 
 use super::file::{self, Blob};
 use super::rename::renamed_from;
-use crate::git::{Repo, commit, diff};
+use crate::git::{ObjectBuffer, Repo, commit, diff};
 use crate::model::{Checkpoint, Error, ErrorKind, History, Kind, RepoPath};
-use crate::store::compare::{NestedReader, Place, Side};
+use crate::store::compare::{NestedReader, OwnChanges, Place, Side, may_involve_git};
 use crate::store::{self, Notes};
 
 /// How many earlier versions are searched for the lines that a revert has brought back.
@@ -27,6 +27,10 @@ const MAX_REMEMBERED_LINES: usize = 32_000_000;
 pub enum Writer {
     BeforeSession,
     Checkpoint(Rc<Checkpoint>),
+    /// The user, during the agent's step that this checkpoint ends.
+    User(Rc<Checkpoint>),
+    /// A pull, a switch or the like.
+    Git,
     Unsaved,
 }
 
@@ -42,6 +46,15 @@ struct Edit {
     checkpoint: Checkpoint,
     path: RepoPath,
     blob: Option<Blob>,
+    source: Source,
+}
+
+/// Which part of a step an edit is.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    Own,
+    User,
+    Git,
 }
 
 /// All that one session did to the file.
@@ -110,6 +123,8 @@ fn file_history(
     tip: &Checkpoint,
     mut path: RepoPath,
 ) -> Result<FileHistory> {
+    let scratch = ObjectBuffer::scratch(repo.clone());
+    let own = OwnChanges::new(&scratch);
     let mut edits = Vec::new();
     let mut place = reader.locate(repo, Side::of(tip), &path)?;
     let mut blob = Blob::at(&place, &path)?;
@@ -131,11 +146,31 @@ fn file_history(
             old_path = place.root.join(renamed.as_bytes());
         }
         let old_blob = Blob::at(&old_place, &old_path)?;
-        if old_blob != blob {
+        let mut before_own = old_blob.clone();
+        if let Some(previous) = &next
+            && old_blob != blob
+            && may_involve_git(previous, &checkpoint)
+            && place.root.is_root()
+        {
+            let sides = own.without_git(Some(previous), &checkpoint)?;
+            let carried = |path| Blob::carried(repo, &scratch, sides.old.tree, path);
+            before_own = carried(&path)?.or(carried(&old_path)?);
+        }
+        if before_own != blob {
+            let is_users = own.edited_by_user(&checkpoint).contains(&path);
+            edits.push(Edit {
+                checkpoint: checkpoint.clone(),
+                path: path.clone(),
+                blob,
+                source: if is_users { Source::User } else { Source::Own },
+            });
+        }
+        if before_own != old_blob {
             edits.push(Edit {
                 checkpoint,
                 path,
-                blob,
+                blob: before_own,
+                source: Source::Git,
             });
         }
         path = old_path;
@@ -164,8 +199,8 @@ fn place_before_session(place: &Place, first: &Checkpoint) -> Place {
 fn version_after(edit: Edit, imported: Option<&Version>, earlier: &[Version]) -> Result<Version> {
     let kind = &edit.checkpoint.kind;
     let newest_first = earlier.iter().rev();
-    // A restore brings a version back whole. A revert is a merge, so it goes line by line.
-    if kind.restores_files() && *kind != Kind::REVERT {
+    // A restore brings a version back whole, as does a switch back to a branch. A revert goes line by line.
+    if edit.source == Source::Git || (kind.restores_files() && *kind != Kind::REVERT) {
         for version in imported.into_iter().chain(newest_first.clone()) {
             if version.blob == edit.blob {
                 return Ok(version.clone());
@@ -184,7 +219,11 @@ fn version_after(edit: Edit, imported: Option<&Version>, earlier: &[Version]) ->
     let writer = if edit.checkpoint.previous.is_none() && *kind != Kind::MANUAL {
         Writer::BeforeSession
     } else {
-        Writer::Checkpoint(Rc::new(edit.checkpoint))
+        match edit.source {
+            Source::Own => Writer::Checkpoint(Rc::new(edit.checkpoint)),
+            Source::User => Writer::User(Rc::new(edit.checkpoint)),
+            Source::Git => Writer::Git,
+        }
     };
     new_version(edit.blob, &sources, writer)
 }

@@ -63,6 +63,10 @@ pub enum Origin {
     Checkpoint,
     /// Outside the session's work. The next prompt, tool or restore found it and saved it.
     BetweenTurns,
+    /// By the user, while an agent's turn was open.
+    User,
+    /// In a commit that a pull, a switch or the like brought in.
+    Git,
     /// Before the session began.
     BeforeSession,
     /// Since the newest checkpoint.
@@ -115,7 +119,7 @@ fn blame_path(
             turn: None,
             prompt: None,
         };
-        if let Writer::Checkpoint(checkpoint) = writer {
+        if let Writer::Checkpoint(checkpoint) | Writer::User(checkpoint) = writer {
             line.checkpoint = Some(checkpoint.id());
             if line.origin == Origin::Checkpoint {
                 line.prompt = Some(prompt_of(repo, checkpoint, &mut prompts));
@@ -138,8 +142,14 @@ fn origin_of(writer: &Writer) -> Origin {
     match writer {
         Writer::BeforeSession => Origin::BeforeSession,
         Writer::Unsaved => Origin::Unsaved,
+        Writer::User(_) => Origin::User,
+        Writer::Git => Origin::Git,
         Writer::Checkpoint(checkpoint) => {
             if [Kind::PROMPT, Kind::EDIT, Kind::SAFETY].contains(&checkpoint.kind) {
+                Origin::BetweenTurns
+            } else if checkpoint.is_users_step() && checkpoint.turn.is_some() {
+                Origin::User
+            } else if checkpoint.is_users_step() {
                 Origin::BetweenTurns
             } else {
                 Origin::Checkpoint

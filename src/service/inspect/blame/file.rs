@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::object::Kind;
 
+use crate::git::tree::{self, Entry};
 use crate::git::{Objects, Repo};
 use crate::model::{Error, ErrorKind, RepoPath, text};
 use crate::store::compare::Place;
@@ -18,6 +19,8 @@ const MAX_LINES: usize = 500_000;
 pub struct Blob {
     repo: Rc<Repo>,
     id: ObjectId,
+    /// It is set for a version that no repository has.
+    content: Option<Rc<Vec<u8>>>,
 }
 
 impl Blob {
@@ -27,13 +30,38 @@ impl Blob {
             Some(entry) if entry.has_blob() => Ok(Some(Self {
                 repo: place.repo.clone(),
                 id: entry.id,
+                content: None,
             })),
             _ => Ok(None),
         }
     }
 
+    /// The file `path` of a `tree` that only `objects` may have.
+    pub fn carried(
+        repo: &Rc<Repo>,
+        objects: &dyn Objects,
+        tree: ObjectId,
+        path: &RepoPath,
+    ) -> Result<Option<Self>> {
+        let Some(entry) = tree::entry_at(objects, tree, path)?.filter(Entry::has_blob) else {
+            return Ok(None);
+        };
+        let mut content = None;
+        if !repo.contains(entry.id) {
+            content = Some(Rc::new(read(objects, entry.id)?));
+        }
+        Ok(Some(Self {
+            repo: repo.clone(),
+            id: entry.id,
+            content,
+        }))
+    }
+
     pub fn read(&self) -> Result<Vec<u8>> {
-        read(&self.repo, self.id)
+        match &self.content {
+            Some(content) => Ok(content.to_vec()),
+            None => read(&self.repo, self.id),
+        }
     }
 }
 

@@ -68,6 +68,9 @@ fn write_chapter(page: &mut String, chapter: &Chapter) {
     for turn in &chapter.turns {
         write_turn(page, turn);
     }
+    for remark in chapter.remarks() {
+        page.push_str(&format!("{}\n\n", escape(&remark)));
+    }
     if chapter.has_diff() {
         let mut body = fenced("diff", &chapter.diff);
         if chapter.diff_cut {

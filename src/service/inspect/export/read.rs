@@ -10,7 +10,7 @@ use crate::agents;
 use crate::conversation::chunks::segments;
 use crate::conversation::readers::short_target;
 use crate::conversation::turns::{self, Message};
-use crate::engine::changes::sides_of;
+use crate::engine::work::Work;
 use crate::engine::{SUMMARY_LENGTH, Workspace};
 use crate::git::patch::{PatchStyle, PatchText};
 use crate::git::pathspec::Pathspec;
@@ -22,7 +22,7 @@ use crate::model::text::{one_line, size};
 use crate::model::{Changes, Checkpoint, Error, ErrorKind, Kind, Note};
 use crate::secrets::Redactor;
 use crate::service::inspect::{diff, history, list};
-use crate::store::compare::{Comparison, NestedReader, Side, Sides};
+use crate::store::compare::{Comparison, NestedReader};
 use crate::store::{Address, Notes};
 use crate::timeline::turns::BEFORE_PROMPT;
 
@@ -168,28 +168,31 @@ struct ChapterReader<'a> {
     /// The turns that are in no chapter yet.
     turns: VecDeque<SavedTurn>,
     nested: NestedReader,
-    /// The files of the chapter before.
-    previous: Option<Side>,
+    /// The number of the checkpoint whose files the next chapter starts from.
+    previous: Option<u64>,
     previous_totals: Totals,
 }
 
 impl ChapterReader<'_> {
     fn read(&mut self, mut checkpoint: Checkpoint, note: &Note) -> Result<Chapter> {
         let repo = self.workspace.repo();
-        let sides = match self.previous.take() {
-            Some(old) => Sides {
-                old,
-                new: Side::of(&checkpoint),
-            },
-            None => sides_of(repo, &checkpoint)?,
+        // The user's edits during a turn are a chapter of their own, and the turn's chapter has all the rest.
+        let work = match self.previous {
+            Some(start) if !checkpoint.is_users_step() => Work::after(repo, start, &checkpoint)?,
+            _ => Work::of(repo, &checkpoint)?,
         };
+        let is_within_turn = checkpoint.turn.is_some_and(|turn| turn < checkpoint.number);
+        if !(is_within_turn && checkpoint.is_users_step()) {
+            self.previous = Some(checkpoint.number);
+        }
+        let scratch = ObjectBuffer::scratch(self.workspace.repo.clone());
         let comparison = Comparison {
             reader: &self.nested,
-            objects: repo,
-            sides: &sides,
+            objects: &scratch,
+            sides: &work.sides(&scratch)?,
             paths: &Pathspec::everything(),
         };
-        let patch = self.patch(&comparison)?;
+        let patch = self.patch(&comparison, &scratch)?;
         checkpoint.changes = if patch.text.is_empty() && !patch.is_truncated {
             Changes::default()
         } else {
@@ -199,9 +202,9 @@ impl ChapterReader<'_> {
 
         let totals = Totals::of(note);
         let previous = std::mem::replace(&mut self.previous_totals, totals);
-        self.previous = Some(sides.new);
         Ok(Chapter {
             turns: self.take_turns_up_to(&checkpoint),
+            others: work.others(&scratch)?,
             diff: patch.text,
             diff_cut: patch.is_truncated,
             tokens: totals.tokens.saturating_sub(previous.tokens),
@@ -213,12 +216,11 @@ impl ChapterReader<'_> {
     }
 
     /// The start of the redacted patch.
-    fn patch(&self, comparison: &Comparison) -> Result<PatchText> {
-        let scratch = ObjectBuffer::scratch(self.workspace.repo.clone());
-        let selection = diff::select(comparison, &scratch, PatchStyle::Readable)?;
+    fn patch(&self, comparison: &Comparison, scratch: &ObjectBuffer) -> Result<PatchText> {
+        let selection = diff::select(comparison, scratch, PatchStyle::Readable)?;
         // A patch may be of any size, so not all of it is read. Reading stops at the end of a line, and well past
         // what is kept, so that the rules see each credential whole.
-        let start = selection.text(&scratch, 2 * MAX_DIFF_SIZE)?;
+        let start = selection.text(scratch, 2 * MAX_DIFF_SIZE)?;
         let redacted = self.redactor.text(&start.text);
         Ok(PatchText {
             is_truncated: start.is_truncated || redacted.len() > MAX_DIFF_SIZE,

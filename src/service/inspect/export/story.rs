@@ -4,9 +4,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::conversation::turns::{Message, Role};
+use crate::engine::work::Others;
+use crate::model::provenance::describe_actions;
 use crate::model::task::Task;
 use crate::model::text::{count, one_line};
 use crate::model::{Checkpoint, Kind, Usage};
+use crate::service::inspect::others::describe_overlap;
 
 const MAX_TITLE_LENGTH: usize = 100;
 
@@ -30,6 +33,8 @@ pub struct Chapter {
     #[serde(flatten)]
     pub checkpoint: Checkpoint,
     pub turns: Vec<Turn>,
+    #[serde(flatten)]
+    pub others: Others,
     pub diff: String,
     /// The diff was too long, and this is its start.
     pub diff_cut: bool,
@@ -86,6 +91,19 @@ impl Chapter {
             (Some(added), Some(removed)) => format!("{files}, +{added} \u{2212}{removed}"),
             _ => files,
         }
+    }
+
+    /// A sentence for each of the others who changed files meanwhile.
+    pub(super) fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        if !self.others.git.is_empty() {
+            let actions = describe_actions(&self.others.git);
+            remarks.push(format!("Left out of the diff: {actions}."));
+        }
+        if let Some(overlap) = describe_overlap(&self.checkpoint, &self.others) {
+            remarks.push(format!("Note: {overlap}."));
+        }
+        remarks
     }
 
     pub(super) fn has_diff(&self) -> bool {

@@ -1,0 +1,62 @@
+//! Where the files that a restore leaves will disagree with git, whose state stays as it is.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::engine::WorkingState;
+use crate::engine::restore::FileChange;
+use crate::engine::since::Since;
+use crate::git::carry::file_at;
+use crate::git::pathspec::Pathspec;
+use crate::git::{ObjectBuffer, Objects, commit, diff, staged};
+use crate::model::provenance::Move;
+use crate::model::{Checkpoint, RepoPath};
+
+/// Those of `changes` that take back what a pull, a switch or the like has brought in since `target`.
+pub fn taken_back(
+    objects: &ObjectBuffer,
+    target: &Checkpoint,
+    present: &WorkingState,
+    changes: &[FileChange],
+) -> Result<Vec<RepoPath>> {
+    if changes.is_empty() || target.head.commit == present.head.commit {
+        return Ok(Vec::new());
+    }
+    let paths_of = |change: Move| -> Result<BTreeSet<RepoPath>> {
+        let tree = |commit| commit::tree_or_empty(objects.repo(), commit);
+        let changes = diff::trees(objects, tree(change.from), tree(change.to))?;
+        Ok(changes.into_iter().map(|change| change.path).collect())
+    };
+    let whole_way = Move {
+        from: target.head.commit,
+        to: present.head.commit,
+    };
+    let mut brought_in = BTreeSet::new();
+    for change in Since::new(objects, target, present)?.git_part()?.moves {
+        let is_here = change.commits().all(|id| objects.contains(id));
+        brought_in.extend(paths_of(if is_here { change } else { whole_way })?);
+    }
+    let committed = paths_of(whole_way)?;
+    let paths = changes.iter().map(|change| change.path.clone());
+    Ok(paths
+        .filter(|path| brought_in.contains(path) && committed.contains(path))
+        .collect())
+}
+
+/// The paths with staged changes that the files will not have once they are `restored`.
+pub fn still_staged(
+    objects: &dyn Objects,
+    restored: &WorkingState,
+    present: &WorkingState,
+    paths: &Pathspec,
+) -> Result<Vec<RepoPath>> {
+    let mut differing = Vec::new();
+    for staged in staged::changes(objects.repo(), present.head.commit)? {
+        let file = file_at(objects, restored.files.tree, &staged.path)?;
+        if paths.matches(&staged.path) && file.map(|entry| entry.id) != staged.id {
+            differing.push(staged.path);
+        }
+    }
+    Ok(differing)
+}

@@ -1,0 +1,122 @@
+//! Taking out an agent's turns, and keeping the user's edits.
+
+use serde_json::json;
+
+use crate::support::*;
+
+fn agent() -> StandInAgent {
+    StandInAgent(Project::new().session(""))
+}
+
+#[test]
+fn each_revert_with_no_id_takes_out_one_more_turn() {
+    let agent = agent();
+    let p = &agent.0;
+    agent.turn("one");
+    agent.turn("two");
+    agent.prompt("A question");
+    agent.answer();
+    p.write("a.txt", "mine\n");
+
+    assert_eq!(p.json("revert --dry-run")["turn_summary"], "two");
+    p.ok("revert");
+    assert_eq!(p.read("src/b.txt"), "one");
+    p.ok("undo");
+    p.ok("revert");
+    assert_eq!(p.read("src/b.txt"), "one");
+    p.ok("revert");
+    assert_eq!(p.read("src/b.txt"), "b\n");
+    assert!(p.refused("revert").contains("no turn"));
+    assert_eq!(p.read("a.txt"), "mine\n");
+}
+
+#[test]
+fn a_turn_that_was_undone_is_passed_over_and_one_that_never_ended_is_not() {
+    let agent = agent();
+    let p = &agent.0;
+    agent.prompt("Interrupted");
+    for name in ["x", "y"] {
+        p.write(name, name);
+        agent.hook("PostToolUse");
+    }
+    agent.turn("two");
+    p.ok("undo");
+    assert_eq!(column(&p.json("revert")["changes"], "path"), ["x", "y"]);
+}
+
+/// A turn that changes lines 1 and 5 of `long` and adds `written`. Meanwhile the user changes line 9 and two files.
+fn turn_with_edits_by_the_user() -> StandInAgent {
+    let agent = agent();
+    let p = &agent.0;
+    let edit = |from: &str, to: &str| format!("sed s/{from}/{to}/ long >next; mv next long");
+    p.sh("seq 1 9 >long");
+    agent.prompt("Work");
+    agent.shell(&edit("1", "one"));
+    p.sh(&edit("9", "nine"));
+    p.write("between", "mine\n");
+    agent.shell(&edit("5", "five"));
+    let call = json!({"tool_name": "Write", "tool_input": {"file_path": p.dir.join("written")}});
+    agent.hook_with("PreToolUse", &call);
+    p.write("written", "agent\n").write("during", "mine\n");
+    agent.hook_with("PostToolUse", &call);
+    agent.answer();
+    agent
+}
+
+#[test]
+fn the_users_edits_during_a_turn_are_neither_counted_nor_reverted() {
+    for revert in ["revert", "revert last"] {
+        let agent = turn_with_edits_by_the_user();
+        let p = &agent.0;
+        let counts = json!({"files": 2, "insertions": 3, "deletions": 2});
+        assert_eq!(p.json("list")[0]["changes"], counts);
+        let shown = p.json("show");
+        assert_eq!(shown["files_changed"], json!(["long", "written"]));
+        assert_eq!(
+            shown["edited_by_user"],
+            json!(["between", "during", "long"])
+        );
+        assert!(!p.ok("diff").contains("+nine"));
+        assert_eq!(p.json("blame long")[8]["origin"], "user");
+        assert_eq!(p.json("blame during")[0]["prompt"], json!(null));
+
+        p.ok(revert);
+        assert_eq!(p.read("long"), "1\n2\n3\n4\n5\n6\n7\n8\nnine\n");
+        assert!(p.exists("between") && p.exists("during") && !p.exists("written"));
+    }
+}
+
+#[test]
+fn the_users_files_stay_theirs_when_the_steps_of_a_turn_are_dropped() {
+    let agent = turn_with_edits_by_the_user();
+    let p = &agent.0;
+    let steps = p.ids("list --steps");
+    for id in &steps[1..steps.len() - 1] {
+        p.ok(&format!("delete {id}"));
+    }
+    assert_eq!(p.json("show")["files_changed"], json!(["long", "written"]));
+    p.ok("revert");
+    assert!(p.exists("between") && p.exists("during") && !p.exists("written"));
+}
+
+#[test]
+fn two_agents_whose_tools_overlap_are_both_named() {
+    let agent = agent();
+    let p = &agent.0;
+    let other = json!({"session_id": "bbbbbbbb-1", "prompt": "Other"});
+    agent.hook_with("UserPromptSubmit", &other);
+    agent.prompt("Work");
+    agent.hook_with("PreToolUse", &other);
+    agent.shell("echo either >new");
+    agent.answer();
+
+    let row = &p.json("list")[0];
+    let ours = row["session"].as_str().unwrap();
+    let theirs = row["overlaps"][0]["session"].as_str().unwrap();
+    let both = format!("{ours} and {theirs}");
+    assert!(p.ok("list").contains(&format!("overlaps {theirs}")));
+    assert!(p.ok("show").contains(&both));
+    for command in ["diff", "revert"] {
+        assert!(p.run(command).ok().err.contains(&both), "{command}");
+    }
+}
