@@ -12,7 +12,7 @@ use crate::store::compare::{self, End, Measured, NestedReader, Side, Split, posi
 
 /// What to record of the step from `tip` to `state`. If git had a part in it, `measured` becomes its own change.
 ///
-/// A step in which HEAD stayed costs only the look for an unfinished merge.
+/// A step in which HEAD stayed costs only a look for an unfinished merge, and at the reflog's time.
 pub(super) fn leave_out_git(
     objects: &ObjectBuffer,
     tip: Option<&Checkpoint>,
@@ -28,7 +28,9 @@ pub(super) fn leave_out_git(
     let Some(tip) = tip else {
         return provenance;
     };
-    if kind.restores_files() || position_of(tip).is_same_place(&after.position) {
+    let may_have_moved = !position_of(tip).is_same_place(&after.position)
+        || (tip.tree != state.files.tree && moves::was_logged_since(objects.repo(), tip.time));
+    if kind.restores_files() || !may_have_moved {
         return provenance;
     }
     // Damage to the project's history must not stop a checkpoint. With no record, readers work it out or say why not.
@@ -52,6 +54,7 @@ pub(super) fn end_at(
         side: Side::saved(state.files.tree, state.details, &state.links),
         position: Position {
             commit: state.head.commit,
+            branch: state.head.branch.clone(),
             merging: moves::merging(objects.repo(), state.head.commit, was_merging),
             seconds: now().unix_timestamp(),
         },

@@ -2,10 +2,11 @@
 
 use gix::ObjectId;
 use gix::objs::CommitRef;
+use time::OffsetDateTime;
 
 use super::objects::Objects;
 use super::repo::Repo;
-use super::{commit, reflog};
+use super::{commit, head, reflog};
 use crate::model::id::parse_object_id;
 use crate::model::identity::{Identity, Person};
 use crate::model::provenance::{GitAction, MAX_MOVES, Move};
@@ -14,9 +15,10 @@ use crate::model::provenance::{GitAction, MAX_MOVES, Move};
 const MAX_COMMITS: usize = 1000;
 
 /// Where git stood at one end of a step.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Position {
     pub commit: Option<ObjectId>,
+    pub branch: Option<String>,
     /// See `merging`.
     pub merging: Option<Move>,
     /// Since 1970.
@@ -25,7 +27,7 @@ pub struct Position {
 
 impl Position {
     pub fn is_same_place(&self, other: &Self) -> bool {
-        self.commit == other.commit && self.merging == other.merging
+        self.commit == other.commit && self.branch == other.branch && self.merging == other.merging
     }
 }
 
@@ -65,6 +67,14 @@ pub fn merging(repo: &Repo, head: Option<ObjectId>, earlier: Option<Move>) -> Op
     })
 }
 
+/// Whether HEAD may have gone away and come back since `time`. A reftable has no file that would tell.
+pub fn was_logged_since(repo: &Repo, time: OffsetDateTime) -> bool {
+    let modified = head::reflog_file(repo)
+        .metadata()
+        .and_then(|file| file.modified());
+    modified.is_ok_and(|modified| modified > time)
+}
+
 /// The change that a merge of `theirs` brings to `ours`.
 fn merged_in(repo: &Repo, ours: Option<ObjectId>, theirs: ObjectId) -> Move {
     let base = ours.and_then(|ours| commit::merge_base(repo, ours, theirs));
@@ -94,53 +104,79 @@ struct Facts {
 impl Journey<'_> {
     /// The moves by this worktree's reflog, oldest first. `None` if that does not lead from the start to the end.
     pub fn by_reflog(&self) -> Option<Vec<Candidate>> {
-        let entries = self.entries()?;
-        let mut found = Vec::new();
-        let concludes = |entry: &reflog::Entry| {
+        let mut entries = self.entries()?;
+        let mut found = self.possible_round_trips(&mut entries);
+        // An entry that leaves HEAD where it was, such as that of `git stash`, says nothing.
+        let mut entries = entries
+            .iter()
+            .skip_while(|entry| Some(entry.new) == self.start.commit)
+            .peekable();
+        let concludes = |entry: &&reflog::Entry| {
             entry.message.starts_with("commit") || entry.message.contains("(continue): ")
         };
-        let is_concluded = self.start.merging.is_some() && entries.first().is_some_and(concludes);
-        let mut at = self.start.commit;
-        for (index, entry) in entries.iter().enumerate() {
-            // What that commit brings was in the files at the start.
-            let concludes_merge = index == 0 && is_concluded;
-            if !concludes_merge && let Some(candidate) = self.move_of(at, entry) {
+        // What the commit that concludes a merge brings was in the files at the start.
+        let conclusion = entries.next_if(|entry| self.start.merging.is_some() && concludes(entry));
+        let from = conclusion.map(|entry| entry.new).or(self.start.commit);
+        found.extend(self.moves_from(from, entries));
+        (found.len() + 2 <= MAX_MOVES)
+            .then(|| self.with_unfinished_merges(found, conclusion.is_some()))
+    }
+
+    /// The entries from the second of the start up to the one that reached the end, oldest first.
+    fn entries(&self) -> Option<Vec<reflog::Entry>> {
+        let mut entries = reflog::since(self.repo, "HEAD", self.start.seconds);
+        // To rename a branch logs a move to no commit, and one back.
+        entries.retain(|entry| !entry.new.is_null() && entry.seconds <= self.end.seconds);
+        entries.reverse();
+        let reaches_end = |entry: &reflog::Entry| Some(entry.new) == self.end.commit;
+        match entries.iter().rposition(reaches_end) {
+            Some(last) => entries.truncate(last + 1),
+            None if self.start.commit == self.end.commit => entries.clear(),
+            None => return None,
+        }
+        Some(entries)
+    }
+
+    /// Takes away the entries that may be from before the step, since a reflog has only seconds. If they leave the
+    /// start's commit and come back to it, they may as well be in the step, and their moves are returned.
+    fn possible_round_trips(&self, entries: &mut Vec<reflog::Entry>) -> Vec<Candidate> {
+        let reaches_start = |entry: &reflog::Entry| {
+            entry.seconds == self.start.seconds && Some(entry.new) == self.start.commit
+        };
+        let Some(last) = entries.iter().rposition(reaches_start) else {
+            return Vec::new();
+        };
+        let doubtful: Vec<reflog::Entry> = entries.drain(..=last).collect();
+        let is_at_start = |entry: &reflog::Entry| {
+            let parent = self
+                .facts(entry.new)
+                .and_then(|facts| facts.parents.first().copied());
+            reaches_start(entry) || (entry.wrote_commit() && parent == self.start.commit)
+        };
+        let trips = doubtful.iter().skip_while(|entry| !is_at_start(entry));
+        let mut found = self.moves_from(self.start.commit, trips);
+        for candidate in &mut found {
+            candidate.is_certain = false;
+        }
+        found
+    }
+
+    fn moves_from<'e>(
+        &self,
+        mut at: Option<ObjectId>,
+        entries: impl Iterator<Item = &'e reflog::Entry>,
+    ) -> Vec<Candidate> {
+        let mut found = Vec::new();
+        for entry in entries {
+            if at != Some(entry.new)
+                && let Some(candidate) = self.move_of(at, entry)
+            {
                 add(&mut found, candidate);
             }
             at = Some(entry.new);
         }
-        (found.len() + 2 <= MAX_MOVES).then(|| self.with_unfinished_merges(found, is_concluded))
-    }
-
-    /// The entries of the step, oldest first. The reflog has only seconds, so the ends are found by their commits.
-    fn entries(&self) -> Option<Vec<reflog::Entry>> {
-        if self.start.commit == self.end.commit {
-            return Some(Vec::new());
-        }
-        let mut entries = reflog::since(self.repo, "HEAD", self.start.seconds);
-        // To rename a branch logs a move to no commit, and one back.
-        entries.retain(|entry| !entry.new.is_null() && entry.seconds <= self.end.seconds);
-        let newest = entries
-            .iter()
-            .position(|entry| Some(entry.new) == self.end.commit)?;
-        entries.drain(..newest);
-        let is_start = |entry: &reflog::Entry| {
-            entry.seconds == self.start.seconds && Some(entry.new) == self.start.commit
-        };
-        if let Some(start) = entries.iter().position(is_start) {
-            entries.truncate(start);
-        }
-        entries.reverse();
-        // An entry that leaves HEAD where it was, such as that of `git stash`, says nothing.
-        entries.dedup_by_key(|entry| entry.new);
-        entries.retain({
-            let mut has_moved = false;
-            move |entry| {
-                has_moved |= Some(entry.new) != self.start.commit;
-                has_moved
-            }
-        });
-        Some(entries)
+        found.retain(|candidate| candidate.change.from != candidate.change.to);
+        found
     }
 
     /// `None` if the entry only records a commit of the files.

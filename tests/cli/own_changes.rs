@@ -31,7 +31,7 @@ const EDIT: &str = "edit() { sed -i.bak s/$1/$2/ ${3:-long}; rm ${3:-long}.bak; 
 
 /// What happens before the step, the step, and the lines of its own change.
 #[rustfmt::skip]
-const STEPS: [(&str, &str, &str); 20] = [
+const STEPS: [(&str, &str, &str); 22] = [
     ("", "git pull -q", ""),
     ("", "edit 1 one; git commit -qam mine; git push -q origin HEAD:other", "-1 +one"),
     ("", "git pull -q; edit 1 one; git commit -qam mine; git push -q", "-1 +one"),
@@ -43,6 +43,8 @@ const STEPS: [(&str, &str, &str); 20] = [
     ("edit 5 five", "git stash -q; git pull -q; git stash pop -q", ""),
     ("edit 5 five", "git stash -q; git pull -q; git stash pop -q; edit 1 one", "-1 +one"),
     ("git switch -qc side; edit 5 five", "edit five six; git commit -qam mine; git switch -q main", ""),
+    ("echo new >new", "git switch -qc side; git add -A; git commit -qm mine; git switch -q main", ""),
+    ("echo new >new; git switch -qc side", "git add -A; git commit -qm mine; git switch -q main; git pull -q", ""),
     ("git pull -q", "git switch -q --detach HEAD~1; edit 1 one", "-1 +one"),
     ("git pull -q", "git reset -q --soft HEAD~1; edit 1 one", "-1 +one"),
     ("git pull -q", "git reset -q HEAD~1; edit 1 one; git add -A; git commit -qm squashed", "-1 +one"),
@@ -183,6 +185,7 @@ fn the_record_travels_and_outlasts_rewrites_without_sending_other_commits() {
         git reflog expire --expire=now --all; rm -f .git/ORIG_HEAD; git gc -q --prune=now"
     ));
     assert_eq!(own_lines(&p, "2"), "-1 +one");
+    p.git("push -q");
     p.ok("push");
     assert!(!p.at("remote.git").stores("unseen"));
     let other = p.clone_as("other");

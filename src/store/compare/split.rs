@@ -37,6 +37,7 @@ impl End {
 pub fn position_of(checkpoint: &Checkpoint) -> Position {
     Position {
         commit: checkpoint.head.commit,
+        branch: checkpoint.head.branch.clone(),
         merging: checkpoint.provenance.merging,
         seconds: checkpoint.time.unix_timestamp(),
     }
@@ -59,10 +60,10 @@ impl Split<'_> {
             return Ok(part);
         }
         let mut candidates = self.candidates();
-        for unreadable in candidates.extract_if(.., |found| !self.can_follow(&[found.change])) {
-            if unreadable.change.from != unreadable.change.to {
-                part.add_action(GitAction::Estimated);
-            }
+        let found = candidates.len();
+        candidates.retain(|candidate| self.can_follow(&[candidate.change]));
+        if candidates.len() < found {
+            part.add_action(GitAction::Estimated);
         }
         // A move that leaves the files alone does not bring them nearer to how they ended.
         let mut index = 0;
@@ -76,12 +77,10 @@ impl Split<'_> {
             }
         }
         for candidate in candidates {
-            if candidate.change.from != candidate.change.to {
-                part.extend(&GitPart {
-                    actions: candidate.actions,
-                    moves: vec![candidate.change],
-                });
-            }
+            part.extend(&GitPart {
+                actions: candidate.actions,
+                moves: vec![candidate.change],
+            });
         }
         Ok(part)
     }
@@ -93,8 +92,8 @@ impl Split<'_> {
             made_by.and_then(|checkpoint| identity::of_commit(repo, checkpoint.commit).ok());
         let journey = Journey {
             repo,
-            start: self.before.position,
-            end: self.after.position,
+            start: self.before.position.clone(),
+            end: self.after.position.clone(),
             user: identity
                 .unwrap_or_else(|| identity::of_user(repo))
                 .committer,
