@@ -136,7 +136,10 @@ fn the_input_schemas_use_only_what_every_provider_accepts() {
         assert_eq!(schema["additionalProperties"], false);
         required.push(&schema["required"]);
     }
-    assert_eq!(json!(required), json!([["action"], [], [], [], [], ["id"]]));
+    assert_eq!(
+        json!(required),
+        json!([["action"], [], [], [], [], ["id"], []])
+    );
 }
 
 #[test]
