@@ -8,7 +8,7 @@ use crate::model::text::one_line;
 use crate::model::{Checkpoint, Error, ErrorKind, History};
 use crate::store::{Address, Notes, resolve, turn_numbers};
 use crate::timeline::lineage::{Part, lineage};
-use crate::timeline::turns::{state_before, turn_start};
+use crate::timeline::turns::state_before;
 
 /// How much of the user's text an error repeats.
 const QUOTED_LENGTH: usize = 40;
@@ -32,11 +32,7 @@ pub fn checkpoint(repo: &Repo, current: Option<&str>, selector: &str) -> Result<
             None => resolve::current_tip(repo, current)?,
         };
         found = end_of_turn(repo, &tip, typed)?;
-        // An interrupted turn ends with a checkpoint that does not stand for all of it.
-        if steps_back > 0 && found.turn.is_some() {
-            found = turn_start(repo, &found)?.unwrap_or(found);
-            steps_back -= 1;
-        }
+        found.selected_as_turn = true;
     } else {
         found = resolve::checkpoint(repo, current, base)?;
     }

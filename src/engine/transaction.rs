@@ -231,6 +231,7 @@ impl Transaction {
             epoch: tip.map_or(0, |tip| tip.epoch),
             details: state.details,
             turn,
+            selected_as_turn: false,
             turn_number: turn
                 .map(|turn| turns::number_of_next(self.repo(), tip, turn, &draft.note)),
             changes: measured.size,

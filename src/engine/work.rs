@@ -40,7 +40,7 @@ pub struct OthersPaths {
 
 impl Work {
     pub fn of(repo: &Repo, checkpoint: &Checkpoint) -> Result<Self> {
-        if checkpoint.kind == Kind::TURN {
+        if checkpoint.stands_for_turn() {
             return Self::of_turn(repo, checkpoint);
         }
         Self::of_step(repo, checkpoint)

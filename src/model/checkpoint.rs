@@ -188,6 +188,8 @@ pub struct Checkpoint {
     pub turn: Option<u64>,
     /// The number that `history` gives that turn. The first release did not record it.
     pub turn_number: Option<u64>,
+    /// It was selected as a turn, as by `@t7`. This is not stored.
+    pub selected_as_turn: bool,
     /// The size of the step's own change.
     pub changes: Changes,
     pub provenance: Provenance,
@@ -232,6 +234,11 @@ impl Checkpoint {
             Some(number) => format!("{kind} in turn {number}"),
             None => kind.to_owned(),
         }
+    }
+
+    /// Whether its change is that of its whole turn. An interrupted turn has no `turn` checkpoint to stand for it.
+    pub fn stands_for_turn(&self) -> bool {
+        self.kind == Kind::TURN || (self.selected_as_turn && self.turn.is_some())
     }
 
     pub fn created_at(&self) -> String {

@@ -185,6 +185,7 @@ fn read_checkpoint(
         changes: trailers.required("Changes", Changes::parse)?,
         provenance: Provenance::read(&mut trailers),
         turn_changes: trailers.optional("Turn-Changes", Changes::parse)?,
+        selected_as_turn: false,
         turn_number: trailers.take_if_understood("Turn-Number", |text| text.parse().ok()),
         from: trailers.optional("From", Uid::parse)?,
         to: trailers.optional("To", Uid::parse)?,

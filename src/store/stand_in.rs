@@ -45,6 +45,7 @@ pub(super) fn after(survivor: &Checkpoint, note: Option<Note>, lost: &LostTip) -
             deletions: Some(0),
         },
         turn_number: None,
+        selected_as_turn: false,
         provenance: Default::default(),
         turn_changes: None,
         by: None,

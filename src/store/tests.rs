@@ -62,6 +62,7 @@ impl Fixture {
             turn: None,
             changes: Changes::default(),
             turn_number: None,
+            selected_as_turn: false,
             provenance: Default::default(),
             turn_changes: None,
             by: None,

@@ -65,6 +65,7 @@ impl Timeline {
             turn,
             changes: Changes::default(),
             turn_number: None,
+            selected_as_turn: false,
             provenance: Default::default(),
             turn_changes: None,
             by: None,

@@ -23,7 +23,13 @@ pub fn turn_start(history: &impl History, checkpoint: &Checkpoint) -> Result<Opt
 
 /// The checkpoint that the change of `checkpoint` starts from. The end of a turn stands for the whole turn.
 pub fn state_before(history: &impl History, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
-    if checkpoint.kind == Kind::TURN
+    // The turn has no checkpoint but its prompt's, whose own change came before it.
+    if checkpoint.selected_as_turn && checkpoint.kind == Kind::PROMPT {
+        let mut start = checkpoint.clone();
+        start.selected_as_turn = false;
+        return Ok(Some(start));
+    }
+    if checkpoint.stands_for_turn()
         && let Some(start) = turn_start(history, checkpoint)?
     {
         return Ok(Some(start));

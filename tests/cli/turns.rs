@@ -57,6 +57,23 @@ fn an_interrupted_turn_ends_before_the_next_one_changes_anything() {
     assert_eq!([number(p, "@t2^"), number(p, "@t2")], [4, 6]);
     assert_eq!(p.json("show @t3^")["turn"], 3);
     assert_eq!(p.json("history")[2]["checkpoint"], p.json("show @t3")["id"]);
+    assert_eq!(p.ok("diff @t2 --name-status"), "A\ta\nA\tb\n");
+    p.ok("revert @t2");
+    assert!(!p.exists("a") && !p.exists("b"));
+}
+
+#[test]
+fn reverting_a_turn_that_did_nothing_keeps_the_edits_before_it() {
+    let agent = after(&["one"]);
+    agent.0.write("mine", "");
+    agent.prompt("interrupted");
+    let p = &agent.0;
+    assert_eq!(
+        [number(p, "@t2^"), number(p, "@t2"), number(p, "@t2^^")],
+        [4, 4, 3]
+    );
+    has(&p.ok("revert @t2"), "Nothing");
+    assert!(p.exists("mine"));
 }
 
 #[test]

@@ -15,7 +15,7 @@ use crate::model::context::Sample;
 use crate::model::conversation::Conversation;
 use crate::model::note::{Link, Omission};
 use crate::model::task::Task;
-use crate::model::{Checkpoint, Kind, Note, RepoPath, Usage};
+use crate::model::{Checkpoint, Note, RepoPath, Usage};
 use crate::service::Repository;
 use crate::store::compare::{Comparison, NestedReader, measure};
 use crate::store::{Notes, PATHS_IN_NOTE};
@@ -135,7 +135,7 @@ impl ShowReport {
         note: Note,
     ) -> Result<Self> {
         // A note lists only the first paths, and only those of its own step. The trees have the rest.
-        let is_listed = note.files_changed.len() < PATHS_IN_NOTE && checkpoint.kind != Kind::TURN;
+        let is_listed = note.files_changed.len() < PATHS_IN_NOTE && !checkpoint.stands_for_turn();
         let files_changed = if is_listed {
             note.files_changed.clone()
         } else {

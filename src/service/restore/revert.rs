@@ -125,7 +125,7 @@ fn named_spans(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
     for id in ids {
         let range = resolve_range(workspace, id)?;
         let mut spans = spans::in_range(workspace.repo(), range.before.as_ref(), &range.after)?;
-        if !id.contains("..") && range.after.kind == Kind::TURN {
+        if !id.contains("..") && range.after.stands_for_turn() {
             spans.retain(|span| !span.after.is_users_step());
         }
         for span in spans {
