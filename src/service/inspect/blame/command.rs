@@ -145,7 +145,7 @@ fn origin_of(writer: &Writer) -> Origin {
         Writer::User(_) => Origin::User,
         Writer::Git => Origin::Git,
         Writer::Checkpoint(checkpoint) => {
-            if [Kind::PROMPT, Kind::EDIT, Kind::SAFETY].contains(&checkpoint.kind) {
+            if checkpoint.kind == Kind::PROMPT || checkpoint.kind == Kind::SAFETY {
                 Origin::BetweenTurns
             } else if checkpoint.is_users_step() && checkpoint.turn.is_some() {
                 Origin::User
