@@ -100,7 +100,7 @@ impl HomePaths {
     pub fn new(own_home: Option<&str>) -> anyhow::Result<Self> {
         let user = r"[\w][\w.-]*";
         let mut homes = format!(
-            r"(?:/var)?/home/{user}|(?:/mnt/[a-z])?/Users/{user}|[A-Za-z]:(?:\\+|/)Users[\\/]+{user}|/root\b"
+            r"(?:/var)?/home/{user}|(?:/mnt/[a-z])?/Users/{user}|[A-Za-z]:(?:\\+|/)Users[\\/]+{user}"
         );
         if let Some(home) = own_home
             .map(|home| home.trim_end_matches('/'))
@@ -180,7 +180,7 @@ mod tests {
 
     #[test]
     fn home_paths_are_found_on_each_system_but_not_inside_urls() {
-        let text = r"/home/ann/a.txt. file:///Users/bo C:\Users\cy\x /srv/di/y /srv/dim https://a.io/home/x /rooted";
+        let text = r"/home/ann/a.txt. file:///Users/bo C:\Users\cy\x /srv/di/y /srv/dim https://a.io/home/x /root/task";
         let homes = HomePaths::new(Some("/srv/di")).unwrap();
         let found: Vec<_> = homes
             .find(text)
