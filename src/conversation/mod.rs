@@ -29,4 +29,4 @@ pub use envelope::Envelope;
 pub use file_text::{is_secret_file, within};
 pub use ingest::{IngestOptions, ingest};
 pub use input::Input;
-pub use masking::{Masker, MaskerOptions};
+pub use masking::{Masker, MaskerOptions, TextKind};

@@ -9,7 +9,7 @@ use super::capture::{CaptureOptions, capture_with};
 use super::deferred_files::DeferredFiles;
 use super::draft::Draft;
 use super::label::check_label;
-use super::masking::is_tracked;
+use super::masking::{is_tracked, mask_text};
 use super::recovery::begin;
 use super::spot_check;
 use super::summary::SUMMARY_LENGTH;
@@ -18,7 +18,7 @@ use super::working_state::WorkingState;
 use super::workspace::Workspace;
 use crate::conversation::edit::{self, CompactOptions, Folded};
 use crate::conversation::readers::Readers;
-use crate::conversation::{self, IngestOptions, Input};
+use crate::conversation::{self, IngestOptions, Input, TextKind};
 use crate::git::Repo;
 use crate::git::diff::{self, Change};
 use crate::model::context::{Recovery, Sample};
@@ -280,6 +280,11 @@ impl CheckpointBuilder {
             Notes::of(self.repo(), &latest).unwrap_or_default().prompt
         };
         self.draft.turn = latest.turn;
+    }
+
+    /// `text` without the values that it has from `.env` or the like. Store the conversation first.
+    pub fn mask(&self, kind: TextKind, text: &str) -> String {
+        mask_text(&self.transaction, &self.redactor, self.note(), kind, text)
     }
 
     /// Stores what the conversation `name` has gained, and counts what that spent.

@@ -1,9 +1,10 @@
 //! What the masking of `.env` and the like needs from the working tree.
 
-use crate::conversation::{Masker, MaskerOptions};
-use crate::git::Repo;
+use super::access::Access;
+use super::transaction::Transaction;
+use crate::conversation::{Masker, MaskerOptions, TextKind};
 use crate::git::tree::EntryKind;
-use crate::model::{RepoPath, Uid};
+use crate::model::{Note, RepoPath};
 use crate::secrets::Redactor;
 use crate::worktree::Tracked;
 
@@ -12,16 +13,25 @@ pub(super) fn is_tracked(tracked: &Tracked, path: &RepoPath) -> bool {
     matches!(tracked.entry(path), Ok(Some(entry)) if entry.kind != EntryKind::Link)
 }
 
-/// `command` without the values that it writes to such a file.
-pub fn mask_command(repo: &Repo, redactor: &Redactor, command: &str) -> String {
+/// Masks `text` as if it came next in the main conversation of `note`.
+pub(super) fn mask_text(
+    transaction: &Transaction,
+    redactor: &Redactor,
+    note: &Note,
+    kind: TextKind,
+    text: &str,
+) -> String {
+    let repo = transaction.repo();
     let tracked = Tracked::new(repo);
     let options = MaskerOptions {
         redactor,
         root: repo.root(),
         is_tracked: &|path| is_tracked(&tracked, path),
-        // The digests go with the masker, so they need no secret.
-        digest_key: Uid::default(),
+        digest_key: transaction.state().digest_key.unwrap_or_default(),
     };
-    let masked = Masker::new(options).command(command);
-    masked.unwrap_or_else(|| command.to_owned())
+    let mut masker = match note.conversation().and_then(|main| main.source.as_ref()) {
+        Some(source) => Masker::resuming(options, &source.masking),
+        None => Masker::new(options),
+    };
+    masker.text(kind, text)
 }

@@ -16,7 +16,7 @@ mod deferred_files;
 mod draft;
 mod label;
 pub mod lfs;
-pub mod masking;
+mod masking;
 mod measure;
 pub mod nested;
 pub mod nested_worktree;

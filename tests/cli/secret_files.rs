@@ -119,6 +119,21 @@ fn the_summary_of_a_tool_call_leaves_out_what_it_wrote() {
 }
 
 #[test]
+fn a_prompt_that_a_hook_hears_of_is_masked_as_its_record_is() {
+    let p = Project::new().session("");
+    let agent = StandInAgent(p.clone());
+    let attached =
+        "Content from @.env:\n# seal\nTENANT=7f3k9q2m8x1z\n\n--- End of content ---\nPORT=3000";
+    agent.prompt(&format!("See @.env\n{attached}"));
+    agent.answer();
+    agent.prompt("Look 7f3k9q2m8x1z up");
+    assert!(p.stores(&format!("Look {MASK} up")));
+    assert!(p.stores("PORT=3000"));
+    assert!(!p.stores("# seal"));
+    assert!(!p.stores("7f3k9q2m8x1z"));
+}
+
+#[test]
 fn the_briefing_explains_masks_only_if_there_are_any() {
     const WARNING: &str = "A mask is not the real value";
     let p = Project::new();

@@ -14,6 +14,8 @@ enum Body {
     Diff,
     /// All, up to the next heading.
     Plain,
+    /// As `Plain`, but another heading is sure to end it.
+    Enclosed,
 }
 
 /// What stands before and after the path in a heading.
@@ -31,7 +33,7 @@ const fn heading(before: &'static str, after: &'static str, body: Body) -> Headi
     }
 }
 
-const HEADINGS: [Heading; 10] = [
+const HEADINGS: [Heading; 11] = [
     heading("*** Add File: ", "", Body::Diff),
     heading("*** Update File: ", "", Body::Diff),
     heading("*** Delete File: ", "", Body::Diff),
@@ -40,6 +42,7 @@ const HEADINGS: [Heading; 10] = [
     heading("==> ", " <==", Body::Plain),
     heading("--- ", " ---", Body::Plain),
     heading("=== ", " ===", Body::Plain),
+    heading("Content from @", ":", Body::Enclosed),
     heading("<path>", "</path>", Body::Numbered),
     heading("File: ", "", Body::Numbered),
 ];
@@ -153,7 +156,7 @@ fn ends(body: Body, line: &str) -> bool {
                 || line.starts_with(['+', '-', ' ', '@', '\\'])
                 || line.starts_with("*** Move")
         }
-        Body::Plain => true,
+        Body::Plain | Body::Enclosed => true,
     };
     !goes_on
 }

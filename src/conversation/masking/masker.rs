@@ -23,6 +23,13 @@ pub struct MaskerOptions<'a> {
     pub digest_key: Uid,
 }
 
+/// What a hook hears of, apart from the transcript.
+#[derive(Clone, Copy)]
+pub enum TextKind {
+    Prompt,
+    Command,
+}
+
 /// What it does with a record depends only on the records before it, however they were split among checkpoints.
 pub struct Masker<'a> {
     options: MaskerOptions<'a>,
@@ -88,11 +95,17 @@ impl<'a> Masker<'a> {
         has_changed.then(|| file_text::rewritten(record, &value))
     }
 
-    /// A command on its own, as a hook hears of it, without what it writes to such a file.
-    pub fn command(&mut self, command: &str) -> Option<String> {
-        let record = serde_json::json!({"command": command}).to_string();
-        let masked: Value = json::parse(&self.record(record.as_bytes())?).ok()?;
-        Some(masked["command"].as_str()?.to_owned())
+    /// `text` as a record would have it after masking.
+    pub fn text(&mut self, kind: TextKind, text: &str) -> String {
+        let field = match kind {
+            TextKind::Prompt => "text",
+            TextKind::Command => "command",
+        };
+        let mut record = serde_json::json!({field: text});
+        if self.options.redactor.version() != 0 {
+            self.mask(&mut record);
+        }
+        record[field].as_str().unwrap_or_default().to_owned()
     }
 
     fn mask(&mut self, record: &mut Value) -> bool {

@@ -3,4 +3,4 @@
 mod masker;
 mod repeats;
 
-pub use masker::{Masker, MaskerOptions};
+pub use masker::{Masker, MaskerOptions, TextKind};

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::agents::event::{Moment, ToolCall};
-use crate::engine::masking::mask_command;
+use crate::conversation::TextKind;
 use crate::engine::{CheckpointBuilder, JoinTurn};
 use crate::model::Kind;
 use crate::service::save::compaction::{self, Signal};
@@ -16,7 +16,9 @@ pub fn describe(builder: &mut CheckpointBuilder, moment: &Moment) -> Result<bool
     match moment {
         Moment::Prompt(prompt) => {
             builder.set_kind(Kind::PROMPT);
-            builder.set_prompt(prompt);
+            // Gemini CLI adds the text of each file that the prompt names with `@`.
+            let prompt = builder.mask(TextKind::Prompt, prompt);
+            builder.set_prompt(&prompt);
             builder.set_summary(&format!("{BEFORE_PROMPT}{prompt}"));
             Ok(true)
         }
@@ -62,7 +64,7 @@ fn describe_tool_call(builder: &mut CheckpointBuilder, call: &ToolCall) -> Resul
     let root = format!("{}/", builder.repo().workdir()?.display());
     let summary = match &call.target {
         Some(target) => {
-            let target = mask_command(builder.repo(), builder.redactor(), target);
+            let target = builder.mask(TextKind::Command, target);
             format!("{}: {}", call.name, target.replace(&root, ""))
         }
         None => call.name.clone(),
