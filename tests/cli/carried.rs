@@ -176,3 +176,16 @@ fn an_embedding_program_is_told_by_a_dry_run() {
         assert_eq!(checkpoints.push(Push::new()).unwrap().carried, None);
     });
 }
+
+#[test]
+fn outside_the_working_tree_only_secret_files_are_named_and_each_once() {
+    let p = project();
+    p.save(lines(&[
+        run("1", "cd /srv && cat ./.env /srv/.env a.log"),
+        output("1", "A=b"),
+    ]));
+    assert_eq!(
+        carried(&p)["ignored_files"],
+        json!([file("/srv/.env", true)])
+    );
+}

@@ -114,7 +114,8 @@ fn private_files(
             let known = inside.entry(path).or_insert(text);
             *known = text.max(*known);
         } else if is_secret_file(&path) {
-            private.insert(path, text);
+            let known = private.entry(path.replace("/./", "/")).or_insert(text);
+            *known = text.max(*known);
         }
     }
     // A search is given a directory, and its output names the files.
