@@ -40,6 +40,13 @@ pub struct OthersPaths {
 
 impl Work {
     pub fn of(repo: &Repo, checkpoint: &Checkpoint) -> Result<Self> {
+        // The turn has only its prompt, whose own change came before it.
+        if checkpoint.selected_as_turn && checkpoint.kind == Kind::PROMPT {
+            return Ok(Self {
+                before: Some(checkpoint.clone()),
+                steps: vec![checkpoint.clone()],
+            });
+        }
         if checkpoint.stands_for_turn() {
             return Self::of_turn(repo, checkpoint);
         }
@@ -100,8 +107,8 @@ impl Work {
     /// Whether the counts and the paths that were saved with the last step are those of `sides`. It reads nothing.
     pub fn is_as_recorded(&self) -> bool {
         self.pairs().all(|[before, after]| {
+            // What is saved for a whole turn has git's part in it.
             let is_measured = self.steps.len() == 1
-                && after.kind != Kind::TURN
                 && after.turn.is_none()
                 && recorded_git_part(before, after).is_some();
             !after.provenance.is_shared

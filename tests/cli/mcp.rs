@@ -197,3 +197,19 @@ fn null_means_left_out_and_a_failure_has_a_kind() {
         "invalid_input"
     );
 }
+
+#[test]
+fn a_turn_is_reverted_and_a_restore_keeps_what_was_pulled() {
+    let p = crate::own_changes::behind_remote("");
+    p.ok("run -- touch first");
+    p.ok("run -- touch second");
+    p.git("pull -q");
+    let changed_by = |name: &str, arguments: Value| {
+        let params = json!({"name": name, "arguments": arguments});
+        let result = request(&p, "tools/call", params);
+        column(&result["structuredContent"]["changes"], "path")
+    };
+    assert_eq!(changed_by("checkpoint_revert", json!({})), ["second"]);
+    let arguments = json!({"id": 1, "rebase": true});
+    assert_eq!(changed_by("checkpoint_restore", arguments), ["first"]);
+}

@@ -1,7 +1,11 @@
 //! Telling a step's own change from what git brought in.
 
+use std::path::Path;
+
+use git_checkpoint::{Checkpoints, Restore};
 use serde_json::json;
 
+use crate::api::with_scratch_home;
 use crate::support::*;
 
 /// A project with a checkpoint. Its remote has a teammate's commit, which adds `theirs` and changes line 9 of `long`.
@@ -262,4 +266,17 @@ fn plain_restore_says_what_it_takes_back_and_what_stays_staged() {
 
     p.ok("restore --rebase s@1");
     assert!(p.exists("theirs") && !p.exists("mine"));
+}
+
+#[test]
+fn the_library_goes_back_past_a_pull() {
+    with_scratch_home(|| {
+        let p = behind_remote("");
+        p.sh("echo mine >mine; git pull -q");
+        let checkpoints = Checkpoints::open(&p.dir).unwrap();
+        let plain = checkpoints.restore("1", Restore::new().dry_run()).unwrap();
+        assert_eq!(plain.taken_back, [Path::new("long"), Path::new("theirs")]);
+        let rebased = checkpoints.restore("1", Restore::new().rebase()).unwrap();
+        assert_eq!(rebased.removed, [Path::new("mine")]);
+    });
 }

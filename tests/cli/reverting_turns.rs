@@ -1,7 +1,9 @@
 //! Taking out an agent's turns, and keeping the user's edits.
 
+use git_checkpoint::{Checkpoints, Revert};
 use serde_json::json;
 
+use crate::api::with_scratch_home;
 use crate::support::*;
 
 fn agent() -> StandInAgent {
@@ -119,4 +121,64 @@ fn two_agents_whose_tools_overlap_are_both_named() {
     for command in ["diff", "revert"] {
         assert!(p.run(command).ok().err.contains(&both), "{command}");
     }
+}
+
+#[test]
+fn the_number_of_an_interrupted_turn_stands_for_all_of_it() {
+    let agent = agent();
+    let p = &agent.0;
+    agent.prompt("Interrupted");
+    agent.shell("echo x >x");
+    agent.shell("echo y >y");
+    agent.turn("two");
+    assert_eq!(p.json("show @t1")["files_changed"], json!(["x", "y"]));
+    assert_eq!(column(&p.json("diff @t1")["files"], "path"), ["x", "y"]);
+    assert_eq!(column(&p.json("revert @t1")["changes"], "path"), ["x", "y"]);
+
+    p.write("mine", "mine\n");
+    agent.prompt("Interrupted at once");
+    assert_eq!(p.ok("diff @t3"), "");
+}
+
+#[test]
+fn the_unsaved_work_of_an_interrupted_tool_is_part_of_the_last_turn() {
+    let agent = agent();
+    let p = &agent.0;
+    agent.turn("one");
+    agent.prompt("Interrupted");
+    let call = json!({"tool_name": "Write", "tool_input": {"file_path": p.dir.join("written")}});
+    agent.hook_with("PreToolUse", &call);
+    p.write("written", "agent\n").write("during", "mine\n");
+    for revert in ["revert --dry-run", "revert"] {
+        assert_eq!(column(&p.json(revert)["changes"], "path"), ["written"]);
+    }
+    assert_eq!(column(&p.json("revert")["changes"], "path"), ["src/b.txt"]);
+    assert!(p.exists("during"));
+}
+
+#[test]
+fn the_command_under_run_is_a_turn() {
+    let p = Project::new();
+    p.ok("run -- touch one");
+    p.write("mine", "mine\n");
+    p.ok("run -- touch two");
+    for path in ["two", "one"] {
+        assert_eq!(column(&p.json("revert")["changes"], "path"), [path]);
+    }
+}
+
+#[test]
+fn the_library_reverts_the_last_turn() {
+    with_scratch_home(|| {
+        let agent = agent();
+        agent.turn("one");
+        agent.turn("two");
+        let checkpoints = Checkpoints::open(&agent.0.dir).unwrap();
+        let session = agent.0.json("show")["session"].as_str().unwrap().to_owned();
+        checkpoints
+            .session(&session)
+            .revert(Revert::last_turn())
+            .unwrap();
+        assert_eq!(agent.0.read("src/b.txt"), "one");
+    });
 }

@@ -12,6 +12,7 @@ pub mod revert;
 mod shared;
 pub mod test_command;
 pub mod undo;
+mod unfinished_tools;
 
 pub use crate::agents::native::Continuation;
 pub use crate::engine::restore::{FileAction, RestoreReport};

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::shared::default_options;
+use super::unfinished_tools::unsaved_work;
 use crate::engine::restore::{RestoreOptions, RestoreReport, Restorer, Reverser};
 use crate::engine::reverse::{self, Step};
 use crate::engine::{self, Draft, Preview, WorkingState, Workspace, capture};
@@ -172,10 +173,34 @@ fn step_of(objects: &ObjectBuffer, span: &Span) -> Result<Step> {
     })
 }
 
-/// What to take out of the files for `spans`, newest first.
-fn steps_of(objects: &ObjectBuffer, spans: &[Span]) -> Result<Vec<Step>> {
-    let steps = spans.iter().map(|span| step_of(objects, span));
-    Ok(reverse::join(steps.collect::<Result<_>>()?))
+/// What is to be taken out.
+struct Chosen {
+    /// Oldest first.
+    spans: Vec<Span>,
+    /// The same changes as they are merged, newest first.
+    steps: Vec<Step>,
+    ids: Vec<String>,
+}
+
+impl Chosen {
+    fn of(objects: &ObjectBuffer, spans: Vec<Span>) -> Result<Self> {
+        let steps = spans.iter().map(|span| step_of(objects, span));
+        Ok(Self {
+            steps: reverse::join(steps.collect::<Result<_>>()?),
+            ids: spans.iter().map(|span| span.after.id()).collect(),
+            spans,
+        })
+    }
+
+    /// `steps` are the agent's in one turn, oldest first.
+    fn of_turn(objects: &ObjectBuffer, steps: Vec<Checkpoint>) -> Result<Self> {
+        let mut spans = Vec::new();
+        for after in steps {
+            let before = objects.repo().previous(&after)?;
+            spans.push(Span { before, after });
+        }
+        Self::of(objects, spans)
+    }
 }
 
 enum Choice {
@@ -197,7 +222,10 @@ impl Job<'_> {
         let mut session = access.current_session()?;
         let present = capture(&mut access, session.as_ref())?;
         let mut report = match choice {
-            Choice::Spans(spans) => self.take_out(&mut access, &mut session, &present, &spans)?,
+            Choice::Spans(spans) => {
+                let chosen = Chosen::of(access.objects(), spans)?;
+                self.take_out(&mut access, &mut session, &present, &chosen)?
+            }
             Choice::LastTurn(seen) => {
                 // Another revert may have finished while this one waited for the lock.
                 let locked = session.as_ref().tip.clone();
@@ -218,19 +246,31 @@ impl Job<'_> {
         tip: &Checkpoint,
     ) -> Result<RevertReport> {
         let repo = access.worktree().workspace.repo.clone();
-        for steps in last_turns(&*repo, tip) {
-            let mut spans = Vec::new();
-            for after in steps {
-                let before = repo.previous(&after)?;
-                spans.push(Span { before, after });
-            }
-            let Some(end) = spans.last().map(|span| &span.after) else {
-                continue;
+        let mut unsaved = unsaved_work(access.objects(), tip, present)?;
+        let mut turns = last_turns(&*repo, tip).peekable();
+        while unsaved.is_some() || turns.peek().is_some() {
+            // The unsaved work may be all that its turn has done.
+            let is_next = |steps: &Vec<Checkpoint>| {
+                unsaved.is_none() || steps.last().is_some_and(|last| last.turn == tip.turn)
             };
-            if !self.changes_files(access.objects(), &spans)? {
+            let steps = turns.next_if(is_next).unwrap_or_default();
+            let end = &steps.last().unwrap_or(tip).clone();
+            let mut chosen = Chosen::of_turn(access.objects(), steps)?;
+            if let Some(step) = unsaved.take()
+                && self.changes_files(access.objects(), std::slice::from_ref(&step))?
+            {
+                chosen.steps.insert(0, step);
+                if chosen.ids.is_empty() {
+                    chosen.ids.push(tip.id());
+                }
+                repo.observer.notice(&format!(
+                    "a tool did not finish, so what it may have changed since {} counts as the agent's",
+                    tip.id()
+                ));
+            } else if !self.changes_files(access.objects(), &chosen.steps)? {
                 continue;
             }
-            let mut report = self.take_out(access, session, present, &spans)?;
+            let mut report = self.take_out(access, session, present, &chosen)?;
             if !report.applied
                 || !report.conflicts.is_empty()
                 || !report.restored.changes.is_empty()
@@ -255,8 +295,8 @@ impl Job<'_> {
         )
     }
 
-    fn changes_files(&self, objects: &ObjectBuffer, spans: &[Span]) -> Result<bool> {
-        for step in steps_of(objects, spans)? {
+    fn changes_files(&self, objects: &ObjectBuffer, steps: &[Step]) -> Result<bool> {
+        for step in steps {
             let comparison = Comparison {
                 reader: &NestedReader::default(),
                 objects,
@@ -282,14 +322,14 @@ impl Job<'_> {
         access: &mut A,
         session: &mut A::Session,
         present: &WorkingState,
-        spans: &[Span],
+        chosen: &Chosen,
     ) -> Result<RevertReport> {
-        let steps = steps_of(access.objects(), spans)?;
+        let Chosen { spans, steps, ids } = chosen;
         mention_overlaps(access.repo(), spans);
         let mut reverser = Reverser::new(&self.paths);
-        let revert = reverser.reverse(access, &RepoPath::default(), present, &steps)?;
+        let revert = reverser.reverse(access, &RepoPath::default(), present, steps)?;
         let mut report = RevertReport {
-            reverted: spans.iter().map(|span| span.after.id()).collect(),
+            reverted: ids.clone(),
             turn_summary: None,
             applied: reverser.conflicts.is_empty() || self.request.merge,
             conflicts: reverser.conflicts.into_iter().collect(),
@@ -305,7 +345,7 @@ impl Job<'_> {
             if plan.is_empty() {
                 report.restored = plan.report();
             } else {
-                let draft = self.draft(session.as_ref(), spans, &report.reverted);
+                let draft = self.draft(session.as_ref(), spans, ids);
                 report.restored = access.restore(session, present, plan, draft)?;
             }
         }

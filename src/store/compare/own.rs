@@ -107,6 +107,17 @@ impl<'a> OwnChanges<'a> {
         Ok(sides)
     }
 
+    /// `sides`, with no difference but at `paths` and in the nested repositories that have them.
+    pub fn only_at(self, sides: Sides, paths: &[RepoPath]) -> Result<Sides> {
+        let Sides { old, new } = sides;
+        let is_elsewhere = |place: &RepoPath| !paths.iter().any(|path| path.is_within(place));
+        let tree = take_paths(self.objects, old.tree, new.tree, &is_elsewhere)?;
+        let old = old
+            .with_tree(tree)
+            .with_links_of(self.objects.repo(), &new, &|root| Ok(is_elsewhere(root)))?;
+        Ok(Sides { old, new })
+    }
+
     /// The paths of an agent's step that none of its tools touched.
     pub fn edited_by_user(self, checkpoint: &Checkpoint) -> Vec<RepoPath> {
         if !checkpoint.provenance.is_shared {
