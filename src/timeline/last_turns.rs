@@ -6,6 +6,9 @@ use super::lineage::{Part, lineage};
 use crate::model::provenance::NumberRange;
 use crate::model::{Checkpoint, History, Kind};
 
+/// How `run` begins the summary of a command's last checkpoint.
+pub const AFTER_COMMAND: &str = "After: ";
+
 /// The agent's steps in each turn up to `tip`. The turns are newest first, and the steps of each oldest first.
 ///
 /// It passes over what has been undone or reverted. The command under `run` counts as a turn.
@@ -48,7 +51,11 @@ impl<I: Iterator<Item = Checkpoint>> Iterator for LastTurns<I> {
             let turn = last.turn;
             let is_in_turn = |step: &Checkpoint| match turn {
                 Some(start) => step.number > start,
-                None => step.turn.is_none() && step.is_agents_step(),
+                None => {
+                    step.turn.is_none()
+                        && step.is_agents_step()
+                        && !step.summary.starts_with(AFTER_COMMAND)
+                }
             };
             let mut steps = vec![last];
             while let Some(step) = self.earlier.next_if(is_in_turn) {

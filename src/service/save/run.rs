@@ -11,6 +11,7 @@ use crate::model::{Author, Error, ErrorKind};
 use crate::platform;
 use crate::secrets::Redactor;
 use crate::service::{Repository, Signals};
+use crate::timeline::last_turns::AFTER_COMMAND;
 
 /// How much of the command line the summaries of its checkpoints repeat.
 const COMMAND_EXCERPT: usize = 80;
@@ -76,7 +77,7 @@ pub fn run(
         }
     };
     drop(edits);
-    saver.try_save(Some(&format!("After: {excerpt}")));
+    saver.try_save(Some(&format!("{AFTER_COMMAND}{excerpt}")));
     // The command's exit code says whether a signal ended it.
     signals.take();
     Ok(RunReport {
