@@ -280,3 +280,44 @@ fn the_library_goes_back_past_a_pull() {
         assert_eq!(rebased.removed, [Path::new("mine")]);
     });
 }
+
+#[test]
+fn a_submodule_that_a_pull_updates_is_gits_apart_from_the_edits_in_it() {
+    let p = Project::new();
+    p.sh(
+        "git init -q ../lib; (cd ../lib; git commit -q --allow-empty -m first)
+        git submodule -q add ../lib lib; git commit -qm lib
+        git clone -q --recurse-submodules . ../ours
+        (cd lib; echo theirs >theirs; git add -A; git commit -qm second); git commit -qam update
+        git -C ../lib pull -q ../project/lib main",
+    );
+    let ours = p.at("ours");
+    ours.ok("create");
+    ours.sh("git pull -q --recurse-submodules; echo mine >lib/mine");
+    assert_eq!(ours.json("create")["files_changed"], json!(["lib/mine"]));
+    ours.ok("revert last");
+    assert!(ours.exists("lib/theirs") && !ours.exists("lib/mine"));
+}
+
+#[test]
+fn a_checkpoint_with_no_record_is_split_when_it_is_read() {
+    let p = behind_remote("");
+    p.sh("git pull -q; echo mine >mine; git checkpoint create");
+    let commit = p.git("cat-file commit refs/checkpoints/s");
+    let lines = commit
+        .lines()
+        .filter(|line| !line.starts_with("Checkpoint-Moves"));
+    let as_released = Vec::from_iter(lines)
+        .join("\n")
+        .replace("Changes: 1 +1 -0", "Changes: 3 +3 -1");
+    let id = p.git_with("hash-object -t commit -w --stdin", as_released + "\n");
+    p.git(&format!(
+        "notes --ref checkpoints/s copy refs/checkpoints/s {id}"
+    ));
+    p.git(&format!("update-ref refs/checkpoints/s {id}"));
+    assert_eq!(p.json("list")[0]["changes"]["files"], 1);
+    assert_eq!(p.json("show")["files_changed"], json!(["mine"]));
+
+    p.sh("rm -r .git/logs");
+    assert_eq!(own_lines(&p, "last"), "+mine");
+}

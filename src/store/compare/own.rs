@@ -130,6 +130,7 @@ impl<'a> OwnChanges<'a> {
     /// across all that git and the user did meanwhile.
     pub fn of_work(self, start: &Checkpoint, steps: &[Checkpoint]) -> Result<Sides> {
         let mut by_others: Vec<Sides> = Vec::new();
+        let mut details_since = start.details;
         let mut before = start;
         for after in steps {
             let old = Side::of(before);
@@ -138,15 +139,17 @@ impl<'a> OwnChanges<'a> {
             } else {
                 self.of_step(Some(before), after)?.old
             };
+            let has_same_details = before.details == details_since;
             before = after;
             if new.same_files(&old) {
                 continue;
             }
             // A switch to another branch and back must not take away the work that the first branch has.
             match by_others.last_mut() {
-                Some(last) if last.new.tree == old.tree => last.new = new,
+                Some(last) if last.new.tree == old.tree && has_same_details => last.new = new,
                 _ => by_others.push(Sides { old, new }),
             }
+            details_since = after.details;
         }
         let mut old = Side::of(start);
         for change in &by_others {

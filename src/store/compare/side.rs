@@ -128,6 +128,14 @@ impl Side {
         Ok(self)
     }
 
+    /// This side, with the commit of each gitlink that `selects` accepts standing for that repository's files.
+    pub(super) fn without_links(mut self, selects: &dyn Fn(&RepoPath) -> bool) -> Self {
+        if let Some(links) = &mut self.links {
+            links.retain(|link| !selects(&link.path));
+        }
+        self
+    }
+
     /// Whether the two have the same files in the nested repository at `path`.
     pub(super) fn same_link(&self, repo: &Repo, other: &Self, path: &RepoPath) -> Result<bool> {
         let files_in = |side: &Self| -> Result<Option<Uid>> {

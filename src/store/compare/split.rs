@@ -149,16 +149,26 @@ impl Split<'_> {
         self.side_with(tree)
     }
 
-    /// A nested repository whose gitlink git has moved counts as git's, with the files in it.
+    /// A nested repository whose gitlink git has moved starts from that commit. If it had uncommitted work already,
+    /// which is not carried, all that changed in it counts as git's.
     fn side_with(&self, tree: ObjectId) -> Result<Side> {
         let objects = self.objects;
         let before = &self.before.side;
+        let carried = before.with_tree(tree);
+        if before.details == self.after.side.details {
+            return Ok(carried);
+        }
         let was_moved = |path: &RepoPath| {
             Ok(file_at(objects, tree, path)? != file_at(objects, before.tree, path)?)
         };
-        before
-            .with_tree(tree)
-            .with_links_of(objects.repo(), &self.after.side, &was_moved)
+        let mut moved_when_clean = Vec::new();
+        for link in before.links(objects.repo()).unwrap_or_default() {
+            if !link.uncommitted && was_moved(&link.path)? {
+                moved_when_clean.push(link.path);
+            }
+        }
+        let carried = carried.with_links_of(objects.repo(), &self.after.side, &was_moved)?;
+        Ok(carried.without_links(&|path| moved_when_clean.contains(path)))
     }
 
     fn carried_tree(&self, moves: &[Move]) -> Result<ObjectId> {
