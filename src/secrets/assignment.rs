@@ -7,14 +7,13 @@ use gix::bstr::ByteSlice;
 use super::finding::Finding;
 use super::literal::Literal;
 use super::name::{Meaning, Name};
-use super::placeholder::is_placeholder;
-use super::randomness::{has_both_cases, has_letters_and_digits, looks_generated};
+use super::randomness::{has_letters_and_digits, has_lower_case, looks_generated};
 use super::text::{
-    Alphabet, after, before, ends_line, ends_with_any_case, is_blank, is_one_of, is_quote, leading,
-    starts_with_any_case, trailing, without_escape,
+    Alphabet, after, before, is_blank, is_one_of, is_quote, leading, starts_with_any_case,
+    trailing, without_escape,
 };
-use super::verdict::{Syntax, is_code, is_credential};
-use super::{http, literal};
+use super::verdict::{Syntax, is_code, is_credential, is_label};
+use super::{http, layout, literal};
 
 pub const KIND: &str = "assigned-secret";
 const AWS_KIND: &str = "aws-secret-key";
@@ -26,11 +25,11 @@ const MAX_NAME_PART: usize = 48;
 /// How far after a name its value may start.
 const MAX_GAP: usize = 80;
 
-/// How much text before `password` shows that it is in a `.netrc` file.
-const NETRC_ENTRY_LENGTH: usize = 200;
+/// Generated text of this length is not a piece of code.
+const LONG_TOKEN: usize = 20;
 
-/// A string that only a function's name speaks for must be this long.
-const MIN_ARGUMENT_LENGTH: usize = 20;
+/// The length of `parameter`. In prose, such a word follows a flag as its argument would.
+const LONGEST_USUAL_WORD: usize = 9;
 
 /// Longer ones come first, so that `=>` is not read as `=`.
 const OPERATORS: &[&str] = &[":=", "?=", "=>", ":-", "=", ":"];
@@ -57,17 +56,6 @@ pub fn locate_in_field(name: &[u8], value: &[u8]) -> Option<Finding> {
         return None;
     }
     Some(finding(&name, 0..value.trim_ascii_end().len()))
-}
-
-/// The token in `ApiClient("…")`, given the keyword that ends with the parenthesis.
-pub fn client_argument(text: &[u8], keyword: Range<usize>) -> Option<Range<usize>> {
-    let argument = Literal::at(text, keyword.end);
-    let value = &text[argument.sample.clone()];
-    // An id in this place is most often a UUID.
-    let is_token = argument.is_quoted()
-        && looks_generated(value, MIN_ARGUMENT_LENGTH)
-        && (has_both_cases(value) || !value.contains(&b'-'));
-    (is_token && !is_placeholder(value)).then(|| argument.range(text))
 }
 
 fn finding(name: &Name, range: Range<usize>) -> Finding {
@@ -97,6 +85,7 @@ impl Site<'_> {
             .or_else(|| self.in_element(next))
             .or_else(|| self.as_argument(next))
             .or_else(|| self.after_blanks(next))
+            .or_else(|| self.named_afterwards())
     }
 
     /// The place after the quote and the bracket, or the emphasis, that close the name.
@@ -126,6 +115,13 @@ impl Site<'_> {
     /// `name = value`, `name: value` and their like.
     fn assigned(&self, operator: Range<usize>) -> Option<Finding> {
         let is_colon = self.text[operator.clone()] == *b":";
+        // One field among others, as in `arn:aws:secretsmanager:…:secret:name`.
+        let is_field = is_colon
+            && self.text[..self.span.start].ends_with(b":")
+            && !matches!(self.ahead(operator.end), [b' ' | b'\t', ..]);
+        if is_field && operator.start == self.span.end {
+            return None;
+        }
         let mut start = operator.end;
         if self.ahead(start).starts_with(b"** ") {
             start += "**".len();
@@ -140,7 +136,7 @@ impl Site<'_> {
                 .judge_quoted(after_type, Syntax::Quoted)
                 .or_else(|| self.in_wrapper(after_type));
         }
-        if let Some(below) = self.on_next_line(start) {
+        if let Some(below) = layout::next_line(self.text, start) {
             let value = Literal::at(self.text, below);
             return self
                 .paired(start)
@@ -155,16 +151,23 @@ impl Site<'_> {
         if value.is_quoted()
             && operator.start == self.span.end
             && opening == before(self.text, value.sample.start, 1)
-            && !looks_generated(&self.text[value.sample.clone()], MIN_ARGUMENT_LENGTH)
+            && !looks_generated(&self.text[value.sample.clone()], LONG_TOKEN)
         {
             return None;
         }
         let is_tight = self.text[operator.clone()] == *b"=" && start == operator.end;
+        let is_setting = if is_colon {
+            start > operator.end
+        } else {
+            is_tight || layout::is_in_ini_section(self.text, self.span.start)
+        };
         let syntax = if is_tight && self.takes_only_literals(&value) {
             Syntax::Literal
         } else if value.is_quoted() {
             Syntax::Quoted
-        } else if is_colon && start > operator.end && self.has_line_to_itself(&value) {
+        } else if is_setting
+            && layout::has_line_to_itself(self.text, self.span.start..value.sample.end)
+        {
             Syntax::Line
         } else {
             Syntax::Unquoted
@@ -182,17 +185,6 @@ impl Site<'_> {
         self.name.text.starts_with(b"-")
     }
 
-    /// Whether only a margin, such as a line number, shares the line with the name and `value`.
-    fn has_line_to_itself(&self, value: &Literal) -> bool {
-        let earlier = before(self.text, self.span.start, MAX_GAP);
-        let margin = trailing(earlier, |byte| byte != b'\n' && !byte.is_ascii_alphabetic());
-        let starts_line = matches!(
-            earlier[..earlier.len() - margin],
-            [] | [.., b'\n'] | [.., b'\\', b'n' | b't']
-        );
-        starts_line && ends_line(self.text, value.sample.end)
-    }
-
     /// The start of the value in `name: Type = value`.
     fn after_type(&self, offset: usize) -> Option<usize> {
         let rest = self.ahead(offset);
@@ -200,25 +192,6 @@ impl Site<'_> {
         let length = leading(rest, fits);
         let is_type = rest[..length].ends_with(b" ") && rest[length..].starts_with(b"= ");
         is_type.then(|| self.skip(offset + length + 1, is_blank))
-    }
-
-    /// Where the next line's text starts, if this line ends at `offset`, or with YAML's `|` or `>`.
-    fn on_next_line(&self, offset: usize) -> Option<usize> {
-        let end = self.skip(offset, |byte| b"|>-({\r".contains(&byte));
-        let next_line = match self.ahead(end) {
-            [b'\n', ..] => end + 1,
-            [b'\\', b'n', ..] => end + 2,
-            _ => return None,
-        };
-        let number_start = self.skip(next_line, is_blank);
-        let number_end = self.skip(number_start, |byte| byte.is_ascii_digit());
-        let margin_end = self.skip(number_end, |byte| {
-            is_blank(byte) || !byte.is_ascii() || byte == b'|'
-        });
-        if margin_end > number_end {
-            return Some(margin_end);
-        }
-        Some(self.skip(number_start, |byte| byte == b'-' || is_blank(byte)))
     }
 
     /// `name = SecretString::from("value")`
@@ -311,13 +284,15 @@ impl Site<'_> {
         }
         let value = Literal::at(self.text, start);
         let is_password = self.name.text.eq_ignore_ascii_case(b"password");
-        let is_sql = is_password && self.ahead(start).starts_with(b"'") && self.follows_sql();
-        let syntax = if is_sql || (is_password && self.is_in_netrc()) {
+        let is_sql = is_password
+            && self.ahead(start).starts_with(b"'")
+            && (self.name.is_upper_case() || layout::follows_sql(self.text, self.span.start));
+        let syntax = if is_sql || (is_password && layout::is_in_netrc(self.text, self.span.start)) {
             Syntax::Literal
         } else if self.is_flag() && self.name.meaning == Meaning::BareKey {
             Syntax::Nearby
-        } else if self.is_flag() && value.is_quoted() {
-            Syntax::Quoted
+        } else if self.is_flag() && (value.is_quoted() || value.sample.len() > LONGEST_USUAL_WORD) {
+            Syntax::Literal
         } else if self.is_flag() || self.name.text == b"requirepass" {
             Syntax::Unquoted
         } else {
@@ -325,30 +300,6 @@ impl Site<'_> {
         };
         self.judge(value, syntax)
             .or_else(|| self.in_sentence(start))
-    }
-
-    fn follows_sql(&self) -> bool {
-        let earlier = before(self.text, self.span.start, MAX_GAP).trim_ascii_end();
-        let keywords = ["with", "login", "encrypted"];
-        self.name.is_upper_case()
-            || keywords
-                .iter()
-                .any(|word| ends_with_any_case(earlier, word))
-    }
-
-    /// Whether `machine HOST login USER` comes just before, on one line or on several.
-    fn is_in_netrc(&self) -> bool {
-        let entry = before(self.text, self.span.start, NETRC_ENTRY_LENGTH).replace("\\n", "\n");
-        // Line numbers have no letter.
-        let mut earlier = entry
-            .rsplit(|byte| byte.is_ascii_whitespace())
-            .filter(|word| word.iter().any(u8::is_ascii_alphabetic));
-        let mut follows = |keyword: &str| {
-            earlier
-                .nth(1)
-                .is_some_and(|word| word.ends_with_str(keyword))
-        };
-        follows("login") && follows("machine")
     }
 
     /// `the token for staging is value`, `set the key to value` and `gh secret set NAME --body value`.
@@ -382,6 +333,21 @@ impl Site<'_> {
         None
     }
 
+    /// `use value as the API key`
+    fn named_afterwards(&self) -> Option<Finding> {
+        let earlier = before(self.text, self.span.start, MAX_NAME_PART);
+        let link = self.span.start - earlier.len() + earlier.rfind(" as ")?;
+        if !self.text[link..self.span.start]
+            .iter()
+            .all(|byte| byte.is_ascii_alphabetic() || *byte == b' ')
+        {
+            return None;
+        }
+        let word = before(self.text, link, literal::SAMPLE_LENGTH);
+        let start = link - trailing(word, |byte| !byte.is_ascii_whitespace());
+        self.judge(Literal::at(self.text, start), Syntax::Nearby)
+    }
+
     fn judge_quoted(&self, offset: usize, syntax: Syntax) -> Option<Finding> {
         let value = Literal::at(self.text, offset);
         if !value.is_quoted() {
@@ -393,7 +359,17 @@ impl Site<'_> {
     fn judge(&self, value: Literal, syntax: Syntax) -> Option<Finding> {
         let spaced_name = self.with_previous_word();
         let name = spaced_name.as_ref().unwrap_or(&self.name);
-        let sample = &self.text[value.sample.clone()];
+        let mut sample = &self.text[value.sample.clone()];
+        // In single quotes a dollar starts no variable, unless they are those of SQL in a longer string.
+        if self.text[..value.sample.start].ends_with(b"'")
+            && let [b'$', rest @ ..] = sample
+            && has_lower_case(rest)
+            && rest[0].is_ascii_alphanumeric()
+            && !rest.contains(&b'$')
+            && !is_label(rest)
+        {
+            sample = rest;
+        }
         if !is_credential(name, syntax, sample) || (!value.is_quoted() && is_code(sample, syntax)) {
             return None;
         }

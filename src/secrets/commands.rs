@@ -10,7 +10,7 @@ use super::placeholder::is_placeholder;
 use super::randomness::looks_generated;
 use super::text::{
     Alphabet, after, before, ends_line, is_blank, is_quote, leading, starts_with_any_case,
-    starts_word,
+    starts_word, trailing,
 };
 
 pub const KIND: &str = "password";
@@ -54,7 +54,6 @@ struct Flag {
 #[rustfmt::skip]
 const FLAGS: &[Flag] = &[
     Flag { program: "curl ", flag: "-u", argument: Argument::UserAndPassword },
-    Flag { program: "curl ", flag: "-su", argument: Argument::UserAndPassword },
     Flag { program: "curl ", flag: "--user", argument: Argument::UserAndPassword },
     Flag { program: "curl ", flag: "--proxy-user", argument: Argument::UserAndPassword },
     Flag { program: "curl ", flag: "-b", argument: Argument::Cookies },
@@ -75,6 +74,7 @@ const FLAGS: &[Flag] = &[
 pub fn arguments(text: &[u8], keyword: Range<usize>) -> Vec<Range<usize>> {
     let program = &text[keyword.clone()];
     let mut secrets = Vec::new();
+    // `unzip` has the flags of `zip`.
     if !starts_word(text, keyword.start) && !text[..keyword.start].ends_with(b"un") {
         return secrets;
     }
@@ -92,12 +92,13 @@ pub fn arguments(text: &[u8], keyword: Range<usize>) -> Vec<Range<usize>> {
             break;
         }
         for flag in FLAGS {
-            if flag.program.as_bytes() == program && rest.starts_with_str(flag.flag) {
-                secrets.extend(flag.read(text, keyword.start + offset + flag.flag.len()));
-                // What follows the password of `sshpass` is another command, whose `-p` is a port.
-                if flag.program == "sshpass " {
-                    return secrets;
-                }
+            let Some(length) = flag.length_in(program, rest) else {
+                continue;
+            };
+            secrets.extend(flag.read(text, keyword.start + offset + length));
+            // What follows the password of `sshpass` is another command, whose `-p` is a port.
+            if flag.program == "sshpass " {
+                return secrets;
             }
         }
     }
@@ -114,6 +115,21 @@ fn ends_command(earlier: &[u8], rest: &[u8]) -> bool {
 }
 
 impl Flag {
+    /// The length of this flag, if it is one of `program` and `arguments` start with it.
+    fn length_in(&self, program: &[u8], arguments: &[u8]) -> Option<usize> {
+        if self.program.as_bytes() != program {
+            return None;
+        }
+        if arguments.starts_with_str(self.flag) {
+            return Some(self.flag.len());
+        }
+        // It may be the last of several, as in `curl -fsu`.
+        let letters = arguments.strip_prefix(b"-")?;
+        let count = leading(letters, |byte| byte.is_ascii_alphabetic());
+        let is_last = self.flag == "-u" && letters[..count].ends_with(b"u");
+        is_last.then_some(count + 1)
+    }
+
     /// The credentials in the argument of this flag, which ends at `offset`.
     fn read(&self, text: &[u8], offset: usize) -> Vec<Range<usize>> {
         let gap = leading(after(text, offset, 2), |byte| {
@@ -180,7 +196,13 @@ pub fn sql_identified_by(text: &[u8], keyword: Range<usize>) -> Option<Range<usi
 
 /// The last field of `host:port:database:user:password`, given a keyword that starts at the first colon.
 pub fn pgpass(text: &[u8], keyword: Range<usize>) -> Option<Range<usize>> {
-    let has_host = matches!(before(text, keyword.start, 1), [last] if last.is_ascii_alphanumeric() || *last == b'*');
+    let earlier = before(text, keyword.start, MAX_ENTRY_LENGTH);
+    let host_length = trailing(earlier, |byte| {
+        Alphabet::Dotted.contains(byte) || byte == b'*'
+    });
+    // Only a line's number may stand before the host. An ARN has more fields there.
+    let has_more_fields = matches!(earlier[..earlier.len() - host_length], [.., last, b':'] if !last.is_ascii_digit());
+    let has_host = host_length > 0 && !has_more_fields;
     let rest = after(text, keyword.start + 1, MAX_ENTRY_LENGTH);
     let entry = &rest[..leading(rest, |byte| byte > b' ' && byte != b'\\' && !is_quote(byte))];
     let fields: Vec<&[u8]> = entry.splitn_str(4, ":").collect();

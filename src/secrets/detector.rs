@@ -37,14 +37,25 @@ impl Detector {
         let mut findings = Vec::new();
         rules::find(text, &mut findings);
         self.find_custom(text, &mut findings);
-        findings.retain(|finding| !mask::covers(text, &finding.range));
-        findings.retain(|finding| !self.is_allowed(&text[finding.range.clone()]));
-        merge_overlapping(findings)
+        self.sift(text, findings)
+    }
+
+    /// As `find`, by the user's patterns alone.
+    pub fn find_by_patterns(&self, text: &[u8]) -> Vec<Finding> {
+        let mut findings = Vec::new();
+        self.find_custom(text, &mut findings);
+        self.sift(text, findings)
     }
 
     /// Whether the user has said that this value is no secret.
     pub fn is_allowed(&self, secret: &[u8]) -> bool {
         self.allowed.iter().any(|regex| regex.is_match(secret))
+    }
+
+    fn sift(&self, text: &[u8], mut findings: Vec<Finding>) -> Vec<Finding> {
+        findings.retain(|finding| !mask::covers(text, &finding.range));
+        findings.retain(|finding| !self.is_allowed(&text[finding.range.clone()]));
+        merge_overlapping(findings)
     }
 
     /// The secret is a pattern's first group, or its whole match if it has none.

@@ -29,10 +29,15 @@ const TOKEN: usize = 16;
 /// A shorter value in a URL is as likely a user's name or a product's code.
 const LONG_TOKEN: usize = 20;
 
+const MIN_PASSWORD_LENGTH: usize = 4;
+
 /// How far the `@` of a URL is looked for.
 const MAX_USER_INFO: usize = 2048;
 
 const MAX_COOKIE_NAME: usize = 64;
+
+/// Servers refuse a longer header.
+const MAX_COOKIES_LENGTH: usize = 8192;
 
 /// The token of a header's value such as `Basic …`, which starts at `offset`.
 pub fn after_scheme(text: &[u8], offset: usize) -> Option<Finding> {
@@ -88,7 +93,7 @@ pub fn url_password(text: &[u8], separator: Range<usize>) -> Option<Range<usize>
         [b'%', high, low, ..] => high.is_ascii_hexdigit() && low.is_ascii_hexdigit(),
         _ => false,
     };
-    if !starts_with_escape && is_placeholder(password) {
+    if password.len() < MIN_PASSWORD_LENGTH || (!starts_with_escape && is_placeholder(password)) {
         return None;
     }
     let end = separator.end + user_info.len();
@@ -126,6 +131,7 @@ pub fn cookie_header(text: &[u8], keyword: Range<usize>) -> Vec<Range<usize>> {
 
 /// The generated values in the list of cookies at `offset`. Settings, such as a language or a path, stay.
 pub fn cookies(text: &[u8], offset: usize) -> Vec<Range<usize>> {
+    let text = after(text, 0, offset + MAX_COOKIES_LENGTH);
     let mut secrets = Vec::new();
     let mut start = offset;
     loop {

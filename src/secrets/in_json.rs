@@ -82,7 +82,9 @@ impl Search<'_> {
                 detector: self.detector,
                 depth: self.depth + 1,
             };
-            return inner.in_json(text);
+            let mut findings = inner.in_json(text);
+            findings.extend(self.across_strings(text));
+            return merge_overlapping(findings);
         }
         let mut findings = if is_encoded_file(text) {
             Vec::new()
@@ -95,6 +97,25 @@ impl Search<'_> {
             }
         }
         merge_overlapping(findings)
+    }
+
+    /// A user's pattern may match a name and its value together. Its secret counts if masking it leaves valid JSON.
+    fn across_strings(&self, json: &[u8]) -> Vec<Finding> {
+        let mut findings = self.detector.find_by_patterns(json);
+        let mut strings = json::strings(json);
+        let mut string = 0..0;
+        let mut has_escapes = false;
+        findings.retain(|finding| {
+            while string.end <= finding.range.start {
+                let Some(next) = strings.next() else {
+                    return false;
+                };
+                has_escapes = json[next.clone()].contains(&b'\\');
+                string = next;
+            }
+            string.start < finding.range.start && finding.range.end < string.end && !has_escapes
+        });
+        findings
     }
 }
 

@@ -1,6 +1,7 @@
 //! Recognising credentials, for redaction and for the check before a push.
 
 mod assignment;
+mod calls;
 mod commands;
 mod detector;
 mod eraser;
@@ -11,6 +12,7 @@ mod forgotten;
 mod http;
 mod in_json;
 mod keywords;
+mod layout;
 mod literal;
 mod mask;
 mod masks;

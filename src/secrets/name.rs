@@ -42,8 +42,11 @@ const HARMLESS_SUFFIXES: &[&str] = &[
     "size", "count", "limit", "usage", "ttl", "expiry", "expires", "expiration", "at", "hash", "hashed", "digest", "sha",
     "md", "checksum", "fingerprint", "thumbprint", "signature", "prefix", "suffix", "hint", "label", "field", "param",
     "env", "var", "regex", "pattern", "chars", "alphabet", "address", "mint", "public", "pub", "command", "cmd", "error",
-    "message", "stdin", "user", "username", "encoding", "hasher", "policy",
+    "message", "stdin", "user", "username", "encoding", "hasher", "policy", "certificate", "chain",
 ];
+
+/// Whole names that AWS gives to ids.
+const HARMLESS_NAMES: &[&str] = &["ClientToken", "--client-token", "S3Key", "s3_key"];
 
 /// How many words may follow the telling one.
 const MAX_SUFFIX_WORDS: usize = 3;
@@ -78,8 +81,11 @@ impl<'a> Name<'a> {
         let mut suffix_words = 0;
         for word in words(text) {
             if let Some(meaning) = meaning_of(word, previous) {
-                let is_harmless = is_key_or_token(word) && is_one_of(previous, HARMLESS_QUALIFIERS);
-                name = if is_harmless { None } else { Some(meaning) };
+                name = if is_harmless(word, previous) {
+                    None
+                } else {
+                    Some(meaning)
+                };
                 suffix_words = 0;
             } else if name.is_some() {
                 suffix_words += 1;
@@ -89,9 +95,13 @@ impl<'a> Name<'a> {
             }
             previous = word;
         }
+        let meaning = name?;
+        if is_one_of(text, HARMLESS_NAMES) {
+            return None;
+        }
         Some(Self {
             text,
-            meaning: name?,
+            meaning,
             has_suffix: suffix_words > 0,
         })
     }
@@ -113,8 +123,12 @@ pub fn is_telling(word: &[u8]) -> bool {
     meaning_of(word, b"").is_some()
 }
 
-fn is_key_or_token(word: &[u8]) -> bool {
-    is_one_of(word, &["key", "keys", "token", "tokens"])
+fn is_harmless(word: &[u8], previous: &[u8]) -> bool {
+    if is_one_of(word, &["key", "keys", "token", "tokens"]) {
+        return is_one_of(previous, HARMLESS_QUALIFIERS);
+    }
+    // Kubernetes refers to its secrets by name, as in `existingSecret`.
+    is_one_of(word, &["secret"]) && is_one_of(previous, &["existing", "pull", "use"])
 }
 
 fn meaning_of(word: &[u8], previous: &[u8]) -> Option<Meaning> {

@@ -2,7 +2,9 @@
 
 use gix::bstr::ByteSlice;
 
-use super::randomness::{has_digit, has_lower_case, longest_unbroken, looks_random};
+use super::randomness::{
+    has_both_cases, has_digit, has_lower_case, longest_unbroken, looks_random,
+};
 use super::text::{Alphabet, after, is_one_of, words};
 
 /// Whole values, in any case: keywords, types, and the defaults that everybody knows.
@@ -53,6 +55,7 @@ pub fn is_placeholder(value: &[u8]) -> bool {
         || is_one_of(sample, STAND_INS)
         || is_reference(sample)
         || is_constant_name(sample)
+        || describes_password(sample)
         || is_location(sample)
         || is_public(sample)
         || is_made_up(sample)
@@ -67,17 +70,16 @@ pub fn is_made_up(token: &[u8]) -> bool {
     if looks_random(token) && longest_unbroken(token) >= LONG_STRETCH {
         return false;
     }
-    words(token).any(|word| is_one_of(word, MADE_UP_WORDS))
+    // People do choose passwords such as `Test@2024`.
+    let is_phrase = token.iter().any(|byte| b"-_".contains(byte)) || !has_digit(token);
+    is_phrase && words(token).any(|word| is_one_of(word, MADE_UP_WORDS))
 }
 
 /// A variable, a template or an expression. A random password may start with the same characters.
 fn is_reference(value: &[u8]) -> bool {
     match value {
         [b'$', b'(', ..] => true,
-        [b'$', name @ ..] => {
-            let is_word = !has_digit(name) && !looks_random(name);
-            is_word || !has_lower_case(name) || name.contains(&b'/')
-        }
+        [b'$', name @ ..] => !looks_random(name) || !has_both_cases(name),
         [b'<', .., b'>'] | [b'{', .., b'}'] | [b'[', .., b']'] | [b'(', .., b')'] => true,
         [b'%', .., b'%'] | [b'@', .., b'@'] | [b'_', b'_', .., b'_', b'_'] => true,
         [b'<' | b'{' | b'[' | b'(' | b'%' | b'=' | b'~' | b'^', ..] => !looks_random(value),
@@ -92,6 +94,14 @@ fn is_constant_name(value: &[u8]) -> bool {
         && Alphabet::Word.spells(value)
         && !has_lower_case(value)
         && !(looks_random(value) && longest_unbroken(value) >= LONG_STRETCH)
+}
+
+/// Such as `db-password` or `proxy_pass`.
+fn describes_password(value: &[u8]) -> bool {
+    let Some(separator) = value.rfind_byteset("-_") else {
+        return false;
+    };
+    !has_digit(value) && is_one_of(&value[separator + 1..], &["password", "passwd", "pass"])
 }
 
 /// A path or a URL.

@@ -12,7 +12,7 @@ use super::keywords::{Case, Keyword, Keywords};
 use super::providers::FORMATS;
 use super::shapes::SHAPES;
 use super::token::Format;
-use super::{assignment, commands, http, name, private_key, shapes};
+use super::{assignment, calls, commands, http, name, private_key, shapes};
 
 /// Raised whenever a rule is added or changed. Notes record it.
 pub const VERSION: u32 = 2;
@@ -104,8 +104,8 @@ pub const RULES: &[Rule] = &[
     },
     Rule {
         kind: assignment::KIND,
-        keywords: &["client(", "api(", "login("],
-        locate: Locate::One(assignment::client_argument),
+        keywords: calls::KEYWORDS,
+        locate: Locate::One(calls::last_string),
     },
     Rule {
         kind: assignment::KIND,

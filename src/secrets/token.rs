@@ -141,9 +141,12 @@ fn has_run_of_zeros(body: &[u8]) -> bool {
     memchr::memmem::find(body, b"AAAAA").is_some()
 }
 
-/// Whether `offset` is in the middle of a signature, a certificate or an image in base64.
+/// Whether `offset` is in a digest, a signature, a certificate or an image in base64.
 fn continues_encoded_data(text: &[u8], offset: usize) -> bool {
     let earlier = before(text, offset, ENCODED_LENGTH);
+    if earlier.ends_with(b"sha256=") {
+        return true;
+    }
     earlier.len() == ENCODED_LENGTH
         && Alphabet::Base64.spells(earlier)
         && !earlier.contains(&b'=')

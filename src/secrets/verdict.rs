@@ -9,7 +9,7 @@ use super::randomness::{
     has_both_cases, has_digit, has_letters_and_digits, has_lower_case, longest_unbroken,
     looks_generated, looks_random,
 };
-use super::text::{Alphabet, ends_with_any_case, leading, words};
+use super::text::{Alphabet, ends_with_any_case, is_one_of, leading, words};
 
 /// The lengths from which generated text counts, under a name that says much, something, or little.
 const SHORT_TOKEN: usize = 10;
@@ -23,6 +23,13 @@ const UNBROKEN: usize = 12;
 const SHORTEST_PASSWORD: usize = 4;
 const SHORT_PASSWORD: usize = 6;
 const PLAIN_PASSWORD: usize = 10;
+
+/// Last words that make `password: word` a type annotation or a variable, and not YAML.
+#[rustfmt::skip]
+const VARIABLE_ENDINGS: &[&str] = &[
+    "str", "string", "bytes", "type", "field", "input", "value", "text", "hash", "hashed", "schema", "data", "option",
+    "param", "arg", "var", "env", "result", "control", "controller", "rules", "validator",
+];
 
 /// How a value is joined to its name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,11 +51,17 @@ pub fn is_credential(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
     if value.len() < SHORTEST_PASSWORD || value[0] == b' ' {
         return false;
     }
+    if syntax != Syntax::Literal && is_type(syntax, value) {
+        return false;
+    }
     is_plausible(name, syntax, value) && !is_placeholder(value)
 }
 
 fn is_plausible(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
     let is_variable = name.is_upper_case() && syntax != Syntax::Nearby;
+    if name.is_upper_case() && is_wordpress_key(value) {
+        return true;
+    }
     match name.meaning {
         Meaning::Password | Meaning::Secret if syntax == Syntax::Nearby => {
             looks_generated(value, TOKEN) && (!name.has_suffix || name.is_upper_case())
@@ -68,6 +81,9 @@ fn is_plausible(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
         Meaning::Token if is_variable && syntax == Syntax::Literal => {
             looks_generated(value, SHORT_TOKEN)
                 || (has_lower_case(value) && is_chosen(name, syntax, value))
+                || (name.ends_with("token")
+                    && value.len() >= PLAIN_PASSWORD
+                    && is_plain_word(name, syntax, value))
         }
         Meaning::Token if syntax == Syntax::Nearby => {
             looks_generated(value, LONG_TOKEN) && longest_unbroken(value) >= UNBROKEN
@@ -96,6 +112,12 @@ fn is_chosen(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
     let is_mixed = has_letters_and_digits(value) || (has_symbol && has_lower_case(value));
     match syntax {
         Syntax::Literal => is_mixed,
+        // Rules of validation, such as `required|min:8`.
+        _ if value.contains(&b'|') => false,
+        Syntax::Unquoted if is_abbreviated(name) => false,
+        _ if is_abbreviated(name) && !name.is_upper_case() => {
+            is_mixed && value.len() > SHORT_PASSWORD && !is_label(value)
+        }
         Syntax::Quoted if name.meaning == Meaning::Password && !name.has_suffix => is_mixed,
         _ if is_label(value) => false,
         _ if name.meaning == Meaning::Password => is_mixed,
@@ -109,10 +131,8 @@ fn is_chosen(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
 
 /// Whether `value` is a credential though it is only words, such as `correct-horse`.
 fn is_plain_word(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
-    // In code, a `pass` is as likely a compiler's or a test's.
-    let is_abbreviated =
-        ends_with_any_case(name.text, "pass") || ends_with_any_case(name.text, "pwd");
-    let is_password = name.meaning == Meaning::Password && !is_abbreviated;
+    let is_password = name.meaning == Meaning::Password && !is_abbreviated(name);
+    let is_one_word = words(value).count() == 1;
     if syntax == Syntax::Literal {
         let min_length = if is_password {
             SHORTEST_PASSWORD
@@ -120,31 +140,63 @@ fn is_plain_word(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
             SHORT_PASSWORD
         };
         // Such as `MY_API_KEY=my-api-key`. One word, such as `supersecret`, is what people do choose.
-        let describes_itself = is_label(value) && words(value).count() > 1;
-        return value.len() >= min_length && !describes_itself;
+        let describes_itself = is_label(value) && !is_one_word && !is_password;
+        return value.len() >= min_length && !describes_itself && !repeats_name(name, value);
     }
-    if is_label(value) || !value.is_ascii() {
+    if !value.is_ascii() || repeats_name(name, value) || is_abbreviated(name) {
         return false;
     }
-    // A capital starts a type, an enum's member or the caption of a form.
+    // In quotes, a capital starts an enum's member or the caption of a form.
     let is_lower_case = !value.iter().any(u8::is_ascii_uppercase);
     let is_long = value.len() >= PLAIN_PASSWORD;
     match syntax {
+        Syntax::Line if is_password => {
+            let is_variable = words(value)
+                .last()
+                .is_some_and(|word| is_one_of(word, VARIABLE_ENDINGS));
+            value.len() >= SHORT_PASSWORD && !is_variable && Alphabet::Dotted.spells(value)
+        }
+        Syntax::Line => is_one_word && is_lower_case && value.len() >= TOKEN,
         Syntax::Quoted if has_space(value) => {
             name.ends_with("passphrase") && is_lower_case && is_long
         }
-        Syntax::Quoted | Syntax::Line if name.is_upper_case() && is_password => {
-            value.len() >= SHORT_PASSWORD
+        Syntax::Quoted if is_label(value) => false,
+        Syntax::Quoted if name.is_upper_case() => {
+            is_long || (is_password && value.len() >= SHORT_PASSWORD)
         }
-        Syntax::Quoted if name.is_upper_case() => !is_abbreviated && is_long,
-        Syntax::Quoted | Syntax::Line => is_password && is_lower_case && is_long,
+        Syntax::Quoted => is_password && is_lower_case && is_long && Alphabet::Dotted.spells(value),
         _ => false,
     }
 }
 
+/// Such as `Optional` or `HTTPPasswordMgr`, which as a type annotation looks just like YAML.
+fn is_type(syntax: Syntax, value: &[u8]) -> bool {
+    let is_capitalised = value[0].is_ascii_uppercase() && value.iter().all(u8::is_ascii_alphabetic);
+    let has_long_label =
+        words(value).any(|word| word.len() > SHORTEST_PASSWORD && is_telling(word));
+    is_capitalised && (has_long_label || (syntax != Syntax::Quoted && !looks_random(value)))
+}
+
+/// In code, a `pass` is as likely a compiler's or a test's.
+fn is_abbreviated(name: &Name) -> bool {
+    ends_with_any_case(name.text, "pass") || ends_with_any_case(name.text, "pwd")
+}
+
 /// Whether `value` is the name of something, such as `passwordFactor` or `access_token`.
-fn is_label(value: &[u8]) -> bool {
+pub fn is_label(value: &[u8]) -> bool {
     words(value).any(is_telling)
+}
+
+/// Such as `password: hashedPassword`.
+fn repeats_name(name: &Name, value: &[u8]) -> bool {
+    let last = words(name.text).last().unwrap_or_default();
+    words(value).any(|word| word.eq_ignore_ascii_case(last))
+}
+
+/// WordPress's keys and salts are 64 characters of any sort, spaces included.
+fn is_wordpress_key(value: &[u8]) -> bool {
+    let symbols = value.iter().filter(|byte| byte.is_ascii_punctuation());
+    value.len() == 64 && symbols.count() >= 12 && has_both_cases(value) && looks_random(value)
 }
 
 fn has_space(value: &[u8]) -> bool {
@@ -157,11 +209,15 @@ pub fn is_code(value: &[u8], syntax: Syntax) -> bool {
     let fits_path = |byte: u8| Alphabet::Word.contains(byte) || b".:!?".contains(&byte);
     let expression = &value[sigils..];
     let (path, rest) = expression.split_at(leading(expression, fits_path));
-    if looks_generated(path, TOKEN) && !path.contains_str("::") {
+    let is_qualified_type =
+        path.contains_str("::") || (path.contains(&b'.') && path.ends_with(b"Key"));
+    if !is_qualified_type && looks_generated(path, TOKEN) && longest_unbroken(path) >= UNBROKEN {
         return false;
     }
     let has_arguments = matches!(rest, [b'(' | b'[' | b'<', ..] | [b'-', b'>', ..]);
-    let is_member = path.contains(&b'.') || path.contains(&b':');
+    let is_member = path
+        .windows(2)
+        .any(|pair| matches!(pair, [b'.' | b':', b'a'..=b'z' | b'A'..=b'Z' | b'_']));
     let is_reference = sigils > 0 && (value[0] == b'$' || !looks_random(expression));
     if syntax == Syntax::Literal {
         let is_expression = has_arguments || (is_member && rest.is_empty());

@@ -64,3 +64,15 @@ fn a_pattern_that_matches_its_own_mask_does_not_stop_a_push() {
     assert_eq!(stored_output(&p), "pin=[REDACTED:custom] set");
     p.ok("push");
 }
+
+#[test]
+fn a_pattern_sees_a_name_and_its_value_in_output_that_is_all_json() {
+    let p = Project::new();
+    p.sh(r#"git config checkpoint.secretPattern '"pin": *"?([0-9]+)'"#);
+    p.save(with_tool_output(r#"[{"pin": "4711"}, {"pin": 4712}]"#));
+    // A mask in the place of a number would not be JSON.
+    assert_eq!(
+        stored_output(&p),
+        r#"[{"pin": "[REDACTED:custom]"}, {"pin": 4712}]"#
+    );
+}

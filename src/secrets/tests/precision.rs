@@ -56,6 +56,11 @@ fn code_and_prose_stay() {
         "token = tokens[i2]; password = sha256(raw); secret = cfg.oauth2.secret; key = k8s_key2",
         "connect(password=password, token=self.token, api_key=args.api_key, passwd=db_pass1)",
         "password = $row['password']; $token = $this->token; secret: ${{ secrets.S3_SECRET }}",
+        "    password: user_input\n    password: hashedPassword\n    password = candidate\n    existingSecret: pg-creds-v2\n",
+        "\"API_KEY=\" + key + \"&v=2\"; \"WHERE password='$password'\"; PASSWORD=$db_pass2; password: 'required|min:8'",
+        "pub const ERROR_PASSWORD_EXPIRED: u32 = 648u32; const BAD_PASSWORD = 0xC000006A; AUTH=CRAM-MD5",
+        "    password: Incomplete\n    passwd: HTTPPasswordMgr\n--- PASS: TestFoo2 (0.00s)\narn:aws:ssm:*:*:secret:name",
+        "arn:aws:secretsmanager:us-west-2:123456789012:secret:MySecret1-a1b2c3\n  key_pair: mlkem.MLKEM768PrivateKey,",
         "max_tokens=4096 MAX_TOKENS=200000 input_tokens: 1234567 TOKEN_LIMIT=100000 eos_token=\"</s>\"",
         "PASSWORD_MIN_LENGTH=12 PASSWORD_FILE=/run/secrets/db TOKEN_URL=https://example.com/oauth2/token",
         "{ password: 'Password', confirmPassword: \"Confirm your password\", autocomplete: 'current-password' }",
@@ -95,7 +100,8 @@ fn ids_hashes_and_signatures_stay() {
         r#"{"password_hash": "VALUE", "apiKeyId": "VALUE", "publicKey": "VALUE", "author": "VALUE"}"#,
         r#"[{"name": "API_KEY"}, {"name": "BUILD", "value": "VALUE"}]"#,
         "https://example.com/items?page_token=VALUE&id=VALUE",
-        "checksum = \"VALUE\"\nsignature=VALUE\nthe cache key is VALUE\nSec-WebSocket-Key: VALUE",
+        r#"{"ClientToken": "VALUE", "S3Key": "VALUE", "WrappingKeyCertificate": "VALUE"}"#,
+        "checksum =  \"VALUE\"\nsignature=VALUE\nthe cache key is VALUE\nSec-WebSocket-Key: VALUE",
         "VALUE Fix the token refresh\nVALUE  src/secret.rs\nVALUE  secret\nVALUE  b.txt",
     ];
     let mut generator = Generator(3);
@@ -144,5 +150,19 @@ fn any_mix_of_fragments_stays_valid_json_and_is_redacted_once() {
         assert_eq!(redact_record(&clean), clean);
         let parsed: Value = serde_json::from_str(&clean).unwrap();
         serde_json::from_str::<Value>(parsed["arguments"].as_str().unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn a_text_may_end_anywhere() {
+    let mut generator = Generator(5);
+    for (context, form) in SETTINGS {
+        let whole = context.replace("VALUE", &generator.fill(form));
+        for end in 0..whole.len().min(200) {
+            for last in ["", "\\"] {
+                let clean = redact_text(&format!("{}{last}", &whole[..end]));
+                assert_eq!(redact_text(&clean), clean);
+            }
+        }
     }
 }
