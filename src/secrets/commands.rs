@@ -171,7 +171,9 @@ fn password(text: &[u8], range: Range<usize>) -> Option<Range<usize>> {
     // `docker run --name mongo -p 27017:27017` publishes a port.
     let is_port = value.iter().all(|byte| b"0123456789:.".contains(byte)) && value.contains(&b':');
     let is_flag = value.starts_with(b"-") && !looks_generated(value, MIN_TOKEN_LENGTH);
-    let is_password = value.len() >= MIN_PASSWORD_LENGTH && !is_port && !is_flag;
+    // The quote after `mysql -p` may be one that ends the command, in prose or in code.
+    let is_other_text = value.starts_with(b" ");
+    let is_password = value.len() >= MIN_PASSWORD_LENGTH && !is_port && !is_flag && !is_other_text;
     (is_password && !is_placeholder(value)).then_some(range)
 }
 

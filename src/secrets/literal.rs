@@ -127,5 +127,9 @@ fn without_punctuation(value: &[u8], quote: Option<Quote>) -> usize {
     if quote.is_some() || is_bracketed || value.ends_with(b"...") {
         return value.len();
     }
-    value.len() - trailing(value, |byte| b",;)]}>.".contains(&byte))
+    let closes_tag = !value.contains(&b'<');
+    value.len()
+        - trailing(value, |byte| {
+            b",;)]}.".contains(&byte) || (byte == b'>' && closes_tag)
+        })
 }

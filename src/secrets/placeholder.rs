@@ -46,6 +46,9 @@ const SAMPLE_LENGTH: usize = 256;
 /// A random value with a stretch this long is not made up, whatever short word it holds by chance.
 const LONG_STRETCH: usize = 16;
 
+/// A random password may have fewer characters between `<` and `>` by chance.
+const MIN_GAP: usize = 3;
+
 pub fn is_placeholder(value: &[u8]) -> bool {
     let sample = after(value, 0, SAMPLE_LENGTH);
     let is_blank = sample
@@ -56,6 +59,7 @@ pub fn is_placeholder(value: &[u8]) -> bool {
         || is_reference(sample)
         || is_constant_name(sample)
         || describes_password(sample)
+        || has_gap(sample)
         || is_location(sample)
         || is_public(sample)
         || is_made_up(sample)
@@ -94,6 +98,14 @@ fn is_constant_name(value: &[u8]) -> bool {
         && Alphabet::Word.spells(value)
         && !has_lower_case(value)
         && !(looks_random(value) && longest_unbroken(value) >= LONG_STRETCH)
+}
+
+/// Whether it has a part for the reader to fill in, as `sk-<key>` has.
+fn has_gap(value: &[u8]) -> bool {
+    value.split_str("<").skip(1).any(|rest| {
+        let length = Alphabet::UrlSafe.leading(rest);
+        length >= MIN_GAP && rest.get(length) == Some(&b'>')
+    })
 }
 
 /// Such as `db-password` or `proxy_pass`.
