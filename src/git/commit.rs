@@ -42,6 +42,14 @@ pub fn merge_base(repo: &Repo, a: ObjectId, b: ObjectId) -> Option<ObjectId> {
     Some(bases.first()?.detach())
 }
 
+/// When it was committed, in seconds since 1970.
+pub fn seconds(repo: &Repo, commit: ObjectId) -> Result<i64> {
+    let data = read(repo, commit)?;
+    Ok(CommitRefIter::from_bytes(&data, repo.hash())
+        .committer()?
+        .seconds())
+}
+
 pub fn message(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {
     let data = read(repo, commit)?;
     let message = CommitRefIter::from_bytes(&data, repo.hash()).message()?;

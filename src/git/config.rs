@@ -1,5 +1,6 @@
 //! Reading git's configuration.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -62,15 +63,20 @@ impl Config<'_> {
         self.subsections("hook")
     }
 
+    /// The names of the branches that have settings.
+    pub fn branches(&self) -> Vec<String> {
+        self.subsections("branch")
+    }
+
     pub(super) fn subsections(&self, section: &str) -> Vec<String> {
         let Some(sections) = self.0.plumbing().sections_by_name(section) else {
             return Vec::new();
         };
         let mut names = Vec::new();
+        let mut seen = HashSet::new();
         for name in sections.filter_map(|section| section.header().subsection_name()) {
-            let name = name.to_string();
-            if !names.contains(&name) {
-                names.push(name);
+            if seen.insert(name) {
+                names.push(name.to_string());
             }
         }
         names

@@ -1,4 +1,4 @@
-//! HEAD and branches. Only `--branch` and its undo change either.
+//! HEAD and branches.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,11 +12,12 @@ use super::command::Git;
 use super::objects::Objects;
 use super::open::RefStorage;
 use super::repo::Repo;
-use super::{commit, refs};
+use super::{commit, refs, worktrees};
 use crate::model::id::parse_object_id;
 use crate::model::{Error, ErrorKind, Head};
+use crate::platform::disk;
 
-const BRANCHES: &str = "refs/heads/";
+pub const BRANCHES: &str = "refs/heads/";
 const REFLOG_MESSAGE: &str = "checkpoint: switch";
 
 /// In these files of a worktree's git directory, a rebase or a bisect names the branches that it will come back to.
@@ -65,12 +66,12 @@ pub fn read(repo: &Repo) -> Result<Head> {
     })
 }
 
-fn branch_name(full_name: &str) -> String {
+pub fn branch_name(full_name: &str) -> String {
     let name = full_name.strip_prefix(BRANCHES).unwrap_or(full_name);
     name.to_owned()
 }
 
-fn branch_ref(branch: &str) -> String {
+pub fn branch_ref(branch: &str) -> String {
     format!("{BRANCHES}{branch}")
 }
 
@@ -141,13 +142,10 @@ impl std::fmt::Display for UseElsewhere {
 
 /// As `git switch` does, it counts a worktree whose directory is gone until that is pruned.
 fn use_elsewhere(repo: &Repo, branch: &str) -> Option<UseElsewhere> {
-    let mut git_dirs = vec![repo.common_dir.clone()];
-    if let Ok(linked) = repo.common_dir.join("worktrees").read_dir() {
-        git_dirs.extend(linked.flatten().map(|entry| entry.path()));
-    }
+    let git_dirs = worktrees::others(repo);
     let git_dir = git_dirs
         .iter()
-        .find(|git_dir| **git_dir != repo.git_dir && uses_branch(repo, git_dir, branch))?;
+        .find(|git_dir| uses_branch(repo, git_dir, branch))?;
     let dot_git = match fs::read_to_string(git_dir.join("gitdir")) {
         Ok(text) => git_dir.join(text.trim_end()),
         Err(_) => git_dir.clone(),
@@ -167,14 +165,18 @@ fn uses_branch(repo: &Repo, git_dir: &Path, branch: &str) -> bool {
             return true;
         }
     }
-    let git = || Git::anywhere().arg("--git-dir").arg(git_dir);
-    let head = git().args(["symbolic-ref", "-q", "HEAD"]).text();
-    if !head.is_ok_and(|head| head == name) {
+    if worktrees::branch_ref(repo, git_dir) != Some(name) {
         return false;
     }
     // The HEAD of a bare repository names a branch that is checked out nowhere.
-    let is_bare = git().args(["config", "--bool", "core.bare"]).text();
+    let git = Git::anywhere().arg("--git-dir").arg(git_dir);
+    let is_bare = git.args(["config", "--bool", "core.bare"]).text();
     git_dir != repo.common_dir || !is_bare.is_ok_and(|answer| answer == "true")
+}
+
+/// Why this worktree must neither move `branch` nor switch to it.
+pub fn obstacle_to_moving(repo: &Repo, branch: &str) -> Option<String> {
+    use_elsewhere(repo, branch).map(|used| used.to_string())
 }
 
 pub fn branch_tip(repo: &Repo, branch: &str) -> Result<Option<ObjectId>> {
@@ -230,7 +232,7 @@ pub fn obstacle_to_switch(repo: &Repo, to: &Head) -> Result<Option<String>> {
     if tip != to.commit {
         return Ok(Some(format!("the branch '{branch}' has changed")));
     }
-    Ok(use_elsewhere(repo, branch).map(|used| used.to_string()))
+    Ok(obstacle_to_moving(repo, branch))
 }
 
 /// Points HEAD and the index at `to`, creating its branch if need be, and leaves the files alone.
@@ -240,10 +242,7 @@ pub fn switch(repo: &Repo, to: &Head, index_tree: Option<ObjectId>) -> Result<()
     if let Some(branch) = &to.branch {
         switch_to_branch(repo, branch, to.commit)?;
     } else if let Some(commit) = to.commit {
-        repo.plumbing()
-            .args(["update-ref", "--no-deref", "-m", REFLOG_MESSAGE, "HEAD"])
-            .arg(commit.to_string())
-            .run()?;
+        detach(repo, commit, REFLOG_MESSAGE)?;
     } else {
         bail!("there is no branch or commit to switch to");
     }
@@ -271,8 +270,24 @@ fn switch_to_branch(repo: &Repo, branch: &str, start: Option<ObjectId>) -> Resul
             .args([&start.to_string(), ""])
             .run()?;
     }
+    attach(repo, branch, REFLOG_MESSAGE)
+}
+
+/// Points HEAD at `branch`, and changes nothing else.
+pub fn attach(repo: &Repo, branch: &str, message: &str) -> Result<()> {
+    disk::have_git_change(&repo.git_dir.join("HEAD"))?;
     repo.plumbing()
-        .args(["symbolic-ref", "-m", REFLOG_MESSAGE, "HEAD", &name])
+        .args(["symbolic-ref", "-m", message, "HEAD", &branch_ref(branch)])
+        .run()?;
+    Ok(())
+}
+
+/// Points HEAD at `commit`, and changes nothing else.
+pub fn detach(repo: &Repo, commit: ObjectId, message: &str) -> Result<()> {
+    disk::have_git_change(&repo.git_dir.join("HEAD"))?;
+    repo.plumbing()
+        .args(["update-ref", "--no-deref", "-m", message, "HEAD"])
+        .arg(commit.to_string())
         .run()?;
     Ok(())
 }

@@ -1,15 +1,54 @@
 //! What git itself must tell us about the index, or do with one.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::repo::Repo;
 use crate::model::id::parse_object_id;
-use crate::model::{RepoPath, Uid};
+use crate::model::{Error, ErrorKind, RepoPath, Uid};
+
+/// An editor's `git status` holds the lock for about this long at most.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+const LOCK_POLL: Duration = Duration::from_millis(20);
+
+/// The worktree's own index: in a git hook, `GIT_INDEX_FILE` may name one that holds a partial commit.
+pub fn path(repo: &Repo) -> PathBuf {
+    repo.git_dir.join("index")
+}
+
+pub fn read(repo: &Repo) -> Result<gix::index::File> {
+    let path = path(repo);
+    let skip_checksum = true;
+    let index =
+        gix::index::File::at_or_default(&path, repo.hash(), skip_checksum, Default::default());
+    let index = index.map_err(|error| {
+        let message = format!("cannot read the index '{}': {error}", path.display());
+        Error::new(ErrorKind::Damaged, message).hint(
+            "if 'git status' fails too, remove that file and run 'git reset'; your files are not touched",
+        )
+    })?;
+    Ok(index)
+}
+
+/// Refuses if a git command is changing the index, or has died while it did.
+pub fn check_is_unlocked(repo: &Repo) -> Result<()> {
+    let lock = path(repo).with_extension("lock");
+    let started = Instant::now();
+    while lock.exists() {
+        if started.elapsed() > LOCK_TIMEOUT {
+            let message = format!("another program holds '{}'", lock.display());
+            let hint = "nothing was changed; if no git process is running, remove that file";
+            bail!(Error::new(ErrorKind::Busy, message).hint(hint));
+        }
+        std::thread::sleep(LOCK_POLL);
+    }
+    Ok(())
+}
 
 /// Paths whose staged content is neither in HEAD nor on disk, and which a switch of branch would lose.
 pub fn paths_only_in_index(repo: &Repo) -> Result<Vec<RepoPath>> {
@@ -33,11 +72,7 @@ pub fn paths_only_in_index(repo: &Repo) -> Result<Vec<RepoPath>> {
 
 /// A digest of what is staged. It stays the same when git only refreshes the index. `None` if that cannot be read.
 pub fn digest(repo: &Repo) -> Option<Uid> {
-    let path = repo.git_dir.join("index");
-    let skip_checksum = true;
-    let index =
-        gix::index::File::at_or_default(path, repo.hash(), skip_checksum, Default::default())
-            .ok()?;
+    let index = read(repo).ok()?;
     let mut digest = Xxh3::new();
     for entry in index.entries() {
         digest.update(entry.path(&index));

@@ -39,6 +39,7 @@ mod repo;
 pub mod rev_list;
 mod scratch;
 pub mod staged;
+pub mod stash;
 mod state_paths;
 mod submodules;
 mod supervise;
@@ -48,6 +49,7 @@ pub mod testing;
 pub mod transport;
 pub mod tree;
 pub mod wait;
+pub mod worktrees;
 
 pub use buffer::{ObjectBuffer, presence_test};
 pub use command::REPOSITORY_VARIABLES;

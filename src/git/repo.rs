@@ -41,6 +41,8 @@ pub struct Repo {
     pub(super) environment: Environment,
     /// The size of the object files that have been written through this.
     pub(super) bytes_written: Cell<u64>,
+    /// How many times one of our own refs has been moved through this, by git.
+    pub(super) own_ref_updates: Cell<u64>,
     /// The object directory through which gix sees the alternates of the environment.
     alternates_view: Option<TempDir>,
     workdir: Option<PathBuf>,
@@ -163,6 +165,7 @@ impl Repo {
             ref_storage,
             read_cache: ReadCache::default(),
             bytes_written: Cell::new(0),
+            own_ref_updates: Cell::new(0),
             environment,
             alternates_view: None,
             workdir,
@@ -224,6 +227,11 @@ impl Repo {
     /// How many bytes of new objects this process has stored since the last call.
     pub fn take_bytes_written(&self) -> u64 {
         self.bytes_written.take()
+    }
+
+    /// How many updates of a reftable since the last call were of our own refs.
+    pub fn take_own_ref_updates(&self) -> u64 {
+        self.own_ref_updates.take()
     }
 
     pub fn has_workdir(&self) -> bool {

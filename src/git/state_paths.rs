@@ -30,7 +30,12 @@ impl<'a> StatePaths<'a> {
     /// Makes `core.sharedRepository` hold for all that we keep here, unless it is made private.
     pub(super) fn share(self, permissions: SharedPermissions) {
         let common_state = self.common_dir.join("checkpoint");
-        let lasting = [self.rescued(), self.lfs(), self.forgotten_texts()];
+        let lasting = [
+            self.rescued(),
+            self.precious(),
+            self.lfs(),
+            self.forgotten_texts(),
+        ];
         for directory in [self.directory(), common_state].into_iter().chain(lasting) {
             sharing::set_rule(directory, permissions);
         }
@@ -57,6 +62,10 @@ impl<'a> StatePaths<'a> {
 
     pub fn stat_cache(self) -> PathBuf {
         self.directory().join("stat-cache")
+    }
+
+    pub fn git_state_cache(self) -> PathBuf {
+        self.directory().join("git-state.json")
     }
 
     /// Objects wait here until they have been flushed.
@@ -167,6 +176,11 @@ impl<'a> StatePaths<'a> {
         self.session_lock(session).with_added_extension("notes+")
     }
 
+    /// The file that becomes the ref of the session's git states.
+    pub fn git_state_claim(self, session: &Name) -> PathBuf {
+        self.session_lock(session).with_added_extension("state+")
+    }
+
     /// Held by the one push that has gathered its refs.
     pub fn push_lock(self) -> PathBuf {
         self.common_dir.join("checkpoint/push-lock")
@@ -229,6 +243,19 @@ impl<'a> StatePaths<'a> {
     /// The files that restores have moved aside. They are the only copy, so they are not in the state directory.
     pub fn rescued(self) -> PathBuf {
         self.common_dir.join("checkpoint-rescued")
+    }
+
+    /// The copies of precious files. They may be the only ones, so they are not in the state directory.
+    pub fn precious(self) -> PathBuf {
+        self.common_dir.join("checkpoint-precious")
+    }
+
+    pub fn precious_key(self) -> PathBuf {
+        self.precious().join("key")
+    }
+
+    pub fn precious_of(self, session: &Name) -> PathBuf {
+        self.precious().join(format!("s-{session}"))
     }
 
     /// The fingerprints of forgotten texts. They cannot be found again, so they are not in the state directory.

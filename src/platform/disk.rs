@@ -44,6 +44,11 @@ fn change<T>(action: &str, paths: &[&Path], work: impl FnOnce() -> io::Result<T>
     })
 }
 
+/// Call it before git changes `path` for us. It does nothing, but the tests can make it fail like any other change.
+pub fn have_git_change(path: &Path) -> Result<()> {
+    change("have git change", &[path], || Ok(()))
+}
+
 /// Makes a new file, lets `fill` write it, and returns it still open. A failure leaves no file.
 pub fn create_with(
     path: &Path,

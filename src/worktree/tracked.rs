@@ -1,7 +1,6 @@
 //! What git tracks. The index is read only when a scan cannot do without it.
 
 use std::cell::OnceCell;
-use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
@@ -10,8 +9,8 @@ use gix::index::entry::{Flags, Mode, Stage};
 
 use super::rules::{ATTRIBUTES_FILE, IGNORE_FILE, RuleFile, Rules};
 use crate::git::tree::{self, Entry, EntryKind, TreeEdit};
-use crate::git::{ObjectBuffer, Objects};
-use crate::model::{BlobId, Error, ErrorKind, RepoPath};
+use crate::git::{ObjectBuffer, Objects, index};
+use crate::model::{BlobId, RepoPath};
 use crate::platform::{self, SECOND, Stat};
 
 pub struct Tracked<'a> {
@@ -30,30 +29,16 @@ impl<'a> Tracked<'a> {
         }
     }
 
-    /// The worktree's own index: in a git hook, `GIT_INDEX_FILE` may name one that holds a partial commit.
-    fn index_path(&self) -> PathBuf {
-        self.objects.repo().git_dir.join("index")
-    }
-
     /// Changes when the index does.
     pub fn signature(&self) -> u64 {
-        platform::signature_of(&self.index_path())
+        platform::signature_of(&index::path(self.objects.repo()))
     }
 
     fn index(&self) -> Result<&gix::index::File> {
         if let Some(index) = self.index.get() {
             return Ok(index);
         }
-        let path = self.index_path();
-        let hash = self.objects.repo().hash();
-        let skip_checksum = true;
-        let index = gix::index::File::at_or_default(&path, hash, skip_checksum, Default::default());
-        let index = index.map_err(|error| {
-            let message = format!("cannot read the index '{}': {error}", path.display());
-            Error::new(ErrorKind::Damaged, message).hint(
-                "if 'git status' fails too, remove that file and run 'git reset'; your files are not touched",
-            )
-        })?;
+        let index = index::read(self.objects.repo())?;
         Ok(self.index.get_or_init(|| index))
     }
 

@@ -4,10 +4,14 @@
 //! written here, and a reftable is left to `git`.
 
 mod claim;
+mod logged;
 mod obstacle;
 mod read;
+mod stamp;
 mod update;
 
 pub use claim::Claim;
+pub use logged::{RefMove, move_with_message};
 pub use read::{RefValue, below, broken, names_below, read, value};
+pub use stamp::Stamp;
 pub use update::{RefUpdate, delete, delete_below, delete_if_at, drop_reflog, force_all};

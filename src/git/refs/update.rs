@@ -130,6 +130,9 @@ pub(super) fn swap_through_git(
     loop {
         let tables_before = platform::signature_of(&tables);
         let Err(error) = run_update_ref(repo, &command, Durability::Flushed) else {
+            if expected != RefValue::of(new) {
+                repo.own_ref_updates.update(|count| count + 1);
+            }
             return Ok(true);
         };
         let tables_changed = platform::signature_of(&tables) != tables_before;

@@ -52,10 +52,20 @@ pub fn still_staged(
     paths: &Pathspec,
 ) -> Result<Vec<RepoPath>> {
     let mut differing = Vec::new();
-    for staged in staged::changes(objects.repo(), present.head.commit)? {
-        let file = file_at(objects, restored.files.tree, &staged.path)?;
-        if paths.matches(&staged.path) && file.map(|entry| entry.id) != staged.id {
-            differing.push(staged.path);
+    let committed = commit::tree_or_empty(objects.repo(), present.head.commit);
+    for (path, stages) in staged::differences(objects.repo(), committed)? {
+        // Neither a conflict nor a path that is only to be added would be committed.
+        if stages
+            .iter()
+            .any(|entry| entry.stage != 0 || entry.intent_to_add)
+        {
+            continue;
+        }
+        let file = file_at(objects, restored.files.tree, &path)?;
+        if paths.matches(&path)
+            && file.map(|entry| entry.id) != stages.first().map(|entry| entry.id.0)
+        {
+            differing.push(path);
         }
     }
     Ok(differing)

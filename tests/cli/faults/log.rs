@@ -53,7 +53,9 @@ fn parse(line: &str) -> Step {
         ("remove" | "remove the directory", [path]) => Action::Remove(path.clone()),
         ("flush", [path]) => Action::Flush(path.clone()),
         ("flush the filesystem of", _) => Action::FlushEverything,
-        ("write" | "create the link" | "set the mode of" | "failed", _) => Action::Other,
+        ("write" | "have git change" | "create the link" | "set the mode of" | "failed", _) => {
+            Action::Other
+        }
         // To pass over it would weaken the power cut without anyone noticing.
         _ => panic!("the power cut has no model of this step: {line}"),
     };

@@ -1,0 +1,36 @@
+//! The repository's other worktrees.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::command::Git;
+use super::open::RefStorage;
+use super::repo::Repo;
+
+/// Git's name for this worktree, which stays when the repository is moved or copied. The main one's is empty.
+pub fn name(repo: &Repo) -> String {
+    match repo.git_dir.file_name() {
+        Some(name) if repo.git_dir != repo.common_dir => name.to_string_lossy().into_owned(),
+        _ => String::new(),
+    }
+}
+
+/// The git directories of the others. As in git, one whose working tree is gone counts until it is pruned.
+pub fn others(repo: &Repo) -> Vec<PathBuf> {
+    let mut git_dirs = vec![repo.common_dir.clone()];
+    if let Ok(linked) = repo.common_dir.join("worktrees").read_dir() {
+        git_dirs.extend(linked.flatten().map(|entry| entry.path()));
+    }
+    git_dirs.retain(|git_dir| *git_dir != repo.git_dir);
+    git_dirs
+}
+
+/// The full name of the branch that the HEAD in `git_dir` names.
+pub fn branch_ref(repo: &Repo, git_dir: &Path) -> Option<String> {
+    if repo.ref_storage == RefStorage::Reftable {
+        let git = Git::anywhere().arg("--git-dir").arg(git_dir);
+        return git.args(["symbolic-ref", "-q", "HEAD"]).text().ok();
+    }
+    let head = fs::read_to_string(git_dir.join("HEAD")).ok()?;
+    Some(head.strip_prefix("ref:")?.trim().to_owned())
+}
