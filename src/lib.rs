@@ -30,6 +30,7 @@ mod engine;
 #[doc(hidden)]
 pub mod fuzzing;
 mod git;
+mod git_state;
 #[cfg(feature = "mcp")]
 mod mcp;
 mod model;

@@ -63,6 +63,31 @@ pub const MAX_NEW_FILES: Setting<u64> = setting(
     |config, key| Ok(config.number(key)?.unwrap_or(50_000)),
 );
 
+/// The agents' settings files are precious by default too.
+pub const DEFAULT_PRECIOUS: [&str; 7] = [
+    ".env*",
+    "*.local",
+    "*.local.*",
+    "*.pem",
+    "*.key",
+    "*.tfvars",
+    "*.tfstate",
+];
+
+/// Its value is `None` if it is not set.
+pub const PRECIOUS: Setting<Option<Vec<String>>> = setting(
+    "checkpoint.precious",
+    "a pattern of ignored files that undo brings back (.env* and others)",
+    |config, key| {
+        let patterns = config.list(key);
+        Ok(if patterns.is_empty() {
+            None
+        } else {
+            Some(patterns)
+        })
+    },
+);
+
 pub const KEEP_NEW: Setting<bool> = setting(
     "checkpoint.keepNew",
     "restore leaves files made since the target (false)",
@@ -131,11 +156,12 @@ pub const WARN_SIZE: Setting<u64> = setting(
 );
 
 /// Every key, in the order of the manual.
-pub const ALL: [Help; 15] = [
+pub const ALL: [Help; 16] = [
     ENABLED.help,
     MAX_FILE_SIZE.help,
     MAX_NEW_SIZE.help,
     MAX_NEW_FILES.help,
+    PRECIOUS.help,
     KEEP_NEW.help,
     WINDOWS_NAMES.help,
     REMOTE.help,

@@ -204,7 +204,7 @@ pub struct Checkpoint {
     pub by: Option<Author>,
     /// Names the index, refs, stash and precious files at the time, if they were saved. Equal states have equal ids.
     pub git_state: Option<Uid>,
-    /// How many of those the agent changed in this step.
+    /// How many of those the agent, or a restore, changed in this step.
     pub git_changes: u64,
     /// Trailers of later releases, kept when a session is rewritten.
     pub unknown: Vec<Trailer>,

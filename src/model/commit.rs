@@ -20,6 +20,9 @@ use super::version::{FORMAT_VERSION, check_version};
 /// Each commit of a notes ref ends with this and the checkpoint commit that it was written for.
 pub const NOTES_TRAILER: &str = "\nCheckpoint-Commit: ";
 
+/// The message of each commit that holds a state of git.
+pub const STATE_MESSAGE: &str = "Git's state at a checkpoint\n";
+
 /// A longer subject is shortened when it is read.
 const MAX_SUMMARY_LENGTH: usize = 1000;
 /// A listing holds the trailers of many checkpoints at once.
@@ -111,9 +114,11 @@ pub fn encode_commit(
     data
 }
 
-/// Whether the commit object `id` is a checkpoint, or a commit of a session's notes.
+/// Whether the commit object `id` is a checkpoint, or a commit of a session's notes or git states.
 pub fn is_ours(id: ObjectId, data: &[u8]) -> bool {
-    data.contains_str(NOTES_TRAILER) || matches!(decode(id, data), Ok(Some(_)))
+    data.contains_str(NOTES_TRAILER)
+        || data.ends_with_str(STATE_MESSAGE)
+        || matches!(decode(id, data), Ok(Some(_)))
 }
 
 /// Reads the commit object `id`. `None` means that some other tool wrote it.

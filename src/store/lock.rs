@@ -8,6 +8,7 @@ use super::address::Address;
 use super::notes::{self, Attachment};
 use crate::git::refs::{self, Claim, RefValue};
 use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit, identity, wait};
+use crate::git_state::log;
 use crate::model::checkpoint::now;
 use crate::model::commit::{NOTES_TRAILER, encode_commit};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
@@ -52,6 +53,7 @@ impl SessionLock {
         };
         lock.notes_claim.clear_stale_lock(repo)?;
         lock.session_claim.clear_stale_lock(repo)?;
+        log::clear_stale_lock(repo, name)?;
         Ok(lock)
     }
 
@@ -128,13 +130,13 @@ impl SessionLock {
         }
     }
 
-    /// Removes both refs. The session's goes first, since notes without checkpoints are harmless.
+    /// Removes its refs. The session's goes first, since notes without checkpoints are harmless.
     pub fn delete_session(&self, repo: &Repo) -> Result<()> {
         for ref_name in [self.address.session_ref(), self.address.notes_ref()] {
             refs::delete(repo, &ref_name)?;
             refs::drop_reflog(repo, &ref_name)?;
         }
-        Ok(())
+        log::delete(repo, &self.address.name)
     }
 
     /// The error for a compare-and-swap that failed and cannot simply be tried again.

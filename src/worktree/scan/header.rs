@@ -35,6 +35,9 @@ pub struct Header {
     /// The version of `SeenIgnored` that has every ignored and held name of the records. The first release has none.
     #[serde(default)]
     pub seen_ignored: Option<String>,
+    /// A digest of the paths that are ignored or held.
+    #[serde(default)]
+    pub private_digest: Option<u64>,
 }
 
 /// Which cached decisions can no longer be trusted.

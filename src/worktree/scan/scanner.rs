@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::cache::Cache;
 use super::content::{self, BlobSource};
@@ -9,6 +10,7 @@ use super::context::ScanContext;
 use super::header::{Header, Invalidation};
 use super::limits::Limits;
 use super::listing::Listing;
+use super::record::Record;
 use super::request::{Detection, ScanRequest};
 use super::seen_ignored::SeenIgnored;
 use super::snapshot::{self, Snapshot};
@@ -155,10 +157,15 @@ impl Scanner {
 
     fn update(&mut self, objects: &ObjectBuffer, request: &ScanRequest) -> Result<Snapshot> {
         let update = find_changes(objects, &self.cache, &self.seen_ignored, request)?;
+        let mut private_digest = self.private_digest();
         for (path, record) in update.records {
+            let old = self.cache.get(path.as_bytes()).unwrap_or(Record(&[]));
+            private_digest ^= digest_of_private(path.as_bytes(), old);
+            private_digest ^= digest_of_private(path.as_bytes(), Record(&record));
             self.cache.set(path, record);
         }
         self.cache.header = update.header;
+        self.cache.header.private_digest = Some(private_digest);
         snapshot::summarise(objects, &self.cache, &request.held)
     }
 
@@ -167,10 +174,47 @@ impl Scanner {
         self.cache.ignored_paths()
     }
 
+    /// The outermost paths that the last scan found ignored or held.
+    pub fn private_paths(&self) -> Vec<RepoPath> {
+        let records = self.cache.records();
+        records
+            .flat_map(|(directory, record)| private_in(directory, record))
+            .collect()
+    }
+
+    /// Changes when `private_paths` does. Each scan keeps it up to date from the directories that have changed.
+    pub fn private_digest(&self) -> u64 {
+        if let Some(digest) = self.cache.header.private_digest {
+            return digest;
+        }
+        let records = self.cache.records();
+        records.fold(0, |digest, (directory, record)| {
+            digest ^ digest_of_private(directory, record)
+        })
+    }
+
     /// The rules that the last scan went by.
     pub(in crate::worktree) fn rules<'a>(&self, repo: &'a Repo) -> Rules<'a> {
         Rules::on_disk(repo, &self.cache.header.rule_files)
     }
+}
+
+fn private_in(directory: &[u8], record: Record) -> Vec<RepoPath> {
+    let mut paths = Vec::new();
+    for item in record.items() {
+        // Our own temporary files count as ignored.
+        if (item.state.is_ignored() || item.state.is_held()) && !disk::is_sibling(&item.name) {
+            paths.push(RepoPath::new(directory).join(&item.name));
+        }
+    }
+    paths
+}
+
+fn digest_of_private(directory: &[u8], record: Record) -> u64 {
+    let paths = private_in(directory, record);
+    paths
+        .iter()
+        .fold(0, |digest, path| digest ^ xxh3_64(path.as_bytes()))
 }
 
 /// Whether the outermost trees are there. `scan` makes sure of what is in them.
