@@ -2,11 +2,13 @@
 
 use anyhow::Result;
 
+use super::git_record;
 use super::working_state::WorkingState;
 use super::workspace::Workspace;
 use super::worktree::Worktree;
 use crate::git::{ObjectBuffer, Repo};
-use crate::model::Name;
+use crate::git_state::Snapshot;
+use crate::model::{Head, Name};
 use crate::store::Session;
 
 /// A way of holding a worktree.
@@ -39,6 +41,17 @@ pub trait Access: Sized {
     /// The repository's objects, with those that have been made through this.
     fn objects(&self) -> &ObjectBuffer {
         &self.worktree().objects
+    }
+
+    /// Git's own state, as of the last scan, which found `head`. If it cannot be read, the user is told.
+    fn git_state(&mut self, head: &Head) -> Option<Snapshot> {
+        let started = self.filesystem_time().unwrap_or(0);
+        self.worktree_mut()
+            .git_state(head, started)
+            .unwrap_or_else(|error| {
+                git_record::report(self.repo(), &error);
+                None
+            })
     }
 
     /// The session that was asked for, else the one last written here, else a new one.

@@ -393,7 +393,19 @@ impl CheckpointBuilder {
 
     /// Whether anything that an undo can take back differs from the newest checkpoint.
     pub fn has_step(&mut self) -> Result<bool> {
-        self.files_changed()
+        if self.files_changed()? {
+            return Ok(true);
+        }
+        let present = self.present()?;
+        if !present.is_present {
+            return Ok(false);
+        }
+        let Some(git_state) = self.transaction.git_state(&present.head) else {
+            return Ok(false);
+        };
+        Ok(self
+            .tip()
+            .is_some_and(|tip| tip.git_state != Some(git_state.id)))
     }
 
     /// The paths that differ from the newest checkpoint, in nested repositories too.

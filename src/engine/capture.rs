@@ -46,6 +46,7 @@ pub(super) fn capture_with<A: Access>(
     let previous_tree = session.tip.as_ref().map(|tip| tip.tree);
 
     let worktree = access.worktree_mut();
+    worktree.expire_git_state();
     let mut request = ScanRequest::new(started, previous_tree, worktree.state.held.clone());
     request.include = options.include.clone();
     request.only = options.only;
@@ -82,6 +83,7 @@ pub(super) fn capture_with<A: Access>(
         worktree: access.repo().worktree_id(),
         is_complete: true,
         checkpoint: None,
+        is_present: true,
     })
 }
 

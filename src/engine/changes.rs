@@ -17,6 +17,7 @@ pub fn working_tree(repo: Rc<Repo>, session: &Name) -> Result<Scanned> {
     let workspace = Workspace {
         repo,
         requested: Some(session.to_string()),
+        settings_paths: None,
     };
     let mut preview = Preview::new(&workspace)?;
     let session = preview.current_session()?;

@@ -132,6 +132,7 @@ impl DeferredFiles {
             worktree: objects.repo().worktree_id(),
             is_complete: true,
             checkpoint: None,
+            is_present: false,
         })
     }
 

@@ -9,7 +9,7 @@ use crate::git::pathspec::Pathspec;
 use crate::model::note::{Parent, Spend};
 use crate::model::provenance::NumberRange;
 use crate::model::{Author, BlobId, Checkpoint, Kind, Name, Note, Scope, Uid};
-use crate::secrets::RedactedText;
+use crate::secrets::{RedactedText, Redactor};
 use crate::store::{Address, Notes, Session};
 
 /// Outside the engine its text cannot be set but from redacted text, or from a note that is stored already.
@@ -32,6 +32,9 @@ pub struct Draft {
     /// The checkpoints of the session that a revert takes out.
     #[serde(default)]
     pub reverts: Vec<NumberRange>,
+    /// How many things a restore changes in git's state.
+    #[serde(default)]
+    pub(super) git_changes: u64,
     pub(super) note: Note,
     /// What the note needs that the session's notes may not hold yet.
     pub(super) blobs: Vec<BlobId>,
@@ -50,13 +53,29 @@ impl Draft {
             scope: None,
             by: None,
             reverts: Vec::new(),
+            git_changes: 0,
             note: session.note.carried_forward(),
             blobs: Vec::new(),
         }
     }
 
+    /// The checkpoint that saves the present state before `action` replaces it.
+    pub(super) fn safety(session: &Session, action: &str) -> Self {
+        let mut draft = Self::new(Kind::SAFETY, session);
+        draft.set_summary(Redactor::built_in().text(&format!("Before {action}")));
+        draft
+    }
+
     pub fn note(&self) -> &Note {
         &self.note
+    }
+
+    /// As `Checkpoint::is_agents_step`.
+    pub(super) fn is_agents_step(&self) -> bool {
+        match self.by {
+            Some(author) => author == Author::Agent,
+            None => self.turn.is_some() && self.kind != Kind::PROMPT,
+        }
     }
 
     pub fn set_summary(&mut self, summary: RedactedText) {

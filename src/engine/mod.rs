@@ -14,6 +14,7 @@ mod capture;
 pub mod changes;
 mod deferred_files;
 mod draft;
+mod git_record;
 mod label;
 pub mod lfs;
 mod masking;

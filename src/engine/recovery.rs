@@ -18,13 +18,13 @@ const MAX_CHECKPOINTS_SINCE_RESTORE: usize = 100;
 
 /// Waits for the worktree's lock.
 pub fn begin(workspace: &Workspace) -> Result<Transaction> {
-    finish_outer_restore(workspace.repo())?;
+    finish_outer_restore(workspace)?;
     Transaction::begin(workspace, recover)
 }
 
 /// For a command that may only read. It takes the lock only if there is a restore to finish.
 pub fn finish_interrupted_restore(workspace: &Workspace) -> Result<()> {
-    finish_outer_restore(workspace.repo())?;
+    finish_outer_restore(workspace)?;
     if journal::is_open(&workspace.repo) {
         begin(workspace)?;
     }
@@ -32,9 +32,9 @@ pub fn finish_interrupted_restore(workspace: &Workspace) -> Result<()> {
 }
 
 /// A restore that came from an outer repository is finished from there, whose lock comes before ours.
-fn finish_outer_restore(repo: &Repo) -> Result<()> {
-    if let Some(outer) = unfinished_outer(repo) {
-        Transaction::begin(&Workspace::new(outer, None), recover)?;
+fn finish_outer_restore(workspace: &Workspace) -> Result<()> {
+    if let Some(outer) = unfinished_outer(workspace.repo()) {
+        Transaction::begin(&workspace.at(outer).requesting(None), recover)?;
     }
     Ok(())
 }
@@ -176,6 +176,12 @@ impl Recovery<'_> {
         notices.extend(moved_aside(&repo, restore)?);
         for kept in applied.failed {
             notices.push(format!("kept '{}' as it is: {}", kept.path, kept.reason));
+        }
+        for kept in applied.git_failed {
+            notices.push(format!(
+                "kept the {} {} as it is: {}",
+                kept.item, kept.name, kept.reason
+            ));
         }
         for notice in notices {
             repo.observer.notice(&notice);

@@ -5,6 +5,7 @@ use gix::ObjectId;
 
 use super::access::Access;
 use super::draft::Draft;
+use super::git_record::{self, Recorded};
 use super::lfs;
 use super::measure;
 use super::summary::{self, SUMMARY_LENGTH};
@@ -20,7 +21,6 @@ use crate::model::{
     Changes, Checkpoint, ErrorKind, FORMAT_VERSION, History, Kind, Name, Note, Uid,
 };
 use crate::platform::disk::Lock;
-use crate::secrets::Redactor;
 use crate::store::compare::{self, Measured, NestedReader, Side};
 use crate::store::{self, LockedSession, Session, SessionLock, State, paths_for_note};
 use crate::timeline::turns;
@@ -91,8 +91,7 @@ impl Transaction {
         {
             return Ok(None);
         }
-        let mut draft = Draft::new(Kind::SAFETY, session);
-        draft.set_summary(Redactor::built_in().text(&format!("Before {action}")));
+        let draft = Draft::safety(session, action);
         Ok(Some(self.append(session, present, &draft)?))
     }
 
@@ -113,6 +112,12 @@ impl Transaction {
             blobs.push(exceptions.0);
         }
 
+        let mut git = Recorded::default();
+        if state.is_present {
+            let started = self.filesystem_time().unwrap_or(0);
+            git = git_record::record(&mut self.worktree, session, draft, &state.head, started);
+        }
+
         // If plain git has moved the session meanwhile, the checkpoint goes after what is there now.
         loop {
             let mut measured = self.measure_step(session, state)?;
@@ -124,6 +129,8 @@ impl Transaction {
             let mut checkpoint =
                 self.next_checkpoint(session, state, draft, &measured, provenance)?;
             checkpoint.turn_changes = turn_changes;
+            checkpoint.git_state = git.id;
+            checkpoint.git_changes = git.changes;
             if session.append(self.objects(), checkpoint, &note, &blobs)? {
                 break;
             }

@@ -23,6 +23,8 @@ pub struct WorkingState {
     pub is_complete: bool,
     /// The checkpoint that it was read from.
     pub checkpoint: Option<Checkpoint>,
+    /// Whether it has just been read from the disk, so that git's state now belongs with it.
+    pub is_present: bool,
 }
 
 impl WorkingState {
@@ -46,6 +48,7 @@ impl WorkingState {
             worktree: checkpoint.worktree,
             is_complete: note.is_some_and(lists_all_omissions),
             checkpoint: Some(checkpoint.clone()),
+            is_present: false,
         })
     }
 

@@ -18,6 +18,8 @@ pub struct Workspace {
     pub repo: Rc<Repo>,
     /// The session that the caller has asked for, as it was given. It may name a fetched session.
     pub requested: Option<String>,
+    /// The agents' settings files, if git's own state is saved with each checkpoint. A nested repository's is not.
+    pub(super) settings_paths: Option<Rc<[&'static str]>>,
 }
 
 impl Workspace {
@@ -25,6 +27,21 @@ impl Workspace {
         Self {
             repo: Rc::new(repo),
             requested,
+            settings_paths: None,
+        }
+    }
+
+    /// Saves git's own state with each checkpoint. The agents' `settings_paths` count as precious files.
+    pub fn with_git_state(mut self, settings_paths: Vec<&'static str>) -> Self {
+        self.settings_paths = Some(settings_paths.into());
+        self
+    }
+
+    /// The same choices, for `repo`.
+    pub fn at(&self, repo: Repo) -> Self {
+        Self {
+            repo: Rc::new(repo),
+            ..self.clone()
         }
     }
 
@@ -35,8 +52,8 @@ impl Workspace {
     /// The same repository, with another session asked for, or with none.
     pub fn requesting(&self, session: Option<String>) -> Self {
         Self {
-            repo: self.repo.clone(),
             requested: session,
+            ..self.clone()
         }
     }
 

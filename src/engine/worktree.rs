@@ -4,6 +4,8 @@ use anyhow::Result;
 
 use super::workspace::Workspace;
 use crate::git::ObjectBuffer;
+use crate::git_state::{Cache, Snapshot, Surroundings};
+use crate::model::Head;
 use crate::store::State;
 use crate::worktree::Scanner;
 
@@ -14,6 +16,9 @@ pub struct Worktree {
     pub state: State,
     /// The stat cache is large, so it is loaded only when it is needed.
     scanner: Option<Scanner>,
+    git_cache: Option<Cache>,
+    /// Git's state, if it has been read since the last scan.
+    git_state: Option<Snapshot>,
 }
 
 /// A worktree's scanner, with the buffer that takes what it finds.
@@ -29,6 +34,8 @@ impl Worktree {
             objects,
             state: State::load(&workspace.repo)?,
             scanner: None,
+            git_cache: None,
+            git_state: None,
         })
     }
 
@@ -37,6 +44,40 @@ impl Worktree {
         Scanning {
             scanner: self.scanner.get_or_insert_with(|| Scanner::load(repo)),
             objects: &self.objects,
+        }
+    }
+
+    /// Git's state, as of the last scan. `None` if this workspace does not save it.
+    pub(super) fn git_state(&mut self, head: &Head, started: i64) -> Result<Option<Snapshot>> {
+        let Some(settings_paths) = &self.workspace.settings_paths else {
+            return Ok(None);
+        };
+        if self.git_state.is_none() {
+            let repo = self.workspace.repo();
+            let scanner = &*self.scanner.get_or_insert_with(|| Scanner::load(repo));
+            let around = Surroundings {
+                head,
+                started,
+                ignored_digest: scanner.private_digest(),
+                ignored_paths: &|| scanner.private_paths(),
+                settings_paths,
+            };
+            let cache = self.git_cache.get_or_insert_with(|| Cache::load(repo));
+            self.git_state = Some(Snapshot::take(&self.objects, cache, &around)?);
+        }
+        Ok(self.git_state.clone())
+    }
+
+    /// Makes `git_state` look again.
+    pub(super) fn expire_git_state(&mut self) {
+        self.git_state = None;
+    }
+
+    /// Makes `git_state` read everything, and so write its objects again.
+    pub(super) fn discard_git_cache(&mut self) {
+        self.git_state = None;
+        if let Some(cache) = &mut self.git_cache {
+            cache.clear();
         }
     }
 
@@ -58,6 +99,9 @@ impl Worktree {
         match &mut self.scanner {
             Some(scanner) => scanner.save(&self.objects)?,
             None => self.objects.flush()?,
+        }
+        if let Some(cache) = &mut self.git_cache {
+            cache.save(&self.workspace.repo);
         }
         self.state.save(&self.workspace.repo)
     }

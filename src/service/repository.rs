@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use crate::agents;
 use crate::engine::{Workspace, finish_interrupted_restore};
 use crate::git::Repo;
 use crate::model::Observer;
@@ -50,7 +51,7 @@ impl Repository {
     }
 
     pub(super) fn new(repo: Repo, session: Option<String>) -> Self {
-        let workspace = Workspace::new(repo, session);
+        let workspace = Workspace::new(repo, session).with_git_state(agents::settings_paths());
         // A command that only reads goes on regardless. One that writes tries again, and stops.
         if let Err(error) = finish_interrupted_restore(&workspace) {
             workspace.repo.observer.notice(&format!("{error:#}"));
@@ -61,7 +62,7 @@ impl Repository {
 
     /// As `new`, but an interrupted restore is left as it is, so that opening writes nothing and takes no lock.
     pub(super) fn without_recovery(repo: Repo, session: Option<String>) -> Self {
-        let workspace = Workspace::new(repo, session);
+        let workspace = Workspace::new(repo, session).with_git_state(agents::settings_paths());
         Self { workspace }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! A session only grows: an undo appends a checkpoint that names the one that it went to. So the *undo position* is
 //! stored nowhere, and is worked out from the newest checkpoint. Follow each undo and redo to its target, and step
-//! over checkpoints that changed no file. What remains is the *origin*, the checkpoint that made the files what they
+//! over checkpoints that changed nothing. What remains is the *origin*, the checkpoint that made the files what they
 //! are. Undo goes to the state before the origin. Redo goes to the state before the latest undo that has not been
 //! redone, for as long as nothing else has changed the files.
 
@@ -35,6 +35,25 @@ pub struct UndoTarget {
     pub checkpoint: Checkpoint,
     /// The restores whose other effects are to be reversed too, newest first.
     pub reverses: Vec<Checkpoint>,
+    /// The steps on the way there, in the order and the direction in which they are taken.
+    pub transitions: Vec<Transition>,
+}
+
+/// The two ends of one step. An undo goes from the later to the earlier.
+pub struct Transition {
+    pub from: Checkpoint,
+    pub to: Checkpoint,
+}
+
+impl Transition {
+    /// The checkpoint that describes the step, which is the later one.
+    pub fn step(&self) -> &Checkpoint {
+        if self.from.number > self.to.number {
+            &self.from
+        } else {
+            &self.to
+        }
+    }
 }
 
 impl UndoTarget {
@@ -43,7 +62,24 @@ impl UndoTarget {
         Self {
             checkpoint,
             reverses: Vec::new(),
+            transitions: Vec::new(),
         }
+    }
+
+    /// The start of the turn that `tip` is part of, whether or not that has changed anything yet.
+    pub fn start_of_turn(history: &impl History, tip: &Checkpoint) -> Result<Self> {
+        let start = turn_start(history, tip)?.unwrap_or_else(|| tip.clone());
+        Ok(Self {
+            transitions: steps_back(history, tip, &start)?,
+            ..Self::files_of(start)
+        })
+    }
+
+    /// Goes on from here to `further`.
+    pub fn go_on_to(&mut self, further: Self) {
+        self.checkpoint = further.checkpoint;
+        self.reverses.extend(further.reverses);
+        self.transitions.extend(further.transitions);
     }
 }
 
@@ -71,9 +107,32 @@ pub fn position(history: &impl History, from: &Checkpoint) -> Result<Position> {
     Ok(Position { origin, by_way_of })
 }
 
-/// A restore is a step even if it changed no file, since it may have changed the conversation or the branch.
+/// A restore is a step even if it changed no file, since it may have changed the conversation or the branch. So is a
+/// change that the agent made to git's state. One that the user made is not.
 fn changes_nothing(checkpoint: &Checkpoint, previous: &Checkpoint) -> bool {
-    !checkpoint.kind.restores_files() && checkpoint.same_files(previous)
+    !checkpoint.kind.restores_files()
+        && checkpoint.same_files(previous)
+        && checkpoint.git_changes == 0
+}
+
+/// Each step from `later` back to `earlier`.
+fn steps_back(
+    history: &impl History,
+    later: &Checkpoint,
+    earlier: &Checkpoint,
+) -> Result<Vec<Transition>> {
+    let mut transitions = Vec::new();
+    let mut from = later.clone();
+    while from.number > earlier.number
+        && let Some(to) = history.previous(&from)?
+    {
+        transitions.push(Transition {
+            from,
+            to: to.clone(),
+        });
+        from = to;
+    }
+    Ok(transitions)
 }
 
 /// What an undo or redo went to, by way of any others. Any other checkpoint is its own destination.
@@ -99,21 +158,26 @@ pub fn undo_target(history: &impl History, tip: &Checkpoint, stride: Stride) -> 
         // Only a redo repeats a step. An undo that led here has reversed something else.
         let mut reverses = position.by_way_of;
         reverses.retain(|step| step.kind == Kind::REDO);
+        let transitions = steps_back(history, &origin, &before)?;
         if origin.kind.restores_files() {
             reverses.push(origin);
             return Ok(Undo::To(UndoTarget {
                 checkpoint: before,
                 reverses,
+                transitions,
             }));
         }
-        if !before.same_files(tip) {
+        let has_changed_git = before.git_state != origin.git_state
+            && transitions.iter().any(|each| each.from.git_changes > 0);
+        if !before.same_files(tip) || has_changed_git {
             reverses.retain(|redo| starts_from(history, redo, &before));
             return Ok(Undo::To(UndoTarget {
                 checkpoint: before,
                 reverses,
+                transitions,
             }));
         }
-        // The turn ended with the files that it began with, so it is no step.
+        // The turn ended with what it began with, so it is no step.
         from = before;
     }
 }
@@ -189,11 +253,22 @@ pub fn redo_target(
     if stride == Stride::Step
         && let Some(step) = next_step_towards(history, tip, &latest.before)?
     {
-        return Ok(Some(UndoTarget::files_of(step)));
+        let forward = history.previous(&step)?.map(|from| Transition {
+            from,
+            to: step.clone(),
+        });
+        return Ok(Some(UndoTarget {
+            transitions: Vec::from_iter(forward),
+            ..UndoTarget::files_of(step)
+        }));
     }
+    // The undos and redos since that one have moved git's state too.
+    let mut transitions = steps_back(history, tip, &latest.before)?;
+    transitions.retain(|each| each.from.kind.is_undo_or_redo());
     Ok(Some(UndoTarget {
         checkpoint: latest.before,
         reverses: vec![latest.checkpoint],
+        transitions,
     }))
 }
 
@@ -212,9 +287,12 @@ fn next_step_towards(
         .walk(&there)
         .flatten()
         .take_while(|step| step.turn == there.turn && step.number > here.number)
-        .filter(|step| step.turn != Some(step.number) && !step.same_files(tip))
+        .filter(|step| step.turn != Some(step.number))
+        .filter(|step| !step.same_files(tip) || step.git_changes > 0)
         .last();
-    Ok(earliest.filter(|step| !step.same_files(goal)))
+    Ok(earliest.filter(|step| {
+        !step.same_files(goal) || (step.number < there.number && step.git_state != there.git_state)
+    }))
 }
 
 /// The unsaved edits that undos have set aside and that redo would bring back, with those undos.

@@ -6,9 +6,10 @@ use std::mem;
 use anyhow::{Context, Result};
 
 use super::finish::{Applied, PostApply, carry_out};
-use super::git_state::GitState;
+use super::git_position::GitPosition;
 use super::options::Switch;
 use super::plan::{RestorePlan, Start};
+use super::precious_files;
 use super::report::RestoreReport;
 use crate::engine::access::Access;
 use crate::engine::draft::Draft;
@@ -16,6 +17,7 @@ use crate::engine::nested;
 use crate::engine::nested_worktree::restore_in;
 use crate::engine::transaction::Transaction;
 use crate::git::{head, index};
+use crate::git_state;
 use crate::model::checkpoint::now;
 use crate::model::note::Omission;
 use crate::model::{BlobId, Kind, RepoPath, Uid};
@@ -35,6 +37,7 @@ pub struct PreparedRestore {
     checkout: Plan,
     present: Start,
     switch: Option<Switch>,
+    git: git_state::Work,
     /// Those at any depth, each after the ones inside it.
     nested: Vec<PreparedNested>,
 }
@@ -101,6 +104,12 @@ fn prepare_with_nested(
         plan.present.tree,
     )?;
 
+    precious_files::prepare(&plan.precious)?;
+    // They are flushed with the state that must be on disk before the journal.
+    for annotation in plan.git.annotations {
+        scanning.objects.add(gix::object::Kind::Tag, annotation)?;
+    }
+
     let mut nested = Vec::new();
     for mut inner in plan.nested {
         if inner.plan.is_empty() {
@@ -127,6 +136,7 @@ fn prepare_with_nested(
         checkout: plan.checkout,
         present: plan.present,
         switch: plan.switch,
+        git: plan.git.work,
         nested,
     })
 }
@@ -154,6 +164,7 @@ pub fn apply(
     let applied = applied?;
     report.checkpoint = applied.checkpoint;
     report.failed = applied.failed;
+    report.git_failed = applied.git_failed;
     report.rescued.extend(applied.rescued);
     if rescue_directory.exists() {
         report.rescued_to = Some(rescue_directory.to_string_lossy().into_owned());
@@ -230,6 +241,7 @@ fn make_journal(
     if prepared.switch.is_some() {
         draft.note.index_before = index::write_tree(transaction.repo())?.map(BlobId);
     }
+    draft.git_changes = prepared.git.describe().len() as u64;
     for (path, reason) in &prepared.checkout.rescues {
         draft.note.rescued.push(Omission::new(path.clone(), reason));
     }
@@ -249,9 +261,11 @@ fn make_journal(
             switch: prepared.switch,
             records_nothing: record == Record::Nothing,
             stop_holding,
-            git_state: Some(GitState::read(transaction.repo())?),
+            git_state: Some(GitPosition::read(transaction.repo())?),
             starts_from: starts_from.map(|tip| tip.uid),
             nested: Vec::new(),
+            git: prepared.git,
+            files_done: None,
         },
     })
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::effects::Effects;
-use super::git_state::GitState;
+use super::git_position::GitPosition;
 use super::options::Switch;
 use crate::engine::access::Access;
 use crate::engine::capture::{CaptureOptions, capture_with};
@@ -14,6 +14,7 @@ use crate::engine::draft::Draft;
 use crate::engine::transaction::Transaction;
 use crate::engine::working_state::WorkingState;
 use crate::git::{Objects, Repo, head};
+use crate::git_state::{self, GitLeft};
 use crate::model::note::Omission;
 use crate::model::{Checkpoint, Name, RepoPath, Uid};
 use crate::store::{LockedSession, Session};
@@ -33,12 +34,17 @@ pub struct PostApply {
     #[serde(rename = "release")]
     pub stop_holding: BTreeSet<RepoPath>,
     /// The first release did not record it.
-    pub git_state: Option<GitState>,
+    pub git_state: Option<GitPosition>,
     /// The session's checkpoint that has the files from before. A resume saves those in another session.
     pub starts_from: Option<Uid>,
     /// The repositories inside this one that have a waiting journal, each after those inside it.
     #[serde(default)]
     pub nested: Vec<RepoPath>,
+    #[serde(default)]
+    pub git: git_state::Work,
+    /// The paths that could not be changed, once the others have been. It is set only if git's state is to follow.
+    #[serde(default)]
+    pub files_done: Option<Vec<Omission>>,
 }
 
 pub struct Applied {
@@ -47,18 +53,19 @@ pub struct Applied {
     pub failed: Vec<Omission>,
     /// The files that were rescued although the plan did not foresee it.
     pub rescued: Vec<Omission>,
+    pub git_failed: Vec<GitLeft>,
 }
 
 /// Does what the journal says, and closes it. Doing so again after a crash is harmless.
 pub fn carry_out(
     transaction: &mut Transaction,
     session: &mut LockedSession,
-    journal: Journal<PostApply>,
+    mut journal: Journal<PostApply>,
     attempt: Attempt,
 ) -> Result<Applied> {
+    let failed = change_files(transaction.repo(), &mut journal, attempt)?;
     let work = journal.work;
     let post_apply = journal.post_apply;
-    let failed = checkout::apply(transaction.repo(), &work, attempt)?;
     let unchanged: HashSet<&RepoPath> = failed.iter().map(|failure| &failure.path).collect();
     stop_holding(transaction, &post_apply, &unchanged)?;
     if let Some(switch) = &post_apply.switch {
@@ -71,10 +78,14 @@ pub fn carry_out(
         &unchanged,
     )?;
 
-    let touched = CaptureOptions {
-        only: Some(work.paths()),
-        ..CaptureOptions::default()
-    };
+    let mut touched = CaptureOptions::default();
+    let mut git_failed = Vec::new();
+    if post_apply.git.is_empty() {
+        touched.only = Some(work.paths());
+    } else {
+        let message = format!("checkpoint: {}", post_apply.draft.kind.as_str());
+        git_failed = post_apply.git.carry_out(transaction.repo(), &message);
+    }
     let restored = capture_with(transaction, session, touched)?;
     let mut checkpoint = None;
     if !post_apply.records_nothing {
@@ -96,7 +107,26 @@ pub fn carry_out(
         checkpoint,
         failed,
         rescued,
+        git_failed,
     })
+}
+
+/// Returns the paths that could not be changed.
+fn change_files(
+    repo: &Repo,
+    journal: &mut Journal<PostApply>,
+    attempt: Attempt,
+) -> Result<Vec<Omission>> {
+    if let Some(failed) = &journal.post_apply.files_done {
+        return Ok(failed.clone());
+    }
+    let failed = checkout::apply(repo, &journal.work, attempt)?;
+    // From here on, a HEAD or an index that has changed is no sign that the user has gone on without us.
+    if !journal.post_apply.git.is_empty() {
+        journal.post_apply.files_done = Some(failed.clone());
+        journal.write(repo)?;
+    }
+    Ok(failed)
 }
 
 /// Ends the holds that the restore has made needless, except at the paths that it left `unchanged`.

@@ -31,6 +31,10 @@ pub fn verdict(
     written: WrittenAt,
 ) -> Result<Verdict> {
     let post_apply = &journal.post_apply;
+    // Each ref and each entry of the index is changed only if it is still what it was.
+    if post_apply.files_done.is_some() {
+        return Ok(Verdict::Finish);
+    }
     if let Some(switch) = &post_apply.switch
         && switch.head() == head::read(repo)?
     {
@@ -119,6 +123,9 @@ pub fn give_up(
     }
     if let Some(switch) = &post_apply.switch {
         facts.push(format!("it does not switch to {}", switch.head()));
+    }
+    if !post_apply.git.is_empty() {
+        facts.push("the index, refs and stash stay as they are".to_owned());
     }
     if post_apply
         .draft

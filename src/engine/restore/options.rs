@@ -1,10 +1,11 @@
 //! What a restore can be asked to do, beside bringing files back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gix::object::Kind;
 use serde::{Deserialize, Serialize};
 
+use super::git_plan::GitRestore;
 use crate::git::tree::Entry;
 use crate::git::{Objects, Repo};
 use crate::model::{BlobId, Head, RepoPath, Uid};
@@ -24,6 +25,9 @@ pub struct RestoreOptions<'a> {
     pub reverses: Vec<Uid>,
     pub placement: Option<Placement>,
     pub switch: Option<Switch>,
+    pub git: Option<GitRestore>,
+    /// The agent's turn that the unsaved changes are part of, if they are its work.
+    pub unsaved_turn: Option<u64>,
     pub hook_files: HookFiles,
 }
 
@@ -37,6 +41,8 @@ impl RestoreOptions<'_> {
             reverses: Vec::new(),
             placement: None,
             switch: None,
+            git: None,
+            unsaved_turn: None,
             hook_files,
         }
     }
@@ -64,22 +70,35 @@ impl HookFiles {
         path: &RepoPath,
         entry: Option<Entry>,
     ) -> bool {
-        if !self
-            .paths
-            .iter()
-            .any(|known| known.as_bytes() == path.as_bytes())
-        {
-            return false;
-        }
-        let has_our_hooks = |content: Vec<u8>| (self.has_our_hooks)(&content);
-        if !read_regular_file(repo, path).is_some_and(has_our_hooks) {
+        if !self.has_hooks_now(repo, path) {
             return false;
         }
         let Some(entry) = entry else {
             return true;
         };
         let becomes = repo.read_at_most(entry.id, Kind::Blob, MAX_SETTINGS_SIZE);
-        !becomes.is_ok_and(has_our_hooks)
+        !becomes.is_ok_and(|content| (self.has_our_hooks)(&content))
+    }
+
+    /// The same, if it became the file `replacement`.
+    pub(super) fn would_lose_hooks_to(
+        &self,
+        repo: &Repo,
+        path: &RepoPath,
+        replacement: Option<&Path>,
+    ) -> bool {
+        let becomes = || replacement.and_then(|file| std::fs::read(file).ok());
+        self.has_hooks_now(repo, path)
+            && !becomes().is_some_and(|content| (self.has_our_hooks)(&content))
+    }
+
+    fn has_hooks_now(&self, repo: &Repo, path: &RepoPath) -> bool {
+        let is_known = self
+            .paths
+            .iter()
+            .any(|known| known.as_bytes() == path.as_bytes());
+        is_known
+            && read_regular_file(repo, path).is_some_and(|content| (self.has_our_hooks)(&content))
     }
 }
 

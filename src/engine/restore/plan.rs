@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail};
 use gix::ObjectId;
 
 use super::options::{RestoreOptions, Switch};
+use super::precious_files::{PreciousFiles, Returning};
 use super::report::{FileAction, FileChange, RestoreReport};
 use super::reversal::Reversal;
 use super::target::Target;
@@ -15,7 +16,9 @@ use crate::engine::capture::capture;
 use crate::engine::nested;
 use crate::engine::nested_worktree::restore_in;
 use crate::engine::working_state::WorkingState;
+use crate::git::tree::EntryKind;
 use crate::git::{Repo, head, index, tree};
+use crate::git_state;
 use crate::model::note::{Link, Omission};
 use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, Name, RepoPath, Uid};
@@ -29,6 +32,9 @@ pub struct RestorePlan<A: Access> {
     pub(super) present: Start,
     pub(super) target: Files,
     pub(super) switch: Option<Switch>,
+    pub(super) git: git_state::Plan,
+    pub(super) precious: Vec<Returning>,
+    pub(super) unsaved_turn: Option<u64>,
     pub(super) nested: Vec<NestedPlan<A>>,
 }
 
@@ -75,10 +81,27 @@ fn plan_with_nested<A: Access>(
     target: &WorkingState,
     options: &RestoreOptions,
 ) -> Result<RestorePlan<A>> {
-    let checkout = plan_checkout(access, present, target, options)?;
+    let reversal = Reversal::plan(&access.worktree().workspace, target, options)?;
+    let precious = PreciousFiles::plan(access.repo(), options, &target.files, &reversal)?;
+    let checkout = plan_checkout(access, present, target, options, reversal, &precious)?;
+    let git = options
+        .git
+        .as_ref()
+        .map(|git| git.plan.clone())
+        .unwrap_or_default();
+    if git.work.changes_index() {
+        index::check_is_unlocked(access.repo())?;
+    }
+    // A merge that was in progress at the target too is a part of the state that comes back.
+    let operation =
+        || head::operation_in_progress(access.repo()).map(|operation| operation.to_string());
+    let goes_on = options
+        .git
+        .as_ref()
+        .is_some_and(|git| git.operation == operation());
     if options.switch.is_some() {
         check_switch_is_safe(access.repo(), options)?;
-    } else if !checkout.is_empty() && !options.force {
+    } else if !(checkout.is_empty() && git.work.is_empty()) && !options.force && !goes_on {
         let hint =
             "nothing was changed; finish or abort it, or add --force to change the files anyway";
         check_no_operation_in_progress(access.repo(), hint)?;
@@ -92,6 +115,9 @@ fn plan_with_nested<A: Access>(
         },
         target: target.files.clone(),
         switch: options.switch.clone(),
+        git,
+        precious: precious.returning,
+        unsaved_turn: options.unsaved_turn,
         nested: Vec::new(),
     };
     for wanted in &target.links {
@@ -112,11 +138,30 @@ fn plan_checkout<A: Access>(
     present: &WorkingState,
     target: &WorkingState,
     options: &RestoreOptions,
+    reversal: Reversal,
+    precious: &PreciousFiles,
 ) -> Result<Plan> {
     let repo = access.worktree().workspace.repo.clone();
-    let reversal = Reversal::plan(&access.worktree().workspace, target, options)?;
-    let selects = |path: &RepoPath| (options.selects)(path) && !reversal.untouched.contains(path);
-    let placements = options.placement.iter().chain(&reversal.returning);
+    let precious_placements = || precious.returning.iter().map(|file| &file.placement);
+    // A file outside a sparse checkout needs no place on disk if the index gets it back.
+    let stays_sparse = |path: &RepoPath| {
+        options
+            .git
+            .as_ref()
+            .is_some_and(|git| git.plan.work.changes_entry(path))
+            && target.files.details.of(path, EntryKind::Blob).is_sparse()
+            && repo
+                .on_disk(path)
+                .is_ok_and(|file| file.symlink_metadata().is_err())
+    };
+    let selects = |path: &RepoPath| {
+        (options.selects)(path) && !reversal.untouched.contains(path) && !stays_sparse(path)
+    };
+    let placements = options
+        .placement
+        .iter()
+        .chain(&reversal.returning)
+        .chain(precious_placements());
     let placements = placements.map(|file| (file.path.clone(), file.source.clone()));
     let protects = |path: &RepoPath, entry| {
         let would_lose_hooks = options.hook_files.would_lose_hooks(&repo, path, entry);
@@ -131,7 +176,12 @@ fn plan_checkout<A: Access>(
         remove_ignored: !options.reverses.is_empty(),
         placements: placements.collect(),
         to_rewrite: reversal.rewritten.iter().cloned().collect(),
-        unwanted: reversal.created.iter().cloned().collect(),
+        unwanted: reversal
+            .created
+            .iter()
+            .chain(&precious.unwanted)
+            .cloned()
+            .collect(),
     };
     let scanning = access.worktree_mut().scanning();
     let mut checkout = make_plan(
@@ -142,14 +192,18 @@ fn plan_checkout<A: Access>(
         checkout_options,
     )?;
     // What was ignored or held when it was rescued must not be captured when it is back.
-    for file in reversal.returning {
+    for file in &reversal.returning {
         if !reversal.public.contains(&file.path)
             && tree::entry_at(scanning.objects, target.files.tree, &file.path)?.is_none()
         {
-            checkout.to_hold.push(file.path);
+            checkout.to_hold.push(file.path.clone());
         }
     }
+    checkout
+        .to_hold
+        .extend(precious_placements().map(|file| file.path.clone()));
     checkout.left.extend(reversal.left);
+    checkout.left.extend(precious.left.iter().cloned());
     Ok(checkout)
 }
 
@@ -184,6 +238,7 @@ impl<A: Access> RestorePlan<A> {
     pub fn is_empty(&self) -> bool {
         self.checkout.is_empty()
             && self.switch.is_none()
+            && self.git.work.is_empty()
             && self.nested.iter().all(|inner| inner.plan.is_empty())
     }
 
@@ -197,6 +252,8 @@ impl<A: Access> RestorePlan<A> {
     pub fn report(&self) -> RestoreReport {
         let mut report = RestoreReport {
             switched_to: self.switch.as_ref().map(|switch| switch.head().to_string()),
+            git: self.git.work.describe(),
+            git_left: self.git.left.clone(),
             ..RestoreReport::default()
         };
         self.add_to_report(&RepoPath::default(), &mut report);
@@ -289,6 +346,8 @@ impl<A: Access> RestorePlan<A> {
             selects: &selects,
             placement: None,
             switch: None,
+            git: None,
+            unsaved_turn: None,
             ..options.clone()
         };
         let plan = plan_with_nested(&mut access, &present, &target.state, &inner_options)?;

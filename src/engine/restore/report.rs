@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::git_state::{GitChange, GitLeft};
 use crate::model::note::Omission;
 use crate::model::{Checkpoint, RepoPath};
 
@@ -32,9 +33,28 @@ pub struct RestoreReport {
     /// Where HEAD stood before it was moved.
     pub switched_from: Option<String>,
     pub switched_to: Option<String>,
+    /// The changes to HEAD, branches, tags, the stash and the index.
+    pub git: Vec<GitChange>,
+    /// Those of them that stay as they are, on purpose.
+    pub git_left: Vec<GitLeft>,
+    /// Those that were in the plan and could not be changed.
+    pub git_failed: Vec<GitLeft>,
+    /// Ignored paths that have vanished since the target, and of which there is no copy.
+    pub gone: Vec<RepoPath>,
+    /// Whether an undo takes back edits that are not the agent's, in a session that an agent works in.
+    pub your_edits: Option<YourEdits>,
 }
 
 impl RestoreReport {
+    /// Names those of the vanished `paths` that the restore does not bring back.
+    pub fn set_gone(&mut self, mut paths: Vec<RepoPath>) {
+        let changed = self.changes.iter().flat_map(|change| change.path.lineage());
+        let mut mentioned: HashSet<&[u8]> = changed.collect();
+        mentioned.extend(self.left.iter().map(|left| left.path.as_bytes()));
+        paths.retain(|path| !mentioned.contains(path.as_bytes()));
+        self.gone = paths;
+    }
+
     /// Those of `omissions` of which the report says nothing yet, each path once.
     pub fn unmentioned(&self, mut omissions: Vec<Omission>) -> Vec<Omission> {
         let mut mentioned: HashSet<RepoPath> = HashSet::new();
@@ -45,6 +65,15 @@ impl RestoreReport {
         omissions.retain(|omission| mentioned.insert(omission.path.clone()));
         omissions
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum YourEdits {
+    /// It takes back yours, and none of the agent's.
+    Only,
+    /// It takes back the agent's too.
+    Too,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]

@@ -62,7 +62,7 @@ impl Saver {
         if !settings::ENABLED.get(&repo)? {
             return Ok(None);
         }
-        let workspace = Workspace::new(repo, self.workspace.requested.clone());
+        let workspace = self.workspace.at(repo);
         let mut builder = CheckpointBuilder::begin(&workspace, Kind::AUTO)?;
         if let Some(summary) = summary {
             builder.set_summary(summary);

@@ -55,7 +55,7 @@ fn record_without_waiting(workspace: &Workspace, events: &[Deferred]) -> Result<
         inner: repo.observer.clone(),
         is_heard: true,
     });
-    let workspace = Workspace::new(repo, None);
+    let workspace = workspace.at(repo).requesting(None);
 
     let mut blocked: Vec<&Name> = Vec::new();
     for event in events {

@@ -43,7 +43,7 @@ fn run_and_record(request: HookRequest, guard: &PanicGuard, out: &mut dyn Write)
     let observer = Arc::new(HookObserver::default());
     let mut repo = locate(known_agent, payload.as_ref().unwrap_or(&Value::Null))?;
     repo.observer = observer.clone();
-    let workspace = Workspace::new(repo, None);
+    let workspace = Workspace::new(repo, None).with_git_state(agents::settings_paths());
 
     let mut event_name = "unknown event".to_owned();
     let outcome = guard.run(|| {

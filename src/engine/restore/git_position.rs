@@ -7,7 +7,7 @@ use crate::git::{Repo, head, index};
 use crate::model::{BlobId, Head, Uid};
 
 #[derive(Serialize, Deserialize)]
-pub struct GitState {
+pub struct GitPosition {
     branch: Option<String>,
     commit: Option<BlobId>,
     /// A digest of the index's entries, which `git status` does not change. `None` if they cannot be read.
@@ -16,7 +16,7 @@ pub struct GitState {
     reflog_length: u64,
 }
 
-impl GitState {
+impl GitPosition {
     pub fn read(repo: &Repo) -> Result<Self> {
         let head = head::read(repo)?;
         Ok(Self {
