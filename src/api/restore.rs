@@ -1,11 +1,13 @@
 //! The options and results of the calls that change the working tree.
 
 use std::ffi::OsString;
+use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use anyhow::bail;
 
 use super::checkpoint::{Checkpoint, Omitted};
+use super::git_state::{GitChange, GitLeft};
 use crate::service::restore::checkpoint::{Part, RestoreRequest, RestoredCheckpoint};
 use crate::service::restore::resume::{ResumeReport, ResumeRequest};
 use crate::service::restore::revert::{RevertReport, RevertRequest};
@@ -39,6 +41,12 @@ impl Restore {
     /// Goes ahead during a merge or rebase.
     pub fn force(mut self) -> Self {
         self.0.force = true;
+        self
+    }
+
+    /// Also makes the index, HEAD, branches, tags, the stash and precious ignored files what they were.
+    pub fn git(mut self) -> Self {
+        self.0.git = true;
         self
     }
 
@@ -109,6 +117,14 @@ pub struct Restored {
     pub staged: Vec<PathBuf>,
     /// The files that have conflicts to resolve, after [`Restore::merge`].
     pub conflicts: Vec<PathBuf>,
+    /// The changes to HEAD, branches, tags, the stash and the index.
+    pub git: Vec<GitChange>,
+    /// What stays as it is in git, on purpose.
+    pub git_left: Vec<GitLeft>,
+    /// What should have been changed in git and could not be. Check that this is empty too.
+    pub git_failed: Vec<GitLeft>,
+    /// Ignored paths that have vanished, and of which there is no copy.
+    pub gone: Vec<PathBuf>,
 }
 
 impl Restored {
@@ -145,6 +161,10 @@ impl Restored {
             taken_back: Vec::new(),
             staged: Vec::new(),
             conflicts: Vec::new(),
+            git: report.git.into_iter().map(GitChange::of).collect(),
+            git_left: report.git_left.into_iter().map(GitLeft::of).collect(),
+            git_failed: report.git_failed.into_iter().map(GitLeft::of).collect(),
+            gone: report.gone.iter().map(native_path).collect(),
         }
     }
 }
@@ -167,7 +187,20 @@ impl Undo {
         self
     }
 
-    /// Crosses a change of HEAD or another session's edits, or goes ahead during a merge.
+    /// An undo takes back this many steps at once.
+    pub fn count(mut self, count: NonZeroU32) -> Self {
+        self.0.count = Some(count);
+        self
+    }
+
+    /// An undo makes the index, HEAD, refs, stash and precious files what they were, whoever has changed them.
+    pub fn git(mut self) -> Self {
+        self.0.git = true;
+        self
+    }
+
+    /// Crosses a change of HEAD or another session's edits, takes a pushed commit off its branch, or goes ahead
+    /// during a merge.
     pub fn force(mut self) -> Self {
         self.0.force = true;
         self

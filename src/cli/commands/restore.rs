@@ -17,7 +17,7 @@ use crate::service::restore::checkpoint::{self, Part, RestoreRequest, RestoredCh
 ///
 /// Brings back a checkpoint's files, conversation and task. The present state is saved first, and files that no
 /// checkpoint can hold are moved aside, so 'git checkpoint undo' reverses it. HEAD and the index stay as they are,
-/// except with --branch. With no ID on a terminal, it opens a picker.
+/// except with --branch or --git. With no ID on a terminal, it opens a picker.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint restore 3
@@ -42,6 +42,9 @@ pub struct Restore {
     /// Switch to a new branch at the checkpoint's base, with its files as uncommitted work
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     branch: Option<String>,
+    /// Also put back the index, HEAD, branches, tags, the stash and precious ignored files
+    #[arg(long, conflicts_with_all = ["branch", "rebase"])]
+    git: bool,
     /// Keep what a pull, merge, rebase or switch has brought in since
     #[arg(long, conflicts_with = "branch")]
     rebase: bool,
@@ -85,6 +88,7 @@ impl Restore {
             force: self.force,
             branch: self.branch,
             rebase: self.rebase,
+            git: self.git,
             merge: self.merge,
             only: self.only,
             conversation_out: self.conversation_out,
@@ -119,6 +123,7 @@ fn describe(out: &mut Out, report: &RestoredCheckpoint) -> Result<()> {
     }
     let restored = &report.restored;
     let did_nothing = restored.changes.is_empty()
+        && restored.git.is_empty()
         && !restored.conversation_restored
         && restored.switched_to.is_none();
     let verb = if did_nothing {

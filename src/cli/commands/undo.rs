@@ -1,5 +1,7 @@
 //! `undo` and `redo`.
 
+use std::num::NonZeroU32;
+
 use anyhow::Result;
 
 use crate::cli::context::Context;
@@ -14,7 +16,7 @@ struct Flags {
     /// Go by tool call, not by whole turns
     #[arg(long)]
     steps: bool,
-    /// Cross a change of HEAD or another session's edits, or go ahead during a merge
+    /// Cross a change of HEAD or another session's edits, take a pushed commit off its branch, or go ahead during a merge
     #[arg(short, long)]
     force: bool,
     /// Show what would change, and change nothing
@@ -22,16 +24,26 @@ struct Flags {
     dry_run: bool,
 }
 
-/// Go back to the previous state of the files
+/// Take back the last turn or edit
 ///
 /// Goes past unsaved edits to the newest checkpoint, and further back each time that it is repeated. An agent's turn
-/// is one step. It changes only files, except that undoing a restore reverses all that the restore did. Unsaved
-/// edits are saved first.
+/// is one step. Unsaved edits are saved first.
+///
+/// It also reverses what the agent, or the command under run, did to the index, HEAD, branches, tags, the stash and
+/// precious ignored files such as .env. What you did to those stays, unless you add --git. Undoing a restore reverses
+/// all that the restore did.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint undo
+  git checkpoint undo 3
   git checkpoint undo --steps")]
 pub struct Undo {
+    /// How many steps to take back at once
+    #[arg(value_name = "N", default_value = "1")]
+    count: NonZeroU32,
+    /// Make all of git's state what it was then, whoever has changed it
+    #[arg(long)]
+    git: bool,
     #[command(flatten)]
     flags: Flags,
 }
@@ -50,7 +62,12 @@ pub struct Redo {
 impl Undo {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
-        let report = undo::undo(&repository, self.flags.request())?;
+        let request = UndoRequest {
+            count: Some(self.count),
+            git: self.git,
+            ..self.flags.request()
+        };
+        let report = undo::undo(&repository, request)?;
         print(cx, &repository, &report, "back", "redo")
     }
 }
@@ -75,6 +92,7 @@ impl Flags {
             steps: self.steps,
             force: self.force,
             dry_run: self.dry_run,
+            ..UndoRequest::default()
         }
     }
 }

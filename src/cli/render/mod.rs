@@ -2,6 +2,7 @@
 
 mod carried;
 mod checkpoint;
+mod git_state;
 mod lists;
 mod masked;
 mod patch;

@@ -3,11 +3,12 @@
 use anyhow::{Result, bail};
 
 use super::checkpoint::id;
+use super::git_state::{git_changes, git_left};
 use super::lists::{action, reasons, section};
 
 use crate::cli::exit::Exit;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
-use crate::service::restore::{Continuation, RestoreReport};
+use crate::service::restore::{Continuation, RestoreReport, YourEdits};
 
 /// What the command did, under `headline`. `reverse` is the command that takes it back.
 pub fn restored(
@@ -21,6 +22,7 @@ pub fn restored(
     }
     out.line(headline)?;
     changed_files(out, report)?;
+    git_changes(out, &report.git)?;
     if report.conversation_restored {
         let verb = paint(Tone::Accent, "restored");
         out.line(spans!["  ", verb, " the conversation and the task"])?;
@@ -35,17 +37,48 @@ pub fn restored(
     }
     reasons(out, rescue_heading(report), &report.rescued)?;
     reasons(out, "Left as they are:", &report.left)?;
+    git_left(out, "Left as they are in git:", &report.git_left)?;
+    let gone = report.gone.iter().map(|path| out.path(path)).collect();
+    section(
+        out,
+        "These ignored paths are gone, and there is no copy of them:",
+        gone,
+    )?;
     reasons(
         out,
         paint(Tone::Removed, "Could not be changed:"),
         &report.failed,
     )?;
+    git_left(
+        out,
+        paint(Tone::Removed, "Could not be changed in git:"),
+        &report.git_failed,
+    )?;
+    your_edits(out, report)?;
     if let Some(command) = reverse
         && report.checkpoint.is_some()
     {
         out.line(format!("To reverse this: git checkpoint {command}"))?;
     }
     Ok(())
+}
+
+fn your_edits(out: &mut Out, report: &RestoreReport) -> Result<()> {
+    let verb = if report.dry_run { "would take" } else { "took" };
+    let what = match report.your_edits {
+        Some(YourEdits::Only) => "your own edits, not the agent's",
+        Some(YourEdits::Too) => "your own edits as well as the agent's",
+        None => return Ok(()),
+    };
+    out.line(paint(Tone::Strong, format!("This {verb} back {what}.")))?;
+    let first = if report.dry_run {
+        ""
+    } else {
+        "git checkpoint redo, then "
+    };
+    out.line(format!(
+        "To take out the agent's last turn and keep yours: {first}git checkpoint revert"
+    ))
 }
 
 fn changed_files(out: &mut Out, report: &RestoreReport) -> Result<()> {
@@ -73,7 +106,7 @@ fn rescue_heading(report: &RestoreReport) -> String {
 
 /// A restore that could not change some path has failed, although it was recorded and reported.
 pub fn outcome(report: &RestoreReport) -> Result<()> {
-    if !report.failed.is_empty() {
+    if !report.failed.is_empty() || !report.git_failed.is_empty() {
         bail!(Exit(1));
     }
     Ok(())

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::conversation_file::{ConversationFile, Purpose};
 use super::leftovers;
 use super::shared::{default_options, new_branch, prepare_agent, same_conversation};
+use super::whole_git::{self, WholeGit};
 use crate::agents::native::Continuation;
 use crate::engine::restore::{
     self, RestoreOptions, RestorePlan, RestoreReport, Restorer, Reverser, Target,
@@ -41,6 +42,8 @@ pub struct RestoreRequest {
     pub rebase: bool,
     /// With `rebase`, write conflict markers, and do not refuse.
     pub merge: bool,
+    /// Also make the index, HEAD, refs, stash and precious files what they were.
+    pub git: bool,
     pub only: Option<Part>,
     /// Write the checkpoint's conversation to this file.
     pub conversation_out: Option<PathBuf>,
@@ -158,6 +161,16 @@ fn scope_of(request: &RestoreRequest) -> Result<Scope> {
                 .hint("leave out the paths or --only conversation")
         );
     }
+    let is_partial = matches!(scope, Scope::Paths | Scope::Conversation);
+    if request.git && (is_partial || request.rebase || request.branch.is_some()) {
+        bail!(
+            Error::new(
+                ErrorKind::Usage,
+                "--git restores all the files, with HEAD as it was"
+            )
+            .hint("leave out the paths, --only conversation, --rebase and --branch")
+        );
+    }
     if request.rebase && request.branch.is_some() {
         bail!(
             Error::new(ErrorKind::Usage, "--rebase stays on the present branch")
@@ -195,6 +208,20 @@ impl Job<'_> {
         };
 
         let present = capture(&mut access, session.as_ref())?;
+        let mut whole = WholeGit::default();
+        if request.git {
+            whole = whole_git::plan(
+                &mut access,
+                session.as_ref(),
+                &present,
+                self.checkpoint,
+                request.force,
+            )?;
+        }
+        let operation_notice = whole
+            .restore
+            .as_ref()
+            .and_then(|git| git.operation_notice(&repo));
         let conversation_path = file.as_ref().and_then(ConversationFile::path_in_worktree);
         let selects = |path: &RepoPath| self.paths.matches(path) && conversation_path != Some(path);
         let options = RestoreOptions {
@@ -203,6 +230,7 @@ impl Job<'_> {
             force: request.force,
             switch: new_branch(&repo, self.checkpoint, request.branch.as_deref())?,
             placement: file.as_ref().and_then(ConversationFile::placement),
+            git: whole.restore,
             ..default_options()
         };
         let mut report = RestoredCheckpoint::default();
@@ -238,6 +266,10 @@ impl Job<'_> {
         }
         let left = report.restored.unmentioned(left);
         report.restored.left.extend(left);
+        report.restored.set_gone(whole.gone);
+        if let Some(notice) = operation_notice {
+            repo.observer.notice(&notice);
+        }
         Ok(report)
     }
 
@@ -275,7 +307,7 @@ impl Job<'_> {
             return restore::plan(access, present, present, options);
         }
         let plan = restore::plan(access, present, &target.state, options)?;
-        if options.switch.is_none() {
+        if options.switch.is_none() && options.git.is_none() {
             // These only inform, and damage to git's own state must not stop the way back.
             let objects = access.objects();
             let changes = plan.report().changes;

@@ -12,7 +12,11 @@ pub mod revert;
 mod shared;
 pub mod test_command;
 pub mod undo;
+mod undo_checks;
+mod undo_goal;
 mod unfinished_tools;
+mod whole_git;
 
 pub use crate::agents::native::Continuation;
-pub use crate::engine::restore::{FileAction, RestoreReport};
+pub use crate::engine::restore::{FileAction, RestoreReport, YourEdits};
+pub use crate::git_state::{GitChange, GitItem, GitLeft};

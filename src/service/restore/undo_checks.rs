@@ -1,0 +1,154 @@
+//! What an undo or a redo must not cross without `--force`, and the way back from `--branch`.
+
+use anyhow::{Result, bail};
+
+use crate::engine::WorkingState;
+use crate::engine::restore::{BranchToDelete, GitRestore, Switch};
+use crate::git::{Objects, Repo, commit, head};
+use crate::git_state::GitItem;
+use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Kind};
+use crate::store::{self, Notes};
+use crate::timeline::overlap::edit_by_another_session;
+use crate::timeline::undo::UndoTarget;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Direction {
+    Undo,
+    Redo,
+}
+
+impl Direction {
+    pub fn kind(self) -> Kind {
+        match self {
+            Self::Undo => Kind::UNDO,
+            Self::Redo => Kind::REDO,
+        }
+    }
+
+    pub fn summary(self, destination: &Checkpoint) -> String {
+        match self {
+            Self::Undo => format!("Undo to {}", destination.id()),
+            Self::Redo => format!("Redo to {}", destination.id()),
+        }
+    }
+}
+
+/// The move of HEAD that reverses `--branch`, if HEAD is still where that left it.
+pub(super) fn switch_back(
+    repo: &Repo,
+    present: &WorkingState,
+    goal: &UndoTarget,
+) -> Result<Option<Switch>> {
+    let Some(reversed) = goal.reverses.first() else {
+        return Ok(None);
+    };
+    let old_head = &goal.checkpoint.head;
+    let is_where_it_was_left =
+        reversed.head == present.head && reversed.worktree == present.worktree;
+    if !is_where_it_was_left || *old_head == present.head {
+        return Ok(None);
+    }
+    // Only a restore that switched has recorded the index.
+    let Some(old_index) = Notes::of(repo, reversed).unwrap_or_default().index_before else {
+        return Ok(None);
+    };
+
+    let mut new_head = old_head.clone();
+    if let Some(branch) = &old_head.branch
+        && let Some(tip) = head::branch_tip(repo, branch)?
+    {
+        new_head.commit = Some(tip);
+    }
+    let mut switch = Switch::to(&new_head);
+    // On a branch that has moved since, the old index would stage the reverse of its new commits.
+    if new_head == *old_head && repo.contains(old_index.0) {
+        switch.index = Some(old_index);
+    } else if old_index.0 != commit::tree_or_empty(repo, old_head.commit) {
+        let why = if new_head == *old_head {
+            "git has removed it since"
+        } else {
+            "the branch has moved since"
+        };
+        repo.observer.notice(&format!(
+            "what was staged, the tree {}, is not staged again: {why}",
+            old_index.0
+        ));
+    }
+    // An undo returns to a branch of the user's, where a restore or a redo has made one.
+    if reversed.kind != Kind::UNDO
+        && let Some(name) = present.head.branch.clone()
+        && let Some(commit) = present.head.commit
+    {
+        let commit = BlobId(commit);
+        switch.delete = Some(BranchToDelete { name, commit });
+    }
+    Ok(Some(switch))
+}
+
+pub(super) fn cannot_switch(direction: Direction, obstacle: &str) -> Error {
+    let kind = direction.kind();
+    let command = kind.as_str();
+    let message = format!("{command} cannot switch branches: {obstacle}");
+    Error::new(ErrorKind::Conflict, message).hint(format!(
+        "nothing was changed; to change the files and not HEAD, run 'git checkpoint {command} --force'"
+    ))
+}
+
+/// The files of `target` belong with its HEAD, so that must be where HEAD is, or where `git` puts it.
+pub(super) fn check_head_returns(
+    present: &WorkingState,
+    git: Option<&GitRestore>,
+    target: &Checkpoint,
+    direction: Direction,
+) -> Result<()> {
+    if target.head == *git.map_or(&present.head, |git| &git.plan.head) {
+        return Ok(());
+    }
+    let mut obstacle = format!(
+        "a change of HEAD: {} was made on {}, and this is {}",
+        target.id(),
+        target.head,
+        present.head
+    );
+    if let Some(left) = git.and_then(|git| {
+        git.plan
+            .left
+            .iter()
+            .find(|left| left.item != GitItem::Index)
+    }) {
+        obstacle.push_str(&format!(" ({}: {})", left.name, left.reason));
+    }
+    let mut error = would_cross(direction, &obstacle);
+    if direction == Direction::Undo && target.git_state.is_some() {
+        error = error.hint("that changes only the files; 'git checkpoint undo --git' puts HEAD and the refs back too");
+    }
+    bail!(error)
+}
+
+pub(super) fn check_no_other_session(
+    repo: &Repo,
+    since: &Checkpoint,
+    direction: Direction,
+) -> Result<()> {
+    let tips = store::tips(repo, store::SESSIONS)?;
+    let edit = edit_by_another_session(repo, &tips, &since.session, repo.worktree_id(), since);
+    let Some(other) = edit.map(|checkpoint| checkpoint.id()) else {
+        return Ok(());
+    };
+    let obstacle = format!(
+        "the edits of another session in this worktree, {other}, to which 'git checkpoint resume {other}' returns"
+    );
+    bail!(would_cross(direction, &obstacle))
+}
+
+fn would_cross(direction: Direction, obstacle: &str) -> Error {
+    let kind = direction.kind();
+    let command = kind.as_str();
+    Error::new(
+        ErrorKind::Conflict,
+        format!("{command} would cross {obstacle}"),
+    )
+    .hint(format!(
+        "nothing was changed; to go ahead, run 'git checkpoint {command} --force'"
+    ))
+}
