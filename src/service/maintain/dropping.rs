@@ -12,6 +12,7 @@ use super::size;
 use crate::engine::{Access, Transaction, Workspace, lfs};
 use crate::git::garbage::{self, Garbage, Gc};
 use crate::git::{Repo, commit, diff, maintenance, refs};
+use crate::git_state::log;
 use crate::model::note::Link;
 use crate::model::{Checkpoint, History, Name, Uid};
 use crate::store::rewrite::{Bases, Rewrite, rewrite};
@@ -47,6 +48,7 @@ pub fn drop_checkpoints(
         amend: None,
     };
     let old_notes = rewrite(transaction.objects(), session, changes)?;
+    release_git_states(transaction, session.name(), &survivors)?;
     size::measure_again_later(repo);
 
     // After a command the user may think again, so git's two weeks stay.
@@ -62,6 +64,31 @@ pub fn drop_checkpoints(
         garbage.release(repo)?;
     }
     Ok(links)
+}
+
+/// Lets go of the states of git, and the copies of precious files, that none of the `survivors` has.
+fn release_git_states(
+    transaction: &Transaction,
+    session: &Name,
+    survivors: &[&Checkpoint],
+) -> Result<()> {
+    let needed: HashSet<Uid> = survivors
+        .iter()
+        .filter_map(|survivor| survivor.git_state)
+        .collect();
+    let surviving: HashSet<Uid> = survivors.iter().map(|survivor| survivor.uid).collect();
+    let mut entries: Vec<_> = log::walk(transaction.repo(), session).flatten().collect();
+    let count = entries.len();
+    // A state may have come about several times, and one entry is enough for it.
+    let mut seen = HashSet::new();
+    entries.retain(|entry| {
+        needed.contains(&entry.id)
+            && (seen.insert(entry.id) || surviving.contains(&entry.checkpoint))
+    });
+    if entries.len() == count {
+        return Ok(());
+    }
+    log::replace(transaction.objects(), session, entries)
 }
 
 /// Call it once after a setting has dropped checkpoints, from however many sessions.

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, garbage, head, rev_list};
+use crate::git_state;
 use crate::model::{Uid, text};
 use crate::platform::disk;
 use crate::settings;
@@ -181,7 +182,12 @@ fn is_history_long(repo: &Repo) -> Result<bool> {
 
 /// The size of the objects that our refs reach, and that neither HEAD nor any other ref does.
 fn measure(repo: &Repo) -> Result<u64> {
-    let our_prefixes = [store::SESSIONS, store::NOTES, store::TRACKING];
+    let our_prefixes = [
+        store::SESSIONS,
+        store::NOTES,
+        store::TRACKING,
+        git_state::log::PREFIX,
+    ];
     let mut ours = Vec::new();
     let mut others = Vec::from_iter(head::read(repo)?.commit);
     for (name, value) in refs::below(repo, "refs/")? {

@@ -10,6 +10,7 @@ use crate::engine::{Access, Transaction, WorkingState, Workspace, details_digest
 use crate::git::pathspec::Pathspec;
 use crate::git::tree::{self, TreeEdit};
 use crate::git::{Repo, commit, diff, head};
+use crate::git_state::log;
 use crate::model::note::Omission;
 use crate::model::{Checkpoint, History, Name, Note, RepoPath, Uid};
 use crate::store::rewrite::{Bases, FORGOTTEN, Rewrite, rewrite};
@@ -49,6 +50,11 @@ impl Matches {
                 }
             }
             previous_tree = checkpoint.tree;
+        }
+        for entry in log::walk(repo, session).flatten() {
+            let mut kept = entry.paths_with_content(repo)?;
+            kept.retain(|path| pathspec.matches(&root.join(path.as_bytes())));
+            paths.extend(kept);
         }
         let mut tracked = tracked_among(repo, &paths)?;
 
@@ -150,9 +156,27 @@ pub fn take_out(transaction: &mut Transaction, matches: &Matches) -> Result<()> 
         amend: Some(&mut amend),
     };
     rewrite(transaction.objects(), &mut session, changes)?;
+    take_out_of_git_states(transaction, matches)?;
     size::measure_again_later(repo);
     dropping::release_nested(transaction, &unlinked, Trigger::Command);
     Ok(())
+}
+
+/// The paths may have been staged, or be precious.
+fn take_out_of_git_states(transaction: &Transaction, matches: &Matches) -> Result<()> {
+    let mut entries: Vec<_> = log::walk(transaction.repo(), &matches.session)
+        .flatten()
+        .collect();
+    let mut has_changed = false;
+    for entry in &mut entries {
+        let before = entry.state.clone();
+        entry.take_out(transaction.objects(), &|path| matches.paths.contains(path))?;
+        has_changed |= entry.state != before;
+    }
+    if !has_changed {
+        return Ok(());
+    }
+    log::replace(transaction.objects(), &matches.session, entries)
 }
 
 /// Returns each checkpoint of the nested session by its id, as it is afterwards.

@@ -1,12 +1,13 @@
 //! Finding the files of checkpoints that hold the text. They are not changed, since a restore must be exact.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 
-use crate::git::{Repo, commit, diff, tree};
+use crate::git::{Objects, Repo, commit, diff, tree};
+use crate::git_state::{log, precious};
 use crate::model::{Checkpoint, History, Name, RepoPath};
 use crate::secrets::Eraser;
 use crate::service::maintain::links;
@@ -44,6 +45,7 @@ impl FileSearch {
             }
             previous = Some(checkpoint);
         }
+        self.add_git_states(repo, session, eraser)?;
         for linked in links::sessions(&links::of(repo, &checkpoints)) {
             if let Some(inner) = links::open(repo, &linked.path) {
                 let inner_root = root.join(linked.path.as_bytes());
@@ -52,6 +54,41 @@ impl FileSearch {
             }
         }
         Ok(())
+    }
+
+    /// Adds the files that have it where they were staged, or in their precious copies.
+    fn add_git_states(&mut self, repo: &Repo, session: &Name, eraser: &Eraser) -> Result<()> {
+        let mut versions_read = HashSet::new();
+        for entry in log::walk(repo, session).flatten() {
+            for (path, stages) in entry.staged(repo)? {
+                for stage in stages
+                    .iter()
+                    .filter(|stage| stage.has_blob() && repo.contains(stage.id.0))
+                {
+                    if self.is_in_blob(repo, stage.id.0, eraser)? {
+                        self.found.insert(path.clone());
+                    }
+                }
+            }
+            for (path, version) in entry.state.precious {
+                let read = || std::fs::read(precious::copy_of(repo, session, version));
+                if versions_read.insert((path.clone(), version.digest))
+                    && read().is_ok_and(|copy| eraser.is_in_file(&copy))
+                {
+                    self.found.insert(path);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_in_blob(&mut self, repo: &Repo, id: ObjectId, eraser: &Eraser) -> Result<bool> {
+        let verdict = match self.verdicts.get(&id) {
+            Some(verdict) => *verdict,
+            None => eraser.is_in_blob(repo, id)?,
+        };
+        self.verdicts.insert(id, verdict);
+        Ok(verdict)
     }
 
     /// A file that is as the project's own commit has it does not count.
@@ -73,12 +110,7 @@ impl FileSearch {
             if committed.is_some_and(|committed| committed.id == entry.id) {
                 continue;
             }
-            let has_it = match self.verdicts.get(&entry.id) {
-                Some(verdict) => *verdict,
-                None => eraser.is_in_blob(repo, entry.id)?,
-            };
-            self.verdicts.insert(entry.id, has_it);
-            if has_it {
+            if self.is_in_blob(repo, entry.id, eraser)? {
                 paths.push(change.path);
             }
         }
