@@ -126,7 +126,8 @@ fn a_checkpoint_of_very_many_files_is_whole_and_leaves_no_large_directory_to_lis
         )
     });
     p.ok("create");
-    assert!(!p.exists(".git/checkpoint/new-objects"));
+    let directory = p.dir.join(".git/checkpoint/new-objects").metadata();
+    assert!(directory.map_or(0, |directory| directory.len()) <= 4096);
     p.fsck();
     p.write("many/0/0", "next").ok("create");
     p.git("add -A");

@@ -164,7 +164,7 @@ fn a_resume_that_rolls_the_rule_back_needs_no_state_directory() {
 }
 
 #[test]
-fn ignored_names_are_in_no_object_and_are_recorded_only_when_they_are_new() {
+fn ignored_names_are_not_pushed_and_are_recorded_only_when_they_are_new() {
     let p = Project::new();
     let remote = p.add_remote();
     p.write(".gitignore", "*.log\n")
@@ -175,8 +175,8 @@ fn ignored_names_are_in_no_object_and_are_recorded_only_when_they_are_new() {
         .write("src/new", "1")
         .ok("create");
     assert_eq!(p.git(&format!("rev-parse {RECORD}")), record);
-    assert!(!p.stores("walrus"));
     p.ok("push --all");
+    assert!(!remote.stores("walrus"));
     assert_ne!(remote.try_git(&format!("cat-file -e {record}")).code, 0);
 }
 

@@ -17,6 +17,7 @@ mod faults;
 mod forgetting;
 mod format;
 mod fuzzed;
+mod git_state;
 mod held;
 mod hooks;
 mod hostile;

@@ -13,7 +13,7 @@ mod stand_in_agent;
 
 pub use checks::{column, eventually, has, lacks};
 pub use effort::{is_full_run, quick_or_full};
-pub use files::{Files, Node};
+pub use files::{Files, Node, Template};
 pub use process::{Background, Ran, finish};
 pub use project::{BINARY, Project};
 pub use samples::{chat, fake_token, fixture, fixture_text};

@@ -1,0 +1,8 @@
+//! Undoing what an agent has done to git's own state, and to precious files.
+
+mod keeping;
+mod precious;
+mod refs;
+pub mod scene;
+mod staged;
+mod steps;
