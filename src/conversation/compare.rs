@@ -11,7 +11,7 @@ use super::readers::{Reader, Readers};
 use super::tally::Tally;
 use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::{Conversation, Stats};
-use crate::secrets::Redactor;
+use crate::secrets::{RedactedJson, Redactor, differ_by_masks};
 
 pub struct Comparison<'a> {
     pub objects: &'a ObjectBuffer,
@@ -37,11 +37,15 @@ impl<'a> Comparison<'a> {
         };
         let mut stored_records = Records::new(self.objects, links.clone());
         let mut shared = 0;
+        let mut is_masked_anew = false;
         // A record that cannot be read is left in `records`, and is reported when its turn comes to be stored.
         while let Some(Ok(record)) = records.peek()
             && let Some(stored) = stored_records.next_record()?
-            && self.is_stored_as(record, stored)
         {
+            if !self.is_stored_as(record, stored) {
+                is_masked_anew = differ_by_masks(&self.redacted(record), stored);
+                break;
+            }
             records.next();
             shared += 1;
         }
@@ -52,7 +56,12 @@ impl<'a> Comparison<'a> {
                 self.previous,
             ));
         }
-        self.branch_off(reader, links, shared)
+        let mut progress = self.branch_off(reader, links, shared)?;
+        // New rules may mask the first prompt, which would then pass for that of another conversation.
+        if is_masked_anew {
+            progress.replaced_prompts = None;
+        }
+        Ok(progress)
     }
 
     fn is_stored_as(&self, record: &Record, stored: &[u8]) -> bool {
@@ -60,10 +69,12 @@ impl<'a> Comparison<'a> {
         if same_rules && record.bytes == stored {
             return true;
         }
-        let redacted = self
-            .redactor
-            .uncounted(|| self.redactor.record(&record.bytes));
-        **redacted == *stored
+        **self.redacted(record) == *stored
+    }
+
+    fn redacted<'r>(&self, record: &'r Record) -> RedactedJson<'r> {
+        self.redactor
+            .uncounted(|| self.redactor.record(&record.bytes))
     }
 
     /// Goes on from the first `shared` records of the stored conversation, which are counted again.

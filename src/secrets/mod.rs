@@ -15,7 +15,6 @@ mod keywords;
 mod layout;
 mod literal;
 mod mask;
-mod masks;
 mod name;
 mod placeholder;
 mod private_key;
@@ -36,7 +35,7 @@ mod verdict;
 
 pub use eraser::Eraser;
 pub use forgotten::{ForgottenTexts, MASK as FORGOTTEN_MASK};
-pub use masks::{FILE_MASK, drop_signed_reasoning, has_mask, is_mask};
+pub use mask::{FILE_MASK, differ_by_masks, has_mask, is_mask};
 pub use redact::Redactor;
 pub use redacted::{Redacted, RedactedJson, RedactedText};
-pub use sealed::is_signed_reasoning;
+pub use sealed::{drop_tainted_reasoning, is_signed_reasoning};

@@ -39,7 +39,7 @@ fn has_seal(holder: &Value) -> bool {
 }
 
 /// Drops each block of signed reasoning that holds a credential, since it cannot be edited. Returns whether any went.
-pub(super) fn drop_tainted_reasoning(
+pub fn drop_tainted_reasoning(
     value: &mut Value,
     holds_credential: &impl Fn(&Value) -> bool,
 ) -> bool {

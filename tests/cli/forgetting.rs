@@ -315,3 +315,15 @@ fn unusable_requests_are_refused() {
     }
     assert!(!p.exists(".git/checkpoint-forgotten"));
 }
+
+#[test]
+fn no_turn_is_counted_twice_when_the_rules_change_the_first_prompt() {
+    let p = Project::new();
+    let agent = StandInAgent(p.clone());
+    talk(&agent, &format!("use {} now", fake_token()));
+    for (redact, turns) in [("false", 2), ("true", 3)] {
+        p.git(&format!("config checkpoint.redact {redact}"));
+        talk(&agent, "go on");
+        assert_eq!(turn_count(&p), turns);
+    }
+}

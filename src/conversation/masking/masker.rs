@@ -89,7 +89,7 @@ impl<'a> Masker<'a> {
         let mut value: Value = json::parse(record).ok()?;
         let has_changed = self.mask(&mut value);
         let has_value = |block: &Value| self.values.has_repeat(block);
-        if secrets::drop_signed_reasoning(&mut value, &has_value) {
+        if secrets::drop_tainted_reasoning(&mut value, &has_value) {
             return Some(value.to_string().into_bytes());
         }
         has_changed.then(|| file_text::rewritten(record, &value))
