@@ -76,10 +76,10 @@ impl<'a> ConversationEraser<'a> {
         self.eraser.mask(&mut segment.stats.last_tool)?;
         self.eraser.mask(&mut segment.unknown)?;
         // With 0, redaction is off, and another version would make the next checkpoint read it all again, unmasked.
-        if let Some(version) = self.eraser.rules_version()
+        if let Some(rules) = self.eraser.rules()
             && segment.redaction != 0
         {
-            segment.redaction = version;
+            segment.redaction = rules.version();
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Masking a text, or every credential, in what has been stored already.
 
 use std::collections::BTreeSet;
-use std::io::{self, Write};
+use std::ops::Bound;
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -15,22 +15,17 @@ use super::forgotten::{self, ForgottenTexts, forms_of};
 use super::redact::Redactor;
 use super::scan::Checker;
 use super::strings::change_strings;
-use crate::git::{Objects, Repo};
+use super::{escapes, in_json};
+use crate::git::Repo;
 use crate::model::text::ELLIPSIS;
 
 /// In bytes. A shorter start of a value says little of it, and is likely to be the start of some other word.
 const MIN_START_LENGTH: usize = 4;
 
-enum Target {
-    Text,
-    Credentials {
-        detector: Box<Detector>,
-        checker: Box<Checker>,
-    },
-}
-
 pub struct Eraser {
-    target: Target,
+    /// `None` if only a text is to go.
+    detector: Option<Detector>,
+    checker: Checker,
     redactor: Redactor,
     /// What is known to go. A summary may have been cut in the middle of one, and then no rule would match it.
     values: BTreeSet<String>,
@@ -39,7 +34,8 @@ pub struct Eraser {
 impl Eraser {
     pub fn of_text(text: &str) -> Self {
         Self {
-            target: Target::Text,
+            detector: None,
+            checker: Checker::of_forgotten(ForgottenTexts::only(text)),
             redactor: Redactor::of_forgotten(ForgottenTexts::only(text)),
             values: forms_of(text).into_iter().collect(),
         }
@@ -47,28 +43,22 @@ impl Eraser {
 
     /// By the rules and patterns as they are now.
     pub fn of_credentials(repo: &Repo) -> Result<Self> {
-        let target = Target::Credentials {
-            detector: Box::new(Detector::configured(repo)?),
-            checker: Box::new(Checker::configured(repo)?),
-        };
         Ok(Self {
-            target,
+            detector: Some(Detector::configured(repo)?),
+            checker: Checker::configured(repo)?,
             redactor: Redactor::always(repo)?,
             values: BTreeSet::new(),
         })
     }
 
-    /// The version of the rules that it applies, if it applies any.
-    pub fn rules_version(&self) -> Option<u32> {
-        match self.target {
-            Target::Text => None,
-            Target::Credentials { .. } => Some(self.redactor.version()),
-        }
+    /// The redactor whose rules it applies, if it applies any.
+    pub fn rules(&self) -> Option<&Redactor> {
+        self.detector.is_some().then_some(&self.redactor)
     }
 
     /// Whether a note, a chunk or an envelope holds any of what is to go. The values found are known from then on.
     pub fn examine(&mut self, blob: &[u8]) -> bool {
-        let mut is_there = matches!(self.target, Target::Text) && self.has_value(blob);
+        let mut is_there = self.detector.is_none() && self.has_value(blob);
         for json in blob.split(|byte| matches!(byte, b'\n' | 0)) {
             if self.json(json).is_some() {
                 self.learn_from(json);
@@ -79,16 +69,13 @@ impl Eraser {
     }
 
     fn learn_from(&mut self, json: &[u8]) {
-        let Target::Credentials { detector, .. } = &self.target else {
+        let Some(detector) = &self.detector else {
             return;
         };
-        change_strings(json, &mut |_, text| {
-            for finding in detector.find(text.as_bytes()) {
-                let value = text.as_bytes()[finding.range].to_str_lossy();
-                self.values.insert(value.into_owned());
-            }
-            None
-        });
+        for finding in in_json::find(detector, json) {
+            let value = escapes::decode(&json[finding.range]);
+            self.values.insert(value.to_str_lossy().into_owned());
+        }
     }
 
     /// `None` if there is nothing to mask, as in the methods below.
@@ -124,24 +111,12 @@ impl Eraser {
 
     /// Whether a file holds any of what is to go.
     pub fn is_in_file(&self, content: &[u8]) -> bool {
-        match &self.target {
-            Target::Text => self.has_value(content),
-            Target::Credentials { checker, .. } => !checker.in_text(content).is_empty(),
-        }
+        !self.checker.in_text(content).is_empty()
     }
 
     /// As `is_in_file`, for a blob of any size.
     pub fn is_in_blob(&self, repo: &Repo, id: ObjectId) -> Result<bool> {
-        if let Target::Credentials { checker, .. } = &self.target {
-            return Ok(!checker.in_blob(repo, id)?.is_empty());
-        }
-        let mut search = Search {
-            eraser: self,
-            window: Vec::new(),
-            is_found: false,
-        };
-        repo.copy_blob(id, &mut search)?;
-        Ok(search.is_found)
+        Ok(!self.checker.in_blob(repo, id)?.is_empty())
     }
 
     fn has_value(&self, bytes: &[u8]) -> bool {
@@ -169,30 +144,8 @@ impl Eraser {
     }
 
     fn starts_a_value(&self, start: &str) -> bool {
-        let from_start = (std::ops::Bound::Included(start), std::ops::Bound::Unbounded);
+        let from_start = (Bound::Included(start), Bound::Unbounded);
         let next = self.values.range::<str, _>(from_start).next();
         next.is_some_and(|value| value.starts_with(start))
-    }
-}
-
-/// Looks for the values in a stream, of which it keeps only as much as the longest of them needs.
-struct Search<'a> {
-    eraser: &'a Eraser,
-    window: Vec<u8>,
-    is_found: bool,
-}
-
-impl Write for Search<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.window.extend_from_slice(bytes);
-        self.is_found = self.is_found || self.eraser.has_value(&self.window);
-        let longest = self.eraser.values.iter().map(String::len).max();
-        let passed = self.window.len().saturating_sub(longest.unwrap_or(0));
-        self.window.drain(..passed);
-        Ok(bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

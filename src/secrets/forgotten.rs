@@ -9,6 +9,7 @@ use gix::bstr::ByteSlice;
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
+use super::finding::Finding;
 use super::fingerprint::Fingerprint;
 use super::strings::{Position, change_strings};
 use crate::git::Repo;
@@ -31,7 +32,7 @@ const MIN_LENGTH_IN_BASE64: usize = 12;
 /// So many characters of base64 in a row are taken for an image or a signature.
 const MIN_BASE64_RUN: usize = 200;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ForgottenTexts {
     /// Oldest first, since that is the order in which stored text was masked.
     fingerprints: Vec<Fingerprint>,
@@ -98,6 +99,12 @@ impl ForgottenTexts {
             &json,
             Durability::Flushed,
         )
+    }
+
+    /// Where they are in `bytes`, in no order.
+    pub(super) fn find(&self, bytes: &[u8]) -> impl Iterator<Item = Finding> {
+        let ranges = self.fingerprints.iter().flat_map(|each| each.find(bytes));
+        ranges.map(|range| Finding { kind: KIND, range })
     }
 
     /// `None` if `text` has none of them.

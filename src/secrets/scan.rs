@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::detector::{Detector, Finding};
+use super::forgotten::ForgottenTexts;
 use super::redact::Redactor;
 use crate::git::{Objects, Repo};
 use crate::model::RepoPath;
@@ -85,27 +86,48 @@ pub fn first_hits(spans: &[Span]) -> Vec<Hit> {
 }
 
 pub struct Checker {
-    detector: Detector,
+    /// `None` if it looks only for forgotten texts.
+    detector: Option<Detector>,
+    forgotten: ForgottenTexts,
     redactor: Redactor,
 }
 
 impl Checker {
     pub fn configured(repo: &Repo) -> Result<Self> {
         Ok(Self {
-            detector: Detector::configured(repo)?,
+            detector: Some(Detector::configured(repo)?),
+            forgotten: ForgottenTexts::load(repo)?,
             redactor: Redactor::always(repo)?,
         })
     }
 
+    pub(super) fn of_forgotten(forgotten: ForgottenTexts) -> Self {
+        Self {
+            detector: None,
+            redactor: Redactor::of_forgotten(forgotten.clone()),
+            forgotten,
+        }
+    }
+
+    fn find(&self, text: &[u8]) -> Vec<Finding> {
+        let mut findings = Vec::from_iter(self.forgotten.find(text));
+        if let Some(detector) = &self.detector {
+            findings.extend(detector.find(text));
+        }
+        findings
+    }
+
     /// All the credentials in a blob of any size, in order.
     pub fn in_blob(&self, repo: &Repo, id: ObjectId) -> Result<Vec<Span>> {
-        let mut scanner = Scanner::new(&self.detector);
+        let find = |text: &[u8]| self.find(text);
+        let mut scanner = Scanner::new(&find);
         repo.copy_blob(id, &mut scanner)?;
         Ok(scanner.into_spans())
     }
 
     pub fn in_text(&self, text: &[u8]) -> Vec<Hit> {
-        let mut scanner = Scanner::new(&self.detector);
+        let find = |text: &[u8]| self.find(text);
+        let mut scanner = Scanner::new(&find);
         scanner.add(text);
         scanner.finish()
     }
@@ -147,7 +169,7 @@ impl Checker {
 
 /// Scans a stream of bytes in windows that overlap.
 pub(super) struct Scanner<'a> {
-    detector: &'a Detector,
+    find: &'a dyn Fn(&[u8]) -> Vec<Finding>,
     window: Vec<u8>,
     /// The line on which the window starts.
     first_line: u64,
@@ -156,9 +178,9 @@ pub(super) struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(detector: &'a Detector) -> Self {
+    pub fn new(find: &'a dyn Fn(&[u8]) -> Vec<Finding>) -> Self {
         Self {
-            detector,
+            find,
             window: Vec::new(),
             first_line: 1,
             spans: BTreeSet::new(),
@@ -186,14 +208,14 @@ impl<'a> Scanner<'a> {
     }
 
     fn scan_window(&mut self) {
-        let findings = self.detector.find(&self.window);
+        let findings = (self.find)(&self.window);
         if !findings.is_empty() {
             let newlines: Vec<usize> = memchr::memchr_iter(b'\n', &self.window).collect();
             self.report(&findings, &newlines);
         }
         if self.window.contains(&0) {
             let narrowed = narrow(&self.window);
-            self.report(&self.detector.find(&narrowed.text), &narrowed.newlines);
+            self.report(&(self.find)(&narrowed.text), &narrowed.newlines);
         }
     }
 

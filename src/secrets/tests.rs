@@ -45,7 +45,8 @@ fn redact_record(record: &str) -> String {
 
 fn scan(bytes: &[u8]) -> Vec<Hit> {
     let detector = Detector::built_in();
-    let mut scanner = Scanner::new(&detector);
+    let find = |text: &[u8]| detector.find(text);
+    let mut scanner = Scanner::new(&find);
     scanner.add(bytes);
     scanner.finish()
 }

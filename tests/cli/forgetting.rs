@@ -327,3 +327,13 @@ fn no_turn_is_counted_twice_when_the_rules_change_the_first_prompt() {
         assert_eq!(turn_count(&p), turns);
     }
 }
+
+#[test]
+fn a_file_that_has_it_is_not_pushed() {
+    let p = Project::new();
+    p.add_remote();
+    p.ok(&format!("forget --text {PRIVATE}"));
+    p.write("notes.txt", format!("one\nask {PRIVATE}\n"))
+        .ok("create");
+    has(&p.refused("push"), "notes.txt:2  forgotten");
+}
