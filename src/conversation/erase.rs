@@ -7,26 +7,37 @@ use gix::ObjectId;
 
 use super::chunks;
 use super::envelope::Envelope;
+use super::masking::{Masker, MaskerOptions};
 use crate::git::ObjectBuffer;
 use crate::model::BlobId;
-use crate::model::conversation::Conversation;
+use crate::model::conversation::{Conversation, Masking};
 use crate::secrets::Eraser;
 
 /// The checkpoints of a session share most of their blobs, so it remembers what has become of each.
 pub struct ConversationEraser<'a> {
     objects: &'a ObjectBuffer,
     eraser: &'a Eraser,
+    /// It is set if what was read from `.env` or the like is to be masked too.
+    masking: Option<MaskerOptions<'a>>,
     replacements: HashMap<ObjectId, ObjectId>,
+    /// What that masking remembers after each chunk.
+    masking_after: HashMap<ObjectId, Masking>,
     /// How many records have been changed so far.
     pub records: usize,
 }
 
 impl<'a> ConversationEraser<'a> {
-    pub fn new(objects: &'a ObjectBuffer, eraser: &'a Eraser) -> Self {
+    pub fn new(
+        objects: &'a ObjectBuffer,
+        eraser: &'a Eraser,
+        masking: Option<MaskerOptions<'a>>,
+    ) -> Self {
         Self {
             objects,
             eraser,
+            masking,
             replacements: HashMap::new(),
+            masking_after: HashMap::new(),
             records: 0,
         }
     }
@@ -95,15 +106,27 @@ impl<'a> ConversationEraser<'a> {
             next = chunks::previous_of(self.objects, id)?;
         }
         let mut previous = next.map(|id| self.replacements[&id]);
+        let remembered = next.and_then(|id| self.masking_after.get(&id));
+        let remembered = remembered.cloned().unwrap_or_default();
+        let mut masker = self
+            .masking
+            .map(|options| Masker::resuming(options, &remembered));
         for id in waiting.into_iter().rev() {
             let mut change = |record: &[u8]| {
-                let erased = self.eraser.record(record)?;
+                let masked = masker.as_mut().and_then(|masker| masker.record(record));
+                let erased = self
+                    .eraser
+                    .record(masked.as_deref().unwrap_or(record))
+                    .or(masked)?;
                 self.records += 1;
                 Some(erased)
             };
             let replacement = chunks::change_records(self.objects, id, previous, &mut change)?;
             self.replacements.insert(id, replacement);
             previous = Some(replacement);
+            if let Some(masker) = &masker {
+                self.masking_after.insert(id, masker.to_stored());
+            }
         }
         Ok(self.replacements[&last])
     }

@@ -9,7 +9,7 @@ use crate::secrets::Redactor;
 use crate::worktree::Tracked;
 
 /// Whether git has the file's text, which it does not of a symbolic link. If the index cannot be read, it has not.
-pub(super) fn is_tracked(tracked: &Tracked, path: &RepoPath) -> bool {
+pub fn is_tracked(tracked: &Tracked, path: &RepoPath) -> bool {
     matches!(tracked.entry(path), Ok(Some(entry)) if entry.kind != EntryKind::Link)
 }
 

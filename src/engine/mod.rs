@@ -17,7 +17,7 @@ mod draft;
 mod git_record;
 mod label;
 pub mod lfs;
-mod masking;
+pub mod masking;
 mod measure;
 pub mod nested;
 pub mod nested_worktree;

@@ -337,3 +337,23 @@ fn a_file_that_has_it_is_not_pushed() {
         .ok("create");
     has(&p.refused("push"), "notes.txt:2  forgotten");
 }
+
+#[test]
+fn secrets_masks_what_was_read_from_a_secret_file() {
+    let p = Project::new();
+    let function = json!({"name": "bash", "arguments": json!({"command": "cat .env"}).to_string()});
+    let mut records = chat(&["Look"]);
+    p.git("config checkpoint.redact false");
+    for record in [
+        json!({"role": "assistant", "tool_calls": [{"id": "1", "function": function}]}),
+        json!({"role": "tool", "tool_call_id": "1", "content": "CUSTOMER=Zanzibar\n"}),
+    ] {
+        records.push_str(&format!("{record}\n"));
+        p.save(&records);
+    }
+    p.git("config --unset checkpoint.redact");
+
+    has(&p.ok("forget --secrets"), "1 record");
+    assert_gone(&p, "Zanzibar");
+    has(&p.ok("forget --secrets"), "Found nothing");
+}

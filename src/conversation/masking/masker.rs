@@ -78,7 +78,7 @@ impl<'a> Masker<'a> {
     }
 
     /// The masked form of the next record. `None` if it needs no change, or is not JSON.
-    fn record(&mut self, record: &[u8]) -> Option<Vec<u8>> {
+    pub(in crate::conversation) fn record(&mut self, record: &[u8]) -> Option<Vec<u8>> {
         if self.options.redactor.version() == 0 {
             return None;
         }

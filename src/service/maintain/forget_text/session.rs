@@ -2,14 +2,16 @@
 
 use anyhow::Result;
 
+use crate::conversation::MaskerOptions;
 use crate::conversation::erase::ConversationEraser;
-use crate::engine::{Access, Transaction, Workspace};
-use crate::git::{ObjectBuffer, Repo, commit};
-use crate::model::{Checkpoint, History, Name, Note};
+use crate::engine::{Access, Transaction, Workspace, masking};
+use crate::git::{ObjectBuffer, Objects, Repo, commit};
+use crate::model::{Checkpoint, History, Name, Note, RepoPath, Uid};
 use crate::secrets::Eraser;
 use crate::service::maintain::removal::checkpoints_of;
 use crate::store::rewrite::{Bases, FORGOTTEN, Rewrite, rewrite};
 use crate::store::{self, Address, Notes};
+use crate::worktree::Tracked;
 
 #[derive(Default)]
 pub struct Masked {
@@ -37,19 +39,22 @@ pub fn holds(repo: &Repo, tip: &Checkpoint, eraser: &mut Eraser) -> Result<bool>
 }
 
 pub fn preview(workspace: &Workspace, tip: &Checkpoint, eraser: &mut Eraser) -> Result<Masked> {
-    let repo = workspace.repo();
-    if !holds(repo, tip, eraser)? {
+    let is_there = holds(workspace.repo(), tip, eraser)?;
+    // What was read from `.env` is known only by the records around it.
+    if !is_there && eraser.rules().is_none() {
         return Ok(Masked::default());
     }
+    let repo = workspace.repo();
     let objects = ObjectBuffer::hashes_only(workspace.repo.clone());
-    let mut masker = Masker::new(&objects, eraser);
     let notes = Notes::open(repo, &Address::of(tip))?;
-    for mut checkpoint in repo.oldest_first(tip)? {
-        let mut note = notes.try_read(&checkpoint)?;
-        masker.amend(&mut checkpoint, note.as_mut())?;
-    }
-    let mut masked = masker.finish();
-    masked.remains = !masked.is_rewritten;
+    let mut masked = with_masker(&objects, eraser, |masker| {
+        for mut checkpoint in repo.oldest_first(tip)? {
+            let mut note = notes.try_read(&checkpoint)?;
+            masker.amend(&mut checkpoint, note.as_mut())?;
+        }
+        Ok(())
+    })?;
+    masked.remains = is_there && !masked.is_rewritten;
     Ok(masked)
 }
 
@@ -60,28 +65,59 @@ pub fn mask(transaction: &Transaction, name: &Name, eraser: &mut Eraser) -> Resu
     let Some(tip) = session.tip.clone() else {
         return Ok(Masked::default());
     };
-    if !holds(repo, &tip, eraser)? {
-        return Ok(Masked::default());
+    let foreseen = preview(&transaction.worktree().workspace, &tip, eraser)?;
+    if !foreseen.is_rewritten && !foreseen.remains {
+        return Ok(foreseen);
     }
 
     let all = checkpoints_of(repo, &session)?;
-    let mut masker = Masker::new(transaction.objects(), eraser);
-    let mut amend =
-        |checkpoint: &mut Checkpoint, note: Option<&mut Note>| masker.amend(checkpoint, note);
-    let changes = Rewrite {
-        all: &all,
-        survivors: &Vec::from_iter(&all),
-        bases: Bases::Keep,
-        amend: Some(&mut amend),
-    };
-    rewrite(transaction.objects(), &mut session, changes)?;
-
-    let mut masked = masker.finish();
+    let mut masked = with_masker(transaction.objects(), eraser, |masker| {
+        let mut amend =
+            |checkpoint: &mut Checkpoint, note: Option<&mut Note>| masker.amend(checkpoint, note);
+        let changes = Rewrite {
+            all: &all,
+            survivors: &Vec::from_iter(&all),
+            bases: Bases::Keep,
+            amend: Some(&mut amend),
+        };
+        rewrite(transaction.objects(), &mut session, changes)?;
+        Ok(())
+    })?;
     masked.is_rewritten = true;
     if let Some(new_tip) = &session.tip {
         masked.remains = holds(repo, new_tip, eraser)?;
     }
     Ok(masked)
+}
+
+fn with_masker(
+    objects: &ObjectBuffer,
+    eraser: &Eraser,
+    work: impl FnOnce(&mut Masker) -> Result<()>,
+) -> Result<Masked> {
+    let tracked = Tracked::new(objects.repo());
+    let is_tracked = |path: &RepoPath| masking::is_tracked(&tracked, path);
+    let secret_files = eraser.rules().map(|redactor| MaskerOptions {
+        redactor,
+        root: objects.repo().root(),
+        is_tracked: &is_tracked,
+        digest_key: Uid::random(),
+    });
+    let mut masker = Masker {
+        eraser,
+        conversations: ConversationEraser::new(objects, eraser, secret_files),
+        checkpoints: 0,
+        has_changed_conversation: false,
+    };
+    work(&mut masker)?;
+    Ok(Masked {
+        is_rewritten: masker.checkpoints > 0
+            || masker.conversations.records > 0
+            || masker.has_changed_conversation,
+        records: masker.conversations.records,
+        checkpoints: masker.checkpoints,
+        remains: false,
+    })
 }
 
 struct Masker<'a> {
@@ -91,16 +127,7 @@ struct Masker<'a> {
     has_changed_conversation: bool,
 }
 
-impl<'a> Masker<'a> {
-    fn new(objects: &'a ObjectBuffer, eraser: &'a Eraser) -> Self {
-        Self {
-            eraser,
-            conversations: ConversationEraser::new(objects, eraser),
-            checkpoints: 0,
-            has_changed_conversation: false,
-        }
-    }
-
+impl Masker<'_> {
     fn amend(&mut self, checkpoint: &mut Checkpoint, note: Option<&mut Note>) -> Result<()> {
         let mut has_changed = false;
         if let Some(summary) = self.eraser.text(&checkpoint.summary) {
@@ -112,23 +139,18 @@ impl<'a> Masker<'a> {
             mask_note(self.eraser, note)?;
             has_changed |= *note != before;
             for conversation in note.conversations.values_mut() {
+                let mut old = conversation.clone();
                 self.conversations.erase(conversation)?;
+                // A newer version of the rules is no reason to rewrite a session.
+                old.redaction = conversation.redaction;
+                old.earlier = conversation.earlier;
+                self.has_changed_conversation |= *conversation != old;
             }
-            self.has_changed_conversation |= note.conversations != before.conversations;
         }
         if has_changed {
             self.checkpoints += 1;
         }
         Ok(())
-    }
-
-    fn finish(self) -> Masked {
-        Masked {
-            is_rewritten: self.checkpoints > 0 || self.has_changed_conversation,
-            records: self.conversations.records,
-            checkpoints: self.checkpoints,
-            remains: false,
-        }
     }
 }
 
