@@ -15,8 +15,9 @@ mod program;
 mod rig;
 mod trees;
 
-const PARTS: [(&str, fn()); 10] = [
+const PARTS: [(&str, fn()); 11] = [
     ("create", trees::create),
+    ("git-state", trees::git_state),
     ("real", trees::real_tree),
     ("large-file", trees::large_file),
     ("push", trees::push),

@@ -201,6 +201,42 @@ pub fn create() {
     large_tree(100_000, 25);
 }
 
+/// What it costs to save git's own state, when that has not changed and when it has.
+pub fn git_state() {
+    let trees = for_each_program(|program| Tree::synthetic(program, 1_000));
+    for tree in &trees {
+        let head = tree.repo.git("rev-parse HEAD");
+        let tag = |number| {
+            format!("tag v{number}\nfrom {head}\ntagger A <a@example.com> 0 +0000\ndata 0\n")
+        };
+        let tags: String = (0..10_000).map(tag).collect();
+        output(&mut tree.repo.command("git", "fast-import --quiet"), &tags);
+        tree.repo.append(".git/info/exclude", ".env\n");
+        tree.repo.write(".env", "PORT=3000\n");
+    }
+    let after = |line: &'static str| {
+        move |tree: &Tree| {
+            tree.edit(3);
+            tree.repo.git(line);
+            tree.repo.time("create")
+        }
+    };
+    for storage in ["loose", "packed"] {
+        let title = format!("1000 files and 10000 annotated tags, {storage}");
+        Race::new(&title)
+            .ours("create", &trees, Tree::time_create)
+            .run(60);
+        Race::new(&title)
+            .ours("create after git add", &trees, after("add -A"))
+            .ours("create after git commit", &trees, after("commit -qam work"))
+            .ours("create after git tag", &trees, after("tag -fam moved v0"))
+            .run(15);
+        for tree in &trees {
+            tree.repo.git("pack-refs --all");
+        }
+    }
+}
+
 pub fn million() {
     large_tree(1_000_000, 9);
 }
