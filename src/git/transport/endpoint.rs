@@ -38,11 +38,11 @@ pub struct Endpoint {
 #[derive(Clone, Copy, PartialEq)]
 enum PushRoute {
     /// It is the remote's only push URL.
-    ByName,
+    Name,
     /// The remote's list of push URLs is replaced, so the pre-push hook is still given the remote's name.
-    ByNameAlone,
+    NameAlone,
     /// Before version 2.46, git cannot empty that list.
-    ByStandIn,
+    StandIn,
 }
 
 /// A git command, and the name by which it knows an endpoint.
@@ -58,7 +58,7 @@ impl Endpoint {
             remote: remote.to_owned(),
             url: None,
             is_fetch_url: true,
-            push_route: PushRoute::ByName,
+            push_route: PushRoute::Name,
         }
     }
 
@@ -73,11 +73,11 @@ impl Endpoint {
         }
 
         let push_route = if urls.len() == 1 {
-            PushRoute::ByName
+            PushRoute::Name
         } else if push_urls(with_only_push_url(repo.git(), remote), remote)?.len() == 1 {
-            PushRoute::ByNameAlone
+            PushRoute::NameAlone
         } else {
-            PushRoute::ByStandIn
+            PushRoute::StandIn
         };
         let mut endpoints: Vec<Self> = Vec::new();
         for url in urls {
@@ -127,12 +127,12 @@ impl Endpoint {
     pub(super) fn to_push(&self, repo: &Repo, git: Git) -> Addressed<'_> {
         let name = &self.remote;
         match self.push_route {
-            PushRoute::ByName => Addressed { git, name },
-            PushRoute::ByNameAlone => {
+            PushRoute::Name => Addressed { git, name },
+            PushRoute::NameAlone => {
                 let git = with_only_push_url(self.with_alias(git), name);
                 Addressed { git, name }
             }
-            PushRoute::ByStandIn => self.by_stand_in(repo, git),
+            PushRoute::StandIn => self.by_stand_in(repo, git),
         }
     }
 
