@@ -1,5 +1,7 @@
 //! A checkpoint that is still to be made, without its files.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use gix::hashtable::HashSet;
 use serde::{Deserialize, Serialize};
@@ -35,6 +37,9 @@ pub struct Draft {
     /// How many things a restore changes in git's state.
     #[serde(default)]
     pub(super) git_changes: u64,
+    /// The refs and stashes that a restore has changed. It is set only once that is done.
+    #[serde(skip)]
+    pub(super) git_changed: Option<BTreeSet<String>>,
     pub(super) note: Note,
     /// What the note needs that the session's notes may not hold yet.
     pub(super) blobs: Vec<BlobId>,
@@ -54,6 +59,7 @@ impl Draft {
             by: None,
             reverts: Vec::new(),
             git_changes: 0,
+            git_changed: None,
             note: session.note.carried_forward(),
             blobs: Vec::new(),
         }

@@ -84,7 +84,7 @@ fn try_record(
         recorded.id = Some(snapshot.id);
     }
     let is_agents = draft.is_agents_step();
-    let unsaved = compare(
+    let mut unsaved = compare(
         worktree,
         session.tip.as_ref(),
         newest.as_ref(),
@@ -93,6 +93,12 @@ fn try_record(
     )?;
     if is_agents {
         recorded.changes = unsaved.changes;
+    }
+    if let Some(own) = &draft.git_changed
+        && let Some(before) = &newest
+    {
+        let step = &mut unsaved.step;
+        step.limit_to(&worktree.objects, &before.state, &snapshot.state, own)?;
     }
     log::append(
         &worktree.objects,

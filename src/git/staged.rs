@@ -1,6 +1,7 @@
 //! What is staged: how the index differs from a tree, and setting some of its entries.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 use gix::ObjectId;
@@ -169,6 +170,7 @@ pub fn set(repo: &Repo, wanted: &Stages) -> Result<()> {
     let mut removals = Vec::new();
     let mut additions = Vec::new();
     let mut to_be_added = Vec::new();
+    let mut absent = Vec::new();
     let mut to_skip = Vec::new();
     for (path, stages) in wanted {
         push_line(&mut removals, &format!("0 {}\t", repo.hash().null()), path);
@@ -185,7 +187,12 @@ pub fn set(repo: &Repo, wanted: &Stages) -> Result<()> {
         };
         if only.intent_to_add && is_on_disk(path) {
             push_line(&mut to_be_added, "", path);
-        } else if !only.intent_to_add && only.stage == 0 && is_skipped {
+        } else if only.intent_to_add {
+            absent.push(AbsentFile {
+                path,
+                mode: only.mode,
+            });
+        } else if only.stage == 0 && is_skipped {
             push_line(&mut to_skip, "", path);
         }
     }
@@ -201,17 +208,52 @@ pub fn set(repo: &Repo, wanted: &Stages) -> Result<()> {
             .feed(&to_skip)?;
     }
     if !to_be_added.is_empty() {
-        disk::have_git_change(&index::path(repo))?;
-        repo.plumbing()
-            .env("GIT_LITERAL_PATHSPECS", "1")
-            .args(["add", "--intent-to-add", "--force", "--sparse"])
-            .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
-            .feed(&to_be_added)?;
+        intend_to_add(repo, repo.workdir()?, &to_be_added)?;
+    }
+    if !absent.is_empty() {
+        intend_to_add_absent(repo, &absent)?;
     }
     // This only saves the next git command some reading, so its exit code does not matter.
     let refresh = ["-q", "--unmerged", "--ignore-submodules", "--refresh"];
     update().args(refresh).output()?;
     Ok(())
+}
+
+/// `paths` are below `root`, and each ends with a null byte.
+fn intend_to_add(repo: &Repo, root: &Path, paths: &[u8]) -> Result<()> {
+    disk::have_git_change(&index::path(repo))?;
+    repo.plumbing()
+        .env("GIT_LITERAL_PATHSPECS", "1")
+        .current_dir(root)
+        .arg("--work-tree")
+        .arg(root)
+        .args(["add", "--intent-to-add", "--force", "--sparse"])
+        .args(["--pathspec-from-file=-", "--pathspec-file-nul"])
+        .feed(paths)?;
+    Ok(())
+}
+
+/// A file that was deleted after `git add --intent-to-add`.
+struct AbsentFile<'a> {
+    path: &'a RepoPath,
+    mode: u32,
+}
+
+/// Git marks only files that exist, so it is shown empty ones in a directory of ours.
+fn intend_to_add_absent(repo: &Repo, files: &[AbsentFile]) -> Result<()> {
+    let root = repo.paths().prepared_files().join("intent-to-add");
+    disk::remove_ours(&root)?;
+    let mut paths = Vec::new();
+    for file in files {
+        let on_disk = repo.on_disk(file.path)?;
+        let stand_in = root.join(on_disk.strip_prefix(repo.workdir()?)?);
+        disk::make_directories(stand_in.parent().unwrap_or(&root))?;
+        let is_executable = file.mode == EntryKind::BlobExecutable as u32;
+        disk::create(&stand_in, if is_executable { 0o700 } else { 0o600 }, b"")?;
+        push_line(&mut paths, "", file.path);
+    }
+    intend_to_add(repo, &root, &paths)?;
+    disk::remove_ours(&root)
 }
 
 fn push_line(input: &mut Vec<u8>, fields: &str, path: &RepoPath) {

@@ -12,7 +12,7 @@ use super::report::{GitItem, GitLeft};
 use super::state::{HeadRef, Index, Refs, State};
 use super::step::Step;
 use super::values::Target;
-use super::work::{CHANGED_SINCE, Work};
+use super::work::{CHANGED_SINCE, Start, Work};
 use crate::git::refs::RefMove;
 use crate::git::staged::Stages;
 use crate::git::stash::Stash;
@@ -29,6 +29,8 @@ pub struct Plan {
     pub annotations: Vec<Vec<u8>>,
     /// What each of these precious files is to become. `None` takes it away.
     pub precious: BTreeMap<RepoPath, Option<Version>>,
+    /// The precious files that more than one of the steps changed.
+    pub precious_changed_again: BTreeSet<RepoPath>,
     pub left: Vec<GitLeft>,
     pub precious_left: Vec<Omission>,
     /// Where HEAD will be.
@@ -53,6 +55,7 @@ pub struct Planner<'a> {
     index: Stages,
     stash: Vec<Stash>,
     precious: BTreeMap<RepoPath, Option<Version>>,
+    precious_changed_again: BTreeSet<RepoPath>,
     refs_left: BTreeMap<String, String>,
     index_left: BTreeSet<RepoPath>,
     precious_left: BTreeSet<RepoPath>,
@@ -70,6 +73,7 @@ impl<'a> Planner<'a> {
             index: Stages::new(),
             stash: present.stash.clone(),
             precious: BTreeMap::new(),
+            precious_changed_again: BTreeSet::new(),
             refs_left: BTreeMap::new(),
             index_left: BTreeSet::new(),
             precious_left: BTreeSet::new(),
@@ -103,7 +107,7 @@ impl<'a> Planner<'a> {
     fn add_refs(&mut self, from: &State, to: &State, step: &Step) -> Result<()> {
         for (name, change) in changes::refs(self.objects, from, to)? {
             let so_far = self.ref_so_far(&name);
-            if so_far == id_of(change.to.as_ref()) {
+            if so_far == id_of(change.to.as_ref()) || step.meanwhile.contains(&name) {
                 continue;
             }
             if step.foreign.contains(&name) {
@@ -156,7 +160,9 @@ impl<'a> Planner<'a> {
                 None => self.present.precious.get(&path).copied(),
             };
             if so_far == change.from {
-                self.precious.insert(path, change.to);
+                if self.precious.insert(path.clone(), change.to).is_some() {
+                    self.precious_changed_again.insert(path);
+                }
             } else if so_far != change.to {
                 self.precious_left.insert(path);
             }
@@ -172,6 +178,10 @@ impl<'a> Planner<'a> {
             self.leave_head(&obstacle, &mut plan);
         }
         plan.head = self.head_so_far();
+        plan.work.start = Some(Start {
+            head: self.present.head.clone(),
+            commit: self.present.commit,
+        });
         plan.work.commit = plan.head.commit.map(BlobId);
         if self.head != self.present.head {
             plan.work.head = Some(Change {
@@ -198,6 +208,7 @@ impl<'a> Planner<'a> {
         for path in self.precious_left {
             plan.precious_left.push(Omission::new(path, CHANGED_SINCE));
         }
+        plan.precious_changed_again = self.precious_changed_again;
         plan.precious = self.precious;
         plan.precious
             .retain(|path, version| self.present.precious.get(path) != version.as_ref());

@@ -20,6 +20,9 @@ pub struct Step {
     pub(super) foreign: BTreeSet<String>,
     /// The commits that were made in this worktree.
     pub(super) written: Vec<BlobId>,
+    /// If the step is a restore: the refs and stashes that the user changed while it lay interrupted.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) meanwhile: BTreeSet<String>,
 }
 
 impl Step {
@@ -70,8 +73,34 @@ impl Step {
         self.written.extend(&part.written);
     }
 
+    /// Records that a restore has changed the refs and stashes in `own`, and that the other changes are not its work.
+    pub fn limit_to(
+        &mut self,
+        objects: &dyn Objects,
+        before: &State,
+        after: &State,
+        own: &BTreeSet<String>,
+    ) -> Result<()> {
+        let mut stashes = changes::stashes_only_in(&before.stash, &after.stash);
+        stashes.extend(changes::stashes_only_in(&after.stash, &before.stash));
+        self.meanwhile = changes::refs(objects, before, after)?.into_keys().collect();
+        self.meanwhile
+            .extend(stashes.iter().map(|stash| stash.id.0.to_string()));
+        self.meanwhile.retain(|name| !own.contains(name));
+        Ok(())
+    }
+
+    /// The part that holds for a restore. What that changed is its own, whatever other worktrees were doing.
+    pub fn of_restore(&self) -> Self {
+        Self {
+            meanwhile: self.meanwhile.clone(),
+            ..Self::default()
+        }
+    }
+
     pub(super) fn is_foreign(&self, stash: &Stash) -> bool {
-        self.foreign.contains(&stash.id.0.to_string())
+        let id = stash.id.0.to_string();
+        self.foreign.contains(&id) || self.meanwhile.contains(&id)
     }
 
     /// How many refs, stashes, paths of the index and precious files this worktree changed in the step.

@@ -1,6 +1,6 @@
 //! The changes to git's state that a restore's journal holds. Making them twice is harmless.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
@@ -27,6 +27,15 @@ pub struct Work {
     pub(super) index: IndexChanges,
     /// The commit that the new index belongs with.
     pub(super) commit: Option<BlobId>,
+    #[serde(default)]
+    pub(super) start: Option<Start>,
+}
+
+/// Where HEAD was when the changes were planned.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Start {
+    pub head: HeadRef,
+    pub commit: Option<BlobId>,
 }
 
 impl Work {
@@ -87,10 +96,22 @@ impl Work {
 
     /// Makes the changes, with `message` in the reflogs. Returns those that could not be made.
     pub fn carry_out(&self, repo: &Repo, message: &str) -> Vec<GitLeft> {
-        let mut failed = self.move_refs(repo, message);
+        let head_before = head_ref(repo);
+        let (waiting, others): (Vec<_>, Vec<_>) = self
+            .refs
+            .iter()
+            .partition(|each| self.waits_for_head(each, head_before.as_ref()));
+        let mut failed = move_refs(repo, others, message);
         if let Err(error) = self.move_head(repo, message) {
             failed.push(GitLeft::new(GitItem::Head, "HEAD", format!("{error:#}")));
         }
+        if head_ref(repo) == head_before {
+            let stay = waiting.iter();
+            failed.extend(stay.map(|each| GitLeft::of_ref(&each.name, CHANGED_SINCE)));
+        } else {
+            failed.extend(move_refs(repo, waiting, message));
+        }
+        failed.extend(self.set_upstreams(repo));
         if let Err(error) = self.set_stash(repo) {
             failed.push(GitLeft::new(GitItem::Stash, "list", format!("{error:#}")));
         }
@@ -105,21 +126,47 @@ impl Work {
         failed
     }
 
-    fn move_refs(&self, repo: &Repo, message: &str) -> Vec<GitLeft> {
-        let mut failed = Vec::new();
-        // A ref that goes may be in the way of one that comes, as `a/b` is of `a`.
-        let (deletions, others): (Vec<_>, Vec<_>) =
-            self.refs.iter().partition(|each| each.to.is_none());
-        for batch in [deletions, others] {
-            if refs::move_with_message(repo, &batch, message).is_ok() {
-                continue;
-            }
-            for each in batch {
-                if let Err(error) = move_one(repo, each, message) {
-                    failed.push(GitLeft::of_ref(&each.name, format!("{error:#}")));
-                }
+    /// The names of the refs and the ids of the stashes that `carry_out` has changed, given what it `failed` at.
+    pub fn changed_refs_and_stashes(&self, failed: &[GitLeft]) -> BTreeSet<String> {
+        let mut names = BTreeSet::new();
+        for each in &self.refs {
+            let (item, name) = GitItem::of_ref(&each.name);
+            let was_users = |left: &GitLeft| {
+                left.item == item && left.name == name && left.reason == CHANGED_SINCE
+            };
+            if !failed.iter().any(was_users) {
+                names.insert(each.name.clone());
             }
         }
+        if let Some(Change { from, to }) = &self.stash {
+            let mut stashes = stashes_only_in(from, to);
+            stashes.extend(stashes_only_in(to, from));
+            names.extend(stashes.iter().map(|stash| stash.id.0.to_string()));
+        }
+        names
+    }
+
+    /// Whether `each` must wait until HEAD has left its branch. Otherwise a crash would leave HEAD on a deleted branch,
+    /// or a branch that the user has switched to since would move under the index.
+    fn waits_for_head(&self, each: &RefMove, head: Option<&HeadRef>) -> bool {
+        let branch = head.and_then(HeadRef::branch).map(head::branch_ref);
+        if branch.as_ref() != Some(&each.name) {
+            return false;
+        }
+        let start = self.start.as_ref().map(|start| &start.head);
+        let goal = self.head.as_ref().map(|change| &change.to).or(start);
+        if head == goal {
+            return false;
+        }
+        let is_in_the_way = |other: &RefMove| {
+            other.name.starts_with(&format!("{}/", each.name))
+                || each.name.starts_with(&format!("{}/", other.name))
+        };
+        head != start || !self.refs.iter().any(is_in_the_way)
+    }
+
+    fn set_upstreams(&self, repo: &Repo) -> Vec<GitLeft> {
+        let mut failed = Vec::new();
         for (branch, upstream) in &self.upstreams {
             if let Err(error) = set_upstream(repo, branch, upstream) {
                 let reason = format!("its upstream is not set: {error:#}");
@@ -133,13 +180,24 @@ impl Work {
         let Some(change) = &self.head else {
             return Ok(());
         };
-        let present = HeadRef::of(&head::read(repo)?);
+        let head = head::read(repo)?;
+        let present = HeadRef::of(&head);
         if present.as_ref() == Some(&change.to) {
             return Ok(());
         }
         ensure!(present.as_ref() == Some(&change.from), CHANGED_SINCE);
+        // The user may have committed after a crash. Without a commit, the branch was in the way of another.
+        if let Some(start) = &self.start
+            && let Some(commit) = head.commit
+        {
+            ensure!(start.commit == Some(BlobId(commit)), CHANGED_SINCE);
+        }
         match &change.to {
-            HeadRef::Branch(branch) => head::attach(repo, branch, message),
+            HeadRef::Branch(branch) => {
+                let tip = head::branch_tip(repo, branch)?.map(BlobId);
+                ensure!(tip == self.commit, "'{branch}' is not where it should be");
+                head::attach(repo, branch, message)
+            }
             HeadRef::Detached(commit) => head::detach(repo, commit.0, message),
         }
     }
@@ -190,6 +248,28 @@ impl Work {
         }
         Ok(left)
     }
+}
+
+fn move_refs(repo: &Repo, moves: Vec<&RefMove>, message: &str) -> Vec<GitLeft> {
+    let mut failed = Vec::new();
+    // A ref that goes may be in the way of one that comes, as `a/b` is of `a`.
+    let (deletions, others): (Vec<_>, Vec<_>) =
+        moves.into_iter().partition(|each| each.to.is_none());
+    for batch in [deletions, others] {
+        if refs::move_with_message(repo, &batch, message).is_ok() {
+            continue;
+        }
+        for each in batch {
+            if let Err(error) = move_one(repo, each, message) {
+                failed.push(GitLeft::of_ref(&each.name, format!("{error:#}")));
+            }
+        }
+    }
+    failed
+}
+
+fn head_ref(repo: &Repo) -> Option<HeadRef> {
+    HeadRef::of(&head::read(repo).ok()?)
 }
 
 fn describe_stages(stages: &[Stage]) -> Option<String> {

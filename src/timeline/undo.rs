@@ -54,6 +54,15 @@ impl Transition {
             &self.to
         }
     }
+
+    /// Whether the agent or a restore changed git's state in the step.
+    pub fn changes_git(&self) -> bool {
+        if self.from.number > self.to.number {
+            changes_git(&self.from, &self.to)
+        } else {
+            changes_git(&self.to, &self.from)
+        }
+    }
 }
 
 impl UndoTarget {
@@ -112,7 +121,16 @@ pub fn position(history: &impl History, from: &Checkpoint) -> Result<Position> {
 fn changes_nothing(checkpoint: &Checkpoint, previous: &Checkpoint) -> bool {
     !checkpoint.kind.restores_files()
         && checkpoint.same_files(previous)
-        && checkpoint.git_changes == 0
+        && !changes_git(checkpoint, previous)
+}
+
+/// Where tool calls have been dropped from a turn, nothing says whose their changes were, so they count as the agent's.
+fn changes_git(checkpoint: &Checkpoint, previous: &Checkpoint) -> bool {
+    let follows_dropped_calls = checkpoint.turn.is_some()
+        && checkpoint.turn == previous.turn
+        && checkpoint.number > previous.number + 1;
+    checkpoint.git_changes > 0
+        || (follows_dropped_calls && checkpoint.git_state != previous.git_state)
 }
 
 /// Each step from `later` back to `earlier`.
@@ -167,8 +185,8 @@ pub fn undo_target(history: &impl History, tip: &Checkpoint, stride: Stride) -> 
                 transitions,
             }));
         }
-        let has_changed_git = before.git_state != origin.git_state
-            && transitions.iter().any(|each| each.from.git_changes > 0);
+        let has_changed_git =
+            before.git_state != origin.git_state && transitions.iter().any(Transition::changes_git);
         if !before.same_files(tip) || has_changed_git {
             reverses.retain(|redo| starts_from(history, redo, &before));
             return Ok(Undo::To(UndoTarget {

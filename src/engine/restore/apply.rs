@@ -241,7 +241,7 @@ fn make_journal(
     if prepared.switch.is_some() {
         draft.note.index_before = index::write_tree(transaction.repo())?.map(BlobId);
     }
-    draft.git_changes = prepared.git.describe().len() as u64;
+    draft.git_changes += prepared.git.describe().len() as u64;
     for (path, reason) in &prepared.checkout.rescues {
         draft.note.rescued.push(Omission::new(path.clone(), reason));
     }

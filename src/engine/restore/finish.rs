@@ -95,6 +95,9 @@ pub fn carry_out(
         let mut draft = post_apply.draft;
         effects.add_to(objects, &mut draft)?;
         let repo = transaction.repo();
+        if draft.git_changes > 0 {
+            draft.git_changed = Some(post_apply.git.changed_refs_and_stashes(&git_failed));
+        }
         let all_rescued = &mut draft.note.rescued;
         all_rescued.retain(|file| work.has_rescued(repo, &file.path));
         all_rescued.extend(rescued.iter().cloned());

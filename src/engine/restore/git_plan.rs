@@ -55,6 +55,13 @@ pub enum PushedCommits {
     TakeOff,
 }
 
+/// How much one command takes back. A restore's rescued files reverse that restore, and no step before it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Span {
+    OneStep,
+    SeveralSteps,
+}
+
 /// Plans for one worktree, as it is at present.
 pub struct GitPlanner<'a, A> {
     access: &'a A,
@@ -102,11 +109,12 @@ impl<'a, A: Access> GitPlanner<'a, A> {
         unsaved: Option<Step>,
         transitions: &[Transition],
         target: &Checkpoint,
+        span: Span,
     ) -> Result<Option<GitRestore>> {
         let repo = self.access.repo();
         let transitions: Vec<&Transition> = transitions
             .iter()
-            .filter(|each| each.step().git_changes > 0)
+            .filter(|each| each.changes_git())
             .collect();
         if transitions.is_empty() && unsaved.is_none() {
             return Ok(None);
@@ -147,14 +155,21 @@ impl<'a, A: Access> GitPlanner<'a, A> {
                 .find(|entry| entry.checkpoint == checkpoint.uid);
             let step = recorded.map(|entry| entry.step.clone()).unwrap_or_default();
             if checkpoint.kind.restores_files() {
-                planner.add(&from.state, &to.state, &Step::default(), Precious::Excluded)?;
+                let precious = match span {
+                    Span::OneStep => Precious::Excluded,
+                    Span::SeveralSteps => Precious::Included,
+                };
+                planner.add(&from.state, &to.state, &step.of_restore(), precious)?;
             } else {
                 planner.add(&from.state, &to.state, &step, Precious::Included)?;
                 agents_steps.include(&step);
                 has_agents_steps = true;
             }
         }
-        let plan = planner.finish(&target.head)?;
+        let mut plan = planner.finish(&target.head)?;
+        if span == Span::OneStep {
+            plan.precious_changed_again.clear();
+        }
         if has_agents_steps {
             self.check_not_pushed(&plan, target, at_target, &agents_steps)?;
         }

@@ -19,7 +19,7 @@ pub mod unsaved;
 pub use apply::{Record, apply, prepare};
 pub use finish::PostApply;
 pub(super) use finish::{carry_out, delete_branch};
-pub use git_plan::{GitPlanner, GitRestore, PushedCommits};
+pub use git_plan::{GitPlanner, GitRestore, PushedCommits, Span};
 pub(super) use obsolete::{Verdict, give_up, moved_aside, verdict};
 pub use options::{BranchToDelete, HookFiles, Placement, RestoreOptions, Switch};
 pub use plan::{RestorePlan, plan};

@@ -57,6 +57,12 @@ impl Reversal {
                 reversal.add_rescues(note.rescued);
             }
         }
+        // The steps before the restores have changed these too, and their copies go further back.
+        if let Some(git) = &options.git {
+            let is_older = |path: &RepoPath| git.plan.precious_changed_again.contains(path);
+            reversal.returning.retain(|file| !is_older(&file.path));
+            reversal.created.retain(|path| !is_older(path));
+        }
         Ok(reversal)
     }
 

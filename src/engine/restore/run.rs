@@ -31,10 +31,11 @@ impl Restorer for Transaction {
         session: &mut LockedSession,
         present: &WorkingState,
         plan: RestorePlan<Self>,
-        draft: Draft,
+        mut draft: Draft,
     ) -> Result<RestoreReport> {
         let mut report = plan.report();
-        let replaces_git_state = !plan.git.work.is_empty();
+        let replaces_git_state = !plan.git.work.is_empty() || !plan.git.precious.is_empty();
+        draft.git_changes = plan.git.precious.len() as u64;
         let unsaved_turn = plan.unsaved_turn;
         let prepared = prepare(self, plan, draft.uid)?;
         let action = draft.kind.as_str();

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use crate::engine::restore::{GitPlanner, GitRestore, RestoreReport, YourEdits, unsaved};
+use crate::engine::restore::{GitPlanner, GitRestore, RestoreReport, Span, YourEdits, unsaved};
 use crate::engine::{Access, WorkingState};
 use crate::git::Repo;
 use crate::git_state::Step;
@@ -75,7 +75,12 @@ impl<A: Access> Search<'_, A> {
             Some(planner) if self.all_of_git => Some(planner.everything(&target.checkpoint)?),
             Some(planner) => {
                 let unsaved = interrupted.and_then(|tool| tool.step);
-                planner.along(unsaved, &target.transitions, &target.checkpoint)?
+                let span = if steps > 1 {
+                    Span::SeveralSteps
+                } else {
+                    Span::OneStep
+                };
+                planner.along(unsaved, &target.transitions, &target.checkpoint, span)?
             }
             None if self.all_of_git => bail!(
                 Error::new(ErrorKind::Damaged, "git's present state cannot be read")
@@ -101,7 +106,9 @@ impl<A: Access> Search<'_, A> {
             );
         };
         let git = match self.planner {
-            Some(planner) => planner.along(None, &target.transitions, &target.checkpoint)?,
+            Some(planner) => {
+                planner.along(None, &target.transitions, &target.checkpoint, Span::OneStep)?
+            }
             None => None,
         };
         Ok(Goal {
@@ -195,7 +202,7 @@ impl<A: Access> Search<'_, A> {
     fn your_edits(&self, target: &UndoTarget, is_unsaved_agents: bool) -> Option<YourEdits> {
         let mut edits: Vec<&Transition> = target.transitions.iter().collect();
         edits.retain(|each| !each.from.kind.restores_files());
-        edits.retain(|each| !each.from.same_files(&each.to) || each.from.git_changes > 0);
+        edits.retain(|each| !each.from.same_files(&each.to) || each.changes_git());
         let has_yours = (self.has_unsaved_edits() && !is_unsaved_agents)
             || edits.iter().any(|each| self.has_users_edits(&each.from));
         if !has_yours {

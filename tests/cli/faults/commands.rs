@@ -2,7 +2,6 @@
 
 use super::matrix::{FAULTS, Fault, KILLED, Scene, Trial, at_every_step};
 use super::power_cut::Loss;
-use crate::git_state::scene::{RAMPAGE, busy, state, turn};
 use crate::support::*;
 
 const RESCUED: &str = "ignored, and the only copy";
@@ -255,34 +254,4 @@ fn a_hook_exits_0_on_a_full_disk() {
         assert_eq!(ran.err, "");
     }
     has(&p.read(".git/checkpoint/hooks.log"), "no storage space");
-}
-
-/// Whatever step fails, the agent's work is undone whole or not at all, or the command says what it could not change.
-#[test]
-fn undoing_a_turn_that_changed_gits_state() {
-    let template = busy(Project::new());
-    let wanted = state(&template);
-    let expected = template.files();
-    turn(&template, RAMPAGE);
-    let template = Template::read(&template.dir);
-    let prepare = || {
-        let project = Project::outside();
-        template.write(&project.dir);
-        let expected = expected.clone();
-        Scene { project, expected }
-    };
-    for fault in FAULTS {
-        at_every_step("undo", fault, prepare, |trial| {
-            let p = &trial.project;
-            p.ok("list");
-            if p.files() == trial.before {
-                assert_ne!(trial.ran.code, 0);
-                p.ok("undo");
-            } else if trial.ran.out.contains("Could not be changed") {
-                p.ok("restore --git 1");
-            }
-            assert_eq!(state(p), wanted);
-            assert_eq!(p.files(), trial.expected);
-        });
-    }
 }

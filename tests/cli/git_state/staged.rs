@@ -29,6 +29,13 @@ fn what_the_agent_staged_is_not_shipped_by_the_next_commit() {
 }
 
 #[test]
+fn intent_to_add_comes_back_for_a_file_that_had_been_deleted() {
+    let p = Project::new();
+    p.sh("mkdir new; echo 1 >new/plain; echo 2 >new/run; chmod +x new/run; git add -N new; rm -r new");
+    assert_reversible(&p, "git add -A");
+}
+
+#[test]
 fn what_the_user_has_staged_since_stays() {
     let p = Project::new();
     p.write("mine", "x").write("both", "x");
