@@ -2,21 +2,36 @@
 
 use serde_json::json;
 
+use super::git_view::{Authorship, GitView};
 use super::shell::{Checked, Shell};
+use super::step::Turn;
 use super::world::{Place, invisibly};
 
-/// Takes a turn, with a tool call for each of the lines of shell in `edits`. Returns the name of its session.
-pub fn turn(shell: &mut Shell, place: Place, edits: &[String]) -> Checked<String> {
+/// Takes the turn, and returns who has changed what of git's state in it.
+pub fn turn(shell: &mut Shell, place: Place, turn: &Turn) -> Checked<Authorship> {
+    let mut authorship = Authorship::new(GitView::read(shell, place)?);
     hook(shell, place, "UserPromptSubmit")?;
     say(shell, place, "user")?;
-    for edit in edits {
+    for (position, tool) in turn.tools.iter().enumerate() {
         hook(shell, place, "PreToolUse")?;
-        shell.run(&place.directory(), edit)?;
+        shell.run(&place.directory(), &tool.line)?;
+        authorship.agent_made(GitView::read(shell, place)?);
+        if turn.is_interrupted && position + 1 == turn.tools.len() {
+            return Ok(authorship);
+        }
         hook(shell, place, "PostToolUse")?;
+        if let Some(line) = &tool.then_user {
+            shell.run(&place.directory(), line)?;
+            authorship.user_made(GitView::read(shell, place)?);
+        }
     }
     say(shell, place, "assistant")?;
     hook(shell, place, "Stop")?;
-    Ok(format!("claude-{}", session_id(place)))
+    Ok(authorship)
+}
+
+pub fn session(place: Place) -> String {
+    format!("claude-{}", session_id(place))
 }
 
 fn session_id(place: Place) -> String {

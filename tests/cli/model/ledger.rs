@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::catalog::{Catalog, Entry};
+use super::git_view::{Expectation, GitView, Item};
 use super::shell::{Checked, Shell};
 use super::world::{Place, probe, same_bytes};
 use crate::support::*;
@@ -39,6 +40,7 @@ pub struct WayBack {
     pub files: Files,
     /// The files that the change made, which must go again.
     pub added: Vec<PathBuf>,
+    pub git: Expectation,
     /// The way ends when this checkpoint is allowed to go.
     pub needs: Entry,
     pub cause: Cause,
@@ -149,6 +151,7 @@ impl Ledger {
             return Ok(());
         };
         probe(shell, way.place, |shell| {
+            let start = GitView::read(shell, way.place)?;
             let output = shell.checkpoint(&way.place.directory(), &way.arguments)?;
             let files = way.place.files(shell);
             let mut missing = way.files.clone();
@@ -164,6 +167,21 @@ impl Ledger {
                 return Err(format!(
                     "the way back does not bring back [{missing}], or leaves {left:?}: {said}"
                 ));
+            }
+            let has_two_worktrees = Place::linked(way.place.clone).exists(shell);
+            let is_excused = |item: &Item| {
+                has_two_worktrees
+                    && !output.json()["git_left"]
+                        .as_array()
+                        .is_none_or(Vec::is_empty)
+                    && matches!(item, Item::Head | Item::Ref(_) | Item::Index(_))
+            };
+            let end = GitView::read(shell, way.place)?;
+            way.git
+                .check(&start, &end, is_excused)
+                .map_err(|fault| format!("{fault}: {}", output.fault(&way.arguments)))?;
+            if !way.git.is_empty() {
+                shell.count("check: way back for git");
             }
             shell.count("check: way back");
             Ok(())

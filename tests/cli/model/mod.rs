@@ -2,13 +2,17 @@
 //!
 //! After each step, whatever a command has replaced or saved must come back by a documented command, unless the user
 //! has asked for its loss. `steps` chooses the steps, `run` takes and judges them, and `ledger` has what is owed.
+//! `git_view` says what an undo must do to git's own state.
 //!
 //! `GIT_CHECKPOINT_MODEL_SEED=7`, or `=100..200`, runs only those seeds. A failure prints its steps as a shell script.
 
 mod agent;
 mod catalog;
 mod dice;
+mod git_lines;
+mod git_view;
 mod ledger;
+mod replacement;
 mod run;
 mod shell;
 mod snapshot;

@@ -3,16 +3,18 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::agent;
 use super::catalog::{Catalog, Entry, Limits};
 use super::dice::Dice;
+use super::git_view::{Expectation, GitView};
 use super::ledger::{Cause, Debt, Ledger, Remover, WayBack, has_bytes};
+use super::replacement::{Surroundings, named_holder};
 use super::shell::{Checked, Output, Shell};
-use super::step::{Loss, Step};
+use super::step::{Loss, Step, Turn};
 use super::steps::{Chooser, MAY_BE_LEFT_OUT};
-use super::world::{self, CLONES, Place};
+use super::world::{self, CLONES, Formats, Place};
 use crate::support::*;
 
 const KEEP: [Option<u64>; 5] = [None, None, Some(1), Some(3), Some(6)];
@@ -33,7 +35,7 @@ pub struct Model {
     shell: Shell,
     dice: Dice,
     retention: Limits,
-    has_lfs: bool,
+    formats: Formats,
     /// Where the user is.
     place: Place,
     books: [Books; CLONES.len()],
@@ -47,13 +49,12 @@ impl Model {
             keep: dice.pick(&KEEP),
             hours: dice.pick(&MAX_AGE_HOURS),
         };
-        // git-lfs makes every command several times slower.
-        let has_lfs = seed % 6 == 5 && shell.look("", "git lfs version").unwrap().succeeded();
+        let formats = Formats::of_seed(&shell, seed);
         Self {
             shell,
             dice,
             retention,
-            has_lfs,
+            formats,
             place: Place::main(0),
             books: Default::default(),
         }
@@ -68,7 +69,7 @@ impl Model {
     }
 
     pub fn run(&mut self, steps: usize) -> Checked {
-        world::set_up(&mut self.shell, self.retention, self.has_lfs)?;
+        world::set_up(&mut self.shell, self.retention, self.formats)?;
         for _ in 0..steps {
             self.wander();
             let step = self.chooser().step();
@@ -87,6 +88,7 @@ impl Model {
             self.place = Place::main(clone);
             self.settle()?;
         }
+        world::check_remote_has_nothing_private(&mut self.shell)?;
         world::fsck(&mut self.shell, "remote.git")
     }
 
@@ -109,7 +111,7 @@ impl Model {
             dice: &mut self.dice,
             local: &books.local,
             fetched: &books.fetched,
-            has_lfs: self.has_lfs,
+            has_lfs: self.formats.has_lfs,
         }
     }
 
@@ -140,7 +142,7 @@ impl Model {
                 self.review(&Loss::Nothing)?;
             }
             Step::Create { flags, word } => self.create(&flags, word)?,
-            Step::Turn(edits) => self.turn(&edits)?,
+            Step::Turn(turn) => self.turn(&turn)?,
             Step::Run(edit) => self.run_command(&edit)?,
             Step::Replace(arguments) => self.replace(&arguments)?,
             Step::BisectInPlace { word } => self.bisect_in_place(&word)?,
@@ -224,7 +226,7 @@ impl Model {
             let gc = "git reflog expire --expire=now --all && git gc -q --prune=now";
             self.shell.must(repository, gc)?;
         }
-        if self.has_lfs {
+        if self.formats.has_lfs {
             self.shell.must(&main, "git lfs prune --force")?;
         }
         self.audit(usize::MAX)?;
@@ -278,20 +280,27 @@ impl Model {
         Ok(())
     }
 
-    fn turn(&mut self, edits: &[String]) -> Checked {
+    fn turn(&mut self, turn: &Turn) -> Checked {
         let before = self.files();
         self.books().ledger.way_back = None;
-        let session = agent::turn(&mut self.shell, self.place, edits)?;
+        let authorship = agent::turn(&mut self.shell, self.place, turn)?;
+        let session = agent::session(self.place);
         self.review(&Loss::Nothing)?;
         let Some(end) = self.books().local.tip(&session).cloned() else {
             return Err("the turn made no checkpoint".to_owned());
         };
-        self.expect_undo_of_edits(before, end, Cause::Replaced)
+        self.expect_undo(before, authorship.undone(), end, Cause::Replaced)?;
+        // Whatever comes next may count as the work of the interrupted tool.
+        if turn.is_interrupted {
+            self.books().ledger.way_back = None;
+        }
+        Ok(())
     }
 
     fn run_command(&mut self, edit: &str) -> Checked {
         let before = self.files();
         self.books().ledger.way_back = None;
+        let git_before = GitView::read(&self.shell, self.place)?;
         let line = format!("git-checkpoint run --session grey -- sh -c '{edit}; true'");
         self.shell.must(&self.place.directory(), &line)?;
         self.shell.count("run");
@@ -302,14 +311,21 @@ impl Model {
         let Some(start) = local.by_id(&format!("grey@{}", end - 1)).cloned() else {
             return Ok(());
         };
-        self.expect_undo_of_edits(before, start, Cause::Saved)
+        let git = Expectation::back_to(&git_before, &GitView::read(&self.shell, self.place)?);
+        self.expect_undo(before, git, start, Cause::Saved)
     }
 
     /// One undo must take back what was done since `before`.
-    fn expect_undo_of_edits(&mut self, before: Files, needs: Entry, cause: Cause) -> Checked {
+    fn expect_undo(
+        &mut self,
+        before: Files,
+        git: Expectation,
+        needs: Entry,
+        cause: Cause,
+    ) -> Checked {
         let before = always_saved(before);
         let after = always_saved(self.files());
-        if before == after {
+        if before == after && git.is_empty() {
             return Ok(());
         }
         self.expect_way_back(WayBack {
@@ -317,6 +333,7 @@ impl Model {
             arguments: format!("undo --force --session {}", needs.session),
             added: added(&before, &after),
             files: before,
+            git,
             needs,
             cause,
         })
@@ -329,8 +346,7 @@ impl Model {
     }
 
     fn replace(&mut self, arguments: &str) -> Checked {
-        let before = self.files();
-        let git_state = self.place.git_state(&self.shell);
+        let start = Surroundings::read(&self.shell, self.place)?;
         let catalog_before = self.books().local.clone();
         let name = arguments.split(' ').next().unwrap();
         let mut head = None;
@@ -342,13 +358,11 @@ impl Model {
             );
         }
         let report = command(&mut self.shell, self.place, arguments)?.json();
-        let after = self.files();
-        if report["switched_to"].is_null()
-            && report["restored"]["switched_to"].is_null()
-            && self.place.git_state(&self.shell) != git_state
-        {
-            return Err("the last command changed git's own state, and did not say so".to_owned());
-        }
+        let end = Surroundings::read(&self.shell, self.place)?;
+        start.check_change(&end, arguments, &report)?;
+        let git = Expectation::back_to(&start.git, &end.git);
+        let before = start.files;
+        let after = end.files;
         if report["error"].is_null() {
             self.books().ledger.way_back = None;
         }
@@ -370,6 +384,13 @@ impl Model {
             .ledger
             .owe(&mut self.shell, self.place, &books.local, named, replaced)?;
 
+        // One undo may go less far than the redo has come.
+        if name == "redo"
+            && !git.is_empty()
+            && let Some(needs) = named.cloned()
+        {
+            return self.try_restoring_git(needs, git);
+        }
         let reverse = match name {
             "restore" | "revert" => "undo",
             "undo" => "redo",
@@ -386,9 +407,25 @@ impl Model {
             arguments: format!("{reverse} --force --session {}", needs.session),
             added: added(&before, &after),
             files: before,
+            git,
             needs,
             cause: Cause::Replaced,
         })
+    }
+
+    fn try_restoring_git(&mut self, needs: Entry, git: Expectation) -> Checked {
+        self.expect_way_back(WayBack {
+            place: self.place,
+            arguments: format!("restore {} --git --force", needs.id),
+            added: Vec::new(),
+            files: Files::new(),
+            git,
+            needs,
+            cause: Cause::Replaced,
+        })?;
+        // It would take back a later clean-up too.
+        self.books().ledger.way_back = None;
+        Ok(())
     }
 
     fn bisect_in_place(&mut self, word: &str) -> Checked {
@@ -456,16 +493,4 @@ fn always_saved(mut files: Files) -> Files {
         files.remove(Path::new(path));
     }
     files
-}
-
-/// The checkpoint that should have the files from before the command that gave `report`.
-fn named_holder<'a>(report: &Value, before: &Catalog, after: &'a Catalog) -> Option<&'a Entry> {
-    if let Some(id) = report["saved"]["id"]
-        .as_str()
-        .or(report["return_to"].as_str())
-    {
-        return after.by_id(id);
-    }
-    let previous_tip = before.tip(report["checkpoint"]["session"].as_str()?)?;
-    after.by_uid(&previous_tip.uid)
 }

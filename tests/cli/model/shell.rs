@@ -111,18 +111,22 @@ impl Shell {
 
     pub fn set_day(&mut self, day: i64) {
         self.day = day;
+        self.script
+            .push("unset GIT_AUTHOR_DATE GIT_COMMITTER_DATE".to_owned());
         for (name, value) in self.clock() {
             self.script.push(format!("export {name}='{value}'"));
         }
     }
 
-    fn clock(&self) -> [(&'static str, String); 3] {
-        let date = format!("{} +0000", FIRST_COMMIT_TIME + self.day * DAY);
-        [
-            ("GIT_CHECKPOINT_CLOCK_SHIFT", (self.day * DAY).to_string()),
-            ("GIT_AUTHOR_DATE", date.clone()),
-            ("GIT_COMMITTER_DATE", date),
-        ]
+    /// Until the clock jumps, git's times agree with ours, so that the reflogs tell what happened in a step.
+    fn clock(&self) -> Vec<(&'static str, String)> {
+        let mut variables = vec![("GIT_CHECKPOINT_CLOCK_SHIFT", (self.day * DAY).to_string())];
+        if self.day != 0 {
+            let date = format!("{} +0000", FIRST_COMMIT_TIME + self.day * DAY);
+            variables.push(("GIT_AUTHOR_DATE", date.clone()));
+            variables.push(("GIT_COMMITTER_DATE", date));
+        }
+        variables
     }
 
     /// Runs a line that only looks, and leaves it out of the script.
@@ -179,6 +183,10 @@ impl Shell {
         let output = self.run(directory, &line)?;
         let json = output.json();
         let kind = json["error"]["kind"].as_str().unwrap_or_default();
+        // In a session with no turn, it asks for an ID.
+        if arguments == "revert" && kind == "usage" {
+            return Ok(output);
+        }
         if !matches!(output.code, Some(0 | 1)) || UNEXPECTED_ERRORS.contains(&kind) {
             return Err(output.fault(&line));
         }

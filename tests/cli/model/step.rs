@@ -15,8 +15,8 @@ pub enum Step {
     Append(String),
     /// `create`, with a conversation that holds `word` if there is one.
     Create { flags: String, word: Option<String> },
-    /// An agent's turn, with a tool call for each of these lines of shell.
-    Turn(Vec<String>),
+    /// An agent's turn, with what the user does during it.
+    Turn(Turn),
     /// A line of shell under `run`.
     Run(String),
     /// The arguments of a command that replaces files.
@@ -25,6 +25,19 @@ pub enum Step {
     BisectInPlace { word: String },
     /// The arguments of a clean-up, with the loss that they ask for.
     Remove { arguments: String, asked: Loss },
+}
+
+pub struct Turn {
+    pub tools: Vec<Tool>,
+    /// The user presses Esc in the last tool, so no hook comes after it.
+    pub is_interrupted: bool,
+}
+
+/// Both are lines of shell.
+pub struct Tool {
+    pub line: String,
+    /// What the user does when the tool has ended.
+    pub then_user: Option<String>,
 }
 
 #[derive(Clone)]

@@ -2,15 +2,23 @@
 
 use super::catalog::{Catalog, Limits};
 use super::dice::Dice;
-use super::step::{Loss, Step};
+use super::git_lines;
+use super::git_view::KEY_FILE;
+use super::step::{Loss, Step, Tool, Turn};
 
 /// Every command that a step may run.
 pub const COMMANDS: &str = "create hook run restore undo redo revert rewind compact task fork resume bisect prune \
     delete forget push fetch doctor list show diff blame search export status sessions history brief context";
 
 /// The files that a checkpoint may leave out: ignored, oversize, or held after `forget` or a rescue.
-pub const MAY_BE_LEFT_OUT: [&str; 5] =
-    [".env", "debug.log", "big.dat", "notes.txt", "inner/big.dat"];
+pub const MAY_BE_LEFT_OUT: [&str; 6] = [
+    KEY_FILE,
+    ".env",
+    "debug.log",
+    "big.dat",
+    "notes.txt",
+    "inner/big.dat",
+];
 
 const FILES: [&str; 12] = [
     "a.txt",
@@ -48,16 +56,17 @@ impl Chooser<'_> {
             return self.create();
         }
         match self.dice.below(100) {
-            0..8 => Step::User(self.edits()),
-            8..20 => self.create(),
-            20..27 => Step::Turn((0..=self.dice.below(3)).map(|_| self.edit()).collect()),
-            27..29 => Step::Run(self.edit()),
+            0..4 => Step::User(self.edits()),
+            4..12 => self.create(),
+            12..26 => self.turn(),
+            26..29 => Step::Run(self.tool_line()),
             29..53 => self.replace(),
             53..58 => self.append(),
             58..66 => self.remove(),
             66..75 => self.share(),
             75..79 => self.read(),
-            79..89 => Step::User(self.git()),
+            79..87 => Step::User(self.git()),
+            87..89 => Step::User(git_lines::by_user(self.dice)),
             89..95 => self.tidy(),
             _ => Step::Clock(self.dice.pick(&[-30, -2, -1, 1, 2, 2, 30])),
         }
@@ -66,15 +75,47 @@ impl Chooser<'_> {
     /// Steps that mean little unless they follow `step` at once, and that chance would seldom put there.
     pub fn sequel(&mut self, step: &Step) -> Vec<Step> {
         let command = |arguments: &str| Step::Replace(arguments.to_owned());
-        match (step, self.dice.below(6)) {
+        match (step, self.dice.below(7)) {
             (Step::Replace(_) | Step::Turn(_), 0) => vec![command("undo")],
             (Step::Replace(_) | Step::Turn(_), 1) => vec![command("undo"), command("redo")],
             (Step::Replace(_) | Step::Turn(_), 2) => vec![self.remove()],
             (Step::Replace(_), 3) => vec![Step::Clock(30), self.create(), self.tidy()],
+            (Step::Turn(_), 3) => vec![self.tidy()],
+            (Step::Turn(_), 4) => {
+                let commands = ["undo 2 --force", "undo --git --force", "revert"];
+                vec![command(self.dice.pick(&commands))]
+            }
+            (Step::Turn(_), 5) => {
+                let own_git = Step::User(git_lines::by_user(self.dice));
+                vec![command("undo --force"), own_git, command("redo")]
+            }
             (Step::Create { word: Some(_), .. }, 0 | 1) => vec![self.append()],
             (Step::Remove { .. }, 0 | 1) => vec![Step::Read(PUSH_ALL.to_owned())],
             _ => Vec::new(),
         }
+    }
+
+    fn turn(&mut self) -> Step {
+        let mut tools = Vec::new();
+        for _ in 0..=self.dice.below(3) {
+            let line = self.tool_line();
+            let mut then_user = None;
+            if self.dice.one_in(3) {
+                then_user = Some(git_lines::by_user(self.dice));
+            }
+            tools.push(Tool { line, then_user });
+        }
+        Step::Turn(Turn {
+            tools,
+            is_interrupted: self.dice.one_in(6),
+        })
+    }
+
+    fn tool_line(&mut self) -> String {
+        if self.dice.one_in(3) {
+            return self.edit();
+        }
+        git_lines::by_agent(self.dice)
     }
 
     pub fn edits(&mut self) -> String {
@@ -183,6 +224,16 @@ impl Chooser<'_> {
         pick_id(self.dice, self.local)
     }
 
+    /// A checkpoint, now and then by its turn or as the one before another.
+    fn selector(&mut self) -> String {
+        let id = self.id();
+        match self.dice.below(6) {
+            0 => format!("{id}^"),
+            1 => format!("@t{}", 1 + self.dice.below(2)),
+            _ => id,
+        }
+    }
+
     /// The session of a checkpoint, with the remote's name if it is a fetched one.
     fn session_in(&mut self, catalog: &Catalog) -> String {
         let id = pick_id(self.dice, catalog);
@@ -190,11 +241,11 @@ impl Chooser<'_> {
     }
 
     fn replace(&mut self) -> Step {
-        let id = self.id();
+        let id = self.selector();
         let file = self.dice.pick(&FILES);
         let word = self.dice.token();
         let force = self.dice.pick(&["", " --force"]);
-        let arguments = match self.dice.below(28) {
+        let arguments = match self.dice.below(37) {
             0..5 => format!("restore {id}{force}"),
             5 | 6 => format!(
                 "restore {id} -- {file} {}",
@@ -214,6 +265,11 @@ impl Chooser<'_> {
             22 => format!("resume {}", self.session_in(self.local)),
             23..26 if self.fetched.0.is_empty() => format!("undo{force}"),
             23..26 => format!("resume {}", self.session_in(self.fetched)),
+            26 | 27 => format!("undo {}{force}", 2 + self.dice.below(2)),
+            28 => format!("undo --git{force}"),
+            29..32 => format!("restore {id} --git{force}"),
+            32 | 33 => format!("restore {id} --rebase{}", self.dice.pick(&["", " --merge"])),
+            34 => "revert".to_owned(),
             _ => return Step::BisectInPlace { word },
         };
         Step::Replace(arguments)

@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::catalog::Limits;
+use super::git_lines::{self, PRECIOUS_MARK, PRIVATE_MARK};
 use super::shell::{Checked, Shell};
 use super::snapshot::Snapshot;
 use crate::support::*;
@@ -13,7 +14,8 @@ pub const CLONES: [&str; 3] = ["ann", "bob", "eve"];
 
 const GLOBAL_CONFIG: &str = r#"printf '%s\n' '[init]' 'defaultBranch = main' 'templateDir =' \
 '[user]' 'name = Test' 'email = test@example.com' '[gc]' 'auto = 0' '[maintenance]' 'auto = false' \
-'[checkpoint]' 'maxFileSize = 1k' >"$HOME/.gitconfig""#;
+'[core]' 'excludesFile = ~/.gitignore' '[checkpoint]' 'maxFileSize = 1k' >"$HOME/.gitconfig"; \
+echo '*.key' >"$HOME/.gitignore""#;
 
 const FIRST_COMMIT: &str = "mkdir src; seq 12 >a.txt; echo b >src/b.txt; echo m >m.bin; \
 printf '*.log\\n.env\\n' >.gitignore; echo '*.bin filter=lfs -text' >.gitattributes; \
@@ -21,6 +23,37 @@ git add . && git commit -qm first && git push -qu origin main";
 
 const NESTED_REPOSITORY: &str =
     "git init -q inner && cd inner && echo n >n.txt && git add . && git commit -qm first";
+
+/// How the repositories are stored.
+#[derive(Clone, Copy)]
+pub struct Formats {
+    pub has_sha256: bool,
+    pub has_reftable: bool,
+    /// Without LFS, its files are ordinary ones.
+    pub has_lfs: bool,
+}
+
+impl Formats {
+    pub fn of_seed(shell: &Shell, seed: u64) -> Self {
+        Self {
+            has_sha256: seed % 3 == 1,
+            has_reftable: seed % 4 == 2 && shell.project("").git_is_at_least(45),
+            // git-lfs makes every command several times slower.
+            has_lfs: seed % 6 == 5 && shell.look("", "git lfs version").unwrap().succeeded(),
+        }
+    }
+
+    /// `line`, which makes a repository, with the variables that choose its formats.
+    fn applied_to(self, line: &str) -> String {
+        let hash = if self.has_sha256 { "sha256" } else { "sha1" };
+        let refs = if self.has_reftable {
+            "reftable"
+        } else {
+            "files"
+        };
+        format!("GIT_DEFAULT_HASH={hash} GIT_DEFAULT_REF_FORMAT={refs} {line}")
+    }
+}
 
 /// One worktree of one clone.
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +100,7 @@ impl Place {
         shell.project(&self.directory()).files()
     }
 
-    /// The files behind HEAD, the index, the branches and the stash, here and in the nested repository.
+    /// The files behind HEAD, the index, the branches, the tags and the stash, here and in the nested repository.
     pub fn git_state(self, shell: &Shell) -> BTreeMap<PathBuf, Vec<u8>> {
         let main = Self::main(self.clone).on_disk(shell);
         let mut paths = Vec::new();
@@ -76,12 +109,21 @@ impl Place {
             paths.extend(["HEAD", "index", "refs/stash"].map(|name| git_dir.join(name)));
             let branches = Snapshot::take(&git_dir.join("refs/heads"));
             paths.extend(branches.files().keys().cloned());
+            let tags = Snapshot::take(&git_dir.join("refs/tags"));
+            paths.extend(tags.files().keys().cloned());
         }
         let mut state = BTreeMap::new();
         for path in paths {
             if let Ok(content) = fs::read(&path) {
                 state.insert(path, content);
             }
+        }
+        // Our own refs are in the same files there, so git must be asked.
+        let tables = main.join(".git/reftable");
+        if tables.exists() {
+            let line = "git for-each-ref --format='%(HEAD) %(refname) %(objectname)' refs/heads refs/tags refs/stash";
+            let refs = shell.look(&self.directory(), line).unwrap().out;
+            state.insert(tables, refs.into_bytes());
         }
         state
     }
@@ -151,8 +193,8 @@ pub fn files_after_git_restore(shell: &mut Shell, place: Place, commit: &str) ->
     })
 }
 
-/// Makes the remote and the clones. Without LFS, its files are ordinary ones.
-pub fn set_up(shell: &mut Shell, retention: Limits, with_lfs: bool) -> Checked {
+/// Makes the remote and the clones.
+pub fn set_up(shell: &mut Shell, retention: Limits, formats: Formats) -> Checked {
     shell.must("", GLOBAL_CONFIG)?;
     if let Some(keep) = retention.keep {
         shell.must("", &format!("git config --global checkpoint.keep {keep}"))?;
@@ -160,18 +202,31 @@ pub fn set_up(shell: &mut Shell, retention: Limits, with_lfs: bool) -> Checked {
     if let Some(age) = retention.age() {
         shell.must("", &format!("git config --global checkpoint.maxAge {age}"))?;
     }
-    if with_lfs {
+    if formats.has_lfs {
         shell.must("", "git lfs install --skip-repo")?;
     }
-    shell.must("", "git init -q --bare remote.git")?;
+    shell.must("", &formats.applied_to("git init -q --bare remote.git"))?;
     for clone in 0..CLONES.len() {
         let directory = Place::main(clone).directory();
         let git_clone = format!("git clone -q \"file://$ROOT/remote.git\" {directory}");
-        shell.must("", &git_clone)?;
+        shell.must("", &formats.applied_to(&git_clone))?;
         if clone == 0 {
             shell.must(&directory, FIRST_COMMIT)?;
-            shell.must(&directory, NESTED_REPOSITORY)?;
+            shell.must(&directory, &formats.applied_to(NESTED_REPOSITORY))?;
+            shell.must(&directory, &git_lines::first_work())?;
         }
+    }
+    Ok(())
+}
+
+/// Fails if the remote has something of a clone's stashes, tags or precious files.
+pub fn check_remote_has_nothing_private(shell: &mut Shell) -> Checked {
+    let line = format!(
+        "{{ git for-each-ref; git cat-file --batch-all-objects --batch; }} | grep -a -e checkpoint-state -e {PRIVATE_MARK} -e {PRECIOUS_MARK}"
+    );
+    let found = shell.look("remote.git", &line)?.out;
+    if !found.is_empty() {
+        return Err(format!("the remote has {found}"));
     }
     Ok(())
 }
