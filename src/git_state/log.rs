@@ -15,7 +15,6 @@ use super::snapshot::Snapshot;
 use super::state::State;
 use super::step::Step;
 use crate::git::refs::{self, Claim};
-use crate::git::staged::Stages;
 use crate::git::tree::{self, Entry as TreeEntry};
 use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit};
 use crate::model::checkpoint::now;
@@ -164,15 +163,10 @@ pub fn delete(repo: &Repo, session: &Name) -> Result<()> {
 }
 
 impl Entry {
-    /// Where the index differed from HEAD.
-    pub fn staged(&self, repo: &Repo) -> Result<Stages> {
-        section::load(repo, &self.state.staged, &[])
-    }
-
     /// The paths of which it holds some content: staged, or precious.
     pub fn paths_with_content(&self, repo: &Repo) -> Result<Vec<RepoPath>> {
         let mut paths = Vec::from_iter(self.state.precious.keys().cloned());
-        for (path, stages) in self.staged(repo)? {
+        for (path, stages) in self.state.staged(repo)? {
             if !stages.is_empty() {
                 paths.push(path);
             }
@@ -187,7 +181,7 @@ impl Entry {
         unwanted: &dyn Fn(&RepoPath) -> bool,
     ) -> Result<()> {
         self.state.precious.retain(|path, _| !unwanted(path));
-        let mut staged: Stages = section::load(objects, &self.state.staged, &[])?;
+        let mut staged = self.state.staged(objects)?;
         if !staged.keys().any(unwanted) {
             return Ok(());
         }

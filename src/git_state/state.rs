@@ -48,9 +48,13 @@ impl State {
         section::load(objects, &self.refs, &[])
     }
 
+    /// Where the index differs from HEAD.
+    pub fn staged(&self, objects: &dyn Objects) -> Result<Stages> {
+        section::load(objects, &self.staged, &[])
+    }
+
     pub(super) fn index(&self, objects: &dyn Objects) -> Result<Index> {
-        let differences = section::load(objects, &self.staged, &[])?;
-        Ok(Index::new(objects, self.commit, differences))
+        Ok(Index::new(objects, self.commit, self.staged(objects)?))
     }
 
     pub fn ignored_paths(&self, objects: &dyn Objects) -> Result<BTreeSet<RepoPath>> {

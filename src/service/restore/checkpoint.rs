@@ -313,7 +313,7 @@ impl Job<'_> {
             let changes = plan.report().changes;
             report.takes_back = leftovers::taken_back(objects, self.checkpoint, present, &changes)
                 .unwrap_or_default();
-            report.staged = leftovers::still_staged(objects, &target.state, present, self.paths)
+            report.staged = leftovers::still_staged(access, &target.state, present, self.paths)
                 .unwrap_or_default();
         }
         Ok(plan)
@@ -336,9 +336,8 @@ impl Job<'_> {
         }
         report.restored.left.extend(reverser.left);
         report.restored.left.extend(reverser.unsaved);
-        report.staged =
-            leftovers::still_staged(access.objects(), revert.target(), present, self.paths)
-                .unwrap_or_default();
+        report.staged = leftovers::still_staged(access, revert.target(), present, self.paths)
+            .unwrap_or_default();
         Ok(Some(revert.plan(access, present, options)?))
     }
 

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use crate::engine::WorkingState;
 use crate::engine::restore::FileChange;
 use crate::engine::since::Since;
+use crate::engine::{Access, WorkingState};
 use crate::git::carry::file_at;
 use crate::git::pathspec::Pathspec;
-use crate::git::{ObjectBuffer, Objects, commit, diff, staged};
+use crate::git::{ObjectBuffer, Objects, commit, diff};
 use crate::model::provenance::Move;
 use crate::model::{Checkpoint, RepoPath};
 
@@ -46,14 +46,17 @@ pub fn taken_back(
 
 /// The paths with staged changes that the files will not have once they are `restored`.
 pub fn still_staged(
-    objects: &dyn Objects,
+    access: &mut impl Access,
     restored: &WorkingState,
     present: &WorkingState,
     paths: &Pathspec,
 ) -> Result<Vec<RepoPath>> {
     let mut differing = Vec::new();
-    let committed = commit::tree_or_empty(objects.repo(), present.head.commit);
-    for (path, stages) in staged::differences(objects.repo(), committed)? {
+    let Some(git_state) = access.git_state(&present.head) else {
+        return Ok(differing);
+    };
+    let objects = access.objects();
+    for (path, stages) in git_state.state.staged(objects)? {
         // Neither a conflict nor a path that is only to be added would be committed.
         if stages
             .iter()

@@ -60,7 +60,7 @@ impl FileSearch {
     fn add_git_states(&mut self, repo: &Repo, session: &Name, eraser: &Eraser) -> Result<()> {
         let mut versions_read = HashSet::new();
         for entry in log::walk(repo, session).flatten() {
-            for (path, stages) in entry.staged(repo)? {
+            for (path, stages) in entry.state.staged(repo)? {
                 for stage in stages
                     .iter()
                     .filter(|stage| stage.has_blob() && repo.contains(stage.id.0))
