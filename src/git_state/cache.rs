@@ -25,6 +25,7 @@ pub(super) struct Parts {
     pub key: Uid,
     pub branches: Stamped<Vec<Bucket>>,
     pub tags: Stamped<Vec<Bucket>>,
+    pub loose_tags: Option<LooseTags>,
     pub stash: Stamped<Vec<Stash>>,
     pub index: IndexPart,
     pub ignored: IgnoredPart,
@@ -37,6 +38,13 @@ pub(super) struct Parts {
 pub(super) struct Stamped<T> {
     pub stamp: Option<Stamp>,
     pub content: T,
+}
+
+/// The few tags that are not packed. While `packed-refs` stays the same, only these can have changed.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(super) struct LooseTags {
+    pub packed_signature: u64,
+    pub tags: BTreeMap<String, BlobId>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -27,6 +27,9 @@ const MAX_BUCKET_SIZE: u64 = 256 << 20;
 pub trait Value: Serialize + DeserializeOwned {
     /// Adds the objects that it needs to `kept`, and whatever else takes reading an object to itself.
     fn complete(&mut self, repo: &Repo, kept: &mut Kept) -> Result<()>;
+
+    /// Takes out what `complete` has added to it.
+    fn strip(&mut self) {}
 }
 
 /// Objects that `git gc` must not delete.
@@ -98,6 +101,9 @@ impl Kept {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Bucket {
+    /// Which of the list's buckets it is, and how many items it has.
+    number: u64,
+    items: usize,
     /// Of its items before they were completed.
     digest: u64,
     /// A blob with its items, as a JSON object.
@@ -118,26 +124,75 @@ pub fn store<K: Ord + Serialize, V: Value>(
     };
     let mut divided: BTreeMap<u64, BTreeMap<K, V>> = BTreeMap::new();
     for (key, value) in items {
-        let number = xxh3_64(&serde_json::to_vec(&key)?) % count;
+        let number = hash_of(&key)? % count;
         divided.entry(number).or_default().insert(key, value);
     }
 
     let mut buckets = Vec::new();
-    for items in divided.into_values() {
-        let digest = xxh3_64(&serde_json::to_vec(&items)?);
-        match earlier.iter().find(|bucket| bucket.digest == digest) {
+    for (number, items) in divided {
+        let digest = hash_of(&items)?;
+        match earlier
+            .iter()
+            .find(|bucket| bucket.digest == digest && bucket.number == number)
+        {
             Some(unchanged) => buckets.push(unchanged.clone()),
-            None => buckets.push(store_bucket(objects, items, digest)?),
+            None => buckets.push(store_bucket(objects, number, items)?),
         }
     }
     Ok(buckets)
 }
 
+/// As `store`, for the list that is `earlier` with a few `edits`. It reads only the buckets that those fall in.
+///
+/// `None` if the list is not cut into buckets, or may no longer be.
+pub fn edit<K: Ord + Serialize + DeserializeOwned, V: Value>(
+    objects: &ObjectBuffer,
+    earlier: &[Bucket],
+    edits: BTreeMap<K, Option<V>>,
+) -> Result<Option<Vec<Bucket>>> {
+    let count: usize = earlier.iter().map(|bucket| bucket.items).sum();
+    if count <= MAX_UNDIVIDED + edits.len() {
+        return Ok(None);
+    }
+    let mut divided: BTreeMap<u64, BTreeMap<K, Option<V>>> = BTreeMap::new();
+    for (key, value) in edits {
+        divided
+            .entry(hash_of(&key)? % BUCKETS)
+            .or_default()
+            .insert(key, value);
+    }
+
+    let mut buckets: BTreeMap<u64, Bucket> = earlier
+        .iter()
+        .map(|bucket| (bucket.number, bucket.clone()))
+        .collect();
+    for (number, edits) in divided {
+        let old = buckets.remove(&number).map(|bucket| bucket.list);
+        let mut items: BTreeMap<K, V> = load(objects, old.as_slice(), &[])?;
+        items.values_mut().for_each(V::strip);
+        for (key, value) in edits {
+            match value {
+                Some(value) => items.insert(key, value),
+                None => items.remove(&key),
+            };
+        }
+        if !items.is_empty() {
+            buckets.insert(number, store_bucket(objects, number, items)?);
+        }
+    }
+    Ok(Some(buckets.into_values().collect()))
+}
+
+fn hash_of(value: &impl Serialize) -> Result<u64> {
+    Ok(xxh3_64(&serde_json::to_vec(value)?))
+}
+
 fn store_bucket<K: Serialize, V: Value>(
     objects: &ObjectBuffer,
+    number: u64,
     mut items: BTreeMap<K, V>,
-    digest: u64,
 ) -> Result<Bucket> {
+    let digest = hash_of(&items)?;
     let mut kept = Kept::default();
     for value in items.values_mut() {
         value.complete(objects.repo(), &mut kept)?;
@@ -148,6 +203,8 @@ fn store_bucket<K: Serialize, V: Value>(
         kept = kept.behind_one_commit(objects)?;
     }
     Ok(Bucket {
+        number,
+        items: items.len(),
         digest,
         list: BlobId(list),
         kept,

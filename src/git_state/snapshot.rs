@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::cache::{Cache, IgnoredPart, IndexPart, Parts, PreciousFile, Stamped};
+use super::cache::{Cache, IgnoredPart, IndexPart, LooseTags, Parts, PreciousFile, Stamped};
 use super::precious::{self, Key, Version};
 use super::section::{self, Bucket};
 use super::state::{HeadRef, Refs, State};
@@ -18,6 +18,9 @@ use crate::settings;
 
 /// Any more are ignored files like the rest.
 const MAX_PRECIOUS_FILES: usize = 1000;
+/// Any more would make the cache slow to read.
+const MAX_LOOSE_TAGS: usize = 200;
+const TAGS: &str = "refs/tags/";
 
 /// What the scan of the working tree has just found out.
 pub struct Surroundings<'a> {
@@ -132,8 +135,7 @@ impl Reader<'_> {
         }
         if self.is_stale(&self.parts.tags) {
             let stamp = self.stamp(&["packed-refs", "refs/tags"]);
-            let tags = self.list("refs/tags/")?;
-            let content = section::store(self.objects, tags, &self.parts.tags.content)?;
+            let content = self.read_tags()?;
             self.parts.tags = Stamped { stamp, content };
         }
         if self.is_stale(&self.parts.stash) {
@@ -142,6 +144,60 @@ impl Reader<'_> {
             self.parts.stash = Stamped { stamp, content };
         }
         Ok(())
+    }
+
+    fn read_tags(&mut self) -> Result<Vec<Bucket>> {
+        let earlier = self.parts.loose_tags.take();
+        let loose = self.loose_tags()?;
+        let mut buckets = None;
+        if let Some((earlier, loose)) = earlier.as_ref().zip(loose.as_ref())
+            && earlier.packed_signature == loose.packed_signature
+        {
+            // It fails if git has deleted a bucket that no state has kept.
+            buckets = self.edit_tags(earlier, loose).unwrap_or_default();
+        }
+        let buckets = match buckets {
+            Some(buckets) => buckets,
+            None => section::store(self.objects, self.list(TAGS)?, &self.parts.tags.content)?,
+        };
+        // A tag that has changed meanwhile may be in the buckets with either value.
+        if self.loose_tags()? == loose {
+            self.parts.loose_tags = loose;
+        }
+        Ok(buckets)
+    }
+
+    /// `None` if there are many, or if it would not help to know them.
+    fn loose_tags(&self) -> Result<Option<LooseTags>> {
+        let packed = platform::lstat(&self.repo.common_dir.join("packed-refs")).ok();
+        let Some(packed_signature) = packed.and_then(|stat| self.trusted_signature(stat)) else {
+            return Ok(None);
+        };
+        let Some(loose) = refs::loose_below(self.repo, TAGS, MAX_LOOSE_TAGS)? else {
+            return Ok(None);
+        };
+        let mut tags = BTreeMap::new();
+        for (name, value) in loose {
+            let RefValue::At(id) = value else {
+                return Ok(None);
+            };
+            tags.insert(name, BlobId(id));
+        }
+        Ok(Some(LooseTags {
+            packed_signature,
+            tags,
+        }))
+    }
+
+    fn edit_tags(&self, earlier: &LooseTags, loose: &LooseTags) -> Result<Option<Vec<Bucket>>> {
+        let mut edits = BTreeMap::new();
+        for name in earlier.tags.keys().chain(loose.tags.keys()) {
+            if earlier.tags.get(name) != loose.tags.get(name) {
+                let id = refs::read(self.repo, name)?;
+                edits.insert(name.clone(), id.map(|id| Target::new(BlobId(id))));
+            }
+        }
+        section::edit(self.objects, &self.parts.tags.content, edits)
     }
 
     fn is_stale<T>(&self, part: &Stamped<T>) -> bool {
@@ -166,12 +222,7 @@ impl Reader<'_> {
         let mut found = Refs::new();
         for (name, value) in refs::below(self.repo, prefix)? {
             if let RefValue::At(id) = value {
-                let target = Target {
-                    id: BlobId(id),
-                    upstream: None,
-                    annotations: Vec::new(),
-                };
-                found.insert(name, target);
+                found.insert(name, Target::new(BlobId(id)));
             }
         }
         Ok(found)

@@ -25,6 +25,16 @@ pub struct Target {
     pub annotations: Vec<Annotation>,
 }
 
+impl Target {
+    pub fn new(id: BlobId) -> Self {
+        Self {
+            id,
+            upstream: None,
+            annotations: Vec::new(),
+        }
+    }
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Upstream {
     pub remote: String,
@@ -76,6 +86,10 @@ impl Value for Target {
             id = target;
         }
         Ok(())
+    }
+
+    fn strip(&mut self) {
+        self.annotations.clear();
     }
 }
 

@@ -12,6 +12,6 @@ mod update;
 
 pub use claim::Claim;
 pub use logged::{RefMove, move_with_message};
-pub use read::{RefValue, below, broken, names_below, read, value};
+pub use read::{RefValue, below, broken, loose_below, names_below, read, value};
 pub use stamp::Stamp;
 pub use update::{RefUpdate, delete, delete_below, delete_if_at, drop_reflog, force_all};

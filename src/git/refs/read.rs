@@ -96,6 +96,28 @@ pub fn names_below(repo: &Repo, prefix: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
+/// The refs below `prefix` that have a file of their own. `None` if there are more than `limit`, or it is a reftable.
+pub fn loose_below(
+    repo: &Repo,
+    prefix: &str,
+    limit: usize,
+) -> Result<Option<BTreeMap<String, RefValue>>> {
+    let mut names = Vec::new();
+    if repo.ref_storage == RefStorage::Reftable {
+        return Ok(None);
+    }
+    list_loose(&repo.common_dir.join(prefix), prefix, &mut names)?;
+    if names.len() > limit {
+        return Ok(None);
+    }
+    let mut refs = BTreeMap::new();
+    for name in names {
+        let value = read_loose(&repo.common_dir.join(&name))?;
+        refs.insert(name, value);
+    }
+    Ok(Some(refs))
+}
+
 /// The error for a ref that is `RefValue::Broken`.
 pub fn broken(name: &str) -> anyhow::Error {
     let message = format!("the ref {name} is empty or damaged");

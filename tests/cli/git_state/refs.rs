@@ -232,5 +232,15 @@ fn thousands_of_tags_are_stored_once_and_come_back() {
         objects()
     );
 
+    // Editing one bucket must give what reading them all does.
+    p.git("tag -a annotated -m text");
+    p.write("a.txt", "annotated").ok("create");
+    p.git("tag -d one-more");
+    p.write("a.txt", "deleted").ok("create");
+    let log = p.git("rev-parse refs/checkpoint-state/s");
+    p.remove(".git/checkpoint");
+    p.write("a.txt", "afresh").ok("create");
+    assert_eq!(p.git("rev-parse refs/checkpoint-state/s"), log);
+
     assert_reversible(&p, "git tag -d $(git tag) >/dev/null");
 }
