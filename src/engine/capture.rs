@@ -75,6 +75,7 @@ pub(super) fn capture_with<A: Access>(
     let inside = nested::capture_all(access, session.name(), snapshot.nested, &capture_inner);
     let mut files = snapshot.files;
     files.omitted.extend(inside.omitted);
+    access.worktree_mut().private_in_nested = inside.private;
     Ok(WorkingState {
         details: details_digest(&files.details, &inside.links),
         files,

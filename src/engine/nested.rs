@@ -29,6 +29,8 @@ pub(super) struct Captured {
     pub links: Vec<Link>,
     /// With paths from the root of the outer working tree.
     pub omitted: Vec<Omission>,
+    /// What is ignored or held in them, in the same form.
+    pub private: Vec<RepoPath>,
 }
 
 /// Holds the repository at `path` in the same way as `outer`, with `session` as its current one.
@@ -87,6 +89,9 @@ fn capture_one<A: Access>(
     captured
         .omitted
         .extend(from_outside(path, &state.files.omitted));
+    for private in inner.worktree().private_paths() {
+        captured.private.push(path.join(private.as_bytes()));
+    }
     Ok(())
 }
 

@@ -1,11 +1,12 @@
 //! What a transaction and a preview both hold of a worktree.
 
 use anyhow::Result;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::workspace::Workspace;
 use crate::git::ObjectBuffer;
 use crate::git_state::{Cache, Snapshot, Surroundings};
-use crate::model::Head;
+use crate::model::{Head, RepoPath};
 use crate::store::State;
 use crate::worktree::Scanner;
 
@@ -16,6 +17,8 @@ pub struct Worktree {
     pub state: State,
     /// The stat cache is large, so it is loaded only when it is needed.
     scanner: Option<Scanner>,
+    /// What the last scan found ignored or held in nested repositories.
+    pub(super) private_in_nested: Vec<RepoPath>,
     git_cache: Option<Cache>,
     /// Git's state, if it has been read since the last scan.
     git_state: Option<Snapshot>,
@@ -34,6 +37,7 @@ impl Worktree {
             objects,
             state: State::load(&workspace.repo)?,
             scanner: None,
+            private_in_nested: Vec::new(),
             git_cache: None,
             git_state: None,
         })
@@ -53,19 +57,37 @@ impl Worktree {
             return Ok(None);
         };
         if self.git_state.is_none() {
-            let repo = self.workspace.repo();
-            let scanner = &*self.scanner.get_or_insert_with(|| Scanner::load(repo));
+            let mut cache = match self.git_cache.take() {
+                Some(cache) => cache,
+                None => Cache::load(self.workspace.repo()),
+            };
             let around = Surroundings {
                 head,
                 started,
-                ignored_digest: scanner.private_digest(),
-                ignored_paths: &|| scanner.private_paths(),
+                ignored_digest: self.private_digest(),
+                ignored_paths: &|| self.private_paths(),
                 settings_paths,
             };
-            let cache = self.git_cache.get_or_insert_with(|| Cache::load(repo));
-            self.git_state = Some(Snapshot::take(&self.objects, cache, &around)?);
+            self.git_state = Some(Snapshot::take(&self.objects, &mut cache, &around)?);
+            self.git_cache = Some(cache);
         }
         Ok(self.git_state.clone())
+    }
+
+    /// The outermost paths that the last scan found ignored or held, in nested repositories too.
+    pub(super) fn private_paths(&self) -> Vec<RepoPath> {
+        let mut paths = self.private_in_nested.clone();
+        paths.extend(self.scanner.iter().flat_map(Scanner::private_paths));
+        paths
+    }
+
+    /// Changes when `private_paths` does.
+    fn private_digest(&self) -> u64 {
+        let mut digest = self.scanner.as_ref().map_or(0, Scanner::private_digest);
+        for path in &self.private_in_nested {
+            digest ^= xxh3_64(path.as_bytes());
+        }
+        digest
     }
 
     /// Makes `git_state` look again.

@@ -23,6 +23,12 @@ pub struct Version {
     pub permissions: u16,
 }
 
+impl Version {
+    pub fn copy_in(self, directory: &Path) -> PathBuf {
+        directory.join(self.digest.to_string())
+    }
+}
+
 /// A secret of this repository. Without it, a digest says nothing of a file, nor a state's id of the state.
 #[derive(Clone, Default)]
 pub struct Key(Vec<u8>);
@@ -84,9 +90,7 @@ pub fn read(repo: &Repo, path: &RepoPath, max_size: u64) -> Option<Vec<u8>> {
 
 /// Where the session's copy is, if it has one.
 pub fn copy_of(repo: &Repo, session: &Name, version: Version) -> PathBuf {
-    repo.paths()
-        .precious_of(session)
-        .join(version.digest.to_string())
+    version.copy_in(&repo.paths().precious_of(session))
 }
 
 /// Copies the file at `path`, unless the session has that version or the file has changed again.

@@ -18,15 +18,33 @@ use crate::timeline::undo::Transition;
 #[derive(Clone)]
 pub struct GitRestore {
     pub plan: git_state::Plan,
-    /// The session that has the copies of the precious files.
-    session: Name,
+    /// The directory that has the copies of the precious files.
+    copies: PathBuf,
     /// The merge or rebase that was in progress at the target.
     pub operation: Option<String>,
 }
 
 impl GitRestore {
-    pub(super) fn copy_of(&self, repo: &Repo, version: precious::Version) -> PathBuf {
-        precious::copy_of(repo, &self.session, version)
+    pub(super) fn copy_of(&self, version: precious::Version) -> PathBuf {
+        version.copy_in(&self.copies)
+    }
+
+    /// The part for the nested repository at `root`, which is only its precious files. `None` if there are none.
+    pub(super) fn inside(&self, root: &RepoPath) -> Option<Self> {
+        let mut plan = git_state::Plan::default();
+        for (path, version) in &self.plan.precious {
+            if path.is_within(root) {
+                plan.precious.insert(path.relative_to(root), *version);
+            }
+        }
+        if plan.precious.is_empty() {
+            return None;
+        }
+        Some(Self {
+            plan,
+            copies: self.copies.clone(),
+            operation: None,
+        })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -173,7 +191,12 @@ impl<'a, A: Access> GitPlanner<'a, A> {
         if has_agents_steps {
             self.check_not_pushed(&plan, target, at_target, &agents_steps)?;
         }
-        Ok(Some(restore_of(plan, target, at_target)))
+        Ok(Some(restore_of(
+            self.access.repo(),
+            plan,
+            target,
+            at_target,
+        )))
     }
 
     /// Makes all of it what it was at `target`, whoever has changed it.
@@ -203,7 +226,7 @@ impl<'a, A: Access> GitPlanner<'a, A> {
         planner.add(present, &at_target.state, &steps, Precious::Included)?;
         let plan = planner.finish(&target.head)?;
         self.check_not_pushed(&plan, target, at_target, &steps)?;
-        Ok(restore_of(plan, target, at_target))
+        Ok(restore_of(self.access.repo(), plan, target, at_target))
     }
 
     /// The ignored paths that were there at any of the `checkpoints`, that are gone, and of which there is no copy.
@@ -283,10 +306,15 @@ impl<'a, A: Access> GitPlanner<'a, A> {
     }
 }
 
-fn restore_of(plan: git_state::Plan, target: &Checkpoint, at_target: &Entry) -> GitRestore {
+fn restore_of(
+    repo: &Repo,
+    plan: git_state::Plan,
+    target: &Checkpoint,
+    at_target: &Entry,
+) -> GitRestore {
     GitRestore {
         plan,
-        session: target.session.clone(),
+        copies: repo.paths().precious_of(&target.session),
         operation: at_target.state.operation.clone(),
     }
 }

@@ -21,7 +21,7 @@ use crate::git::{Repo, head, index, tree};
 use crate::git_state;
 use crate::model::note::{Link, Omission};
 use crate::model::text::listing;
-use crate::model::{Error, ErrorKind, Name, RepoPath, Uid};
+use crate::model::{Checkpoint, Error, ErrorKind, Name, RepoPath, Uid};
 use crate::worktree::Files;
 use crate::worktree::checkout::make_plan;
 use crate::worktree::checkout::plan::{self, Action, Plan};
@@ -82,7 +82,7 @@ fn plan_with_nested<A: Access>(
     options: &RestoreOptions,
 ) -> Result<RestorePlan<A>> {
     let reversal = Reversal::plan(&access.worktree().workspace, target, options)?;
-    let precious = PreciousFiles::plan(access.repo(), options, &target.files, &reversal)?;
+    let precious = PreciousFiles::plan(access.repo(), options, present, target, &reversal)?;
     let checkout = plan_checkout(access, present, target, options, reversal, &precious)?;
     let git = options
         .git
@@ -122,10 +122,15 @@ fn plan_with_nested<A: Access>(
     };
     for wanted in &target.links {
         let Some(current) = nested::link_at(&present.links, &wanted.path) else {
+            plan.leave_if_not_checked_out(wanted, target, options);
             continue;
         };
-        // Even if its files are the same, it may have rescued files to get back.
-        if current.files != wanted.files || !options.reverses.is_empty() {
+        // Even if its files are the same, it may have rescued or precious files to get back.
+        let has_precious = options
+            .git
+            .as_ref()
+            .is_some_and(|git| git.inside(&wanted.path).is_some());
+        if current.files != wanted.files || !options.reverses.is_empty() || has_precious {
             plan.add_nested(access, wanted, &current.session, options)
                 .with_context(|| format!("in '{}'", wanted.path))?;
         }
@@ -300,6 +305,30 @@ impl<A: Access> RestorePlan<A> {
         }
     }
 
+    /// After `git submodule deinit` the trees are the same, so nothing else would name the work that stays behind.
+    fn leave_if_not_checked_out(
+        &mut self,
+        link: &Link,
+        target: &WorkingState,
+        options: &RestoreOptions,
+    ) {
+        let is_named = self.checkout.left.iter().any(|left| left.path == link.path);
+        if !link.uncommitted || is_named || !(options.selects)(&link.path) {
+            return;
+        }
+        let id = target
+            .checkpoint
+            .as_ref()
+            .map(Checkpoint::id)
+            .unwrap_or_default();
+        let reason = format!(
+            "it is not checked out; after 'git submodule update --init', 'git checkpoint restore {id}' brings back its uncommitted work"
+        );
+        self.checkout
+            .left
+            .push(Omission::new(link.path.clone(), reason));
+    }
+
     /// Whether one of the nested plans has the locks of `repo`, so that to ask for them would wait for ever.
     fn holds(&self, repo: &Repo) -> bool {
         let mut nested = self.nested.iter();
@@ -346,7 +375,7 @@ impl<A: Access> RestorePlan<A> {
             selects: &selects,
             placement: None,
             switch: None,
-            git: None,
+            git: options.git.as_ref().and_then(|git| git.inside(&link.path)),
             unsaved_turn: None,
             ..options.clone()
         };

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::options::{Placement, RestoreOptions};
 use super::reversal::Reversal;
+use crate::engine::working_state::WorkingState;
 use crate::git::{Repo, tree};
 use crate::model::RepoPath;
 use crate::model::note::Omission;
 use crate::platform::disk;
-use crate::worktree::Files;
 
 #[derive(Default)]
 pub(super) struct PreciousFiles {
@@ -31,7 +31,8 @@ impl PreciousFiles {
     pub fn plan(
         repo: &Repo,
         options: &RestoreOptions,
-        target: &Files,
+        present: &WorkingState,
+        target: &WorkingState,
         reversal: &Reversal,
     ) -> Result<Self> {
         let mut files = Self::default();
@@ -40,12 +41,21 @@ impl PreciousFiles {
         };
         files.left = git.plan.precious_left.clone();
         for (path, version) in &git.plan.precious {
-            let is_dealt_with = reversal.returning.iter().any(|file| file.path == *path)
-                || tree::entry_at(repo, target.tree, path)?.is_some();
+            let is_inside =
+                |state: &WorkingState| state.links.iter().any(|link| path.is_within(&link.path));
+            if is_inside(target) && !is_inside(present) {
+                let reason = "its repository is not checked out";
+                files.left.push(Omission::new(path.clone(), reason));
+                continue;
+            }
+            // A nested repository has a plan of its own.
+            let is_dealt_with = is_inside(present)
+                || reversal.returning.iter().any(|file| file.path == *path)
+                || tree::entry_at(repo, target.files.tree, path)?.is_some();
             if is_dealt_with {
                 continue;
             }
-            let copy = version.map(|version| git.copy_of(repo, version));
+            let copy = version.map(|version| git.copy_of(version));
             if options
                 .hook_files
                 .would_lose_hooks_to(repo, path, copy.as_deref())

@@ -176,6 +176,9 @@ impl Scanner {
 
     /// The outermost paths that the last scan found ignored or held.
     pub fn private_paths(&self) -> Vec<RepoPath> {
+        if self.private_digest() == 0 {
+            return Vec::new();
+        }
         let records = self.cache.records();
         records
             .flat_map(|(directory, record)| private_in(directory, record))

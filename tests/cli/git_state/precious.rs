@@ -87,3 +87,42 @@ fn a_turn_that_only_deleted_other_ignored_files_is_named() {
     turn(&p, "rm -r build");
     has(&p.refused("undo"), "cannot be undone: build");
 }
+
+fn with_submodule() -> Project {
+    let p = Project::new();
+    p.git("clone -q . ../library");
+    p.at("library")
+        .write(".gitignore", ".env\nbuild/\n")
+        .commit();
+    p.git("submodule add -q ../library lib");
+    p.commit();
+    p.write("lib/.env", PRIVATE).write("lib/a.txt", "mine");
+    p
+}
+
+#[test]
+fn one_in_a_submodule_comes_back_too() {
+    let p = with_submodule();
+    assert_reversible(&p, "rm lib/.env");
+    assert_reversible(&p, "git -C lib reset -q --hard; echo other >lib/.env");
+    assert!(!p.at("project/lib").stores("Zanzibar"));
+
+    p.write("lib/build/out", "x");
+    turn(&p, "git -C lib clean -qfdx");
+    assert_eq!(p.json("undo")["gone"], serde_json::json!(["lib/build"]));
+    assert_eq!(p.read("lib/.env"), PRIVATE);
+}
+
+#[test]
+fn a_submodule_that_is_no_longer_checked_out_is_named_with_the_way_back() {
+    let p = with_submodule();
+    turn(&p, "git submodule deinit -q -f lib");
+    let said = p.ok("undo");
+    has(&said, "git submodule update --init");
+    has(&said, "lib/.env");
+
+    p.git("submodule update -q --init");
+    p.ok("restore --git 1");
+    assert_eq!(p.read("lib/a.txt"), "mine");
+    assert_eq!(p.read("lib/.env"), PRIVATE);
+}
