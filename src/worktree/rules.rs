@@ -62,6 +62,7 @@ pub struct Rules<'a> {
     source: Source,
     excludes: Option<gix::AttributeStack<'a>>,
     attributes: Option<AttributeMatcher<'a>>,
+    has_met_recoding: bool,
     drivers: Vec<String>,
     autocrlf: bool,
 }
@@ -118,6 +119,7 @@ impl<'a> Rules<'a> {
             source,
             excludes: None,
             attributes: None,
+            has_met_recoding: false,
             drivers: config.filter_drivers(),
             // The one value that is not a boolean is "input", which also converts what is stored.
             autocrlf: config.flag("core.autocrlf", false).unwrap_or(true),
@@ -163,9 +165,11 @@ impl<'a> Rules<'a> {
                 self.source,
             )?),
         };
+        let attributes = matcher.attributes_of(path)?;
+        self.has_met_recoding |= attributes.may_recode();
         let Attributes {
             filter, text, eol, ..
-        } = matcher.attributes_of(path)?;
+        } = attributes;
         if let Some(name) = filter.as_bstr()
             && let Some(driver) = self.drivers.iter().position(|driver| driver == name)
         {
@@ -184,20 +188,12 @@ impl<'a> Rules<'a> {
     }
 
     /// Whether the attributes ask for a conversion that can keep the size, even if its filter is not configured.
+    /// Ask for the path's `conversion` first: as long as no path has had such attributes, they are not looked up again.
     pub fn may_be_recoded(&mut self, path: &RepoPath) -> Result<bool> {
-        let matcher = match &mut self.attributes {
-            Some(matcher) => matcher,
-            unset => unset.insert(AttributeMatcher::new(
-                self.repo,
-                self.gix,
-                &self.blobs,
-                self.source,
-            )?),
-        };
-        let attributes = matcher.attributes_of(path)?;
-        Ok(attributes.ident == StateRef::Set
-            || attributes.encoding.as_bstr().is_some()
-            || attributes.filter.as_bstr().is_some())
+        match &mut self.attributes {
+            Some(matcher) if self.has_met_recoding => Ok(matcher.attributes_of(path)?.may_recode()),
+            _ => Ok(false),
+        }
     }
 
     pub fn filter_name(&self, conversion: Conversion) -> Option<&str> {
@@ -238,6 +234,14 @@ struct Attributes<'a> {
     eol: StateRef<'a>,
     ident: StateRef<'a>,
     encoding: StateRef<'a>,
+}
+
+impl Attributes<'_> {
+    fn may_recode(&self) -> bool {
+        self.ident == StateRef::Set
+            || self.encoding.as_bstr().is_some()
+            || self.filter.as_bstr().is_some()
+    }
 }
 
 impl<'a> AttributeMatcher<'a> {
