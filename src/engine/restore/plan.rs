@@ -99,9 +99,10 @@ fn plan_with_nested<A: Access>(
         .git
         .as_ref()
         .is_some_and(|git| git.operation == operation());
+    let changes_something = !checkout.is_empty() || !git.work.is_empty();
     if options.switch.is_some() {
         check_switch_is_safe(access.repo(), options)?;
-    } else if !(checkout.is_empty() && git.work.is_empty()) && !options.force && !goes_on {
+    } else if changes_something && !options.force && !goes_on {
         let hint =
             "nothing was changed; finish or abort it, or add --force to change the files anyway";
         check_no_operation_in_progress(access.repo(), hint)?;
