@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use crate::git::Repo;
 use crate::model::selector::{Place, Selector};
 use crate::model::text::one_line;
-use crate::model::{Checkpoint, Error, ErrorKind, History};
+use crate::model::{Checkpoint, Error, ErrorKind, History, Kind};
 use crate::store::{Address, Notes, resolve, turn_numbers};
 use crate::timeline::lineage::{Part, lineage};
 use crate::timeline::turns::state_before;
@@ -57,18 +57,16 @@ fn before(repo: &Repo, checkpoint: &Checkpoint) -> Result<Checkpoint> {
 fn end_of_turn(repo: &Repo, tip: &Checkpoint, typed: &str) -> Result<Checkpoint> {
     let turns = turns_at(&Notes::open(repo, &Address::of(tip))?, tip).started;
     if let Ok(number @ 1..) = typed.parse::<u64>() {
-        if let Some(end) = last_in_turn(repo, lineage(repo, tip, Part::Conversation), number) {
-            return Ok(end);
+        // A restore may have taken the turn out of the conversation, and `list` still shows it.
+        if let Some(last) = last_in_turn(repo, repo.walk(tip).flatten(), number) {
+            return end_among_steps(repo, tip, last, number);
         }
         if number <= turns {
             return first_with_turn(repo, tip, number);
         }
-        // A restore has taken it out of the conversation, and `list` still shows it.
-        if let Some(end) = last_in_turn(repo, repo.walk(tip).flatten(), number) {
-            return Ok(end);
-        }
     }
-    let range = match turns {
+    let listed = repo.walk(tip).flatten().filter_map(|each| each.turn_number);
+    let range = match listed.fold(turns, u64::max) {
         0 => "it has no turns".to_owned(),
         last => format!("its turns run from 1 to {last}"),
     };
@@ -78,6 +76,37 @@ fn end_of_turn(repo: &Repo, tip: &Checkpoint, typed: &str) -> Result<Checkpoint>
         tip.session_label()
     );
     bail!(Error::new(ErrorKind::NotFound, message).hint("'git checkpoint history' lists them"))
+}
+
+/// The end of the turn `number`, whose newest checkpoint is `last`.
+fn end_among_steps(
+    repo: &Repo,
+    tip: &Checkpoint,
+    last: Checkpoint,
+    number: u64,
+) -> Result<Checkpoint> {
+    let steps = repo.walk(&last).flatten();
+    let work = steps
+        .take_while(|step| last.turn.is_some_and(|start| step.number >= start))
+        .find(|step| step.kind == Kind::TOOL || step.kind == Kind::TURN);
+    if let Some(end) = work.filter(|step| step.kind == Kind::TURN) {
+        return Ok(end);
+    }
+    // A prompt has the state before its turn, so it is the end only if the turn had nothing more.
+    if last.kind == Kind::PROMPT && last.number < tip.highest {
+        let next = repo.find(tip, |later| later.number == last.number + 1)?;
+        if next.is_none() {
+            bail!(dropped_turn(tip, number));
+        }
+    }
+    Ok(last)
+}
+
+fn dropped_turn(tip: &Checkpoint, number: u64) -> Error {
+    let session = tip.session_label();
+    let message = format!("the end of turn {number} in {session} was pruned or deleted");
+    Error::new(ErrorKind::NotFound, message)
+        .hint("'git checkpoint list' shows the turns that are left")
 }
 
 /// The first of `newest_first` that a hook has made in the turn `number`.
@@ -101,11 +130,18 @@ fn first_with_turn(repo: &Repo, tip: &Checkpoint, number: u64) -> Result<Checkpo
     let having_it = lineage(repo, tip, Part::Conversation)
         .take_while(|earlier| turns_at(&notes, earlier).finished >= number);
     let first = having_it.last().unwrap_or_else(|| tip.clone());
-    if turns_at(&notes, &first).started > number {
-        repo.observer.notice(&format!(
-            "there is no checkpoint at the end of turn {number}; {} has later turns too",
+    let previous = repo.previous(&first)?;
+    if previous.map_or(0, |previous| previous.number) + 1 < first.number {
+        bail!(dropped_turn(tip, number));
+    }
+    let is_of_other_turn = turn_numbers::of(repo, &first).is_some_and(|other| other != number);
+    if is_of_other_turn || turns_at(&notes, &first).started > number {
+        let message = format!("there is no checkpoint at the end of turn {number}");
+        let hint = format!(
+            "{} is the first after it, and is of a later turn",
             first.id()
-        ));
+        );
+        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
     }
     Ok(first)
 }

@@ -1,13 +1,14 @@
 //! What has happened to the files since a checkpoint: what git brought in, and the own changes.
 
 use anyhow::Result;
+use gix::ObjectId;
 
 use super::changes::working_tree;
 use super::measure::end_at;
 use super::reverse::{self, Step};
 use super::working_state::WorkingState;
 use crate::git::{ObjectBuffer, Objects};
-use crate::model::provenance::GitPart;
+use crate::model::provenance::{GitAction, GitPart};
 use crate::model::{Checkpoint, History};
 use crate::store::Address;
 use crate::store::compare::{End, OwnChanges, Side, Sides, Split, position_of};
@@ -18,6 +19,13 @@ pub struct Since<'a> {
     /// That checkpoint, and the later ones, oldest first.
     checkpoints: Vec<Checkpoint>,
     present: &'a WorkingState,
+}
+
+/// What git has done to the files since the newest checkpoint.
+pub struct UnsavedGitPart {
+    pub actions: Vec<GitAction>,
+    /// The files of that checkpoint, with git's changes and no others.
+    pub tree: ObjectId,
 }
 
 impl<'a> Since<'a> {
@@ -57,6 +65,19 @@ impl<'a> Since<'a> {
         }
         part.extend(&self.unsaved_step().find_git_part()?);
         Ok(part)
+    }
+
+    /// `None` if git has brought in nothing since the newest checkpoint.
+    pub fn unsaved_git_part(&self) -> Result<Option<UnsavedGitPart>> {
+        let step = self.unsaved_step();
+        let part = step.find_git_part()?;
+        if part.moves.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(UnsavedGitPart {
+            tree: step.carry(&part.moves)?.tree,
+            actions: part.actions,
+        }))
     }
 
     /// The own changes, the user's too, newest first.

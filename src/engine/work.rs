@@ -104,6 +104,15 @@ impl Work {
         self.steps.len() > 1 && step.is_users_step()
     }
 
+    /// Whether it changed the index, refs, stash or precious files.
+    pub fn changes_git_state(&self) -> bool {
+        let mut own = self
+            .steps
+            .iter()
+            .filter(|step| !self.is_by_user_meanwhile(step));
+        own.any(|step| step.git_changes > 0)
+    }
+
     /// Whether the counts and the paths that were saved with the last step are those of `sides`. It reads nothing.
     pub fn is_as_recorded(&self) -> bool {
         self.pairs().all(|[before, after]| {

@@ -267,13 +267,27 @@ impl Journey<'_> {
         if self.start.merging == self.end.merging {
             return found;
         }
-        let merge = |change: Move| Candidate::possible(GitAction::Merge, change.from, change.to);
+        let has_rebase = self.repo.git_dir.join("rebase-merge").exists()
+            || found
+                .iter()
+                .any(|each| each.actions.contains(&GitAction::Rebase));
+        let unfinished = |at: &Position, change: Move| {
+            // A rebase that has stopped is on no branch.
+            let action = if has_rebase && at.branch.is_none() {
+                GitAction::Rebase
+            } else {
+                GitAction::Merge
+            };
+            Candidate::possible(action, change.from, change.to)
+        };
         if let Some(aborted) = self.start.merging
             && !is_concluded
         {
-            found.insert(0, merge(aborted.reversed()));
+            found.insert(0, unfinished(&self.start, aborted.reversed()));
         }
-        found.extend(self.end.merging.map(merge));
+        if let Some(begun) = self.end.merging {
+            found.push(unfinished(&self.end, begun));
+        }
         found
     }
 

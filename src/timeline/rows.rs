@@ -126,6 +126,10 @@ impl Cursor {
     /// Whether `next` says something that the rows so far do not. If it is to stand for its turn, that is noted.
     fn needs_row(&mut self, history: &impl History) -> bool {
         let next = &self.next;
+        let is_found = next.kind == Kind::PROMPT || next.kind == Kind::RECOVERY;
+        if is_found && next.git_changes > 0 {
+            return true;
+        }
         if next.kind == Kind::PROMPT {
             // A prompt that nothing has followed is the turn so far. One that found edits is the only trace of them.
             return self.shown_turn != next.turn || changes_files(history, next);

@@ -321,3 +321,19 @@ fn a_checkpoint_with_no_record_is_split_when_it_is_read() {
     p.sh("rm -r .git/logs");
     assert_eq!(own_lines(&p, "last"), "+mine");
 }
+
+#[test]
+fn a_rebase_that_stops_or_is_aborted_is_not_called_a_merge() {
+    for command in ["rebase", "merge"] {
+        let p = behind_remote("");
+        p.sh(&format!(
+            "{EDIT}\nedit 9 mine; git commit -qam mine; git fetch -q"
+        ));
+        p.ok("create");
+        for arguments in ["origin/main || true", "--abort"] {
+            p.sh(&format!("git {command} {arguments}"));
+            p.ok("create");
+            assert_eq!(p.json("list")[0]["git"], json!([command]), "{arguments}");
+        }
+    }
+}

@@ -4,6 +4,7 @@ use git_checkpoint::{Checkpoints, Revert};
 use serde_json::json;
 
 use crate::api::with_scratch_home;
+use crate::own_changes::behind_remote;
 use crate::support::*;
 
 fn agent() -> StandInAgent {
@@ -181,4 +182,68 @@ fn the_library_reverts_the_last_turn() {
             .unwrap();
         assert_eq!(agent.0.read("src/b.txt"), "one");
     });
+}
+
+/// A whole turn of one shell command.
+fn shell_turn(agent: &StandInAgent, script: &str) {
+    agent.prompt(script);
+    agent.shell(script);
+    agent.answer();
+}
+
+#[test]
+fn a_change_to_gits_state_is_marked_and_revert_says_that_it_stays() {
+    let agent = agent();
+    let p = &agent.0;
+    shell_turn(&agent, "touch x");
+    shell_turn(&agent, "touch y; git tag v1");
+    shell_turn(&agent, "git tag -d v1");
+    for (turn, is_marked) in [(1, false), (2, true), (3, true)] {
+        let show = format!("show @t{turn}");
+        assert_eq!(
+            p.json("list")[3 - turn]["changes_git_state"] == true,
+            is_marked
+        );
+        assert_eq!(p.json(&show)["changes_git_state"] == true, is_marked);
+        assert_eq!(p.ok(&show).contains("git's state"), is_marked);
+    }
+    assert_eq!(p.ok("list").matches("git's state").count(), 2);
+
+    has(&p.run("revert @t3").ok().err, "turn 3 changed git's state");
+    let said = p.run("revert").ok().err;
+    has(&said, "turn 3 changed git's state");
+    has(&said, "turn 2 changed git's state");
+    assert!(p.exists("x") && !p.exists("y"));
+}
+
+#[test]
+fn after_a_pull_undo_points_to_revert_and_nothing_calls_it_an_edit() {
+    let agent = StandInAgent(behind_remote("").session(""));
+    let p = &agent.0;
+    shell_turn(&agent, "touch x");
+    p.sh("git pull -q; echo mine >>long");
+    assert_eq!(p.json("status")["files_from_git"], json!(["theirs"]));
+    has(&p.ok("status"), "(git pull):");
+    let origins = column(&p.json("blame long -L 8,10"), "origin");
+    assert_eq!(origins, ["before_session", "git", "unsaved"]);
+
+    let said = p.refused("undo");
+    let (before_force, _) = said.split_once("--force").unwrap();
+    has(before_force, "git checkpoint revert");
+    assert_eq!(p.json("undo 2 --force --dry-run")["your_edits"], "git_too");
+    has(&p.ok("undo --force"), "took back what git brought in");
+}
+
+#[test]
+fn a_line_keeps_its_turn_after_a_switch_back_that_is_not_saved_yet() {
+    let agent = agent();
+    let p = &agent.0;
+    shell_turn(
+        &agent,
+        "git switch -qc side; echo x >x; git add x; git commit -qm x",
+    );
+    p.git("switch -q main");
+    agent.turn("two");
+    p.git("switch -q side");
+    assert_eq!(p.json("blame x")[0]["turn"], 1);
 }

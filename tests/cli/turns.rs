@@ -72,7 +72,7 @@ fn reverting_a_turn_that_did_nothing_keeps_the_edits_before_it() {
         [number(p, "@t2^"), number(p, "@t2"), number(p, "@t2^^")],
         [4, 4, 3]
     );
-    has(&p.ok("revert @t2"), "Nothing");
+    has(&p.ok("revert @t2"), "Nothing is left to revert of @t2");
     assert!(p.exists("mine"));
 }
 
@@ -83,7 +83,7 @@ fn a_conversation_that_is_saved_by_hand_has_turns_too() {
     p.write("a", "").ok("create");
     p.save(chat(&["one", "two", "three"]));
     assert_eq!([number(&p, "@t1"), number(&p, "@t3")], [1, 3]);
-    has(&p.run("show @t2").ok().err, "has later turns too");
+    has(&p.refused("show @t2"), "no checkpoint at the end of turn 2");
 }
 
 #[test]
@@ -145,4 +145,32 @@ fn going_back_names_a_tool_that_may_be_running_and_is_not_refused() {
 
     agent.turn("three");
     lacks(&p.ok("undo"), "tool Bash");
+}
+
+#[test]
+fn a_turn_keeps_its_end_after_going_back() {
+    for back in ["restore @t2^", "restore 5", "restore @t1", "undo"] {
+        let p = after(&["one", "two"]).0;
+        p.ok(back);
+        assert_eq!([number(&p, "@t2^"), number(&p, "@t2")], [4, 6], "{back}");
+        has(&p.refused("show @t3"), "from 1 to 2");
+        p.ok("restore @t2");
+        assert_eq!(p.read("src/b.txt"), "two");
+    }
+}
+
+#[test]
+fn a_turn_that_was_dropped_is_an_error() {
+    for (dropped, turn) in [("1 2 3", 1), ("4 5 6", 2), ("5 6", 2)] {
+        let p = after(&["one", "two", "three"]).0;
+        for number in dropped.split(' ') {
+            p.ok(&format!("delete {SESSION}@{number}"));
+        }
+        let left = p.ids("list --steps");
+        for command in ["show", "restore", "revert", "delete"] {
+            let said = p.refused(&format!("{command} @t{turn}"));
+            has(&said, "was pruned or deleted");
+        }
+        assert_eq!(p.ids("list --steps"), left);
+    }
 }

@@ -87,6 +87,9 @@ fn table_row(row: &ListRow) -> Vec<Line> {
 fn changes(row: &ListRow) -> Line {
     let mut parts = vec![render::changes(&row.checkpoint.changes)];
     parts.push(paint(Tone::Faint, describe_actions(&row.others.git)));
+    if row.changes_git_state {
+        parts.push(paint(Tone::Accent, "git's state or precious files"));
+    }
     for other in &row.others.overlaps {
         parts.push(paint(Tone::Accent, format!("overlaps {}", other.session)));
     }

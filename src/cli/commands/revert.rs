@@ -47,6 +47,11 @@ pub struct Revert {
 impl Revert {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
+        let named = if self.ids.is_empty() {
+            cx.global.session.clone()
+        } else {
+            self.ids.clone()
+        };
         let request = RevertRequest {
             ids: self.ids,
             // To take out a whole session is too much to ask through the environment.
@@ -59,7 +64,7 @@ impl Revert {
         let report = revert::revert(&repository, request)?;
         let out = cx.output(&repository);
         let refusal = report.refusal(|path| out.path(path));
-        cx.report(out, &report, describe)?;
+        cx.report(out, &report, |out, report| describe(out, report, &named))?;
         reminders::about_agents(cx, &repository, &report.restored, Restart::NotPrinted)?;
         if let Some(refusal) = refusal {
             bail!(refusal);
@@ -71,7 +76,8 @@ impl Revert {
     }
 }
 
-fn describe(out: &mut Out, report: &RevertReport) -> Result<()> {
+/// `named` is what the user asked for, which may have no step to take out.
+fn describe(out: &mut Out, report: &RevertReport, named: &[String]) -> Result<()> {
     if !report.applied {
         return Ok(());
     }
@@ -85,7 +91,12 @@ fn describe(out: &mut Out, report: &RevertReport) -> Result<()> {
     } else {
         "Reverted"
     };
-    let mut headline = format!("{verb} {}", listing(&report.reverted, 5));
+    let names = if report.reverted.is_empty() {
+        named
+    } else {
+        &report.reverted
+    };
+    let mut headline = format!("{verb} {}", listing(names, 5));
     if let Some(summary) = &report.turn_summary {
         headline = format!("{headline}: {}", one_line(summary, SUMMARY_WIDTH));
     }

@@ -90,6 +90,9 @@ fn field_rows(report: &ShowReport) -> Vec<Vec<Line>> {
     }
     add("Base", &checkpoint.head.to_string());
     add("Git", &describe_actions(&report.others.git));
+    if report.changes_git_state {
+        add("Changed", "git's state or precious files");
+    }
     if let Some(overlap) = describe_overlap(checkpoint, &report.others) {
         add("Overlap", &overlap);
     }

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::render;
+use crate::model::provenance::describe_actions;
 use crate::model::text::size;
 use crate::service::inspect::status::{self, StatusReport};
 use crate::service::setup::hooks::{HookHealth, HookRun};
@@ -120,15 +121,20 @@ fn describe_files(out: &mut Out, report: &StatusReport) -> Result<()> {
     if report.has_worktree && report.damage.is_none() && report.unsaved.is_empty() {
         out.line("\nNo unsaved changes")?;
     }
-    let mut lines = Vec::new();
+    let mut edited = Vec::new();
+    let mut from_git = Vec::new();
     for file in &report.unsaved {
-        lines.push(spans![
-            render::file_status(file.status),
-            " ",
-            out.path(&file.path)
-        ]);
+        let line = spans![render::file_status(file.status), " ", out.path(&file.path)];
+        if report.from_git.files_from_git.contains(&file.path) {
+            from_git.push(line);
+        } else {
+            edited.push(line);
+        }
     }
-    render::section(out, "\nUnsaved changes:", lines)?;
+    render::section(out, "\nUnsaved changes:", edited)?;
+    let actions = describe_actions(&report.from_git.git);
+    let heading = format!("\nChanged by git since the newest checkpoint ({actions}):");
+    render::section(out, &heading, from_git)?;
     render::reasons(out, "\nOmitted from checkpoints:", &report.omitted)
 }
 

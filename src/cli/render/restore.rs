@@ -68,6 +68,10 @@ fn your_edits(out: &mut Out, report: &RestoreReport) -> Result<()> {
     let what = match report.your_edits {
         Some(YourEdits::Only) => "your own edits, not the agent's",
         Some(YourEdits::Too) => "your own edits as well as the agent's",
+        Some(YourEdits::GitOnly) => "what git brought in and any edits of yours, not the agent's",
+        Some(YourEdits::GitToo) => {
+            "what git brought in and any edits of yours, as well as the agent's"
+        }
         None => return Ok(()),
     };
     out.line(paint(Tone::Strong, format!("This {verb} back {what}.")))?;

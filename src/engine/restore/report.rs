@@ -74,6 +74,10 @@ pub enum YourEdits {
     Only,
     /// It takes back the agent's too.
     Too,
+    /// It takes back what git brought in and any edits of yours, and none of the agent's.
+    GitOnly,
+    /// It takes back what git brought in and any edits of yours, and the agent's too.
+    GitToo,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]

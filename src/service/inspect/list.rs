@@ -60,6 +60,9 @@ pub struct ListRow {
     pub checkpoint: Checkpoint,
     /// The files are as this checkpoint has them, apart from unsaved edits.
     pub position: bool,
+    /// It changed the index, refs, stash or precious files. For an agent's turn, any of its steps did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changes_git_state: bool,
     #[serde(flatten)]
     pub others: Others,
 }
@@ -110,6 +113,7 @@ fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
             Ok(row) => rows.extend(row),
             // The row is what its commit says. Damage further back is reported when the walk reaches it.
             Err(_) if paths.is_everything() => rows.push(ListRow {
+                changes_git_state: checkpoint.git_changes > 0,
                 checkpoint,
                 position: false,
                 others: Others::default(),
@@ -196,6 +200,7 @@ impl RowReader<'_> {
         let mut row = ListRow {
             checkpoint: checkpoint.clone(),
             position: false,
+            changes_git_state: work.changes_git_state(),
             others: work.others(objects)?,
         };
         if work.is_as_recorded() && self.paths.is_everything() {

@@ -43,6 +43,9 @@ pub struct ShowReport {
     /// The paths that the user edited during the agent's work.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edited_by_user: Vec<RepoPath>,
+    /// It changed the index, refs, stash or precious files. For an agent's turn, any of its steps did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub changes_git_state: bool,
     #[serde(flatten)]
     pub others: Others,
     pub tools_used: Vec<String>,
@@ -108,7 +111,10 @@ pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport>
     let others = work.others(&objects)?;
     // A note's list is not enough with nested repositories: the first release left them out, and one may be gone now.
     if work.is_as_recorded() && others.git.is_empty() && note.nested.is_empty() {
-        return ShowReport::new(repo, checkpoint, note);
+        return Ok(ShowReport {
+            changes_git_state: work.changes_git_state(),
+            ..ShowReport::new(repo, checkpoint, note)?
+        });
     }
 
     let step = Work::of_step(repo, &checkpoint)?;
@@ -122,6 +128,7 @@ pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport>
     Ok(ShowReport {
         files_from_git: paths.by_git.into_iter().collect(),
         edited_by_user: paths.by_user.into_iter().collect(),
+        changes_git_state: work.changes_git_state(),
         others,
         ..ShowReport::with_files(checkpoint, note, files_changed)
     })
@@ -160,6 +167,7 @@ impl ShowReport {
             },
             files_from_git: Vec::new(),
             edited_by_user: Vec::new(),
+            changes_git_state: checkpoint.git_changes > 0,
             checkpoint,
             message: note.message,
             prompt: note.prompt,

@@ -1,18 +1,22 @@
 //! `status`: the current session, what is unsaved, and what checkpoints cost.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::diff::{ChangedFile, FileStatus, changed_files};
 use super::sessions::{RemoteCopy, note_or_empty, remote_copies};
+use crate::engine::since::Since;
 use crate::engine::{Access, Preview, WorkingState, Workspace, capture_quickly, nested};
 use crate::git::pathspec::Pathspec;
 use crate::git::{Repo, commit, tree};
 use crate::model::error::kind_of;
 use crate::model::note::Omission;
+use crate::model::provenance::GitAction;
 use crate::model::task::Task;
-use crate::model::{Checkpoint, ErrorKind, Name, Note, Usage};
+use crate::model::{Checkpoint, ErrorKind, Name, Note, RepoPath, Usage};
 use crate::service::Repository;
 use crate::service::maintain::{periodic, size};
 use crate::service::setup::hooks::{self, HookHealth};
@@ -39,6 +43,8 @@ pub struct StatusReport {
     pub position: Option<String>,
     /// The files that differ from the newest checkpoint, or from HEAD if there is none.
     pub unsaved: Vec<ChangedFile>,
+    #[serde(flatten)]
+    pub from_git: FromGit,
     /// The paths that a checkpoint would not hold.
     pub omitted: Vec<Omission>,
     pub turns: u64,
@@ -61,6 +67,17 @@ pub struct StatusReport {
     pub has_worktree: bool,
 }
 
+/// What git has brought into the files since the newest checkpoint.
+#[derive(Default, Serialize, JsonSchema)]
+pub struct FromGit {
+    /// How git has changed the files since the newest checkpoint.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub git: Vec<GitAction>,
+    /// The unsaved paths that only git has changed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub files_from_git: BTreeSet<RepoPath>,
+}
+
 impl StatusReport {
     pub fn rescued_files_are_large(&self) -> bool {
         self.rescued_bytes > LARGE
@@ -71,6 +88,7 @@ impl StatusReport {
 #[derive(Default)]
 struct WorktreeStatus {
     unsaved: Vec<ChangedFile>,
+    from_git: FromGit,
     omitted: Vec<Omission>,
     task: Option<Task>,
 }
@@ -105,6 +123,7 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         damage,
         position,
         unsaved: worktree.unsaved,
+        from_git: worktree.from_git,
         omitted: worktree.omitted,
         turns: conversation.turns(),
         tool_calls: conversation.tool_calls(),
@@ -161,10 +180,41 @@ fn worktree_status(workspace: &Workspace, tip: Option<&Checkpoint>) -> Result<Wo
         unsaved.sort_by(|a, b| a.path.cmp(&b.path));
         unsaved.dedup_by(|a, b| a.path == b.path);
     }
+    let mut from_git = FromGit::default();
+    if let Some(tip) = tip
+        && !unsaved.is_empty()
+    {
+        // The files are unsaved all the same if git's part cannot be worked out.
+        from_git = brought_in_by_git(&preview, &present, tip).unwrap_or_default();
+    }
     Ok(WorktreeStatus {
         unsaved,
+        from_git,
         omitted: present.files.omitted,
         task: session.note.task,
+    })
+}
+
+fn brought_in_by_git(
+    preview: &Preview,
+    present: &WorkingState,
+    tip: &Checkpoint,
+) -> Result<FromGit> {
+    let objects = preview.objects();
+    let Some(part) = Since::new(objects, tip, present)?.unsaved_git_part()? else {
+        return Ok(FromGit::default());
+    };
+    let everything = Pathspec::everything();
+    let mut files_from_git = BTreeSet::new();
+    for file in changed_files(objects, tip.tree, part.tree, &everything)? {
+        files_from_git.insert(file.path);
+    }
+    for edited in changed_files(objects, part.tree, present.files.tree, &everything)? {
+        files_from_git.remove(&edited.path);
+    }
+    Ok(FromGit {
+        git: part.actions,
+        files_from_git,
     })
 }
 

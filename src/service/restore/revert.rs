@@ -268,6 +268,7 @@ impl Job<'_> {
                     tip.id()
                 ));
             } else if !self.changes_files(access.objects(), &chosen.steps)? {
+                mention_git_state(&repo, &chosen.spans);
                 continue;
             }
             let mut report = self.take_out(access, session, present, &chosen)?;
@@ -337,6 +338,7 @@ impl Job<'_> {
         };
 
         if report.applied {
+            mention_git_state(access.repo(), spans);
             let options = RestoreOptions {
                 force: self.request.force,
                 ..default_options()
@@ -391,6 +393,24 @@ fn ranges_in(session: &Session, spans: &[Span]) -> Vec<NumberRange> {
         }
     }
     ranges.split_off(ranges.len().saturating_sub(MAX_RANGES))
+}
+
+/// A revert changes only the files that checkpoints hold, whether it takes `spans` out or passes over them.
+fn mention_git_state(repo: &Repo, spans: &[Span]) {
+    let mut names = Vec::new();
+    for span in spans.iter().filter(|span| span.after.git_changes > 0) {
+        names.push(match span.after.turn_number {
+            Some(number) => format!("turn {number}"),
+            None => span.after.id(),
+        });
+    }
+    names.dedup();
+    if !names.is_empty() {
+        repo.observer.notice(&format!(
+            "{} changed git's state or precious files, which revert leaves as they are; going back that far with 'git checkpoint undo' brings them back",
+            listing(names, 5)
+        ));
+    }
 }
 
 fn mention_overlaps(repo: &Repo, spans: &[Span]) {

@@ -8,7 +8,7 @@ use super::shared::{default_options, same_conversation};
 use super::undo_checks::{
     Direction, cannot_switch, check_head_returns, check_no_other_session, switch_back,
 };
-use super::undo_goal::{Goal, Search, changes_to_omitted};
+use super::undo_goal::{Goal, Search, changes_to_omitted, with_gits_part};
 use crate::engine::restore::{
     self, FileAction, FileChange, GitPlanner, PushedCommits, RestoreOptions, RestoreReport,
     Restorer, Switch, Target,
@@ -116,7 +116,14 @@ fn step_with<A: Restorer>(
     }
     if !request.force {
         if switch.is_none() {
-            check_head_returns(&present, git.as_ref(), &goal.checkpoint, direction)?;
+            check_head_returns(
+                repo,
+                &tip,
+                &present,
+                git.as_ref(),
+                &goal.checkpoint,
+                direction,
+            )?;
         }
         // What others did before a restore is not crossed by reversing it. A resume has set their files aside.
         let since = match goal.reverses.first() {
@@ -141,6 +148,8 @@ fn step_with<A: Restorer>(
     }
     let operation_notice = git.as_ref().and_then(|git| git.operation_notice(repo));
 
+    let your_edits =
+        your_edits.map(|edits| with_gits_part(edits, access.objects(), &goal.checkpoint, &present));
     let target = Target::load(repo, &goal.checkpoint)?;
     let mut draft = target.draft(repo, session.as_ref(), direction.kind(), scope_of(&goal))?;
     // To say that it went to an undo would tell the user nothing.

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::undo_goal::has_agents_turn;
 use crate::engine::WorkingState;
 use crate::engine::restore::{BranchToDelete, GitRestore, Switch};
 use crate::git::{Objects, Repo, commit, head};
@@ -96,6 +97,8 @@ pub(super) fn cannot_switch(direction: Direction, obstacle: &str) -> Error {
 
 /// The files of `target` belong with its HEAD, so that must be where HEAD is, or where `git` puts it.
 pub(super) fn check_head_returns(
+    repo: &Repo,
+    tip: &Checkpoint,
     present: &WorkingState,
     git: Option<&GitRestore>,
     target: &Checkpoint,
@@ -119,6 +122,12 @@ pub(super) fn check_head_returns(
         obstacle.push_str(&format!(" ({}: {})", left.name, left.reason));
     }
     let mut error = would_cross(direction, &obstacle);
+    if direction == Direction::Undo && has_agents_turn(repo, tip) {
+        error = error.hint(
+            "to take out the agent's last turn and keep the rest, run 'git checkpoint revert'",
+        );
+    }
+    error = error.hint(how_to_force(direction));
     if direction == Direction::Undo && target.git_state.is_some() {
         error = error.hint("that changes only the files; 'git checkpoint undo --git' puts HEAD and the refs back too");
     }
@@ -138,7 +147,7 @@ pub(super) fn check_no_other_session(
     let obstacle = format!(
         "the edits of another session in this worktree, {other}, to which 'git checkpoint resume {other}' returns"
     );
-    bail!(would_cross(direction, &obstacle))
+    bail!(would_cross(direction, &obstacle).hint(how_to_force(direction)))
 }
 
 fn would_cross(direction: Direction, obstacle: &str) -> Error {
@@ -148,7 +157,10 @@ fn would_cross(direction: Direction, obstacle: &str) -> Error {
         ErrorKind::Conflict,
         format!("{command} would cross {obstacle}"),
     )
-    .hint(format!(
-        "nothing was changed; to go ahead, run 'git checkpoint {command} --force'"
-    ))
+}
+
+fn how_to_force(direction: Direction) -> String {
+    let kind = direction.kind();
+    let command = kind.as_str();
+    format!("nothing was changed; to go ahead, run 'git checkpoint {command} --force'")
 }

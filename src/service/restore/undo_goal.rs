@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 
 use crate::engine::restore::{GitPlanner, GitRestore, RestoreReport, Span, YourEdits, unsaved};
+use crate::engine::since::Since;
 use crate::engine::{Access, WorkingState};
-use crate::git::Repo;
+use crate::git::{ObjectBuffer, Repo};
 use crate::git_state::Step;
 use crate::model::note::Omission;
 use crate::model::text::{count, listing};
@@ -211,18 +212,34 @@ impl<A: Access> Search<'_, A> {
         if is_unsaved_agents || edits.iter().any(|each| each.from.is_agents_step()) {
             return Some(YourEdits::Too);
         }
-        let mut recent = self
-            .repo
-            .walk(self.tip)
-            .take(MAX_CHECKPOINTS_SINCE_AGENT)
-            .flatten();
-        let has_agent = recent.any(|earlier| earlier.turn.is_some() && earlier.is_agents_step());
-        has_agent.then_some(YourEdits::Only)
+        has_agents_turn(self.repo, self.tip).then_some(YourEdits::Only)
     }
 
     fn has_users_edits(&self, step: &Checkpoint) -> bool {
         !step.is_agents_step()
             || Notes::of(self.repo, step).is_ok_and(|note| !note.edited_by_user().is_empty())
+    }
+}
+
+pub(super) fn has_agents_turn(repo: &Repo, tip: &Checkpoint) -> bool {
+    let mut recent = repo.walk(tip).take(MAX_CHECKPOINTS_SINCE_AGENT).flatten();
+    recent.any(|earlier| earlier.turn.is_some() && earlier.is_agents_step())
+}
+
+/// What was not the agent's may have come from a pull or a switch since `target`, and not from the user's edits.
+pub(super) fn with_gits_part(
+    edits: YourEdits,
+    objects: &ObjectBuffer,
+    target: &Checkpoint,
+    present: &WorkingState,
+) -> YourEdits {
+    let part = Since::new(objects, target, present).and_then(|since| since.git_part());
+    if part.unwrap_or_default().moves.is_empty() {
+        return edits;
+    }
+    match edits {
+        YourEdits::Only | YourEdits::GitOnly => YourEdits::GitOnly,
+        YourEdits::Too | YourEdits::GitToo => YourEdits::GitToo,
     }
 }
 

@@ -10,6 +10,7 @@ use gix::bstr::ByteSlice;
 
 use super::file::{self, Blob};
 use super::rename::renamed_from;
+use super::source::TextFile;
 use crate::git::{ObjectBuffer, Repo, commit, diff};
 use crate::model::{Checkpoint, Error, ErrorKind, History, Kind, RepoPath};
 use crate::store::compare::{NestedReader, OwnChanges, Place, Side, may_involve_git};
@@ -65,25 +66,36 @@ struct FileHistory {
     edits: Vec<Edit>,
 }
 
-/// The writer of each line of `content`, which is the file `path` of `tip` with any unsaved edits.
+/// The writer of each line of `file`, which is that of `tip` with any unsaved edits.
 pub fn writers(
     repo: &Rc<Repo>,
     reader: &NestedReader,
     tip: &Checkpoint,
-    path: RepoPath,
-    content: &[u8],
+    file: &TextFile,
 ) -> Result<Vec<Writer>> {
-    let saved = version_at(repo, reader, tip, path, MAX_HOPS)?;
-    inherit(content, &[&saved], Writer::Unsaved)
+    let versions = versions_up_to(repo, reader, tip, file.saved_path.clone(), MAX_HOPS)?;
+    let mut latest = versions.last().cloned().unwrap_or_default();
+    if file.from_git.is_some() {
+        // A switch back to a branch brings a version back whole.
+        latest = match versions
+            .iter()
+            .rfind(|version| version.blob == file.from_git)
+        {
+            Some(known) => known.clone(),
+            None => new_version(file.from_git.clone(), &[&latest], Writer::Git)?,
+        };
+    }
+    inherit(&file.content, &[&latest], Writer::Unsaved)
 }
 
-fn version_at(
+/// Oldest first.
+fn versions_up_to(
     repo: &Rc<Repo>,
     reader: &NestedReader,
     tip: &Checkpoint,
     path: RepoPath,
     hops_left: usize,
-) -> Result<Version> {
+) -> Result<Vec<Version>> {
     let history = file_history(repo, reader, tip, path)?;
     let original = new_version(history.original, &[], Writer::BeforeSession)?;
     let mut versions = vec![original];
@@ -93,13 +105,8 @@ fn version_at(
         if hops_left > 0
             && let Some(source) = source_in_other_session(repo, &edit.checkpoint)?
         {
-            imported = Some(version_at(
-                repo,
-                reader,
-                &source,
-                edit.path.clone(),
-                hops_left - 1,
-            )?);
+            let path = edit.path.clone();
+            imported = versions_up_to(repo, reader, &source, path, hops_left - 1)?.pop();
         }
         let version = version_after(edit, imported.as_ref(), &versions)?;
         remembered_lines += version.writers.len();
@@ -113,7 +120,7 @@ fn version_at(
         }
         versions.push(version);
     }
-    Ok(versions.pop().unwrap_or_default())
+    Ok(versions)
 }
 
 /// Walks back from `tip`, and follows the file through renames.

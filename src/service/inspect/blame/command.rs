@@ -96,7 +96,7 @@ fn blame_path(
     } else {
         source::at_checkpoint(repo, &reader, &tip, path)?
     };
-    let writers = attribution::writers(repo, &reader, &tip, file.saved_path, &file.content)?;
+    let writers = attribution::writers(repo, &reader, &tip, &file)?;
     let range = match &request.range {
         Some(text) => LineRange::parse(text, writers.len())?,
         None => LineRange::all(writers.len()),

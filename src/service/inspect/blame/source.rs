@@ -9,7 +9,8 @@ use gix::object::Kind;
 
 use super::file::{self, Blob, MAX_FILE_SIZE};
 use super::rename::renamed_from;
-use crate::engine::{Access, Preview, Workspace, capture_quickly};
+use crate::engine::since::Since;
+use crate::engine::{Access, Preview, WorkingState, Workspace, capture_quickly};
 use crate::git::diff::is_binary;
 use crate::git::tree::{self, Entry};
 use crate::git::{Objects, Repo};
@@ -23,6 +24,8 @@ pub struct TextFile {
     pub content: Vec<u8>,
     /// Its name in the checkpoint, which differs if it has been renamed since.
     pub saved_path: RepoPath,
+    /// The file as a pull, a switch or the like has left it since the checkpoint.
+    pub from_git: Option<Blob>,
 }
 
 pub fn at_checkpoint(
@@ -40,6 +43,7 @@ pub fn at_checkpoint(
     Ok(TextFile {
         content,
         saved_path: path.clone(),
+        from_git: None,
     })
 }
 
@@ -75,15 +79,37 @@ pub fn on_disk(
     let saved = reader.locate(&workspace.repo, Side::of(tip), path)?;
     if saved.root == scan.root
         && saved.entry(path)?.is_none()
-        && let Some(old_path) =
-            renamed_from(scan.preview.objects(), saved.tree, scan.tree, &content)?
+        && let Some(old_path) = renamed_from(
+            scan.preview.objects(),
+            saved.tree,
+            scan.present.files.tree,
+            &content,
+        )?
     {
         saved_path = saved.root.join(old_path.as_bytes());
     }
     Ok(TextFile {
         content,
         saved_path,
+        // The lines count as unsaved if git's part cannot be worked out.
+        from_git: left_by_git(&workspace.repo, &scan, tip, path).unwrap_or_default(),
     })
+}
+
+fn left_by_git(
+    repo: &Rc<Repo>,
+    scan: &Scan,
+    tip: &Checkpoint,
+    path: &RepoPath,
+) -> Result<Option<Blob>> {
+    if !scan.root.is_root() {
+        return Ok(None);
+    }
+    let objects = scan.preview.objects();
+    match Since::new(objects, tip, &scan.present)?.unsaved_git_part()? {
+        Some(part) => Blob::carried(repo, objects, part.tree, path),
+        None => Ok(None),
+    }
 }
 
 /// A scan of the innermost repository that has the file.
@@ -91,7 +117,7 @@ struct Scan {
     preview: Preview,
     /// Where that repository is in the outermost one.
     root: RepoPath,
-    tree: ObjectId,
+    present: WorkingState,
     blob: ObjectId,
 }
 
@@ -119,7 +145,7 @@ impl Scan {
             return Ok(Self {
                 preview,
                 root,
-                tree,
+                present,
                 blob: entry.id,
             });
         }
