@@ -12,6 +12,7 @@ use crate::model::provenance::{GitAction, GitPart};
 use crate::model::{Checkpoint, History, Kind, RepoPath};
 use crate::store::Notes;
 use crate::store::compare::{OwnChanges, Sides, may_involve_git, recorded_git_part};
+use crate::timeline::spans::changes_git;
 
 pub struct Work {
     /// `None` is the commit that a session's first checkpoint was made on.
@@ -106,11 +107,9 @@ impl Work {
 
     /// Whether it changed the index, refs, stash or precious files.
     pub fn changes_git_state(&self) -> bool {
-        let mut own = self
-            .steps
-            .iter()
-            .filter(|step| !self.is_by_user_meanwhile(step));
-        own.any(|step| step.git_changes > 0)
+        self.pairs().any(|[before, after]| {
+            !self.is_by_user_meanwhile(after) && changes_git(Some(before), after)
+        })
     }
 
     /// Whether the counts and the paths that were saved with the last step are those of `sides`. It reads nothing.

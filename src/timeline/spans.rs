@@ -2,12 +2,24 @@
 
 use anyhow::Result;
 
+use super::undo::Transition;
 use crate::model::{Checkpoint, History, Kind};
 
 /// The change from `before` to `after`. With no `before`, it starts from the commit that `after` was made on.
 pub struct Span {
     pub before: Option<Checkpoint>,
     pub after: Checkpoint,
+}
+
+/// Whether the step to `after` changed git's state or precious files, as `undo` judges it.
+pub fn changes_git(before: Option<&Checkpoint>, after: &Checkpoint) -> bool {
+    before.is_some_and(|before| {
+        let back = Transition {
+            from: after.clone(),
+            to: before.clone(),
+        };
+        back.changes_git()
+    })
 }
 
 /// One span for each checkpoint after `start`, up to `end`, newest first.

@@ -198,6 +198,8 @@ fn a_change_to_gits_state_is_marked_and_revert_says_that_it_stays() {
     shell_turn(&agent, "touch x");
     shell_turn(&agent, "touch y; git tag v1");
     shell_turn(&agent, "git tag -d v1");
+    // The mark of turn 3 must outlast the step of its tool.
+    p.ok(&format!("delete {}", p.ids("list --steps")[1]));
     for (turn, is_marked) in [(1, false), (2, true), (3, true)] {
         let show = format!("show @t{turn}");
         assert_eq!(

@@ -398,7 +398,10 @@ fn ranges_in(session: &Session, spans: &[Span]) -> Vec<NumberRange> {
 /// A revert changes only the files that checkpoints hold, whether it takes `spans` out or passes over them.
 fn mention_git_state(repo: &Repo, spans: &[Span]) {
     let mut names = Vec::new();
-    for span in spans.iter().filter(|span| span.after.git_changes > 0) {
+    for span in spans {
+        if !spans::changes_git(span.before.as_ref(), &span.after) {
+            continue;
+        }
         names.push(match span.after.turn_number {
             Some(number) => format!("turn {number}"),
             None => span.after.id(),
