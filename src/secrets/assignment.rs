@@ -47,6 +47,9 @@ pub fn locate(text: &[u8], keyword: Range<usize>) -> Option<Finding> {
 
 /// The part of `value` that is a credential, given that it is the whole value of the field `name`.
 pub fn locate_in_field(name: &[u8], value: &[u8]) -> Option<Finding> {
+    if is_hash_of_type(name, value) {
+        return None;
+    }
     let name = Name::parse(after(name, 0, 4 * MAX_NAME_PART))?;
     if let Some(finding) = http::after_scheme(value, 0) {
         return Some(finding);
@@ -56,6 +59,16 @@ pub fn locate_in_field(name: &[u8], value: &[u8]) -> Option<Finding> {
         return None;
     }
     Some(finding(&name, 0..value.trim_ascii_end().len()))
+}
+
+/// Tools keep a hash for each type of resource, under a name such as `AWS::ApiGateway::ApiKey`.
+fn is_hash_of_type(qualified_name: &[u8], value: &[u8]) -> bool {
+    let Some((_, name)) = qualified_name.rsplit_once_str("::") else {
+        return false;
+    };
+    matches!(name, [b'A'..=b'Z', b'a'..=b'z', ..])
+        && Alphabet::Alphanumeric.spells(name)
+        && Alphabet::Hex.spells(value)
 }
 
 fn finding(name: &Name, range: Range<usize>) -> Finding {
@@ -293,7 +306,10 @@ impl Site<'_> {
             Syntax::Nearby
         } else if self.is_flag() && (value.is_quoted() || value.sample.len() > LONGEST_USUAL_WORD) {
             Syntax::Literal
-        } else if self.is_flag() || self.name.text == b"requirepass" {
+        } else if self.is_flag()
+            || self.name.text == b"requirepass"
+            || layout::follows_declaration(self.text, self.span.start)
+        {
             Syntax::Unquoted
         } else {
             Syntax::Nearby
@@ -371,6 +387,10 @@ impl Site<'_> {
             sample = rest;
         }
         if !is_credential(name, syntax, sample) || (!value.is_quoted() && is_code(sample, syntax)) {
+            return None;
+        }
+        let qualified_name = &self.text[self.span.start.saturating_sub("::".len())..self.span.end];
+        if is_hash_of_type(qualified_name, sample) {
             return None;
         }
         Some(finding(name, value.range(self.text)))

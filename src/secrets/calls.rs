@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::literal::Literal;
 use super::placeholder::is_placeholder;
-use super::randomness::{has_both_cases, looks_generated};
+use super::randomness::{has_both_cases, is_short_token, looks_generated};
 use super::text::{after, is_quote, leading};
 
 /// The ends of the names of functions that take a credential, with the parenthesis.
@@ -26,6 +26,7 @@ const MAX_GAP: usize = 40;
 /// The last of the strings that start the arguments, if it is generated. Those before it say whose it is.
 pub fn last_string(text: &[u8], keyword: Range<usize>) -> Option<Range<usize>> {
     let mut last = None;
+    let mut follows_user = false;
     let mut offset = keyword.end;
     for _ in 0..MAX_ARGUMENTS {
         offset += leading(after(text, offset, MAX_GAP), |byte| {
@@ -39,6 +40,7 @@ pub fn last_string(text: &[u8], keyword: Range<usize>) -> Option<Range<usize>> {
         offset += leading(after(text, offset, MAX_GAP), |byte| {
             byte == b'\\' || is_quote(byte)
         });
+        follows_user = last.is_some();
         last = Some(argument);
     }
     let argument = last?;
@@ -46,5 +48,6 @@ pub fn last_string(text: &[u8], keyword: Range<usize>) -> Option<Range<usize>> {
     // An id in this place is most often a UUID.
     let is_token =
         looks_generated(value, MIN_LENGTH) && (has_both_cases(value) || !value.contains(&b'-'));
-    (is_token && !is_placeholder(value)).then(|| argument.range(text))
+    let is_password = follows_user && is_short_token(value);
+    ((is_token || is_password) && !is_placeholder(value)).then(|| argument.range(text))
 }

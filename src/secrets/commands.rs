@@ -30,6 +30,7 @@ const MIN_TOKEN_LENGTH: usize = 16;
 #[rustfmt::skip]
 pub const PROGRAM_KEYWORDS: &[&str] = &[
     "curl ", "mysql", "mariadb", "sshpass ", "login ", "mongo", "redis-cli ", "sqlcmd ", "ldap", "zip ", "openssl ",
+    "ssh-keygen ",
 ];
 
 /// How a flag's argument holds a credential.
@@ -67,6 +68,8 @@ const FLAGS: &[Flag] = &[
     Flag { program: "sqlcmd ", flag: "-P", argument: Argument::Password },
     Flag { program: "ldap", flag: "-w", argument: Argument::Password },
     Flag { program: "zip ", flag: "-P", argument: Argument::Password },
+    Flag { program: "ssh-keygen ", flag: "-N", argument: Argument::Password },
+    Flag { program: "ssh-keygen ", flag: "-P", argument: Argument::Password },
     Flag { program: "openssl ", flag: "pass:", argument: Argument::Attached },
 ];
 
@@ -151,7 +154,7 @@ impl Flag {
 }
 
 /// The password in `user:password`, or the token in `token:`.
-fn after_user(text: &[u8], argument: Range<usize>) -> Option<Range<usize>> {
+pub fn after_user(text: &[u8], argument: Range<usize>) -> Option<Range<usize>> {
     let colon = argument.start + text[argument.clone()].rfind_byte(b':')?;
     let user = &text[argument.start..colon];
     if colon + 1 == argument.end {
@@ -166,7 +169,7 @@ fn after_user(text: &[u8], argument: Range<usize>) -> Option<Range<usize>> {
     password(text, argument.start + user_length + 1..argument.end)
 }
 
-fn password(text: &[u8], range: Range<usize>) -> Option<Range<usize>> {
+pub fn password(text: &[u8], range: Range<usize>) -> Option<Range<usize>> {
     let value = &text[range.clone()];
     // `docker run --name mongo -p 27017:27017` publishes a port.
     let is_port = value.iter().all(|byte| b"0123456789:.".contains(byte)) && value.contains(&b':');

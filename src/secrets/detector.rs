@@ -3,6 +3,7 @@
 use anyhow::Result;
 use regex::bytes::Regex;
 
+use super::colours::Uncoloured;
 pub use super::finding::Finding;
 use super::finding::merge_overlapping;
 use super::{mask, rules};
@@ -36,6 +37,14 @@ impl Detector {
     pub fn find(&self, text: &[u8]) -> Vec<Finding> {
         let mut findings = Vec::new();
         rules::find(text, &mut findings);
+        if let Some(uncoloured) = Uncoloured::of(text) {
+            let mut hidden = Vec::new();
+            rules::find(&uncoloured.text, &mut hidden);
+            for mut finding in hidden {
+                finding.range = uncoloured.original_range(&finding.range);
+                findings.push(finding);
+            }
+        }
         self.find_custom(text, &mut findings);
         self.sift(text, findings)
     }

@@ -7,7 +7,7 @@ use gix::bstr::ByteSlice;
 use super::finding::Finding;
 use super::literal::{Literal, SAMPLE_LENGTH};
 use super::placeholder::is_placeholder;
-use super::randomness::{has_both_cases, looks_generated, looks_random};
+use super::randomness::{has_both_cases, is_short_token, looks_generated, looks_random};
 use super::text::{Alphabet, after, before, is_blank, is_one_of, is_quote, leading};
 
 pub const AUTHORIZATION_KIND: &str = "authorization";
@@ -146,7 +146,8 @@ pub fn cookies(text: &[u8], offset: usize) -> Vec<Range<usize>> {
         let value = value_start..value_start + leading(&text[value_start..], fits);
         let sample = after(&text[value.clone()], 0, SAMPLE_LENGTH);
         let is_attribute = is_one_of(name, &["path", "domain"]);
-        if !is_attribute && looks_generated(sample, TOKEN) && !is_placeholder(sample) {
+        let is_generated = looks_generated(sample, TOKEN) || is_short_token(sample);
+        if !is_attribute && is_generated && !is_placeholder(sample) {
             secrets.push(value.clone());
         }
         if text.get(value.end) != Some(&b';') {

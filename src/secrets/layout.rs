@@ -85,3 +85,13 @@ pub fn follows_sql(text: &[u8], offset: usize) -> bool {
         .iter()
         .any(|word| ends_with_any_case(earlier, word))
 }
+
+/// Whether the words before `offset` set a variable with no `=`, as in a Dockerfile, fish, csh or Windows.
+pub fn follows_declaration(text: &[u8], offset: usize) -> bool {
+    let declarations = [
+        "ENV ", "setx ", "SETX ", "setenv ", "set -x ", "set -gx ", "set -Ux ",
+    ];
+    declarations
+        .iter()
+        .any(|words| text[..offset].ends_with_str(words))
+}

@@ -2,6 +2,7 @@
 
 mod assignment;
 mod calls;
+mod colours;
 mod commands;
 mod detector;
 mod eraser;
@@ -16,6 +17,7 @@ mod layout;
 mod literal;
 mod mask;
 mod name;
+mod operands;
 mod placeholder;
 mod private_key;
 mod providers;

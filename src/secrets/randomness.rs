@@ -44,8 +44,24 @@ const MIN_ODD_PAIRS: usize = 4;
 /// Generated text has a stretch this long without punctuation, which `x86_64-pc-w64` has not.
 const MIN_UNBROKEN: usize = 8;
 
+/// A short value is told from an identifier only if it has this length, and this share of odd pairs.
+const MIN_SHORT_TOKEN: usize = 12;
+const MIN_ODD_PERCENT_IF_SHORT: usize = 45;
+
 /// Whether `value` has too many pairs of characters that words do not have.
 pub fn looks_random(value: &[u8]) -> bool {
+    has_odd_pairs(value, MIN_ODD_PERCENT)
+}
+
+/// Whether `value` is plainly generated, though it may be too short for `looks_generated` to be trusted.
+pub fn is_short_token(value: &[u8]) -> bool {
+    value.len() >= MIN_SHORT_TOKEN
+        && Alphabet::Alphanumeric.spells(value)
+        && has_both_cases(value)
+        && has_odd_pairs(value, MIN_ODD_PERCENT_IF_SHORT)
+}
+
+fn has_odd_pairs(value: &[u8], min_percent: usize) -> bool {
     let sample = after(value, 0, SAMPLE_LENGTH);
     let mut odd = 0;
     let mut ordinary = 0;
@@ -56,7 +72,7 @@ pub fn looks_random(value: &[u8]) -> bool {
             Pair::Neutral => {}
         }
     }
-    odd >= MIN_ODD_PAIRS && odd * 100 >= (odd + ordinary) * MIN_ODD_PERCENT
+    odd >= MIN_ODD_PAIRS && odd * 100 >= (odd + ordinary) * min_percent
 }
 
 /// Whether `value` looks like a token of at least `min_length` characters.

@@ -12,7 +12,7 @@ use super::keywords::{Case, Keyword, Keywords};
 use super::providers::FORMATS;
 use super::shapes::SHAPES;
 use super::token::Format;
-use super::{assignment, calls, commands, http, name, private_key, shapes};
+use super::{assignment, calls, commands, http, name, operands, private_key, shapes};
 
 /// Raised whenever a rule is added or changed. Notes record it.
 pub const VERSION: u32 = 2;
@@ -101,6 +101,26 @@ pub const RULES: &[Rule] = &[
         kind: commands::KIND,
         keywords: &[":*:", ":543", ":6432:", ":6543:", ":25060:", ":26257:"],
         locate: Locate::One(commands::pgpass),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: operands::INPUT_KEYWORDS,
+        locate: Locate::One(operands::standard_input),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: &["htpasswd "],
+        locate: Locate::One(operands::htpasswd),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: &["vault login "],
+        locate: Locate::One(operands::vault_token),
+    },
+    Rule {
+        kind: commands::KIND,
+        keywords: &["jdbc:oracle:"],
+        locate: Locate::One(operands::oracle_password),
     },
     Rule {
         kind: assignment::KIND,

@@ -6,8 +6,8 @@ use gix::bstr::ByteSlice;
 use super::name::{Meaning, Name, is_telling};
 use super::placeholder::is_placeholder;
 use super::randomness::{
-    has_both_cases, has_digit, has_letters_and_digits, has_lower_case, longest_unbroken,
-    looks_generated, looks_random,
+    has_both_cases, has_digit, has_letters_and_digits, has_lower_case, is_short_token,
+    longest_unbroken, looks_generated, looks_random,
 };
 use super::text::{Alphabet, ends_with_any_case, is_one_of, leading, words};
 
@@ -62,6 +62,9 @@ fn is_plausible(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
     if name.is_upper_case() && is_wordpress_key(value) {
         return true;
     }
+    if takes_short_token(name) && is_short_token(value) && !is_label(value) {
+        return true;
+    }
     match name.meaning {
         Meaning::Password | Meaning::Secret if syntax == Syntax::Nearby => {
             looks_generated(value, TOKEN) && (!name.has_suffix || name.is_upper_case())
@@ -97,6 +100,17 @@ fn is_plausible(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
         Meaning::BareKey => {
             syntax == Syntax::Literal && !name.has_suffix && looks_generated(value, LONG_TOKEN)
         }
+    }
+}
+
+/// Whether the name says enough that a short generated value counts, however it is joined to it.
+fn takes_short_token(name: &Name) -> bool {
+    let member = name.text.rsplit_str(".").next().unwrap_or_default();
+    match name.meaning {
+        _ if name.has_suffix => false,
+        Meaning::Password | Meaning::Secret => !is_abbreviated(name) || name.is_upper_case(),
+        Meaning::Token => !has_lower_case(member),
+        Meaning::QualifiedKey | Meaning::BareKey => false,
     }
 }
 

@@ -167,3 +167,25 @@ fn a_text_may_end_anywhere() {
         }
     }
 }
+
+#[test]
+fn hashes_of_types_and_commands_with_no_password_stay() {
+    let hash = Generator(4).fill("<h32>");
+    let record = json!({"AWS::ApiGateway::ApiKey": hash}).to_string();
+    assert_eq!(redact_record(&record), record);
+    assert_stays(&record);
+    for text in [
+        "echo \"$REGISTRY_PASSWORD\" | docker login --password-stdin",
+        "echo ${{ secrets.TOKEN }} | docker login --password-stdin",
+        "echo starting; cat token.txt | docker login --password-stdin",
+        "echo whoami | sudo -s",
+        "htpasswd -c users bob",
+        "vault login -method=userpass username=bob",
+        "ssh-keygen -N \"\" -f deploy",
+        "jdbc:oracle:thin:@//db:1521/orders",
+        "ENV DB_PASSWORD changes nothing",
+        "password \x1b[32mrequired\x1b[0m",
+    ] {
+        assert_stays(text);
+    }
+}

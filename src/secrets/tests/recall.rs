@@ -96,3 +96,42 @@ fn credentials_in_files_and_commands_are_removed() {
     }
     score.expect_at_least(100, "files and commands");
 }
+
+#[test]
+fn short_random_values_are_removed_in_colour_and_where_a_name_or_a_command_tells() {
+    let contexts = [
+        "\x1b[01;31m\x1b[KAPI_KEY\x1b[m\x1b[K=VALUE",
+        "\x1b[34;1m\"password\"\x1b[0m\x1b[1;39m: \x1b[0m\x1b[0;32m\"VALUE\"\x1b[0m",
+        "password: \x1b[32mVALUE\x1b[0m",
+        "echo VALUE | docker login -u bob --password-stdin",
+        "printf '%s' 'VALUE' | sudo -S make install",
+        "docker login --password-stdin <<< VALUE",
+        "echo \"bob:VALUE\" | sudo chpasswd",
+        "htpasswd -bc users bob VALUE",
+        "htpasswd -nbB -C 10 bob 'VALUE' > users",
+        "vault login -no-print VALUE",
+        "ssh-keygen -t ed25519 -N 'VALUE' -f deploy",
+        "jdbc:oracle:thin:scott/VALUE@db",
+        "setx API_KEY \"VALUE\"",
+        "ENV API_KEY VALUE",
+        "set -x API_KEY VALUE",
+        "process.env.JWT_SECRET || \"VALUE\"",
+        "let password = String::from(\"VALUE\")",
+        "password: |\n  VALUE",
+        "\"password\":\n \"VALUE\"",
+        "DB_PASSWORD   VALUE",
+        "| password | VALUE |",
+        "Set-Cookie: sessionid=VALUE",
+        "gh secret set TOKEN --body VALUE",
+        "auth=(\"bob\",\"VALUE\")",
+        "smtp.login(\"a@b.c\",\"VALUE\")",
+    ];
+    for context in contexts {
+        let mut generator = Generator(3);
+        let mut score = Score::default();
+        for _ in 0..100 {
+            score.add(context, &generator.fill("<A14>"));
+        }
+        score.expect_at_least(90, &context.escape_debug().to_string());
+    }
+}
