@@ -74,7 +74,8 @@ fn each_kind_is_counted_once_and_only_while_the_remote_lacks_it() {
         "2 e-mail addresses",
         "2 home paths, in /home/ann",
         "1 environment dump",
-        ".env (masked)",
+        ".env (masked where recognised)",
+        "may not be masked",
     ] {
         assert!(text.contains(line), "{text}");
     }

@@ -33,9 +33,17 @@ pub fn carried(out: &mut Out, carried: &Carried) -> Result<()> {
 
     let mut files = Vec::new();
     for file in &carried.ignored_files {
-        let state = if file.masked { "masked" } else { "not masked" };
+        let state = if file.masked {
+            "masked where recognised"
+        } else {
+            "not masked"
+        };
         files.push(format!("{} ({state})", file.path));
     }
     let heading = "The conversation has the contents of these ignored files:";
-    section(out, heading, files)
+    section(out, heading, files)?;
+    if carried.ignored_files.iter().any(|file| file.masked) {
+        out.line("A value that was printed without its file's name, as by 'grep -rh' or a program, may not be masked")?;
+    }
+    Ok(())
 }

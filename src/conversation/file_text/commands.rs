@@ -37,6 +37,10 @@ const PRINTERS: [&str; 23] = [
 const SEARCHERS: [&str; 9] = [
     "grep", "egrep", "fgrep", "rg", "ag", "sed", "awk", "jq", "yq",
 ];
+/// Printers that may part a value from its `NAME=`.
+const RESHAPERS: [&str; 9] = [
+    "awk", "cut", "tr", "base64", "xxd", "od", "hexdump", "column", "jq",
+];
 /// Programs that never show what is in a file.
 const NON_READERS: [&str; 20] = [
     "ls", "rm", "cp", "mv", "ln", "touch", "chmod", "chown", "mkdir", "test", "[", "[[", "stat",
@@ -76,6 +80,8 @@ pub struct Effects {
     loaded: Vec<String>,
     /// Something other than the wanted files may be printed.
     has_other_output: bool,
+    /// Their lines may be printed in another form than `NAME=value`.
+    is_reshaped: bool,
     /// What the script gives to be written to those files.
     pub written: Vec<Found>,
 }
@@ -96,15 +102,17 @@ impl Effects {
         self.printed.extend(other.printed);
         self.loaded.extend(other.loaded);
         self.has_other_output |= other.has_other_output;
+        self.is_reshaped |= other.is_reshaped;
     }
 
     /// The scope of the output.
     pub fn scope(self) -> Option<Scope> {
         // Nothing sets the lines of a key apart from other output, so then all of it counts.
-        let has_bare_values = self
-            .printed
-            .iter()
-            .any(|path| !names::holds_variables(path));
+        let has_bare_values = self.is_reshaped
+            || self
+                .printed
+                .iter()
+                .any(|path| !names::holds_variables(path));
         let extent = if has_bare_values || !self.printed.is_empty() && !self.has_other_output {
             Extent::Everything
         } else {
@@ -134,7 +142,11 @@ impl Effects {
                 }
                 continue;
             }
+            let printed_before = self.printed.len();
             self.add_reads(&call, &selection, passes_names_on);
+            if self.printed.len() > printed_before {
+                self.is_reshaped |= prints_reshaped(script, &commands[index..]);
+            }
             if let Some(scope) = call.target(&selection) {
                 self.loaded.extend(
                     scope
@@ -175,10 +187,33 @@ impl Effects {
                 Some(path) if is_printer => self.printed.push(path),
                 Some(path) if names::holds_variables(&path) => self.loaded.push(path),
                 Some(_) => {}
-                None => self.has_other_output |= is_printer,
+                None if is_printer => self.add_other_file(file, selection),
+                None => {}
             }
         }
     }
+
+    /// Adds a printed file that is not wanted by that name. It may be a glob that matches one that is.
+    fn add_other_file(&mut self, file: &str, selection: &Selection) {
+        self.has_other_output = true;
+        let matched = names::secret_file_matching(file);
+        self.printed
+            .extend(matched.and_then(|path| selection.select(&path)));
+    }
+}
+
+/// Whether the pipeline that `commands` start with changes the form of the lines, and prints them.
+fn prints_reshaped(script: &str, commands: &[Command]) -> bool {
+    let first = &commands[0];
+    let start = first.words.first().map_or(0, |word| word.span.start);
+    // The output of `$(…)` goes to the script.
+    if script[..start].trim_end().ends_with(['(', '`']) {
+        return false;
+    }
+    let mut pipeline = commands
+        .iter()
+        .take_while(|command| command.pipeline == first.pipeline);
+    pipeline.any(|command| Call::of(command).reshapes())
 }
 
 /// A command, as a program and its arguments.
@@ -254,6 +289,18 @@ impl<'a> Call<'a> {
         is_filter || PRINTERS.contains(&self.program) || SEARCHERS.contains(&self.program)
     }
 
+    fn reshapes(&self) -> bool {
+        match self.program {
+            "sed" => self.operands().next().is_some_and(|program| {
+                ["s/", "s|", "s#", "s,"]
+                    .iter()
+                    .any(|start| program.text.contains(start))
+            }),
+            "grep" | "egrep" | "rg" => self.has_short_option(&['o']),
+            program => RESHAPERS.contains(&program),
+        }
+    }
+
     fn is_local_shell(&self) -> bool {
         matches!(self.program, "sh" | "bash" | "zsh" | "dash") && self.has_short_option(&['c'])
     }
@@ -278,7 +325,9 @@ impl<'a> Call<'a> {
         for operand in self.operands().skip(patterns) {
             if self.is_printer() {
                 // The value of an option such as `cut -d =`, or a pattern that leaves files out, is no file.
-                if operand.text.contains(char::is_alphabetic) && !operand.text.starts_with('!') {
+                let is_name = operand.text.contains(char::is_alphabetic)
+                    || (operand.text.contains('.') && operand.text.contains(names::WILDCARDS));
+                if is_name && !operand.text.starts_with('!') {
                     files.push(&operand.text);
                 }
             } else if operand.text.contains(['"', '\'']) {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
+use gix::glob::wildmatch::Mode;
 
 use crate::model::RepoPath;
 
@@ -56,6 +57,12 @@ const HARMLESS_WORDS: [&str; 17] = [
 /// Expressions that look like the name of a file such as `prod.env`.
 const EXPRESSIONS: [&str; 2] = ["process.env", "import.meta.env"];
 
+pub const WILDCARDS: [char; 3] = ['*', '?', '['];
+/// A glob that gives less of a name than this, such as `*.json`, is mostly about other files.
+const MIN_GLOB_STEM: usize = 3;
+/// No listed name is longer.
+const MAX_GLOB_STEM: usize = 20;
+
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
@@ -94,7 +101,42 @@ pub fn may_name_secret_file(text: &[u8]) -> bool {
         let names = [&files[..], &SECRET_EXTENSIONS, &VARIABLE_FILES].concat();
         AhoCorasick::new(names).expect("a few short names fit any automaton")
     });
-    NAMES.is_match(text)
+    NAMES.is_match(text) || has_telling_glob(text)
+}
+
+/// The secret file that a glob such as `.e*` or `~/.aws/*` could match.
+pub fn secret_file_matching(glob: &str) -> Option<String> {
+    let pattern = file_name(glob);
+    let directory = &glob[..glob.len() - pattern.len()];
+    let stem = &pattern[..pattern.find(WILDCARDS)?];
+    for listed in VARIABLE_FILES.iter().chain(&SECRET_FILES) {
+        let name = file_name(listed);
+        let path = format!("{directory}{name}");
+        let is_telling = listed.contains('/') || is_stem_of(listed, stem.as_bytes());
+        if is_telling
+            && ends_with_file(&path, listed)
+            && gix::glob::wildmatch(pattern.into(), name.into(), Mode::empty())
+        {
+            return Some(path);
+        }
+    }
+    None
+}
+
+/// Whether `stem` is enough of the start of `name` to point to it. A shell's `*` matches no leading dot.
+fn is_stem_of(name: &str, stem: &[u8]) -> bool {
+    let says_enough = stem.starts_with(b".") || stem.len() >= MIN_GLOB_STEM;
+    says_enough && name.as_bytes().starts_with(stem)
+}
+
+fn has_telling_glob(text: &[u8]) -> bool {
+    let is_in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"._-".contains(byte);
+    memchr::memchr3_iter(b'*', b'?', b'[', text).any(|end| {
+        let earlier = text[..end].iter().rev().take(MAX_GLOB_STEM);
+        let stem = &text[end - earlier.take_while(is_in_name).count()..end];
+        let mut names = VARIABLE_FILES.iter().chain(&SECRET_FILES);
+        !stem.is_empty() && names.any(|name| is_stem_of(name, stem))
+    })
 }
 
 /// `path` as seen from outside `directory`, which may be empty.

@@ -195,7 +195,7 @@ fn the_output_of_a_command_is_masked_as_far_as_it_may_be_the_file() {
             ".env\n2:A=§\n\na.sh\n1:A=b",
         ),
         (
-            json!("head .??*"),
+            json!("head $FILES"),
             "==> .env <==\nA=b\n==> .flake <==\nA=b",
             "==> .env <==\nA=§\n==> .flake <==\nA=b",
         ),
@@ -359,5 +359,32 @@ proptest::proptest! {
         let fixture = Fixture::new();
         let records = fixture.records(&fixture.store(as_lines(&messages))).unwrap();
         proptest::prop_assert_eq!(records.len(), messages.len() + 1);
+    }
+}
+
+#[test]
+fn globs_searches_and_reshaped_lines_are_masked() {
+    let fixture = Fixture::new();
+    for (command, output, expected) in [
+        ("cat .e*", "CUSTOMER=walrus\n[*.rs]", "CUSTOMER=§\n[*.rs]"),
+        ("head api/.??*", "CUSTOMER=walrus", "CUSTOMER=§"),
+        ("cat ~/.aws/*", "region = moon", "region = §"),
+        ("cat ~/.ssh/id_*", "walrus", "§"),
+        ("cat *.json *", "CUSTOMER=walrus", "CUSTOMER=walrus"),
+        ("cat .git*e", "CUSTOMER=walrus", "CUSTOMER=walrus"),
+        (
+            "grep -r CUST .",
+            "./.env:CUSTOMER=walrus\n./a:CUSTOMER=x",
+            "./.env:CUSTOMER=§\n./a:CUSTOMER=x",
+        ),
+        (
+            r#"awk -F= '{print $1": "$2}' .env; ls"#,
+            "CUSTOMER: walrus\na.txt",
+            "CUSTOMER: §\n§",
+        ),
+        ("cat .env | cut -d= -f2; ls", "walrus", "§"),
+        ("A=$(cut -d= -f2 .env); make", "built", "built"),
+    ] {
+        assert_output(&fixture, json!({"command": command}), output, expected);
     }
 }

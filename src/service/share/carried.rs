@@ -39,7 +39,7 @@ pub struct Carried {
 pub struct CarriedFile {
     /// From the root of the working tree. If it is outside that, as the agent gave it.
     pub path: String,
-    /// All of its values are masked.
+    /// Its values are masked wherever the conversation shows that they come from it.
     pub masked: bool,
 }
 
