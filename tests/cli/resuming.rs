@@ -227,3 +227,24 @@ fn a_repository_inside_a_nested_one_is_resumed_too() {
     go_back(&mate, &resumed);
     assert_eq!(mate.files(), before);
 }
+
+#[test]
+fn resume_warns_when_own_checkpoints_keep_it_from_taking_a_rewritten_session() {
+    let p = Project::new();
+    p.add_remote();
+    p.write("private", "walrus").write("work", "1").ok("create");
+    p.ok("push");
+    let other = p.clone_as("other");
+    other.ok("resume origin/s");
+    other.write("mine", "1").ok("create --session s");
+    p.ok("forget private");
+    p.ok("push --rewrite");
+    other.ok("fetch");
+    for line in ["resume s", "resume origin/s"] {
+        has(&other.run(line).ok().err, "origin/s has been rewritten");
+    }
+    other.ok("fork s mine");
+    other.ok("delete s");
+    lacks(&other.run("resume origin/s").ok().err, "rewritten");
+    assert!(!other.paths_in("s").contains(&"private".to_owned()));
+}

@@ -10,7 +10,7 @@ use crate::engine::{Access, Transaction};
 use crate::git::{Repo, refs};
 use crate::model::{Checkpoint, Error, ErrorKind, History, Name, RepoPath};
 use crate::store::copy::copy;
-use crate::store::{Address, LockedSession, Notes, Session};
+use crate::store::{self, Address, LockedSession, Notes, Session};
 use crate::sync::{divergence, partial};
 use crate::timeline::divergence::Divergence;
 
@@ -62,6 +62,27 @@ pub(super) fn fetched_tip_to_adopt(
         );
     }
     Ok(None)
+}
+
+/// A local session with checkpoints of its own is not replaced, so it still has whatever a rewrite took out.
+pub(super) fn warn_if_rewritten_elsewhere(repo: &Repo, name: &Name) -> Result<()> {
+    let Some(ours) = Address::local(name).tip(repo)? else {
+        return Ok(());
+    };
+    for theirs in store::tips(repo, store::TRACKING)? {
+        if theirs.session != *name || theirs.epoch <= ours.epoch {
+            continue;
+        }
+        if divergence::between(repo, &ours, &theirs)?.ahead == 0 {
+            continue;
+        }
+        let label = theirs.session_label();
+        let id = ours.id();
+        repo.observer.alert(&format!(
+            "{label} has been rewritten, but your {name} has checkpoints of its own, so it still has what was removed and cannot be pushed; to keep yours and take theirs, run 'git checkpoint fork {id} NEW-NAME', 'git checkpoint delete {name}' and 'git checkpoint resume {label}'"
+        ));
+    }
+    Ok(())
 }
 
 /// Whether `theirs` is a later version of `ours`, made by someone who had all of our checkpoints.

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::adopt::{KeptSession, adopt, fetched_tip_to_adopt};
+use super::adopt::{KeptSession, adopt, fetched_tip_to_adopt, warn_if_rewritten_elsewhere};
 use super::nested::{self, NestedSessions, SpareSessions};
 use super::set_aside::{Present, SetAside, lock_current_if_first};
 use crate::agents::native::Continuation;
@@ -64,6 +64,9 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
     shallow::reconnect(repository.repo())?;
     let target = choose(&repository.workspace, request.id.as_deref())?;
     let mut report = take_up(&repository.workspace, &request, target)?;
+    if let Err(error) = warn_if_rewritten_elsewhere(repository.repo(), &report.target.session) {
+        repository.repo().observer.notice(&format!("{error:#}"));
+    }
 
     let workspace = repository.workspace.in_session(&report.target.session);
     let local = workspace.resolve(Some(&report.target.number.to_string()));
