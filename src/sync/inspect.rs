@@ -39,7 +39,11 @@ const MAX_SUBJECT_LENGTH: usize = 100;
 type SessionIndex = usize;
 
 /// What would go to any of the URLs that `plans` are for.
-pub fn inspect(repo: &Rc<Repo>, plans: &[PushPlan]) -> Result<Outgoing> {
+pub fn inspect(
+    repo: &Rc<Repo>,
+    plans: &[PushPlan],
+    is_secret_file: fn(&str) -> bool,
+) -> Result<Outgoing> {
     let Some((first, others)) = plans.split_first() else {
         return Ok(Outgoing::default());
     };
@@ -49,6 +53,7 @@ pub fn inspect(repo: &Rc<Repo>, plans: &[PushPlan]) -> Result<Outgoing> {
             outgoing.merge(inspect_one(repo, plan)?);
         }
     }
+    outgoing.ignored_files = ignored_files(repo, &outgoing.sessions, is_secret_file)?;
     Ok(outgoing)
 }
 
@@ -71,7 +76,6 @@ fn inspect_one(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
     inspector.run(Pass::Checkpoints)?;
 
     let mut outgoing = inspector.outgoing;
-    outgoing.ignored_files = ignored_files(repo, &outgoing.sessions)?;
     outgoing.unfiltered_files = inspector.unfiltered.into_paths();
     outgoing.unpushed_submodules = submodules::unpushed(repo, &inspector.commits)?;
     Ok(outgoing)
@@ -96,7 +100,11 @@ fn start_description(repo: &Repo, planned: &PlannedSession) -> Result<PushedSess
     })
 }
 
-fn ignored_files(repo: &Rc<Repo>, sessions: &[PushedSession]) -> Result<Vec<RepoPath>> {
+fn ignored_files(
+    repo: &Rc<Repo>,
+    sessions: &[PushedSession],
+    is_secret_file: fn(&str) -> bool,
+) -> Result<Vec<RepoPath>> {
     if !repo.has_workdir() {
         return Ok(Vec::new());
     }
@@ -104,7 +112,8 @@ fn ignored_files(repo: &Rc<Repo>, sessions: &[PushedSession]) -> Result<Vec<Repo
     let untracked = sessions.iter().flat_map(|session| &session.untracked_files);
     let mut ignored = BTreeSet::from_iter(worktree::ignored_among(&objects, untracked.clone())?);
     // Which branch is checked out must not decide whether such a file leaves.
-    ignored.extend(worktree::held_among(repo, untracked)?);
+    let has_secret_name = |path: &RepoPath| is_secret_file(&path.as_bytes().to_str_lossy());
+    ignored.extend(worktree::private_among(repo, untracked, has_secret_name)?);
     Ok(ignored.into_iter().cloned().collect())
 }
 

@@ -66,7 +66,7 @@ fn describe_secrets(outgoing: &Outgoing) -> Vec<String> {
     if !outgoing.ignored_files.is_empty() {
         let files = listing(&outgoing.ignored_files, MAX_FILES_SHOWN);
         lines.push(format!(
-            "checkpoints hold files that are ignored now or held, and may be private: {files}"
+            "checkpoints hold files that are .env or the like, held or ignored now, and may be private: {files}"
         ));
     }
     if !outgoing.unfiltered_files.is_empty() {

@@ -20,7 +20,7 @@ pub struct Outgoing {
     /// Oldest first.
     pub project_commits: Vec<ProjectCommit>,
     pub secrets: Vec<Leak>,
-    /// The untracked files of the sessions that are ignored now.
+    /// The untracked files of the sessions that are ignored now or held, or are `.env` or the like.
     pub ignored_files: Vec<RepoPath>,
     /// The files that have a filter now, and that were saved without it.
     pub unfiltered_files: Vec<RepoPath>,
@@ -38,7 +38,6 @@ impl Outgoing {
         }
         add_missing(&mut self.project_commits, other.project_commits);
         add_missing(&mut self.secrets, other.secrets);
-        add_missing(&mut self.ignored_files, other.ignored_files);
         add_missing(&mut self.unfiltered_files, other.unfiltered_files);
         add_missing(&mut self.unpushed_submodules, other.unpushed_submodules);
         self.has_lfs_files |= other.has_lfs_files;

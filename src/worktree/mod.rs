@@ -16,5 +16,5 @@ pub use files::Files;
 pub use rules::Rules;
 #[cfg(feature = "fuzzing")]
 pub use scan::fuzzing::read_any_cache;
-pub use scan::{Detection, ScanRequest, Scanner, held_among};
+pub use scan::{Detection, ScanRequest, Scanner, private_among};
 pub use tracked::{Tracked, ignored_among};

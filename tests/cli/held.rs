@@ -97,10 +97,10 @@ fn the_user_is_told_once() {
 }
 
 #[test]
-fn tracking_or_including_a_path_ends_its_hold_and_no_other() {
+fn committing_or_including_a_path_ends_its_hold_and_no_other() {
     let p = exposed();
     p.write("private/readme", "public").ok("create");
-    p.git("add private/readme");
+    p.sh("git add private/readme; git commit -qm readme");
     assert_eq!(omitted(&p, "create"), [".env", "private/deep"]);
     p.write("private/new", "public");
     assert_eq!(omitted(&p, "create --include .env"), ["private/deep"]);
@@ -242,4 +242,44 @@ fn it_is_seen_in_a_directory_that_is_omitted_for_its_size() {
     assert_eq!(omitted(p.write("app/.env", PRIVATE), "create"), ["app"]);
     p.sh("rm .gitignore app/2 app/3");
     assert_eq!(omitted(&p, "create"), ["app/.env"]);
+}
+
+#[test]
+fn being_staged_for_a_moment_ends_no_hold_and_publishes_nothing() {
+    let p = Project::new();
+    let remote = p.add_remote();
+    p.write(".gitignore", "customers\nprivate/\n");
+    p.write("customers", PRIVATE).write("private/key", "seal");
+    p.ok("create");
+    p.remove(".gitignore").git("add -A");
+    assert_eq!(omitted(&p, "create"), [""; 0]);
+    has(&p.refused("push"), "customers, private/key");
+    p.git("reset -q");
+    assert_eq!(omitted(&p, "create"), ["customers", "private"]);
+    has(&p.refused("push"), "customers, private/key");
+    assert!(!remote.stores(PRIVATE));
+
+    p.write("private/readme", "public");
+    p.sh("git add private; git commit -qm readme private/readme");
+    p.ok("create");
+    p.git("reset -q");
+    assert_eq!(omitted(&p, "create"), ["customers", "private/key"]);
+}
+
+#[test]
+fn a_secret_file_that_was_never_seen_ignored_does_not_leave_unasked() {
+    let p = Project::new();
+    let remote = p.add_remote();
+    p.write(".env.example", "CUSTOMER=").ok("create");
+    p.ok("push");
+    p.write("app/.env.bak", PRIVATE).ok("create");
+    p.remove("app").ok("create");
+    has(&p.refused("push"), "forget :/app/.env.bak");
+    assert!(!remote.stores(PRIVATE));
+    p.ok("push --allow-secrets");
+
+    p.write(".npmrc", "fund=false").ok("create");
+    p.refused("push");
+    p.ok("create --include .npmrc");
+    p.ok("push");
 }

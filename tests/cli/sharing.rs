@@ -501,7 +501,7 @@ fn a_file_that_is_ignored_now_does_not_leave_unasked() {
     p.write(".gitignore", "private\n").ok("create");
     has(
         &p.refused("push"),
-        "ignored now or held, and may be private: private",
+        "ignored now, and may be private: private",
     );
     p.ok("fork 2 copy");
     assert_eq!(p.json("forget :/private")["also_in"], json!(["copy"]));

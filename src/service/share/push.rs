@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::carried::{Carried, carried};
+use crate::conversation::is_secret_file;
 use crate::git::Repo;
 use crate::model::{Checkpoint, Error, RepoPath, Uid};
 pub use crate::secrets::scan::Leak;
@@ -85,7 +86,7 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
         IfRewritten::Refuse
     };
     let plans = plan_push(repo, &remote, &tips, if_rewritten)?;
-    let outgoing = inspect(&repository.workspace.repo, &plans)?;
+    let outgoing = inspect(&repository.workspace.repo, &plans, is_secret_file)?;
 
     let allowed = Allowed {
         secrets: request.allow_secrets,

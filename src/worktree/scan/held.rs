@@ -5,27 +5,30 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::Result;
 
 use super::seen_ignored::SeenIgnored;
-use crate::git::Repo;
+use crate::git::{Repo, commit, refs, tree};
 use crate::model::RepoPath;
 use crate::model::note::Omission;
 use crate::platform::FileKind;
 use crate::worktree::files::is_hold;
-use crate::worktree::tracked::Tracked;
 
-/// Those of `files` that a scan has seen ignored or held, and that git does not track.
-pub fn held_among<'a>(
+/// Those of `files` that are private and not committed. A file is private if a scan has seen it ignored or held, or
+/// if it `has_private_name` and the user has not included it.
+pub fn private_among<'a>(
     repo: &Repo,
     files: impl IntoIterator<Item = &'a RepoPath>,
+    has_private_name: impl Fn(&RepoPath) -> bool,
 ) -> Result<Vec<&'a RepoPath>> {
     let seen_ignored = SeenIgnored::load(repo);
-    let tracked = Tracked::new(repo);
-    let mut held = Vec::new();
+    let committed = commit::tree_or_empty(repo, refs::read(repo, "HEAD")?);
+    let mut private = Vec::new();
     for path in files {
-        if seen_ignored.covers(repo, path, FileKind::File) && tracked.entry(path)?.is_none() {
-            held.push(path);
+        let is_private = seen_ignored.covers(repo, path, FileKind::File)
+            || (has_private_name(path) && !seen_ignored.is_included(repo, path));
+        if is_private && tree::entry_at(repo, committed, path)?.is_none() {
+            private.push(path);
         }
     }
-    Ok(held)
+    Ok(private)
 }
 
 /// Those of `held` that kept something out of the scan, or that are not on disk and may yet come back.

@@ -50,6 +50,7 @@ mod lister;
 mod listing;
 mod mode_counts;
 mod record;
+mod release;
 mod request;
 mod scanner;
 mod seen_ignored;
@@ -59,6 +60,6 @@ mod sweep;
 mod trees;
 pub(super) mod watcher_query;
 
-pub use held::held_among;
+pub use held::private_among;
 pub use request::{Detection, ScanRequest};
 pub use scanner::Scanner;

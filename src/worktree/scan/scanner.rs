@@ -16,7 +16,7 @@ use super::seen_ignored::SeenIgnored;
 use super::snapshot::{self, Snapshot};
 use super::trees::{self, NewRecords};
 use super::watcher_query::{self, Question};
-use super::{budget, dirty, freshen, lister};
+use super::{budget, dirty, freshen, lister, release};
 use crate::git::precompose::Spelling;
 use crate::git::{ObjectBuffer, Objects, Repo, commit};
 use crate::model::error::kind_of;
@@ -95,7 +95,7 @@ impl Scanner {
         }
         let paths = new.iter().map(|path| repo.path_from_outermost(path));
         let was_shown = repo.observer.alert(&format!(
-            "held out of checkpoints, because once ignored or forgotten: {}; 'git add PATH' or 'git checkpoint create --include PATH' ends that",
+            "held out of checkpoints, because once ignored or forgotten: {}; committing one, or 'git checkpoint create --include PATH', ends that",
             listing(paths, MAX_HOLDS_NAMED)
         ));
         if was_shown {
@@ -281,6 +281,7 @@ fn find_changes(
     for (path, directory) in &listing.directories {
         seen_ignored.update(repo, path.as_bytes(), &directory.items);
     }
+    release::end_holds(&context, &listing);
     budget::enforce(&context, &mut listing)?;
     let source = blob_source(&context, invalidation, listing.pending.len());
     content::store_pending(&mut context, &mut listing, source)?;

@@ -24,6 +24,8 @@ const AS_FILE: u8 = 1 << 0;
 const AS_DIRECTORY: u8 = 1 << 1;
 /// The user has been told that it is held.
 const ANNOUNCED: u8 = 1 << 2;
+/// `create --include` has named it. This flag outlasts a hold, and is no hold itself.
+const INCLUDED: u8 = 1 << 3;
 
 pub struct SeenIgnored {
     stored: RefCell<StoredLists>,
@@ -46,16 +48,28 @@ impl SeenIgnored {
 
     /// Whether `path`, which is of that `kind` now, has been seen ignored, or a directory above it has.
     pub fn covers(&self, repo: &Repo, path: &RepoPath, kind: FileKind) -> bool {
-        let flag = match kind {
-            FileKind::Directory => AS_DIRECTORY,
-            _ => AS_FILE,
-        };
+        let flag = flag_of(kind);
         let was_ignored = |directory| self.flags(repo, directory) & AS_DIRECTORY != 0;
         self.flags(repo, path.as_bytes()) & flag != 0 || path.ancestors().any(was_ignored)
     }
 
     pub fn contains(&self, repo: &Repo, path: &RepoPath) -> bool {
-        self.flags(repo, path.as_bytes()) != 0
+        self.flags(repo, path.as_bytes()) & !INCLUDED != 0
+    }
+
+    pub fn is_included(&self, repo: &Repo, path: &RepoPath) -> bool {
+        self.flags(repo, path.as_bytes()) & INCLUDED != 0
+    }
+
+    pub fn set_included(&self, repo: &Repo, path: &RepoPath) {
+        let (directory, name) = path.split();
+        self.with_list(repo, directory, |list| list.add(name, INCLUDED));
+    }
+
+    /// Gives `path` an entry of its own, so that it stays held when a directory above it is released.
+    pub fn hold(&self, repo: &Repo, path: &RepoPath, kind: FileKind) {
+        let (directory, name) = path.split();
+        self.with_list(repo, directory, |list| list.add(name, flag_of(kind)));
     }
 
     pub fn is_announced(&self, repo: &Repo, path: &RepoPath) -> bool {
@@ -74,7 +88,7 @@ impl SeenIgnored {
 
     /// Takes in what a scan has found in one directory. A name that has gone from it stays, since it may come back.
     pub fn update(&self, repo: &Repo, directory: &[u8], items: &[Item]) {
-        let matters = |item: &Item| item.forced || item.state.is_ignored() || item.state.is_held();
+        let matters = |item: &Item| item.state.is_ignored() || item.state.is_held();
         if !items.iter().any(matters) {
             return;
         }
@@ -85,10 +99,6 @@ impl SeenIgnored {
                     EntryState::Ignored { directory: true } => list.add(&item.name, AS_DIRECTORY),
                     EntryState::Ignored { directory: false } => list.add(&item.name, AS_FILE),
                     state if state.is_held() => list.add(&item.name, AS_FILE | AS_DIRECTORY),
-                    EntryState::Omitted(_) if item.state != EntryState::PENDING => {}
-                    // Git tracks it, or the user has included it. If it is a directory, each name in it that is
-                    // still left out has an entry of its own.
-                    _ if item.forced => list.remove(&item.name),
                     _ => {}
                 }
             }
@@ -164,7 +174,20 @@ impl List {
     }
 
     fn remove(&mut self, name: &[u8]) {
-        self.has_changed |= self.flags_by_hash.remove(&hash_of(name)).is_some();
+        let Some(flags) = self.flags_by_hash.remove(&hash_of(name)) else {
+            return;
+        };
+        self.has_changed |= flags != INCLUDED;
+        if flags & INCLUDED != 0 {
+            self.flags_by_hash.insert(hash_of(name), INCLUDED);
+        }
+    }
+}
+
+fn flag_of(kind: FileKind) -> u8 {
+    match kind {
+        FileKind::Directory => AS_DIRECTORY,
+        _ => AS_FILE,
     }
 }
 
