@@ -55,6 +55,12 @@ impl Transition {
         }
     }
 
+    /// Whether checkpoints between the two ends have been dropped, and were not all part of one turn.
+    pub fn spans_other_work(&self) -> bool {
+        let is_within_turn = self.from.turn.is_some() && self.from.turn == self.to.turn;
+        self.from.number.abs_diff(self.to.number) > 1 && !is_within_turn
+    }
+
     /// Whether the agent or a restore changed git's state in the step.
     pub fn changes_git(&self) -> bool {
         if self.from.number > self.to.number {

@@ -161,6 +161,10 @@ impl<'a, A: Access> GitPlanner<'a, A> {
         let mut has_agents_steps = transitions.is_empty();
         for transition in transitions {
             let checkpoint = transition.step();
+            if transition.spans_other_work() {
+                repo.observer.notice(&start_was_dropped(transition));
+                continue;
+            }
             let Some((from, to)) = self
                 .entry_of(&entries, &transition.from)
                 .zip(self.entry_of(&entries, &transition.to))
@@ -317,6 +321,15 @@ fn restore_of(
         copies: repo.paths().precious_of(&target.session),
         operation: at_target.state.operation.clone(),
     }
+}
+
+fn start_was_dropped(transition: &Transition) -> String {
+    format!(
+        "what {} did to git's state stays, since the checkpoint before it was pruned or deleted; \
+        'git checkpoint restore --git {}' takes back that and your own changes",
+        transition.step().id(),
+        transition.to.id()
+    )
 }
 
 fn not_saved(checkpoint: &Checkpoint) -> String {

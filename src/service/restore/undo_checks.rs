@@ -128,7 +128,8 @@ pub(super) fn check_head_returns(
         );
     }
     error = error.hint(how_to_force(direction));
-    if direction == Direction::Undo && target.git_state.is_some() {
+    let has_git_state = target.git_state.is_some() && target.worktree == present.worktree;
+    if direction == Direction::Undo && has_git_state {
         error = error.hint("that changes only the files; 'git checkpoint undo --git' puts HEAD and the refs back too");
     }
     bail!(error)

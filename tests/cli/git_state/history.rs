@@ -58,6 +58,27 @@ fn a_turn_whose_tool_calls_were_dropped_is_still_undone() {
 }
 
 #[test]
+fn the_users_branch_stays_when_the_start_of_the_turn_was_dropped() {
+    let p = Project::new();
+    turn(&p, "echo 1 >x");
+    p.git("branch mine");
+    turn(&p, "git branch theirs; echo 2 >x");
+
+    p.ok("delete @t2^");
+    has(&p.run("undo").ok().err, "restore --git s@3");
+    assert_eq!(p.read("x"), "1\n");
+    assert_eq!(p.git("branch --list mine"), "  mine");
+}
+
+#[test]
+fn undo_does_not_offer_git_for_another_worktrees_checkpoint() {
+    let p = Project::new();
+    p.git("worktree add -q ../linked");
+    turn(&p, "echo 1 >x");
+    lacks(&p.at("linked").refused("undo"), "--git");
+}
+
+#[test]
 fn a_redo_keeps_what_the_user_did_after_the_undo() {
     let p = busy(Project::new());
     turn(&p, "git branch -qD side; git stash clear; git add -A");
