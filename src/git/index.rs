@@ -83,6 +83,11 @@ pub fn digest(repo: &Repo) -> Option<Uid> {
     Some(Uid(digest.digest128()))
 }
 
+pub fn has_conflicts(repo: &Repo) -> Result<bool> {
+    let index = read(repo)?;
+    Ok(index.entries().iter().any(|entry| entry.stage_raw() != 0))
+}
+
 /// Writes the index as a tree.
 pub fn write_tree(repo: &Repo) -> Result<Option<ObjectId>> {
     let printed = repo.plumbing().arg("write-tree").text()?;

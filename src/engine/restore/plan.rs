@@ -224,6 +224,14 @@ fn check_no_operation_in_progress(repo: &Repo, hint: &str) -> Result<()> {
 
 fn check_switch_is_safe(repo: &Repo, options: &RestoreOptions) -> Result<()> {
     check_no_operation_in_progress(repo, "nothing was changed; finish or abort it")?;
+    // `git stash pop` leaves conflicts with no operation in progress.
+    if index::has_conflicts(repo)? {
+        let message = "cannot switch branches while the index has conflicts";
+        bail!(
+            Error::new(ErrorKind::Conflict, message)
+                .hint("nothing was changed; resolve them, or unstage them with 'git reset'")
+        );
+    }
     if options.force {
         return Ok(());
     }

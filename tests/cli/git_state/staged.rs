@@ -36,6 +36,19 @@ fn intent_to_add_comes_back_for_a_file_that_had_been_deleted() {
 }
 
 #[test]
+fn conflicts_from_a_stash_stop_a_restore_onto_a_new_branch() {
+    let p = Project::new();
+    p.ok("create");
+    p.sh("echo 1 >a.txt; git stash -q; echo 2 >a.txt; git commit -qam two; git stash pop || true");
+    let before = (state(&p), p.files());
+    has(
+        &p.refused("restore 1 --branch=new --force"),
+        "the index has conflicts",
+    );
+    assert_eq!((state(&p), p.files()), before);
+}
+
+#[test]
 fn what_the_user_has_staged_since_stays() {
     let p = Project::new();
     p.write("mine", "x").write("both", "x");

@@ -87,6 +87,15 @@ impl Ledger {
             needed.uid == entry.uid && (by == Remover::User || cause == Cause::Saved)
         };
         self.debts.retain(|debt| !ends(&debt.holder, debt.cause));
+        // Once the user has removed a restore, what it replaced is a checkpoint like any other.
+        for debt in &mut self.debts {
+            let holder = &debt.holder;
+            let is_just_before =
+                holder.session == entry.session && holder.number + 1 == entry.number;
+            if by == Remover::User && is_just_before {
+                debt.cause = Cause::Saved;
+            }
+        }
         self.way_back.take_if(|way| ends(&way.needs, way.cause));
     }
 

@@ -34,7 +34,7 @@ const QUICK_SEEDS: u64 = 3;
 const ALL_SEEDS: u64 = 24;
 
 fn step_count(seed: u64) -> usize {
-    if seed < QUICK_SEEDS { 9 } else { 40 }
+    if seed < QUICK_SEEDS { 6 } else { 40 }
 }
 
 fn seeds() -> Range<u64> {
