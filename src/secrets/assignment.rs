@@ -47,10 +47,10 @@ pub fn locate(text: &[u8], keyword: Range<usize>) -> Option<Finding> {
 
 /// The part of `value` that is a credential, given that it is the whole value of the field `name`.
 pub fn locate_in_field(name: &[u8], value: &[u8]) -> Option<Finding> {
-    if is_hash_of_type(name, value) {
+    let name = Name::parse(after(name, 0, 4 * MAX_NAME_PART))?;
+    if is_hash_of_type(name.text, value) {
         return None;
     }
-    let name = Name::parse(after(name, 0, 4 * MAX_NAME_PART))?;
     if let Some(finding) = http::after_scheme(value, 0) {
         return Some(finding);
     }

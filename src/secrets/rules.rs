@@ -162,7 +162,8 @@ static KEYWORDS: LazyLock<Keywords<Trigger>> = LazyLock::new(|| {
 
 /// Adds the credentials in `text`, which may overlap. Of two that start together, the more specific one comes first.
 pub fn find(text: &[u8], findings: &mut Vec<Finding>) {
-    let mut by_rule: [Vec<Finding>; RULES.len()] = [const { Vec::new() }; RULES.len()];
+    // Most strings of a transcript are short and have no keyword, so the lists are made only when one is needed.
+    let mut by_rule: Vec<Vec<Finding>> = Vec::new();
     KEYWORDS.search(text, |trigger, keyword| match *trigger {
         Trigger::Token(format) => {
             if !is_passed(findings, &keyword) {
@@ -170,6 +171,7 @@ pub fn find(text: &[u8], findings: &mut Vec<Finding>) {
             }
         }
         Trigger::Rule(index) => {
+            by_rule.resize_with(RULES.len(), Vec::new);
             if !is_passed(&by_rule[index], &keyword) {
                 RULES[index].apply(text, keyword, &mut by_rule[index]);
             }

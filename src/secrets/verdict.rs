@@ -62,7 +62,7 @@ fn is_plausible(name: &Name, syntax: Syntax, value: &[u8]) -> bool {
     if name.is_upper_case() && is_wordpress_key(value) {
         return true;
     }
-    if takes_short_token(name) && is_short_token(value) && !is_label(value) {
+    if is_short_token(value) && takes_short_token(name) && !is_label(value) {
         return true;
     }
     match name.meaning {
