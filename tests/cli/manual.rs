@@ -37,13 +37,11 @@ fn the_man_pages_and_completions_have_not_drifted() {
 #[test]
 fn every_setting_is_in_the_main_page() {
     let p = Project::outside();
-    let (keys, help) = (
-        p.sh(&format!(
-            r#"grep -rhoE '"checkpoint\.[a-zA-Z]+"' '{}'"#,
-            source("src").display()
-        )),
-        p.ok("help"),
-    );
+    let keys = p.sh(&format!(
+        r#"grep -rhoE '"checkpoint\.[a-zA-Z]+"' '{}'"#,
+        source("src").display()
+    ));
+    let help = p.ok("help");
     assert!(keys.lines().count() > 10);
     keys.lines()
         .for_each(|key| has(&help, key.trim_matches('"')));

@@ -26,7 +26,9 @@ fn the_official_client_can_use_every_tool() {
                 .map(|hints| (hints.read_only_hint.unwrap(), hints.destructive_hint.unwrap()))
                 .unwrap()
         };
-        let (adds, reads, overwrites) = ((false, false), (true, false), (false, true));
+        let adds = (false, false);
+        let reads = (true, false);
+        let overwrites = (false, true);
         assert_eq!(
             Vec::from_iter(client.list_all_tools().await.unwrap().iter().map(hints)),
             [adds, adds, reads, reads, reads, overwrites, overwrites]
@@ -78,10 +80,8 @@ fn each_agents_opening_messages_are_answered() {
                 .spawn()
                 .unwrap(),
         );
-        let (mut input, mut output) = (
-            server.0.stdin.take().unwrap(),
-            BufReader::new(server.0.stdout.take().unwrap()).lines(),
-        );
+        let mut input = server.0.stdin.take().unwrap();
+        let mut output = BufReader::new(server.0.stdout.take().unwrap()).lines();
         let call = json!({"jsonrpc": "2.0", "id": 9, "method": "tools/call", "params": {"name": "checkpoint_create", "_meta": {"x-codex-turn-metadata": {"session_id": "0123abcd-1"}}}});
         for line in fixture_text(&format!("agents/{agent}/mcp-client.jsonl"))
             .lines()

@@ -339,12 +339,12 @@ fn mutate(json: &mut serde_json::Value, choices: &[Index], value: &serde_json::V
         serde_json::Value::Object(fields) => fields.values_mut().collect(),
         _ => Vec::new(),
     };
-    match choices.split_first().filter(|_| !children.is_empty()) {
-        Some((choice, rest)) => {
+    match choices.split_first() {
+        Some((choice, rest)) if !children.is_empty() => {
             let at = choice.index(children.len());
             mutate(children.into_iter().nth(at).unwrap(), rest, value);
         }
-        None => *json = value.clone(),
+        _ => *json = value.clone(),
     }
 }
 

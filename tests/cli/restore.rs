@@ -215,8 +215,10 @@ fn names_that_a_filesystem_would_confuse_are_refused_before_any_change() {
         ),
     ];
     // The names have to exist side by side first, which only such a filesystem allows.
-    for (setting, one, other, complaint) in cases.into_iter().filter(|_| cfg!(target_os = "linux"))
-    {
+    if !cfg!(target_os = "linux") {
+        return;
+    }
+    for (setting, one, other, complaint) in cases {
         let p = Project::new();
         p.write(one, "1").write(other, "2").ok("create");
         let before = p.remove(one).remove(other).write("a.txt", "edited").files();
