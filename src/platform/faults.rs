@@ -1,10 +1,11 @@
 //! Fault injection for the tests. It is compiled only with the feature `fault-injection`.
 //!
-//! Each change to the disk is a step, numbered from 1. Three environment variables control them:
+//! Each change to the disk is a step, numbered from 1. Four environment variables control them:
 //!
 //! - `GIT_CHECKPOINT_FAULT_LOG` names a file that gets a line for each step that is let through: its number, its
-//!   action (or `failed`) and its paths, with tabs between. Without it, the other two do nothing.
+//!   action (or `failed`) and its paths, with tabs between. Without it, the others do nothing.
 //! - `GIT_CHECKPOINT_FAULT=fail:N`, `kill:N` or `interrupt:N` strikes in the place of step N.
+//! - `GIT_CHECKPOINT_FAULT_FROM` is the end of a path. That N is then counted from the first step that writes there.
 //! - `GIT_CHECKPOINT_FAULT_KEEP` names a directory. What step N replaces or removes is kept there under the name N, so
 //!   that a test can take the step back, as a power cut would.
 
@@ -20,20 +21,31 @@ use signal_hook::low_level::{exit, raise};
 /// What a shell reports for a process that SIGKILL has ended.
 const KILLED: i32 = 137;
 
+struct Steps {
+    all: u64,
+    towards_strike: u64,
+}
+
 pub fn step<T>(
     action: &str,
     paths: &[&Path],
     work: impl FnOnce() -> io::Result<T>,
 ) -> io::Result<T> {
-    static STEPS: Mutex<u64> = Mutex::new(0);
+    static STEPS: Mutex<Steps> = Mutex::new(Steps {
+        all: 0,
+        towards_strike: 0,
+    });
     let Some(log) = env::var_os("GIT_CHECKPOINT_FAULT_LOG") else {
         return work();
     };
     // Held during the work, so that the log is the true order of events across threads.
     let mut steps = STEPS.lock().unwrap_or_else(PoisonError::into_inner);
-    *steps += 1;
-    let number = *steps;
-    strike_if_due(number)?;
+    steps.all += 1;
+    let number = steps.all;
+    if steps.towards_strike > 0 || starts_the_count(paths) {
+        steps.towards_strike += 1;
+        strike_if_due(steps.towards_strike)?;
+    }
 
     let mut paths = paths.to_vec();
     match (action, paths.last().copied()) {
@@ -45,6 +57,13 @@ pub fn step<T>(
     let outcome = if result.is_ok() { action } else { "failed" };
     append_to_log(Path::new(&log), number, outcome, &paths)?;
     result
+}
+
+fn starts_the_count(paths: &[&Path]) -> bool {
+    let Some(end) = env::var_os("GIT_CHECKPOINT_FAULT_FROM") else {
+        return true;
+    };
+    paths.last().is_some_and(|path| path.ends_with(end))
 }
 
 fn strike_if_due(number: u64) -> io::Result<()> {

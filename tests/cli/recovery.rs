@@ -4,23 +4,21 @@ use crate::support::*;
 
 const JOURNAL: &str = ".git/checkpoint/journal.json";
 
-/// Files `f00` to `f19`. The number of a command's steps varies by a few, so a kill is aimed at the middle of them.
+/// Files `f00` to `f19`.
 fn write_files(p: &Project, content: &str) {
     for number in 0..20 {
         p.write(format!("f{number:02}"), content);
     }
 }
 
-/// Kills `line` at about the step whose line in the log ends with `last_step`, and `later` steps on.
-fn kill(p: &Project, line: &str, last_step: &str, later: usize) {
-    p.sh("cp -a . ../rehearsal");
+/// Kills `line` as it is about to write `path`, or `later` steps on.
+fn kill(p: &Project, line: &str, path: &str, later: usize) {
     let log = p.root.join("log");
-    let logged = p.env("GIT_CHECKPOINT_FAULT_LOG", log.to_str().unwrap());
-    logged.at("rehearsal").ok(line);
-    let steps = p.read("../log");
-    let step = steps.lines().position(|step| step.ends_with(last_step));
-    let fault = format!("kill:{}", step.unwrap() + 1 + later);
-    let ran = logged.env("GIT_CHECKPOINT_FAULT", &fault).run(line);
+    let ran = p
+        .env("GIT_CHECKPOINT_FAULT_LOG", log.to_str().unwrap())
+        .env("GIT_CHECKPOINT_FAULT_FROM", path)
+        .env("GIT_CHECKPOINT_FAULT", &format!("kill:{}", later + 1))
+        .run(line);
     assert_eq!(ran.code, 137);
     assert!(p.exists(JOURNAL));
     // The filesystem's clock must move on before anything else is written.
@@ -38,7 +36,7 @@ fn half_restored_in(p: Project, line: &str) -> Project {
     write_files(&p, "new");
     p.write(".gitignore", "env\n").write("env", "private");
     p.commit().ok("create");
-    kill(&p, line, "rehearsal/f10", 0);
+    kill(&p, line, "project/f10", 0);
     assert_eq!([p.read("f00"), p.read("f19")], ["old", "new"]);
     p
 }
@@ -140,7 +138,7 @@ fn what_is_staged_after_the_switch_stays() {
     let p = Project::new();
     p.ok("create");
     p.write("a.txt", "2").commit().ok("create");
-    kill(&p, "restore 1 --branch=try", "rehearsal/a.txt", 12);
+    kill(&p, "restore 1 --branch=try", "project/a.txt", 12);
     assert_eq!(p.git("branch --show-current"), "try");
     p.sh("echo staged >new; git add new; echo later >new");
     has(&p.run("list").ok().err, "finished an interrupted restore");
@@ -170,7 +168,7 @@ fn killed_in_a_nested_repository() -> (Project, Files) {
         p.write(path, "new");
     }
     p.ok("create");
-    kill(&p, "restore 1", "rehearsal/first/f10", 0);
+    kill(&p, "restore 1", "project/first/f10", 0);
     assert_eq!(p.read("second/deep/a.txt"), "new");
     (p, expected)
 }
