@@ -6,11 +6,10 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
-use xxhash_rust::xxh3::Xxh3;
 
 use super::repo::Repo;
 use crate::model::id::parse_object_id;
-use crate::model::{Error, ErrorKind, RepoPath, Uid};
+use crate::model::{Error, ErrorKind, RepoPath};
 
 /// An editor's `git status` holds the lock for about this long at most.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
@@ -68,19 +67,6 @@ pub fn paths_only_in_index(repo: &Repo) -> Result<Vec<RepoPath>> {
         }
     }
     Ok(paths)
-}
-
-/// A digest of what is staged. It stays the same when git only refreshes the index. `None` if that cannot be read.
-pub fn digest(repo: &Repo) -> Option<Uid> {
-    let index = read(repo).ok()?;
-    let mut digest = Xxh3::new();
-    for entry in index.entries() {
-        digest.update(entry.path(&index));
-        digest.update(entry.id.as_bytes());
-        digest.update(&entry.mode.bits().to_le_bytes());
-        digest.update(&entry.stage_raw().to_le_bytes());
-    }
-    Some(Uid(digest.digest128()))
 }
 
 pub fn has_conflicts(repo: &Repo) -> Result<bool> {

@@ -249,6 +249,7 @@ fn make_journal(
     transaction.state_mut().restored_at = (now().unix_timestamp_nanos() / 1000) as i64;
     transaction.save_state()?;
 
+    let git_position = GitPosition::read(transaction)?;
     let tip = session.tip.as_ref();
     let Start { tree, details } = prepared.present;
     let starts_from = tip.filter(|tip| tip.tree == tree && tip.details == details);
@@ -261,7 +262,7 @@ fn make_journal(
             switch: prepared.switch,
             records_nothing: record == Record::Nothing,
             stop_holding,
-            git_state: Some(GitPosition::read(transaction.repo())?),
+            git_state: Some(git_position),
             starts_from: starts_from.map(|tip| tip.uid),
             nested: Vec::new(),
             git: prepared.git,
