@@ -6,7 +6,7 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gix::ObjectId;
 use gix::hashtable::HashMap;
 use gix::object::Kind;
@@ -40,6 +40,8 @@ pub struct ObjectBuffer {
     pending_bytes: Cell<usize>,
     /// Objects that the repository had already, which the next flush must cover too.
     batch: RefCell<Batch>,
+    /// Why a flush has failed. No later one succeeds, or a caller that went on would name objects that were never written.
+    failure: RefCell<Option<String>>,
 }
 
 impl ObjectBuffer {
@@ -72,6 +74,7 @@ impl ObjectBuffer {
             pending: RefCell::default(),
             pending_bytes: Cell::new(0),
             batch: RefCell::default(),
+            failure: RefCell::default(),
         }
     }
 
@@ -180,34 +183,44 @@ impl ObjectBuffer {
 
     /// As `flush`, and also writes the claims of the refs that are about to move, which saves a wait for the disk.
     pub fn flush_for(&self, moves: &[PlannedMove]) -> Result<()> {
-        match &self.destination {
-            Destination::Nowhere => Ok(()),
-            Destination::Scratch(scratch) => self.write_to_scratch(scratch),
-            Destination::Repository => {
-                let mut batch = self.batch.take();
-                batch.add_objects(&self.repo, self.take_pending())?;
-                for planned in moves {
-                    batch.add_claim(&self.repo, planned)?;
-                }
-                batch.commit(&self.repo)
-            }
+        if let Some(cause) = &*self.failure.borrow() {
+            bail!("{cause}");
         }
+        let written = match &self.destination {
+            Destination::Nowhere => return Ok(()),
+            Destination::Scratch(scratch) => self.write_to_scratch(scratch),
+            Destination::Repository => self.write_to_repository(moves),
+        };
+        if let Err(error) = written {
+            self.failure.replace(Some(format!("{error:#}")));
+            return Err(error);
+        }
+        self.pending.take();
+        self.pending_bytes.set(0);
+        Ok(())
     }
 
-    fn take_pending(&self) -> Vec<(ObjectId, Object)> {
-        self.pending_bytes.set(0);
-        self.pending.take().into_iter().collect()
+    fn write_to_repository(&self, moves: &[PlannedMove]) -> Result<()> {
+        let pending = self.pending.borrow();
+        let objects = pending.iter().map(|(id, object)| (*id, object)).collect();
+        let mut batch = self.batch.take();
+        batch.add_objects(&self.repo, objects)?;
+        for planned in moves {
+            batch.add_claim(&self.repo, planned)?;
+        }
+        batch.commit(&self.repo)
     }
 
     fn write_to_scratch(&self, scratch: &Scratch) -> Result<()> {
+        let pending = self.pending.borrow();
         let stored = durable::without_refreshing(&self.repo);
         let mut files = Vec::new();
-        for (id, object) in self.take_pending() {
+        for (&id, object) in pending.iter() {
             if !stored.exists(&id) && scratch.file_of(id).is_none() {
                 files.push((scratch.place_for(id)?, object));
             }
         }
-        let write = |(path, object): &(_, Object)| loose::write(Path::new(path), object).map(drop);
+        let write = |(path, object): &(_, &Object)| loose::write(Path::new(path), object).map(drop);
         parallel::map(&files, parallel::workers(), write)
             .into_iter()
             .collect()

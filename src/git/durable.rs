@@ -45,7 +45,11 @@ pub struct Batch {
 
 impl Batch {
     /// Writes those of `objects` that the repository lacks.
-    pub fn add_objects(&mut self, repo: &Repo, mut objects: Vec<(ObjectId, Object)>) -> Result<()> {
+    pub fn add_objects(
+        &mut self,
+        repo: &Repo,
+        mut objects: Vec<(ObjectId, &Object)>,
+    ) -> Result<()> {
         let bytes: usize = objects.iter().map(|(_, object)| object.data.len()).sum();
         let mut threads = parallel::workers();
         if bytes > LARGE_BATCH_BYTES || objects.len() > LARGE_BATCH_OBJECTS {
@@ -61,7 +65,7 @@ impl Batch {
 
         let directory = temporary_directory(repo)?;
         let flushes_each_file = objects.len() <= disk::MANY_FILES;
-        let write = |(id, object): &(ObjectId, Object)| -> Result<TemporaryFile> {
+        let write = |(id, object): &(ObjectId, &Object)| -> Result<TemporaryFile> {
             let path = directory.join(id.to_string());
             let file = loose::write(&path, object)?;
             if flushes_each_file {

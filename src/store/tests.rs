@@ -234,6 +234,25 @@ fn an_append_after_a_tip_that_has_moved_changes_nothing() {
 }
 
 #[test]
+fn no_checkpoint_is_added_once_its_objects_could_not_be_written() {
+    let mut fixture = Fixture::new(1);
+    let checkpoint = fixture.next_checkpoint();
+    let objects = &fixture.objects;
+    let blob = objects.add(ObjectKind::Blob, b"unsaved".into()).unwrap();
+    let directory = fixture.repo().paths().new_objects();
+    std::fs::remove_dir(&directory).unwrap();
+    std::fs::write(&directory, "in the way").unwrap();
+    assert!(objects.flush().is_err());
+    std::fs::remove_file(&directory).unwrap();
+
+    let appended = fixture
+        .session
+        .append(objects, checkpoint, &Note::default(), &[blob]);
+    assert!(appended.is_err());
+    assert_eq!(fixture.checkpoints().len(), 1);
+}
+
+#[test]
 fn objects_of_a_preview_cannot_reach_a_session() {
     let mut fixture = Fixture::new(1);
     let scratch = ObjectBuffer::scratch(fixture.temporary.repo.clone());
