@@ -87,6 +87,10 @@ pub fn carry_out(
         git_failed = post_apply.git.carry_out(transaction.repo(), &message);
     }
     let restored = capture_with(transaction, session, touched)?;
+    if !post_apply.stop_holding.is_empty() {
+        // Once the restore is recorded it is not done again, and an older cache would bring the holds back.
+        transaction.save_state()?;
+    }
     let mut checkpoint = None;
     if !post_apply.records_nothing {
         let objects = transaction.objects();
