@@ -97,6 +97,7 @@ pub struct Expectation {
     returning: BTreeSet<Item>,
     /// The user has changed these too, so they may end up either way.
     disputed: BTreeSet<Item>,
+    lets_others_change: bool,
 }
 
 impl Expectation {
@@ -105,8 +106,14 @@ impl Expectation {
         Self {
             earlier: earlier.clone(),
             returning: earlier.differences(later),
-            disputed: BTreeSet::new(),
+            ..Self::default()
         }
+    }
+
+    /// The same for a return to a whole checkpoint, which also takes back what the user has changed since.
+    pub fn and_anything_else(mut self) -> Self {
+        self.lets_others_change = true;
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -123,8 +130,10 @@ impl Expectation {
         if !start.has_same_remote_tracking(end) {
             return Err("a remote-tracking ref has changed".to_owned());
         }
-        let mut suspects = start.differences(end);
-        suspects.extend(self.returning.iter().cloned());
+        let mut suspects = self.returning.clone();
+        if !self.lets_others_change {
+            suspects.extend(start.differences(end));
+        }
         for item in suspects.difference(&self.disputed) {
             let model = if self.returning.contains(item) {
                 &self.earlier

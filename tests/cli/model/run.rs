@@ -389,6 +389,9 @@ impl Model {
             && !git.is_empty()
             && let Some(needs) = named.cloned()
         {
+            if report["saved"].is_null() {
+                return self.try_restoring_git(needs, git.and_anything_else());
+            }
             return self.try_restoring_git(needs, git);
         }
         let reverse = match name {
