@@ -13,7 +13,7 @@ use super::ledger::{Cause, Debt, Ledger, Remover, WayBack, has_bytes};
 use super::replacement::{Surroundings, named_holder};
 use super::shell::{Checked, Output, Shell};
 use super::step::{Loss, Step, Turn};
-use super::steps::{Chooser, MAY_BE_LEFT_OUT};
+use super::steps::{Chooser, MAY_BE_LEFT_OUT, READS};
 use super::world::{self, CLONES, Formats, Place};
 use crate::support::*;
 
@@ -83,6 +83,10 @@ impl Model {
             for step in sequel {
                 self.take(step)?;
             }
+        }
+        // The dice alone leave some of these out of all the seeds.
+        for arguments in READS.iter().chain(&["show", "diff", "export", "brief"]) {
+            self.read(arguments)?;
         }
         for clone in 0..CLONES.len() {
             self.place = Place::main(clone);
@@ -448,6 +452,10 @@ impl Model {
             return Err("bisect did not put the files back".to_owned());
         }
         let has_run = self.shell.root().join(word).exists();
+        if has_run {
+            // It ends with 1 when it finds no bad checkpoint, which is no refusal.
+            self.shell.count("bisect");
+        }
         if !has_run || after.contains_key(&made) {
             return Ok(());
         }

@@ -10,6 +10,22 @@ use super::step::{Loss, Step, Tool, Turn};
 pub const COMMANDS: &str = "create hook run restore undo redo revert rewind compact task fork resume bisect prune \
     delete forget push fetch doctor list show diff blame search export status sessions history brief context";
 
+/// Commands that change nothing, and need no checkpoint's name.
+pub const READS: [&str; 12] = [
+    "list --steps",
+    "blame a.txt",
+    "search w1",
+    "search --code w1",
+    "status",
+    "sessions",
+    "history",
+    "context status",
+    "doctor",
+    "undo --dry-run",
+    "prune --keep 1 --dry-run",
+    "bisect -- test ! -e notes.txt",
+];
+
 /// The files that a checkpoint may leave out: ignored, oversize, or held after `forget` or a rescue.
 pub const MAY_BE_LEFT_OUT: [&str; 6] = [
     KEY_FILE,
@@ -352,23 +368,7 @@ impl Chooser<'_> {
             4 => format!("restore {id} --dry-run"),
             5 => format!("revert {id} --dry-run"),
             6 => format!("brief {id}"),
-            _ => {
-                let fixed = [
-                    "list --steps",
-                    "blame a.txt",
-                    "search w1",
-                    "search --code w1",
-                    "status",
-                    "sessions",
-                    "history",
-                    "context status",
-                    "doctor",
-                    "undo --dry-run",
-                    "prune --keep 1 --dry-run",
-                    "bisect -- test ! -e notes.txt",
-                ];
-                self.dice.pick(&fixed).to_owned()
-            }
+            _ => self.dice.pick(&READS).to_owned(),
         };
         Step::Read(arguments)
     }
