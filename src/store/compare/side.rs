@@ -106,7 +106,10 @@ impl Side {
             return Ok(self);
         }
         // The comparison says so if a note cannot be read.
-        let (Ok(ours), Ok(theirs)) = (self.links(repo), other.links(repo)) else {
+        let Ok(ours) = self.links(repo) else {
+            return Ok(self);
+        };
+        let Ok(theirs) = other.links(repo) else {
             return Ok(self);
         };
         let mut links = Vec::new();
