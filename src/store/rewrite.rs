@@ -53,6 +53,24 @@ pub fn dropped(repo: &Repo, note: &Note) -> Result<BTreeSet<Uid>> {
     Ok(list.lines().filter_map(Uid::parse).collect())
 }
 
+/// As `rewrite`, where `all` the checkpoints stay, on the commits that they were made on.
+pub fn rewrite_all(
+    objects: &ObjectBuffer,
+    session: &mut LockedSession,
+    all: &[Checkpoint],
+    amend: Option<Amend>,
+) -> Result<Option<ObjectId>> {
+    let survivors = Vec::from_iter(all);
+    let changes = Rewrite {
+        all,
+        survivors: &survivors,
+        bases: Bases::Keep,
+        // The cast shortens the closure's lifetime to that of `survivors`.
+        amend: amend.map(|amend| amend as Amend),
+    };
+    rewrite(objects, session, changes)
+}
+
 /// Returns the last commit of the notes ref's old history, which nothing leads to any more, if the session remains.
 pub fn rewrite(
     objects: &ObjectBuffer,

@@ -7,7 +7,7 @@ use crate::engine::{self, Access, Workspace};
 use crate::git::{Repo, identity};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
 use crate::store::Session;
-use crate::store::rewrite::{Bases, Rewrite, rewrite};
+use crate::store::rewrite::rewrite_all;
 
 /// Those of the sessions that `set` would rewrite.
 pub fn preview(repo: &Repo, names: &[Name]) -> Result<Vec<Name>> {
@@ -34,13 +34,7 @@ pub fn set(workspace: &Workspace, names: &[Name]) -> Result<Vec<Name>> {
         let mut session = transaction.open_session(name)?;
         let all = checkpoints_of(transaction.repo(), &session)?;
         // Every rewrite replaces the placeholder.
-        let unchanged = Rewrite {
-            all: &all,
-            survivors: &Vec::from_iter(&all),
-            bases: Bases::Keep,
-            amend: None,
-        };
-        rewrite(transaction.objects(), &mut session, unchanged)?;
+        rewrite_all(transaction.objects(), &mut session, &all, None)?;
     }
     Ok(anonymous)
 }

@@ -13,7 +13,7 @@ use crate::git::{Repo, commit, diff, head};
 use crate::git_state::log;
 use crate::model::note::Omission;
 use crate::model::{Checkpoint, History, Name, Note, RepoPath, Uid};
-use crate::store::rewrite::{Bases, FORGOTTEN, Rewrite, rewrite};
+use crate::store::rewrite::{FORGOTTEN, rewrite_all};
 use crate::store::{Address, Notes};
 use crate::timeline::retention::Trigger;
 use crate::worktree::Details;
@@ -149,13 +149,7 @@ pub fn take_out(transaction: &mut Transaction, matches: &Matches) -> Result<()> 
     let mut amend = |checkpoint: &mut Checkpoint, note: Option<&mut Note>| {
         take_out_of_checkpoint(transaction, checkpoint, note, &matches.paths, &relinked)
     };
-    let changes = Rewrite {
-        all: &all,
-        survivors: &Vec::from_iter(&all),
-        bases: Bases::Keep,
-        amend: Some(&mut amend),
-    };
-    rewrite(transaction.objects(), &mut session, changes)?;
+    rewrite_all(transaction.objects(), &mut session, &all, Some(&mut amend))?;
     take_out_of_git_states(transaction, matches)?;
     size::measure_again_later(repo);
     dropping::release_nested(transaction, &unlinked, Trigger::Command);

@@ -9,7 +9,7 @@ use crate::git::{ObjectBuffer, Objects, Repo, commit};
 use crate::model::{Checkpoint, History, Name, Note, RepoPath, Uid};
 use crate::secrets::Eraser;
 use crate::service::maintain::removal::checkpoints_of;
-use crate::store::rewrite::{Bases, FORGOTTEN, Rewrite, rewrite};
+use crate::store::rewrite::{FORGOTTEN, rewrite_all};
 use crate::store::{self, Address, Notes};
 use crate::worktree::Tracked;
 
@@ -74,13 +74,7 @@ pub fn mask(transaction: &Transaction, name: &Name, eraser: &mut Eraser) -> Resu
     let mut masked = with_masker(transaction.objects(), eraser, |masker| {
         let mut amend =
             |checkpoint: &mut Checkpoint, note: Option<&mut Note>| masker.amend(checkpoint, note);
-        let changes = Rewrite {
-            all: &all,
-            survivors: &Vec::from_iter(&all),
-            bases: Bases::Keep,
-            amend: Some(&mut amend),
-        };
-        rewrite(transaction.objects(), &mut session, changes)?;
+        rewrite_all(transaction.objects(), &mut session, &all, Some(&mut amend))?;
         Ok(())
     })?;
     masked.is_rewritten = true;
