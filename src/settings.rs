@@ -45,6 +45,12 @@ pub const ENABLED: Setting<bool> = setting(
     |config, key| config.flag(key, true),
 );
 
+pub const WATCH: Setting<bool> = setting(
+    "checkpoint.watch",
+    "hooks start a watcher at over 20,000 files (true)",
+    |config, key| config.flag(key, true),
+);
+
 pub const MAX_FILE_SIZE: Setting<u64> = setting(
     "checkpoint.maxFileSize",
     "larger untracked files are omitted (10m)",
@@ -156,8 +162,9 @@ pub const WARN_SIZE: Setting<u64> = setting(
 );
 
 /// Every key, in the order of the manual.
-pub const ALL: [Help; 16] = [
+pub const ALL: [Help; 17] = [
     ENABLED.help,
+    WATCH.help,
     MAX_FILE_SIZE.help,
     MAX_NEW_SIZE.help,
     MAX_NEW_FILES.help,

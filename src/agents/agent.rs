@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::event::Event;
-use super::settings::Settings;
+use super::command_hook;
+use super::event::{Event, Reply};
+use super::settings::{Level, Settings};
 use super::transcript_copy::{TranscriptCopy, WrittenCopy};
+use super::transcript_files::TranscriptFile;
 use crate::conversation::readers::Reader;
 use crate::platform;
 
@@ -21,25 +23,55 @@ pub trait Agent: Send + Sync {
     /// The directory in which it keeps its own data. `None` if the user has no home directory.
     fn home(&self) -> Option<PathBuf>;
 
-    /// What `enable` puts into its settings, in the working tree at `root`.
-    fn settings(&self, root: &Path) -> Settings;
+    /// What `enable` puts into its settings. `None` if the user has no home directory for them.
+    fn settings(&self, level: Level) -> Option<Settings>;
 
-    /// Every path that `settings` may name.
+    /// Every path, from the root of the working tree, at which a project's settings may have our hooks or server.
     fn settings_paths(&self) -> &'static [&'static str];
 
+    /// Whether it loads the hooks of the main worktree in a linked one.
+    fn shares_hooks_among_worktrees(&self) -> bool {
+        false
+    }
+
     /// What it asks the user before it runs the hooks. This completes "When it next starts, ".
-    fn trust_step(&self) -> Option<&'static str>;
+    fn trust_step(&self, level: Level) -> Option<&'static str>;
 
     /// The environment variable that tells its hooks the directory that it was started in.
     fn project_variable(&self) -> Option<&'static str> {
         None
     }
 
+    /// The directory that it is working in, as a payload gives it.
+    fn directory_in<'a>(&self, payload: &'a Value) -> Option<&'a str> {
+        payload["cwd"].as_str()
+    }
+
+    /// Whether other agents run its hooks too.
+    fn lends_its_hooks(&self) -> bool {
+        false
+    }
+
+    /// Whether it is the sender of a payload that has come to another agent's hook.
+    fn has_sent(&self, _payload: &Value) -> bool {
+        false
+    }
+
     /// Interprets the payload that it has passed to a hook.
     fn read_event(&self, payload: &Value) -> Result<Event>;
 
-    /// What a hook prints to add `text` to the model's context.
-    fn hook_output(&self, event: &Event, text: &str) -> String;
+    /// Waits a moment for the end of a turn to reach the transcript, if it writes that late.
+    fn wait_for_transcript(&self, _payload: &Value, _event: &Event) {}
+
+    /// What a hook prints for a reply that is not empty.
+    fn hook_output(&self, event: &Event, reply: &Reply) -> String {
+        command_hook::output(event, reply)
+    }
+
+    /// What a hook prints when it has nothing to say, if silence will not do.
+    fn empty_output(&self) -> Option<&'static str> {
+        None
+    }
 
     /// Its session id, if it has put that in the `_meta` of a request to the MCP server.
     fn session_id_in_request(&self, _meta: &Value) -> Option<String> {
@@ -58,6 +90,19 @@ pub trait Agent: Send + Sync {
 
     /// The reader of its transcripts.
     fn reader(&self) -> &'static dyn Reader;
+
+    /// The transcripts below its `home` that may be of sessions in `root` or below. It opens none of them.
+    fn transcript_files(&self, home: &Path, root: &Path) -> Vec<TranscriptFile>;
+
+    /// Whether a transcript that starts with this record is a subagent's.
+    fn is_subagents(&self, _first_record: &Value) -> bool {
+        false
+    }
+
+    /// Whether it can continue a conversation that `write_copy` has written.
+    fn resumes_copies(&self) -> bool {
+        true
+    }
 
     /// Writes a conversation as a new session of its own, below its `home`.
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy>;

@@ -50,9 +50,14 @@ impl Binding {
         }
     }
 
+    /// As `find`, but only if its file is there.
+    pub fn stored(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Option<Self> {
+        Self::read(&repo.paths().binding(agent.name(), native_id))
+    }
+
     /// The binding of a session that has been seen before.
     pub fn find(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Option<Self>> {
-        if let Some(binding) = Self::read(&repo.paths().binding(agent.name(), native_id)) {
+        if let Some(binding) = Self::stored(repo, agent, native_id) {
             return Ok(Some(binding));
         }
         let session = session_with_conversation(repo, agent, native_id)?;
@@ -112,6 +117,8 @@ fn session_with_conversation(
         .collect();
     // A new fork still holds the conversation of the session that it was forked from.
     tips.retain(|tip| tip.kind != Kind::FORK);
+    // An agent that moves to another worktree gets another session there, so that no step compares the two trees.
+    tips.retain(|tip| tip.worktree == repo.worktree_id());
     tips.sort_by_key(|tip| Reverse(tip.time));
     for tip in tips {
         if let Ok(note) = Notes::of(repo, &tip)
@@ -148,18 +155,46 @@ impl Names {
 }
 
 fn new_name(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Name {
-    let names = Names::of(agent, native_id);
-    // A session with no binding and no conversation is this agent session's own, from before its binding was lost.
-    let is_bound = repo.paths().bound_session(&names.short).exists();
-    if is_bound || has_conversation(repo, &names.short) {
-        return names.long;
+    let Names { short, long } = Names::of(agent, native_id);
+    let mut candidates = vec![short.clone()];
+    if owner_of(repo, &short) == Owner::OtherWorktree {
+        let directory = repo.root().file_name().unwrap_or_default();
+        let name = format!("{short}-{}", directory.to_string_lossy());
+        candidates.push(Name::resembling(&name.to_lowercase()));
     }
-    names.short
+    if let Some(free) = candidates
+        .into_iter()
+        .find(|name| owner_of(repo, name) == Owner::Nobody)
+    {
+        return free;
+    }
+    if owner_of(repo, &long) != Owner::OtherWorktree {
+        return long;
+    }
+    Name::resembling(&format!("{short}-{:08x}", repo.worktree_id().0 as u32))
 }
 
-fn has_conversation(repo: &Repo, session: &Name) -> bool {
+/// Who writes to the session that has a name.
+#[derive(PartialEq)]
+enum Owner {
+    Nobody,
+    OtherConversation,
+    OtherWorktree,
+}
+
+fn owner_of(repo: &Repo, session: &Name) -> Owner {
+    if repo.paths().bound_session(session).exists() {
+        return Owner::OtherConversation;
+    }
     let Ok(Some(tip)) = Address::local(session).tip(repo) else {
-        return false;
+        return Owner::Nobody;
     };
-    Notes::of(repo, &tip).is_ok_and(|note| note.conversation().is_some())
+    if tip.worktree != repo.worktree_id() {
+        return Owner::OtherWorktree;
+    }
+    if Notes::of(repo, &tip).is_ok_and(|note| note.conversation().is_some()) {
+        return Owner::OtherConversation;
+    }
+    // With no binding and no conversation, it is this agent session's own, from before its binding was lost.
+    Owner::Nobody
 }

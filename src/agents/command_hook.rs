@@ -3,9 +3,9 @@
 //! The fields are common to them. The names of the events are not, so each agent has its own table of [`CommandHook`]s.
 
 use anyhow::{Result, bail};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::event::{Event, Moment, ToolCall, Transcript, TranscriptSource, subagent_name};
+use super::event::{Event, Moment, Reply, ToolCall, Transcript, TranscriptSource, subagent_name};
 use super::tools::{RawCall, Tools};
 use crate::conversation::readers::is_real_prompt;
 use crate::model::note::MAIN;
@@ -20,6 +20,25 @@ pub struct CommandHook {
     pub timeout: u64,
     /// Whether the agent gives the hook's output to its model.
     pub reaches_model: bool,
+}
+
+impl CommandHook {
+    /// A hook whose output the agent gives to its model.
+    pub const fn heard(name: &'static str, trigger: Trigger, timeout: u64) -> Self {
+        Self {
+            name,
+            trigger,
+            timeout,
+            reaches_model: true,
+        }
+    }
+
+    pub const fn silent(name: &'static str, trigger: Trigger, timeout: u64) -> Self {
+        Self {
+            reaches_model: false,
+            ..Self::heard(name, trigger, timeout)
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,11 +66,7 @@ pub fn read_event(hooks: &[CommandHook], tools: &Tools, payload: &Value) -> Resu
     if let Some(hook) = hooks.iter().find(|hook| hook.name == name) {
         event.moment = moment(hook.trigger, tools, payload);
         event.reaches_model = hook.reaches_model && subagent.is_empty();
-        event.reaches_user = subagent.is_empty()
-            && matches!(
-                hook.trigger,
-                Trigger::Prompt | Trigger::AfterTool | Trigger::TurnEnd
-            );
+        event.reaches_user = subagent.is_empty() && event.moment.is_seen_by_user();
     }
     event.window = payload["context_window"]["context_window_size"].as_u64();
     add_transcript(&mut event, MAIN, text(payload, "transcript_path"));
@@ -63,17 +78,17 @@ pub fn read_event(hooks: &[CommandHook], tools: &Tools, payload: &Value) -> Resu
     Ok(event)
 }
 
-/// The output that adds `text` to the model's context.
-pub fn output(event: &Event, text: &str) -> String {
-    let output = json!({"hookEventName": event.name, "additionalContext": text});
-    json!({"hookSpecificOutput": output}).to_string()
-}
-
-/// The output that shows `message` to the user, together with any that is `for_model`. There can be only one object.
-pub fn with_user_message(for_model: Option<&str>, message: &str) -> Result<String> {
-    let mut output: Map<String, Value> = serde_json::from_str(for_model.unwrap_or("{}"))?;
-    output.insert("systemMessage".to_owned(), message.into());
-    Ok(Value::Object(output).to_string())
+/// The one object that gives the model its text and shows the user theirs.
+pub fn output(event: &Event, reply: &Reply) -> String {
+    let mut output = json!({});
+    if let Some(text) = &reply.for_model {
+        output["hookSpecificOutput"] =
+            json!({"hookEventName": event.name, "additionalContext": text});
+    }
+    if let Some(message) = &reply.for_user {
+        output["systemMessage"] = json!(message);
+    }
+    output.to_string()
 }
 
 fn moment(trigger: Trigger, tools: &Tools, payload: &Value) -> Moment {

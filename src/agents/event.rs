@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize};
 
+use crate::conversation::readers::Reader;
 use crate::model::text::one_line;
-use crate::model::{Error, ErrorKind};
+use crate::model::{Error, ErrorKind, Name};
 
 const MAX_EVENT_NAME_LENGTH: usize = 60;
 const MAX_SESSION_ID_LENGTH: usize = 200;
@@ -38,6 +39,20 @@ pub enum Moment {
     Irrelevant,
 }
 
+impl Moment {
+    /// Whether agents show the user a message from the hook of this moment. The hook before a tool prints none.
+    pub fn is_seen_by_user(&self) -> bool {
+        matches!(self, Self::Prompt(_) | Self::Tool(_) | Self::TurnEnded)
+    }
+
+    pub fn call(&self) -> Option<&ToolCall> {
+        match self {
+            Self::BeforeTool(call) | Self::Tool(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     pub name: String,
@@ -47,9 +62,29 @@ pub struct ToolCall {
     pub target: Option<String>,
     /// The files that it can write. `None` if it may write anything.
     pub writes_only: Option<Vec<PathBuf>>,
+    /// The files and directories at which its arguments show that it may write.
+    #[serde(skip)]
+    pub places: Vec<PathBuf>,
+}
+
+/// What a hook has to say.
+#[derive(Default)]
+pub struct Reply {
+    pub for_model: Option<String>,
+    pub for_user: Option<String>,
+}
+
+/// How an agent makes it known that it has compacted its context.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CompactionReport {
+    ByHook,
+    InTranscript,
+    /// It calls a hook before, and leaves no sign after.
+    OnlyBefore,
 }
 
 /// A conversation that the hook is to store.
+#[derive(Clone)]
 pub struct Transcript {
     /// Its name in the note.
     pub name: String,
@@ -58,6 +93,7 @@ pub struct Transcript {
     pub limit: Option<u64>,
 }
 
+#[derive(Clone)]
 pub enum TranscriptSource {
     File(PathBuf),
     /// JSON that came in the payload.
@@ -74,6 +110,7 @@ impl Transcript {
     }
 }
 
+#[derive(Clone)]
 pub struct Event {
     /// The agent's name for the event.
     pub name: String,
@@ -87,12 +124,19 @@ pub struct Event {
     pub parent: Option<String>,
     /// Whether what the hook prints reaches the model of the main conversation.
     pub reaches_model: bool,
-    /// Whether the agent shows the user a `systemMessage` that the hook prints.
+    /// Whether the agent shows the user a message that the hook prints.
     pub reaches_user: bool,
     /// The size of the context window in tokens, for when the transcript does not give it.
     pub window: Option<u64>,
-    /// The share of the window past which the agent compacts, if it does so without telling its hooks.
-    pub compacts_silently_at: Option<f64>,
+    /// That size is from a table, and not from the agent.
+    pub window_is_guessed: bool,
+    pub compaction_report: CompactionReport,
+    /// The share of the window past which the agent compacts, if no hook can brief the request after that.
+    pub briefs_ahead_at: Option<f64>,
+    /// The reader of its transcripts, if their records would fit another agent's too.
+    pub reader: Option<&'static dyn Reader>,
+    /// The session in the worktree that the agent has just come from.
+    pub comes_from: Option<Name>,
 }
 
 impl Event {
@@ -113,7 +157,11 @@ impl Event {
             reaches_model: false,
             reaches_user: false,
             window: None,
-            compacts_silently_at: None,
+            window_is_guessed: false,
+            compaction_report: CompactionReport::ByHook,
+            briefs_ahead_at: None,
+            reader: None,
+            comes_from: None,
         })
     }
 }

@@ -1,4 +1,4 @@
-//! How each agent's hooks last ended. A hook never reports a failure to its agent, so this is the only trace of one.
+//! How each agent's hooks last ended. A hook always exits with 0, so `status` and `doctor` go by this.
 
 use std::fs;
 use std::path::Path;
@@ -27,6 +27,15 @@ pub struct HookRun {
     pub event: String,
     /// Why it failed, if it did.
     pub error: Option<String>,
+    /// What may mend it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// Why a hook has failed. It is not redacted yet.
+pub struct Failure {
+    pub error: String,
+    pub hint: Option<String>,
 }
 
 impl HookRun {
@@ -49,25 +58,42 @@ fn read_run(path: &Path) -> Option<HookRun> {
     serde_json::from_slice(&json).ok()
 }
 
+/// The last failure, if no hook has succeeded since.
+pub fn failing(repo: &Repo, agent: &dyn Agent) -> Option<HookRun> {
+    let failure = last_failure(repo, agent)?;
+    let success = last_success(repo, agent);
+    if success.is_some_and(|success| success.time() >= failure.time()) {
+        return None;
+    }
+    Some(failure)
+}
+
+/// When any hook of the agent last ended in this worktree.
+pub fn last_run(repo: &Repo, agent: &dyn Agent) -> Option<OffsetDateTime> {
+    let runs = [last_success(repo, agent), last_failure(repo, agent)];
+    runs.iter().flatten().filter_map(HookRun::time).max()
+}
+
+/// An error may quote the payload. It may also be that the user's own patterns are invalid, or cannot be read.
+pub fn redacted(repo: Option<&Repo>, error: &str) -> String {
+    let configured = repo.and_then(|repo| Redactor::always(repo).ok());
+    let redactor = configured.unwrap_or_else(Redactor::built_in);
+    redactor.text(error).one_line(MAX_ERROR_LENGTH).into_inner()
+}
+
 /// Records that a hook has ended. `agent` is `None` if the hook was called with an unknown name.
 pub fn record(
     repo: &Repo,
     agent: Option<&dyn Agent>,
     event: &str,
-    error: Option<String>,
+    failure: Option<&Failure>,
 ) -> Result<()> {
-    // An error may quote the payload. It may also be that the user's own patterns are invalid.
-    let redact = |error: String| {
-        let redactor = Redactor::always(repo).unwrap_or_else(|_| Redactor::built_in());
-        redactor
-            .text(&error)
-            .one_line(MAX_ERROR_LENGTH)
-            .into_inner()
-    };
+    let hint = failure.and_then(|failure| failure.hint.as_deref());
     let run = HookRun {
         at: rfc3339(now()),
         event: event.to_owned(),
-        error: error.map(redact),
+        error: failure.map(|failure| redacted(Some(repo), &failure.error)),
+        hint: hint.map(|hint| redacted(Some(repo), hint)),
     };
     let paths = repo.paths();
     disk::make_directories(&paths.directory())?;

@@ -5,24 +5,35 @@
 
 mod agent;
 pub mod binding;
-pub mod command_hook;
+mod command_hook;
 pub mod event;
 pub mod health;
 pub mod install;
+mod late_records;
+pub mod missed;
 pub mod native;
+mod parent_links;
 pub mod presence;
 pub mod recent;
 mod records;
 mod registry;
+pub mod repeats;
 mod settings;
+mod shell_targets;
 mod tools;
 mod transcript_copy;
+pub mod transcript_files;
+pub mod whereabouts;
 
 mod claude_code;
 mod codex;
+mod copilot_cli;
+mod cursor;
 mod gemini_cli;
 mod opencode;
+mod pi;
+mod qwen_code;
 
 pub use agent::Agent;
-pub use registry::{AGENTS, named, readers, settings_paths};
-pub use settings::mentions_us;
+pub use registry::{AGENTS, named, readers, sender, settings_paths};
+pub use settings::{Coverage, Level, Role, mentions_us};

@@ -48,6 +48,9 @@ pub fn prepare(
         && let Some(author) = conversation.agent.as_deref().and_then(registry::named)
         && requested.is_none_or(|agent| agent.name() == author.name())
     {
+        if !author.resumes_copies() {
+            return Ok(Some(hand_over(repo, session, author)?));
+        }
         let copy = plan_copy(repo, &note, conversation)?;
         return Ok(Some(resume(author, copy, source, session)?));
     }

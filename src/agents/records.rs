@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::model::checkpoint::{now, rfc3339};
 use crate::platform::disk;
 use crate::secrets::is_signed_reasoning;
 
@@ -43,6 +44,11 @@ pub fn drop_fields(value: &mut Value, dropped: &[&str]) {
     if let Some(fields) = value.as_object_mut() {
         fields.retain(|key, _| !dropped.contains(&key.as_str()));
     }
+}
+
+/// The time now, as agents write it in their records.
+pub fn timestamp() -> String {
+    rfc3339(now().truncate_to_millisecond())
 }
 
 /// Creates a file that only the user can read, and has `fill` write it. The file must not exist yet.

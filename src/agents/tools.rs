@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::event::ToolCall;
+use super::shell_targets;
 use crate::conversation::readers::target_of;
 
 /// The arguments in which an editing tool names its file.
-const FILE_FIELDS: [&str; 3] = ["file_path", "filePath", "notebook_path"];
+const FILE_FIELDS: [&str; 4] = ["file_path", "filePath", "notebook_path", "path"];
+/// The arguments in which a shell tool takes its script, and the directory to run it in.
+const SCRIPT_FIELDS: [&str; 2] = ["command", "cmd"];
+const DIRECTORY_FIELDS: [&str; 4] = ["workdir", "directory", "dir_path", "working_directory"];
 /// The arguments in which an editing tool takes a patch.
 const PATCH_FIELDS: [&str; 2] = ["command", "patchText"];
 const PATCH_HEADERS: [&str; 4] = [
@@ -37,11 +41,13 @@ pub struct RawCall<'a> {
 
 impl Tools {
     pub fn read_call(&self, raw: &RawCall) -> ToolCall {
+        let writes_only = self.files_written_by(raw);
         ToolCall {
             name: raw.name.to_owned(),
             id: id_of(raw),
             target: target_of(raw.input),
-            writes_only: self.files_written_by(raw),
+            places: writes_only.clone().unwrap_or_else(|| shell_places(raw)),
+            writes_only,
         }
     }
 
@@ -62,6 +68,15 @@ impl Tools {
     }
 }
 
+fn shell_places(raw: &RawCall) -> Vec<PathBuf> {
+    let text = |field: &&str| raw.input[*field].as_str();
+    let Some(script) = SCRIPT_FIELDS.iter().find_map(text) else {
+        return Vec::new();
+    };
+    let directory = DIRECTORY_FIELDS.iter().find_map(text).unwrap_or_default();
+    shell_targets::of(script, &Path::new(raw.directory).join(directory))
+}
+
 /// An agent that gives no id passes the same arguments to both hooks.
 fn id_of(raw: &RawCall) -> String {
     let text = if raw.id.is_empty() {
@@ -75,7 +90,7 @@ fn id_of(raw: &RawCall) -> String {
 fn named_files(input: &Value) -> Vec<&str> {
     let texts = |field: &&str| input[*field].as_str();
     let mut files: Vec<&str> = FILE_FIELDS.iter().filter_map(texts).collect();
-    for patch in PATCH_FIELDS.iter().filter_map(texts) {
+    for patch in PATCH_FIELDS.iter().filter_map(texts).chain(input.as_str()) {
         files.extend(patch.lines().filter_map(file_in_header));
     }
     files

@@ -405,8 +405,11 @@ impl Checkpoints {
 
     /// Makes agents checkpoint as they work, or plain git bring checkpoints.
     pub fn enable(&self, integrations: Integrations) -> Result<SetupChanges> {
-        let report = enable::enable(|| self.repository(), integrations.0);
-        report.map(SetupChanges::enabled).map_err(Error)
+        let report = enable::enable(|| self.repository(), integrations.0).map_err(Error)?;
+        if let Some(refusal) = report.refusal() {
+            return Err(Error(refusal.into()));
+        }
+        Ok(SetupChanges::enabled(report))
     }
 
     /// Reverses [`enable`](Self::enable). The checkpoints stay.

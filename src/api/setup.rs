@@ -37,11 +37,30 @@ impl Integrations {
         self
     }
 
+    /// Puts the hooks in the user's own settings, where they apply to every repository.
+    pub fn global(mut self) -> Self {
+        self.0.hooks.global = true;
+        self
+    }
+
+    /// Leaves the MCP server out.
+    pub fn no_mcp(mut self) -> Self {
+        self.0.hooks.no_mcp = true;
+        self
+    }
+
+    /// Adds our entries even to settings files that git tracks.
+    pub fn tracked(mut self) -> Self {
+        self.0.tracked = true;
+        self
+    }
+
     pub(super) fn disable_request(self) -> DisableRequest {
         DisableRequest {
             agents: self.0.agents,
             remote: self.0.remote,
             clones: self.0.clones.map(Clones::Pattern),
+            hooks: self.0.hooks,
         }
     }
 }
@@ -50,7 +69,7 @@ impl Integrations {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SetupChanges {
-    /// The agents' settings files, from the root of the working tree.
+    /// The agents' settings files. A project's are named from the root of the working tree.
     pub files: Vec<PathBuf>,
     /// The remotes whose refspecs changed.
     pub remotes: Vec<String>,

@@ -26,7 +26,7 @@ pub mod turns;
 
 pub use digest::prompt_hash;
 pub use envelope::Envelope;
-pub use file_text::{is_secret_file, within};
+pub use file_text::{is_secret_file, shell, within};
 pub use ingest::{IngestOptions, ingest};
 pub use input::Input;
 pub use masking::{Masker, MaskerOptions, TextKind};

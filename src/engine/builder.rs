@@ -255,12 +255,17 @@ impl CheckpointBuilder {
 
     /// Starts this session as a child of the one that has `parent`.
     pub fn inherit(&mut self, parent: &Checkpoint) -> Result<()> {
-        let source = Notes::of(self.repo(), parent)?;
-        let note = &mut self.draft.note;
-        note.task = source.task;
-        note.continuation = source.continuation;
-        note.parent = Some(Parent::of(parent));
+        self.draft.note.parent = Some(Parent::of(parent));
+        self.take_task(parent)?;
         self.draft.keep_blobs_of(self.transaction.repo(), parent)
+    }
+
+    /// Goes on with the task of another session's checkpoint.
+    pub fn take_task(&mut self, other: &Checkpoint) -> Result<()> {
+        let source = Notes::of(self.repo(), other)?;
+        self.draft.note.task = source.task;
+        self.draft.note.continuation = source.continuation;
+        Ok(())
     }
 
     /// Makes this checkpoint part of the agent's latest turn, if there is one.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use gix::bstr::BString;
 
 use crate::agents;
+use crate::agents::event::Reply;
 use crate::conversation::edit::{self, CompactOptions};
 use crate::conversation::readers::Readers;
 use crate::conversation::{IngestOptions, Input, chunks, ingest, output, turns};
@@ -19,7 +20,11 @@ pub fn read_hook_payload(input: &[u8]) -> Result<()> {
     let mut understood = 0;
     for agent in agents::AGENTS {
         if let Ok(event) = agent.read_event(&payload) {
-            agent.hook_output(&event, "briefing");
+            let reply = Reply {
+                for_model: Some("briefing".to_owned()),
+                for_user: Some("warning".to_owned()),
+            };
+            agent.hook_output(&event, &reply);
             understood += 1;
         }
     }

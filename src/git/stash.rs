@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::repo::Repo;
-use super::{reflog, refs};
-use crate::model::BlobId;
+use super::{commit, reflog, refs, tree};
+use crate::model::{BlobId, RepoPath};
 use crate::platform::disk;
 
 pub const REF: &str = "refs/stash";
@@ -43,6 +43,19 @@ pub fn list(repo: &Repo) -> Vec<Stash> {
         });
     }
     stashes
+}
+
+/// Whether the newest stash has `path` among the untracked and ignored files that it has taken away.
+pub fn newest_has_untracked(repo: &Repo, path: &RepoPath) -> bool {
+    let Ok(Some(stash)) = refs::read(repo, REF) else {
+        return false;
+    };
+    let untracked = commit::parents(repo, stash)
+        .unwrap_or_default()
+        .get(2)
+        .copied();
+    let files = commit::tree_or_empty(repo, untracked);
+    matches!(tree::entry_at(repo, files, path), Ok(Some(_)))
 }
 
 /// Makes the list `wanted`. Git can only add to the top, so any other change writes the whole list again.

@@ -119,6 +119,53 @@ impl<'a> StatePaths<'a> {
         self.bindings().join(format!("{agent}-{digest:032x}"))
     }
 
+    /// Held for a moment by a hook, in any worktree, that changes the next two.
+    pub fn agents_lock(self) -> PathBuf {
+        self.common_dir.join("checkpoint/agents/lock")
+    }
+
+    /// The latest events, and which of our hooks have had each.
+    pub fn recent_events(self) -> PathBuf {
+        self.common_dir.join("checkpoint/agents/recent-events")
+    }
+
+    /// The working trees in which an agent's session is at work.
+    pub fn whereabouts(self, agent: &str, native_session_id: &str) -> PathBuf {
+        let main = self.of_worktree(self.common_dir);
+        main.binding(agent, native_session_id)
+            .with_added_extension("where")
+    }
+
+    /// The agent's session that is calling the MCP server.
+    pub fn server_caller(self) -> PathBuf {
+        self.common_dir.join("checkpoint/agents/server-caller")
+    }
+
+    /// The other working trees that the session's agent has worked in.
+    pub fn other_places(self, session: &Name) -> PathBuf {
+        self.bindings().join(format!("elsewhere-{session}"))
+    }
+
+    /// What the next hook of the session is to show the user.
+    pub fn message_for_user(self, session: &Name) -> PathBuf {
+        self.bindings().join(format!("message-{session}"))
+    }
+
+    /// Whether the user has enabled or disabled the agent in this worktree.
+    pub fn hooks_wanted(self, agent: &str) -> PathBuf {
+        self.directory().join(format!("hook-{agent}.wanted"))
+    }
+
+    /// Which of the project's settings files had our entries when the latest turn began.
+    pub fn hooks_at_turn_start(self) -> PathBuf {
+        self.directory().join("hooks-present.json")
+    }
+
+    /// Its modification time is when a watcher that hooks had started found that it could not serve.
+    pub fn watcher_gave_up(self) -> PathBuf {
+        self.directory().join("watcher-gave-up")
+    }
+
     /// It has a directory for each session whose agent is running a tool.
     pub fn running_tools(self) -> PathBuf {
         self.directory().join("tools")

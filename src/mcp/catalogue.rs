@@ -8,11 +8,12 @@ use super::checkpoint_tools::{Brief, Create, Diff, List, Restore, Revert};
 use super::input_schema::input_schema;
 use super::task_tool::KeepTask;
 use super::tool::{Effect, MAX_QUOTED_LENGTH, Tool, invoke};
+use super::undo_tools::{Redo, Undo};
 use crate::model::text::one_line;
 use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
 
-const TOOLS: [Entry; 7] = [
+const TOOLS: [Entry; 9] = [
     entry::<KeepTask>(),
     entry::<Create>(),
     entry::<List>(),
@@ -20,6 +21,8 @@ const TOOLS: [Entry; 7] = [
     entry::<Brief>(),
     entry::<Restore>(),
     entry::<Revert>(),
+    entry::<Undo>(),
+    entry::<Redo>(),
 ];
 
 /// A tool without its types, so that tools can be in one list.

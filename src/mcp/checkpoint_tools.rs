@@ -289,7 +289,7 @@ impl Tool for Revert {
 }
 
 /// Conflicts, or a path that could not be changed, make the call fail.
-fn check_outcome(refusal: Option<Error>, report: &RestoreReport) -> Result<()> {
+pub(super) fn check_outcome(refusal: Option<Error>, report: &RestoreReport) -> Result<()> {
     if let Some(refusal) = refusal {
         // Its own hint names options that only the command line has.
         let hint = "nothing was changed; name other paths, or edit those files yourself";

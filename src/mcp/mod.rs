@@ -7,6 +7,7 @@ mod paths;
 mod server;
 mod task_tool;
 mod tool;
+mod undo_tools;
 
 #[cfg(test)]
 pub use catalogue::schemas;

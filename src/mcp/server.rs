@@ -18,8 +18,8 @@ use super::catalogue;
 use super::tool::Failed;
 use crate::model::Observer;
 use crate::model::observer::{Limited, Patience};
+use crate::service::Failure;
 use crate::service::setup::caller;
-use crate::service::{Failure, Repository};
 
 const INSTRUCTIONS: &str = "On a task of several steps, record it with the `checkpoint` tool and update it as you go: \
 it is given back to you after your context is compacted.";
@@ -72,10 +72,13 @@ impl Server {
     fn call(&self, request: CallToolRequestParams, meta: &Value) -> Result<Value> {
         // It is opened for each call, since the repository and the current session change while the server runs.
         let directory = env::current_dir()?;
-        let mut repository =
-            Repository::discover(&directory, self.session.clone(), self.observer.clone())?;
+        let mut repository = caller::open(
+            &directory,
+            self.session.clone(),
+            meta,
+            self.observer.clone(),
+        )?;
         repository.take_paths_from_root();
-        caller::use_session(&mut repository, meta)?;
         catalogue::call(
             &repository,
             &request.name,

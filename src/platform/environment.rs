@@ -1,7 +1,9 @@
 //! What the environment variables say.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use super::os::real_path;
 
 /// The directory that an environment variable names. An empty value counts as none.
 pub fn directory_in(variable: &str) -> Option<PathBuf> {
@@ -26,15 +28,36 @@ pub fn config_home() -> Option<PathBuf> {
     Some(home()?.join(".config"))
 }
 
-/// Whether `PATH` finds the program.
-pub fn is_installed(program: &str) -> bool {
-    let path = env::var_os("PATH").unwrap_or_default();
-    env::split_paths(&path).any(|directory| is_program(directory.join(program)))
+pub fn cache_home() -> Option<PathBuf> {
+    if let Some(directory) = directory_in("XDG_CACHE_HOME") {
+        return Some(directory);
+    }
+    Some(home()?.join(".cache"))
 }
 
-fn is_program(path: PathBuf) -> bool {
-    if cfg!(windows) {
-        return path.with_extension("exe").is_file() || path.with_extension("cmd").is_file();
+/// Whether `directory`, a path with no links in it, is the user's home directory.
+pub fn is_home(directory: &Path) -> bool {
+    home().is_some_and(|home| real_path(&home).is_ok_and(|home| home == directory))
+}
+
+/// Whether `PATH` finds the program.
+pub fn is_installed(program: &str) -> bool {
+    find_program(program).is_some()
+}
+
+pub fn find_program(program: &str) -> Option<PathBuf> {
+    let extensions: &[&str] = if cfg!(windows) {
+        &["exe", "cmd"]
+    } else {
+        &[""]
+    };
+    for directory in env::split_paths(&env::var_os("PATH")?) {
+        for extension in extensions {
+            let path = directory.join(program).with_extension(extension);
+            if path.is_file() {
+                return Some(path);
+            }
+        }
     }
-    path.is_file()
+    None
 }

@@ -1,9 +1,9 @@
 //! Looking at a path that may not exist.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::os::lstat;
+use super::os::{lstat, real_path};
 use super::stat::{FileKind, Stat};
 
 /// Whether the error says that nothing is at the path.
@@ -39,4 +39,17 @@ fn stat_following_links(path: &Path) -> io::Result<Stat> {
         return lstat(&fs::canonicalize(path)?);
     }
     Ok(stat)
+}
+
+/// `path` with its symbolic links followed. It, and some directories above it, may not exist.
+pub fn without_links(path: &Path) -> PathBuf {
+    for existing in path.ancestors() {
+        if let Ok(real) = real_path(existing)
+            && let Ok(rest) = path.strip_prefix(existing)
+        {
+            // To join an empty path would add a separator at the end.
+            return real.components().chain(rest.components()).collect();
+        }
+    }
+    path.to_owned()
 }

@@ -14,7 +14,9 @@ pub mod process;
 pub mod sharing;
 mod stat;
 
-pub use environment::{config_home, directory_in, home, is_installed, profile};
-pub use lookup::{is_directory, is_missing, signature_of, try_lstat};
+pub use environment::{
+    cache_home, config_home, directory_in, find_program, home, is_home, is_installed, profile,
+};
+pub use lookup::{is_directory, is_missing, signature_of, try_lstat, without_links};
 pub use os::*;
 pub use stat::{Contents, FileKind, LinkKind, SECOND, Stat};

@@ -79,3 +79,11 @@ pub fn kill_with_descendants(child: &mut Child) {
     let _ = child.kill();
     let _ = child.wait();
 }
+
+/// The most memory that this process has had resident, in bytes. 0 if it is unknown.
+pub fn own_memory() -> u64 {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"));
+    let kibibytes = line.and_then(|line| line.split_whitespace().next()?.parse::<u64>().ok());
+    kibibytes.unwrap_or(0) * 1024
+}

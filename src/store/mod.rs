@@ -5,6 +5,7 @@ mod chain;
 pub mod compare;
 pub mod context;
 pub mod copy;
+pub mod elsewhere;
 mod joined_step;
 mod lock;
 mod locked_session;

@@ -22,6 +22,11 @@ pub fn last_turns<'a, H: History>(
     }
 }
 
+/// Whether the step changed files, or git's state.
+pub fn changes_something(step: &Checkpoint) -> bool {
+    step.changes.files > 0 || step.git_changes > 0
+}
+
 struct LastTurns<I: Iterator<Item = Checkpoint>> {
     earlier: Peekable<I>,
     /// What the reverts so far have taken out. One that was undone is not in the lineage.

@@ -12,7 +12,7 @@ fn enable_is_invisible_to_git_and_idempotent_and_disable_reverses_it() {
     let enabled = p.files();
     assert_eq!(
         (enabled.len(), p.git("status --porcelain")),
-        (before.len() + 7, String::new())
+        (before.len() + 9, String::new())
     );
     assert!(
         p.json(ALL)["agents"]
@@ -92,7 +92,7 @@ fn a_restore_does_not_switch_the_hooks_off() {
     p.write(".gemini/settings.json", "{}\n")
         .commit()
         .ok("create");
-    p.ok(ALL);
+    p.ok(&format!("{ALL} --tracked"));
     p.write("a.txt", "2").ok("restore 1");
     assert_eq!(column(&p.json("status")["hooks"], "installed"), ["true"; 4]);
 }

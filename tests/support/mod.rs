@@ -6,6 +6,7 @@
 mod checks;
 mod effort;
 mod files;
+mod mcp_client;
 mod process;
 mod project;
 mod samples;

@@ -217,6 +217,12 @@ impl Project {
             .json()
     }
 
+    /// Starts the MCP server, calls one tool, and returns the structured result.
+    #[track_caller]
+    pub fn call_tool(&self, name: &str, arguments: Value) -> Value {
+        super::mcp_client::call(&mut self.checkpoint("mcp"), name, arguments)
+    }
+
     pub fn ids(&self, line: &str) -> Vec<String> {
         column(&self.json(line), "id")
     }

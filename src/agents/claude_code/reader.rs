@@ -14,7 +14,10 @@ impl Reader for ClaudeCodeReader {
 
     fn recognises(&self, record: &Value) -> bool {
         let is_in_session = record["sessionId"].is_string() || record.get("parentUuid").is_some();
-        record["type"].is_string() && is_in_session
+        // Another agent has the same chain of records, with messages of another style.
+        let has_other_style =
+            record["message"].get("parts").is_some() || record.get("systemPayload").is_some();
+        record["type"].is_string() && is_in_session && !has_other_style
     }
 
     fn only_appends(&self) -> bool {

@@ -1,26 +1,24 @@
 //! Writing a conversation where `claude --resume` finds it.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use serde_json::Value;
 
+use crate::agents::parent_links::Skipped;
 use crate::agents::records::{create_private_file, drop_fields};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::agents::transcript_files::hyphenated;
 use crate::model::json;
 
 /// Claude Code cuts a longer name of a project's directory to this length, and appends a hash.
-const MAX_SLUG_LENGTH: usize = 200;
-
-/// For the uuid of each record that is left out, the uuid of its nearest ancestor that is kept.
-type Skipped = HashMap<String, Value>;
+pub const MAX_SLUG_LENGTH: usize = 200;
 
 pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     let path = home
         .join("projects")
-        .join(project_slug(&copy.directory.to_string_lossy()))
+        .join(project_slug(&copy.directory))
         .join(format!("{}.jsonl", copy.id));
     copy.replace_id_of(copy.conversation);
     create_private_file(&path, |out| write_records(&copy, out))?;
@@ -32,14 +30,15 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
 }
 
 fn write_records(copy: &TranscriptCopy, out: &mut dyn Write) -> Result<()> {
-    let mut skipped = Skipped::new();
+    let mut skipped = Skipped::default();
     copy.for_each_record(copy.conversation, |mut record| {
-        let Some(uuid) = record["uuid"].as_str().map(str::to_owned) else {
+        if !record["uuid"].is_string() {
             return Ok(());
-        };
-        relink_parents(&mut record, &skipped);
+        }
+        skipped.relink(&mut record, "parentUuid");
+        skipped.relink(&mut record, "logicalParentUuid");
         if !is_kept(&record) {
-            skipped.insert(uuid, record["parentUuid"].take());
+            skipped.add(&record["uuid"], &record["parentUuid"]);
             return Ok(());
         }
         drop_fields(&mut record, &["permissionMode", "rendered", "renderedRole"]);
@@ -59,21 +58,11 @@ fn is_kept(record: &Value) -> bool {
     }
 }
 
-fn relink_parents(record: &mut Value, skipped: &Skipped) {
-    for link in ["parentUuid", "logicalParentUuid"] {
-        if let Some(parent) = record[link].as_str()
-            && let Some(ancestor) = skipped.get(parent)
-        {
-            record[link] = ancestor.clone();
-        }
-    }
-}
-
 /// A compaction lists the earlier records that it preserves. This takes the skipped ones off its lists.
 fn relink_preserved(metadata: &mut Value, skipped: &Skipped) {
     for list in ["/preservedMessages/uuids", "/preservedMessages/allUuids"] {
         if let Some(Value::Array(uuids)) = metadata.pointer_mut(list) {
-            uuids.retain(|uuid| uuid.as_str().is_none_or(|uuid| !skipped.contains_key(uuid)));
+            uuids.retain(|uuid| !skipped.contains(uuid));
         }
     }
     let preserved = json::items(&metadata["preservedMessages"]["uuids"]).to_vec();
@@ -90,14 +79,10 @@ fn relink_preserved(metadata: &mut Value, skipped: &Skipped) {
 
 /// The name of the directory in which Claude Code keeps a project's transcripts. It is computed in JavaScript, and so
 /// from UTF-16 code units.
-fn project_slug(directory: &str) -> String {
-    let mut slug = String::new();
+pub fn project_slug(directory: &Path) -> String {
+    let mut slug = hyphenated(directory);
     let mut hash = 0i32;
-    for unit in directory.encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii_alphanumeric() => slug.push(char::from(byte)),
-            _ => slug.push('-'),
-        }
+    for unit in directory.to_string_lossy().encode_utf16() {
         hash = hash.wrapping_mul(31).wrapping_add(unit.into());
     }
     if slug.len() <= MAX_SLUG_LENGTH {

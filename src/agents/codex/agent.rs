@@ -6,16 +6,13 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::settings::TomlServer;
-use super::{events, reader, writer};
+use super::{events, forks, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
-use crate::agents::command_hook;
 use crate::agents::event::Event;
-use crate::agents::settings::{JsonEntries, JsonHooks, Settings, SettingsFile};
+use crate::agents::settings::{HookShape, JsonHooks, Level, Settings, SettingsFile, shared_skill};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::agents::transcript_files::{TranscriptFile, entries_of, json_lines_in};
 use crate::conversation::readers::Reader;
-
-const HOOKS_PATH: &str = ".codex/hooks.json";
-const SERVER_PATH: &str = ".codex/config.toml";
 
 pub struct Codex;
 
@@ -32,22 +29,27 @@ impl Agent for Codex {
         data_directory("CODEX_HOME", ".codex")
     }
 
-    fn settings(&self, _root: &Path) -> Settings {
-        let hooks = JsonEntries::only_hooks(JsonHooks {
-            agent: self.name(),
-            events: events::HOOKS,
-        });
-        Settings {
-            hooks: SettingsFile::new(HOOKS_PATH, hooks),
-            server: Some(SettingsFile::new(SERVER_PATH, TomlServer)),
-        }
+    fn settings(&self, level: Level) -> Option<Settings> {
+        let directory = level.directory(".codex", self.home())?;
+        let mut hooks = JsonHooks::new(self.name(), events::HOOKS, HookShape::Groups);
+        hooks.pins_trust = true;
+        Some(Settings {
+            hooks: SettingsFile::new(directory.join("hooks.json"), hooks),
+            server: SettingsFile::new(directory.join("config.toml"), TomlServer),
+            skill: shared_skill(level)?,
+        })
     }
 
     fn settings_paths(&self) -> &'static [&'static str] {
-        &[HOOKS_PATH, SERVER_PATH]
+        &[".codex/hooks.json", ".codex/config.toml"]
     }
 
-    fn trust_step(&self) -> Option<&'static str> {
+    fn trust_step(&self, level: Level) -> Option<&'static str> {
+        if level == Level::User {
+            return Some(
+                "it asks you to review the hooks; until you have, 'codex exec' skips them silently",
+            );
+        }
         Some(
             "it asks you to trust this folder, then to review the hooks; until you have, 'codex exec' skips them silently",
         )
@@ -57,10 +59,6 @@ impl Agent for Codex {
         events::read(payload)
     }
 
-    fn hook_output(&self, event: &Event, text: &str) -> String {
-        command_hook::output(event, text)
-    }
-
     fn session_id_in_request(&self, meta: &Value) -> Option<String> {
         let id = meta["x-codex-turn-metadata"]["session_id"].as_str()?;
         Some(id.to_owned())
@@ -68,6 +66,25 @@ impl Agent for Codex {
 
     fn reader(&self) -> &'static dyn Reader {
         &reader::CodexReader
+    }
+
+    /// They are kept by year, month and day, whatever the project.
+    fn transcript_files(&self, home: &Path, _root: &Path) -> Vec<TranscriptFile> {
+        let mut paths = json_lines_in(&home.join("archived_sessions"));
+        let mut directories = vec![home.join("sessions")];
+        for _ in 0..=forks::DATE_LEVELS {
+            paths.extend(directories.iter().flat_map(|path| json_lines_in(path)));
+            directories = directories
+                .iter()
+                .flat_map(|path| entries_of(path))
+                .collect();
+        }
+        paths.into_iter().map(TranscriptFile::at).collect()
+    }
+
+    fn is_subagents(&self, first_record: &Value) -> bool {
+        let header = &first_record["payload"];
+        header["parent_thread_id"].is_string() || header["source"].get("subagent").is_some()
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

@@ -14,54 +14,14 @@ const TIMEOUT_SECONDS: u64 = 120;
 const EXIT_TIMEOUT_SECONDS: u64 = 3;
 
 pub const HOOKS: &[CommandHook] = &[
-    CommandHook {
-        name: "SessionStart",
-        trigger: Trigger::SessionStart,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: true,
-    },
-    CommandHook {
-        name: "UserPromptSubmit",
-        trigger: Trigger::Prompt,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: true,
-    },
-    CommandHook {
-        name: "PostToolUse",
-        trigger: Trigger::AfterTool,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: true,
-    },
-    CommandHook {
-        name: "Stop",
-        trigger: Trigger::TurnEnd,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "SubagentStop",
-        trigger: Trigger::SubagentEnd,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "PreCompact",
-        trigger: Trigger::BeforeCompaction,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "SessionEnd",
-        trigger: Trigger::SessionEnd,
-        timeout: EXIT_TIMEOUT_SECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "PreToolUse",
-        trigger: Trigger::BeforeTool,
-        timeout: TIMEOUT_SECONDS,
-        reaches_model: false,
-    },
+    CommandHook::heard("SessionStart", Trigger::SessionStart, TIMEOUT_SECONDS),
+    CommandHook::heard("UserPromptSubmit", Trigger::Prompt, TIMEOUT_SECONDS),
+    CommandHook::heard("PostToolUse", Trigger::AfterTool, TIMEOUT_SECONDS),
+    CommandHook::silent("Stop", Trigger::TurnEnd, TIMEOUT_SECONDS),
+    CommandHook::silent("SubagentStop", Trigger::SubagentEnd, TIMEOUT_SECONDS),
+    CommandHook::silent("PreCompact", Trigger::BeforeCompaction, TIMEOUT_SECONDS),
+    CommandHook::silent("SessionEnd", Trigger::SessionEnd, EXIT_TIMEOUT_SECONDS),
+    CommandHook::silent("PreToolUse", Trigger::BeforeTool, TIMEOUT_SECONDS),
 ];
 
 const TOOLS: Tools = Tools {

@@ -16,7 +16,7 @@ use crate::model::json;
 pub const MAX_BASES: usize = 16;
 const MAX_HEADER_SIZE: u64 = 4 << 20;
 /// Rollouts are kept in directories by year, month and day.
-const DATE_LEVELS: usize = 3;
+pub const DATE_LEVELS: usize = 3;
 
 struct HistoryBase {
     /// The parent's session id.

@@ -3,20 +3,27 @@
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use crate::agents::settings::{Entries, SERVER_NAME};
+use crate::agents::settings::{Coverage, Entries, Launcher, PROGRAM, SERVER_NAME};
 
 const SECTION: &str = "mcp_servers";
 
 pub struct TomlServer;
 
 impl Entries for TomlServer {
-    fn add_to(&self, text: &str) -> Result<String> {
+    fn add_to(&self, text: &str, launcher: &Launcher) -> Result<String> {
         let mut document: DocumentMut = text.parse()?;
-        if has_our_server(&document) {
-            return Ok(text.to_owned());
+        let program = launcher.server_program();
+        if let Some(server) = servers(&mut document)?.get_mut(SERVER_NAME) {
+            let old = server.get("command").and_then(Item::as_str);
+            let has_moved = old.is_some_and(|old| old != program && old.ends_with(PROGRAM));
+            if !launcher.is_global || !has_moved {
+                return Ok(text.to_owned());
+            }
+            server["command"] = value(program);
+            return Ok(render(&document, text));
         }
         let mut server = Table::new();
-        server.insert("command", value("git-checkpoint"));
+        server.insert("command", value(program));
         server.insert("args", value(Array::from_iter(["mcp"])));
         servers(&mut document)?.insert(SERVER_NAME, Item::Table(server));
         Ok(render(&document, text))
@@ -29,6 +36,13 @@ impl Entries for TomlServer {
         }
         servers(&mut document)?.remove(SERVER_NAME);
         Ok(render(&document, text))
+    }
+
+    fn coverage(&self, text: &str) -> Result<Coverage> {
+        if has_our_server(&text.parse()?) {
+            return Ok(Coverage::All);
+        }
+        Ok(Coverage::Nothing)
     }
 }
 

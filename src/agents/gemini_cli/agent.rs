@@ -5,16 +5,16 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::Value;
 
-use super::{events, paths, reader, writer};
+use super::{events, paths, projects, reader, writer};
 use crate::agents::agent::Agent;
-use crate::agents::command_hook;
 use crate::agents::event::Event;
-use crate::agents::settings::{JsonEntries, JsonHooks, JsonServer, Settings, SettingsFile};
+use crate::agents::settings::{
+    HookShape, JsonHooks, JsonServer, Level, OffSwitch, Settings, SettingsFile, shared_skill,
+};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::agents::transcript_files::TranscriptFile;
 use crate::conversation::readers::Reader;
 use crate::platform;
-
-const SETTINGS_PATH: &str = ".gemini/settings.json";
 
 pub struct GeminiCli;
 
@@ -32,25 +32,30 @@ impl Agent for GeminiCli {
         Some(parent.join(".gemini"))
     }
 
-    fn settings(&self, _root: &Path) -> Settings {
-        let entries = JsonEntries {
-            hooks: Some(JsonHooks {
-                agent: self.name(),
-                events: events::HOOKS,
-            }),
-            server: Some(JsonServer::standard()),
-        };
-        Settings {
-            hooks: SettingsFile::new(SETTINGS_PATH, entries),
-            server: None,
-        }
+    fn settings(&self, level: Level) -> Option<Settings> {
+        let path = level
+            .directory(".gemini", self.home())?
+            .join("settings.json");
+        let mut hooks = JsonHooks::new(self.name(), events::HOOKS, HookShape::Groups);
+        hooks.off_switch = Some(OffSwitch {
+            setting: "/hooksConfig/enabled",
+            value: false,
+        });
+        Some(Settings {
+            hooks: SettingsFile::new(path.clone(), hooks),
+            server: SettingsFile::new(path, JsonServer::standard()),
+            skill: shared_skill(level)?,
+        })
     }
 
     fn settings_paths(&self) -> &'static [&'static str] {
-        &[SETTINGS_PATH]
+        &[".gemini/settings.json"]
     }
 
-    fn trust_step(&self) -> Option<&'static str> {
+    fn trust_step(&self, level: Level) -> Option<&'static str> {
+        if level == Level::User {
+            return None;
+        }
         Some(
             "it asks you to trust this folder, and lists the hooks; start it here, since it ignores them in a subdirectory",
         )
@@ -64,12 +69,12 @@ impl Agent for GeminiCli {
         events::read(payload)
     }
 
-    fn hook_output(&self, event: &Event, text: &str) -> String {
-        command_hook::output(event, text)
-    }
-
     fn reader(&self) -> &'static dyn Reader {
         &reader::GeminiCliReader
+    }
+
+    fn transcript_files(&self, home: &Path, root: &Path) -> Vec<TranscriptFile> {
+        projects::transcripts(&paths::runtime_directory(home, root), root)
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

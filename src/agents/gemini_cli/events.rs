@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::reader::DEFAULT_WINDOW_TOKENS;
 use crate::agents::command_hook::{self, CommandHook, Trigger};
-use crate::agents::event::{Event, Moment};
+use crate::agents::event::{CompactionReport, Event, Moment};
 use crate::agents::tools::Tools;
 
 const TIMEOUT_MILLISECONDS: u64 = 120_000;
@@ -14,48 +14,17 @@ const TIMEOUT_MILLISECONDS: u64 = 120_000;
 const COMPACTION_THRESHOLD: f64 = 0.5;
 
 pub const HOOKS: &[CommandHook] = &[
-    CommandHook {
-        name: "SessionStart",
-        trigger: Trigger::SessionStart,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "BeforeAgent",
-        trigger: Trigger::Prompt,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: true,
-    },
-    CommandHook {
-        name: "AfterTool",
-        trigger: Trigger::AfterTool,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: true,
-    },
-    CommandHook {
-        name: "AfterAgent",
-        trigger: Trigger::TurnEnd,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "PreCompress",
-        trigger: Trigger::BeforeCompaction,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "SessionEnd",
-        trigger: Trigger::SessionEnd,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: false,
-    },
-    CommandHook {
-        name: "BeforeTool",
-        trigger: Trigger::BeforeTool,
-        timeout: TIMEOUT_MILLISECONDS,
-        reaches_model: false,
-    },
+    CommandHook::silent("SessionStart", Trigger::SessionStart, TIMEOUT_MILLISECONDS),
+    CommandHook::heard("BeforeAgent", Trigger::Prompt, TIMEOUT_MILLISECONDS),
+    CommandHook::heard("AfterTool", Trigger::AfterTool, TIMEOUT_MILLISECONDS),
+    CommandHook::silent("AfterAgent", Trigger::TurnEnd, TIMEOUT_MILLISECONDS),
+    CommandHook::silent(
+        "PreCompress",
+        Trigger::BeforeCompaction,
+        TIMEOUT_MILLISECONDS,
+    ),
+    CommandHook::silent("SessionEnd", Trigger::SessionEnd, TIMEOUT_MILLISECONDS),
+    CommandHook::silent("BeforeTool", Trigger::BeforeTool, TIMEOUT_MILLISECONDS),
 ];
 
 const TOOLS: Tools = Tools {
@@ -81,6 +50,8 @@ pub fn read(payload: &Value) -> Result<Event> {
         event.moment = Moment::Irrelevant;
     }
     event.window = Some(DEFAULT_WINDOW_TOKENS);
-    event.compacts_silently_at = Some(COMPACTION_THRESHOLD);
+    event.window_is_guessed = true;
+    event.compaction_report = CompactionReport::InTranscript;
+    event.briefs_ahead_at = Some(COMPACTION_THRESHOLD);
     Ok(event)
 }

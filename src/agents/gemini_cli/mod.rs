@@ -3,6 +3,7 @@
 mod agent;
 mod events;
 mod paths;
+mod projects;
 mod reader;
 mod writer;
 

@@ -1,52 +1,110 @@
-//! opencode's implementation of [`Agent`].
+//! The implementation of [`Agent`] for opencode, and for Kilo, which differs from it only in names.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{events, reader, settings, writer};
+use super::reader::OpencodeReader;
+use super::{events, writer};
 use crate::agents::agent::{Agent, data_directory};
-use crate::agents::command_hook;
 use crate::agents::event::Event;
-use crate::agents::settings::Settings;
+use crate::agents::settings::{
+    JsonServer, Level, Plugin, ServerShape, Settings, SettingsFile, shared_skill,
+};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::agents::transcript_files::TranscriptFile;
 use crate::conversation::readers::Reader;
+use crate::platform;
 
-pub struct Opencode;
+pub struct Opencode {
+    /// Its program, its directories and its settings file are named after this.
+    name: &'static str,
+    reader: &'static OpencodeReader,
+    settings_paths: &'static [&'static str],
+    start_command: &'static str,
+}
+
+pub static OPENCODE: Opencode = Opencode {
+    name: "opencode",
+    reader: &OpencodeReader { name: "opencode" },
+    settings_paths: &[
+        ".opencode/plugins/git-checkpoint.js",
+        "opencode.json",
+        "opencode.jsonc",
+    ],
+    start_command: "opencode --prompt",
+};
+
+pub static KILO: Opencode = Opencode {
+    name: "kilo",
+    reader: &OpencodeReader { name: "kilo" },
+    settings_paths: &[".kilo/plugins/git-checkpoint.js", "kilo.json", "kilo.jsonc"],
+    start_command: "kilo --prompt",
+};
+
+impl Opencode {
+    /// The `.jsonc` file is used only if it is the one that is there.
+    fn server_in(&self, directory: &Path) -> SettingsFile {
+        let mut path = directory.join(format!("{}.json", self.name));
+        let mut other_path = path.with_extension("jsonc");
+        if other_path.exists() && !path.exists() {
+            std::mem::swap(&mut path, &mut other_path);
+        }
+        let server = JsonServer {
+            shape: ServerShape::WordList,
+            options: json!({"type": "local"}),
+        };
+        let mut file = SettingsFile::new(path, server);
+        file.other_path = Some(other_path);
+        file
+    }
+}
 
 impl Agent for Opencode {
     fn name(&self) -> &'static str {
-        "opencode"
+        self.name
     }
 
     fn program(&self) -> &'static str {
-        "opencode"
+        self.name
     }
 
     fn home(&self) -> Option<PathBuf> {
-        Some(data_directory("XDG_DATA_HOME", ".local/share")?.join("opencode"))
+        Some(data_directory("XDG_DATA_HOME", ".local/share")?.join(self.name))
     }
 
-    fn settings(&self, root: &Path) -> Settings {
-        settings::in_project(root)
+    fn settings(&self, level: Level) -> Option<Settings> {
+        let users = platform::config_home().map(|home| home.join(self.name));
+        let directory = level.directory(&format!(".{}", self.name), users)?;
+        let plugin = Plugin {
+            agent: self.name,
+            source: include_str!("plugin.js"),
+            before_tool: "tool.execute.before",
+        };
+        let server = match level {
+            Level::Project(root) => self.server_in(root),
+            Level::User => self.server_in(&directory),
+        };
+        Some(Settings {
+            hooks: SettingsFile::new(directory.join("plugins/git-checkpoint.js"), plugin),
+            server,
+            skill: shared_skill(level)?,
+        })
     }
 
     fn settings_paths(&self) -> &'static [&'static str] {
-        settings::PATHS
+        self.settings_paths
     }
 
-    fn trust_step(&self) -> Option<&'static str> {
+    fn trust_step(&self, _level: Level) -> Option<&'static str> {
         None
     }
 
     fn read_event(&self, payload: &Value) -> Result<Event> {
-        events::read(payload)
-    }
-
-    /// The plugin reads the same output as a command hook prints.
-    fn hook_output(&self, event: &Event, text: &str) -> String {
-        command_hook::output(event, text)
+        let mut event = events::read(payload)?;
+        event.reader = Some(self.reader);
+        Ok(event)
     }
 
     fn session_id_prefix(&self) -> &'static str {
@@ -54,14 +112,19 @@ impl Agent for Opencode {
     }
 
     fn reader(&self) -> &'static dyn Reader {
-        &reader::OpencodeReader
+        self.reader
+    }
+
+    /// Its sessions are in a database.
+    fn transcript_files(&self, _home: &Path, _root: &Path) -> Vec<TranscriptFile> {
+        Vec::new()
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
-        writer::write(home, copy)
+        writer::write(self.name, home, copy)
     }
 
     fn start_command(&self) -> &'static str {
-        "opencode --prompt"
+        self.start_command
     }
 }

@@ -56,6 +56,8 @@ pub fn read(payload: &Value) -> Result<Event> {
     };
     let mut event = Event::new(name, moment, native_id)?;
     event.reaches_model = matches!(event.moment, Moment::Prompt(_) | Moment::Request);
+    // The plugin of the first release reads nothing but what is for the model.
+    event.reaches_user = payload["tellsUser"] == true && event.moment.is_seen_by_user();
     event.window = payload["window"].as_u64();
     if sender == Sender::Subagent {
         event.subagent = session_id.map(subagent_name);

@@ -1,9 +1,9 @@
-//! opencode. It has no command hooks and no transcript file, so a plugin passes us its events and its messages.
+//! opencode, and its fork Kilo. They have no command hooks and no transcript file, so a plugin passes us the events and
+//! the messages.
 
 mod agent;
 mod events;
 mod reader;
-mod settings;
 mod writer;
 
-pub use agent::Opencode;
+pub use agent::{KILO, OPENCODE};

@@ -1,11 +1,24 @@
 // Written by `git checkpoint enable`, and removed by `git checkpoint disable`.
-// It passes opencode's events to git-checkpoint, and never lets a failure reach opencode.
+// It passes the agent's events to git-checkpoint, and never lets a failure reach the agent.
 import { spawnSync } from "node:child_process";
+
+const launch = { programs: ["git-checkpoint"], args: ["hook"] };
 
 /** @typedef {{ id: string, parentID?: string }} Session */
 /** @typedef {{ path: { id: string } }} Query */
-/** @typedef {{ session: { get(query: Query): Promise<{ data?: Session }>, messages(query: Query): Promise<{ data?: unknown[] }> } }} Client */
+/** @typedef {{ showToast(toast: { body: object }): Promise<unknown> }} Screen */
+/** @typedef {{ session: { get(query: Query): Promise<{ data?: Session }>, messages(query: Query): Promise<{ data?: unknown[] }> }, tui?: Screen }} Client */
 /** @typedef {{ sessionID?: string, model?: { limit?: { context?: number } } }} Input */
+
+/** @param {string} input */
+const callProgram = (input) => {
+  for (const program of launch.programs) {
+    // Synchronous, because the agent exits without waiting for its last event's handlers.
+    const { pid, stdout } = spawnSync(program, launch.args, { input, encoding: "utf8", timeout: 120000 });
+    if (pid) return stdout ? JSON.parse(stdout) : {};
+  }
+  return undefined;
+};
 
 /** @param {{ client: Client, directory: string }} context */
 export const GitCheckpoint = async ({ client, directory }) => {
@@ -17,6 +30,10 @@ export const GitCheckpoint = async ({ client, directory }) => {
   let window;
   /** @type {Promise<void>} */
   let queue = Promise.resolve();
+  let hasWarned = false;
+
+  /** @param {string} message */
+  const tellUser = (message) => client.tui?.showToast({ body: { message, variant: "warning", duration: 15000 } }).catch(() => undefined);
 
   /** @param {string} id @param {object} payload @param {boolean} withMessages */
   const run = async (id, payload, withMessages) => {
@@ -27,10 +44,11 @@ export const GitCheckpoint = async ({ client, directory }) => {
     let root = info;
     while (root?.parentID) root = (await client.session.get({ path: { id: root.parentID } })).data;
     const transcript = messages && { info, messages: messages.data };
-    const input = JSON.stringify({ ...payload, cwd: directory, root: root?.id, window, transcript });
-    // Synchronous, because `opencode run` exits without waiting for its last event's handlers.
-    const { stdout } = spawnSync("git-checkpoint", ["hook", "opencode"], { input, encoding: "utf8", timeout: 120000 });
-    if (stdout) told.set(id, { text: JSON.parse(stdout).hookSpecificOutput.additionalContext, seen: false });
+    const reply = callProgram(JSON.stringify({ ...payload, cwd: directory, root: root?.id, window, transcript, tellsUser: true }));
+    if (!reply && !hasWarned) tellUser("git-checkpoint was not found, so turns are not being saved.");
+    hasWarned ||= !reply;
+    if (reply?.systemMessage) tellUser(reply.systemMessage);
+    if (reply?.hookSpecificOutput) told.set(id, { text: reply.hookSpecificOutput.additionalContext, seen: false });
   };
 
   /** @param {string | undefined} id @param {object} payload @param {boolean} withMessages */

@@ -18,11 +18,14 @@ const USAGE: UsageFields = UsageFields {
 
 const ESCAPED_QUOTE: &str = "\\\"";
 
-pub struct OpencodeReader;
+/// The records do not show which of the two agents wrote them.
+pub struct OpencodeReader {
+    pub name: &'static str,
+}
 
 impl Reader for OpencodeReader {
     fn name(&self) -> &'static str {
-        "opencode"
+        self.name
     }
 
     fn recognises(&self, record: &Value) -> bool {

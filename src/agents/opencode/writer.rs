@@ -36,7 +36,7 @@ const KEPT_INFO_FIELDS: &[&str] = &[
     "time",
 ];
 
-pub fn write(home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
+pub fn write(program: &str, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
     let mut export = json!({"info": session_info(&copy)?, "messages": messages(&copy)?});
     renew_ids(&mut export, &copy.id);
     let id = export["info"]["id"].as_str().unwrap_or_default();
@@ -50,11 +50,11 @@ pub fn write(home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
     let path = home.join(format!("imports/{id}.json"));
     create_private_file(&path, |out| Ok(writeln!(out, "{export}")?))?;
     let shell = Shell::of_user();
-    let import = format!("opencode import {}", shell.word(&path.to_string_lossy()));
+    let import = format!("{program} import {}", shell.word(&path.to_string_lossy()));
     Ok(WrittenCopy {
         native_id: id.to_owned(),
         path,
-        command: shell.and_then(&import, &format!("opencode -s {id}")),
+        command: shell.and_then(&import, &format!("{program} -s {id}")),
     })
 }
 

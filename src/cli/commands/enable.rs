@@ -1,6 +1,6 @@
 //! `enable` and `disable`.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::builder::PossibleValuesParser;
 
 use crate::cli::completion;
@@ -9,7 +9,7 @@ use crate::cli::output::Out;
 use crate::service::setup::agents;
 use crate::service::setup::disable::{Clones, DisableReport, DisableRequest, disable};
 use crate::service::setup::enable::{
-    AgentSetup, ClonesSetup, EnableReport, EnableRequest, enable, enable_new_clone,
+    AgentSetup, ClonesSetup, EnableReport, EnableRequest, HookOptions, enable, enable_new_clone,
 };
 
 /// Accepts the name of an agent.
@@ -17,17 +17,48 @@ pub fn agent_name_parser() -> PossibleValuesParser {
     PossibleValuesParser::new(agents::names())
 }
 
+#[derive(clap::Args)]
+struct HookFlags {
+    /// In your own settings, for every repository
+    #[arg(long)]
+    global: bool,
+    /// Leave out the MCP server
+    #[arg(long)]
+    no_mcp: bool,
+    /// Show which of the agents' files would change, and change nothing
+    #[arg(short = 'n', long, conflicts_with_all = ["remote", "clones"])]
+    dry_run: bool,
+}
+
+impl HookFlags {
+    fn options(&self) -> HookOptions {
+        HookOptions {
+            global: self.global,
+            no_mcp: self.no_mcp,
+            dry_run: self.dry_run,
+        }
+    }
+}
+
 /// Install hooks for coding agents, or make plain git carry checkpoints
 ///
-/// Installs the hooks and the MCP server in this project's settings for each agent, by default those found on this
-/// machine, and keeps all else in those files. With --remote or --clones, sets up git instead. Running it again
-/// changes nothing, and 'git checkpoint disable' reverses it.
+/// Installs the hooks, the MCP server and the checkpoint skill for each agent, by default those found on this machine.
+/// With --global they go into your own settings, and apply in every repository, worktree and subdirectory; 'git config
+/// checkpoint.enabled false' opts a repository out. Without it they go into this worktree's settings. All else in those
+/// files is kept, and a file that git tracks is changed only with --tracked.
+///
+/// With --remote or --clones, it sets up git instead. 'git checkpoint disable' reverses it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  git checkpoint enable
+  git checkpoint enable --global
   git checkpoint enable --agent claude-code --remote origin
   git checkpoint enable --clones 'https://example.com/team/**'")]
 pub struct Enable {
+    #[command(flatten)]
+    hooks: HookFlags,
+    /// Also edit settings files that git tracks, so that a commit shares the hooks
+    #[arg(long, conflicts_with = "global")]
+    tracked: bool,
     /// Install this agent's hooks; may be repeated
     #[arg(long = "agent", value_name = "AGENT", value_parser = agent_name_parser())]
     agents: Vec<String>,
@@ -44,13 +75,16 @@ pub struct Enable {
 
 /// Remove what enable installed
 ///
-/// Removes our hooks and MCP server from the agents' settings, and our refspecs from the remotes. Checkpoints stay.
-/// The global setting for clones is removed too, unless you name what to disable.
+/// Removes our hooks, MCP server and skill from this worktree's settings, and our refspecs from the remotes. The global
+/// setting for clones is removed too, unless you name what to disable. With --global, it removes exactly what 'enable
+/// --global' put into your own settings. Checkpoints stay.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  git checkpoint disable
+  git checkpoint disable --global
   git checkpoint disable --agent codex")]
 pub struct Disable {
+    #[command(flatten)]
+    hooks: HookFlags,
     /// Only this agent's hooks; may be repeated
     #[arg(long = "agent", value_name = "AGENT", value_parser = agent_name_parser())]
     agents: Vec<String>,
@@ -71,25 +105,37 @@ impl Enable {
             agents: self.agents,
             remote: self.remote,
             clones: self.clones,
+            hooks: self.hooks.options(),
+            tracked: self.tracked,
         };
         let report = enable(|| cx.repository_for_many(), request)?;
-        cx.report(cx.plain_output(), &report, describe_enabled)
+        cx.report(cx.plain_output(), &report, describe_enabled)?;
+        if let Some(refusal) = report.refusal() {
+            bail!(refusal);
+        }
+        Ok(())
     }
 }
 
 fn describe_enabled(out: &mut Out, report: &EnableReport) -> Result<()> {
-    for AgentSetup {
-        agent,
-        changed,
-        trust,
-    } in &report.agents
-    {
-        if changed.is_empty() {
+    let verb = if report.dry_run {
+        "Would enable"
+    } else {
+        "Enabled"
+    };
+    for setup in &report.agents {
+        let agent = setup.agent;
+        if !setup.enabled {
+            out.line(format!("{agent} is not enabled"))?;
+        } else if setup.changed.is_empty() {
             out.line(format!("{agent} is enabled already"))?;
         } else {
-            out.line(format!("Enabled {agent} in {}", changed.join(" and ")))?;
+            out.line(format!("{verb} {agent} in {}", setup.changed.join(", ")))?;
         }
-        if let Some(step) = trust {
+        for file in &setup.skipped {
+            out.line(format!("  Left {} alone: {}.", file.path, file.reason))?;
+        }
+        if let Some(step) = setup.trust {
             out.line(format!("  When it next starts, {step}."))?;
         }
     }
@@ -142,6 +188,7 @@ impl Disable {
             agents: self.agents,
             remote: self.remote,
             clones,
+            hooks: self.hooks.options(),
         };
         let report = disable(|| cx.repository_for_many(), request)?;
         cx.report(cx.plain_output(), &report, describe_disabled)
@@ -150,16 +197,34 @@ impl Disable {
 
 fn describe_disabled(out: &mut Out, report: &DisableReport) -> Result<()> {
     if report.agents.is_empty() && report.remotes.is_empty() && report.global_keys.is_empty() {
-        return out.line("Nothing was enabled");
+        let place = if report.still_global.is_empty() {
+            ""
+        } else {
+            " in this project"
+        };
+        out.line(format!("Nothing was enabled{place}"))?;
     }
+    let verb = if report.dry_run {
+        "Would disable"
+    } else {
+        "Disabled"
+    };
     for AgentSetup { agent, changed, .. } in &report.agents {
-        out.line(format!("Disabled {agent} in {}", changed.join(" and ")))?;
+        out.line(format!("{verb} {agent} in {}", changed.join(", ")))?;
     }
     for remote in &report.remotes {
         out.line(format!("'git fetch {remote}' no longer brings checkpoints"))?;
     }
     for key in &report.global_keys {
         out.line(format!("Removed {key} from your global git configuration"))?;
+    }
+    if !report.still_global.is_empty() {
+        out.line(format!(
+            "Your own settings still have hooks for {}.",
+            report.still_global.join(", ")
+        ))?;
+        out.line("  To stop them here: git config checkpoint.enabled false")?;
+        out.line("  To stop them everywhere: git checkpoint disable --global")?;
     }
     Ok(())
 }

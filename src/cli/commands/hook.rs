@@ -22,6 +22,9 @@ use crate::service::setup::agents;
 pub struct Hook {
     #[arg(help = agent_choices())]
     agent: String,
+    /// The hook is in the user's settings; an event that the project's hook also gets is recorded once
+    #[arg(long)]
+    global: bool,
     /// A later release's flags must not stop an earlier one's hook
     #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
     ignored: Vec<OsString>,
@@ -36,7 +39,13 @@ fn agent_choices() -> String {
 
 impl Hook {
     pub fn run(self, cx: &Context) -> Result<()> {
-        handle(self.agent, cx.requested_session());
+        let request = HookRequest {
+            agent: self.agent,
+            is_global: self.global,
+            payload: payload::read(),
+            session: cx.requested_session(),
+        };
+        hook(request, &mut io::stdout());
         Ok(())
     }
 }
@@ -47,14 +56,11 @@ pub fn after_bad_usage(error: &clap::Error) {
         .filter_map(|word| word.into_string().ok())
         .find(|word| agents::is_known(word));
     let failure = Error::new(ErrorKind::Usage, format!("bad usage: {}", error.kind()));
-    handle(agent.unwrap_or_default(), Err(failure.into()));
-}
-
-fn handle(agent: String, session: Result<Option<String>>) {
     let request = HookRequest {
-        agent,
+        agent: agent.unwrap_or_default(),
+        is_global: false,
         payload: payload::read(),
-        session,
+        session: Err(failure.into()),
     };
     hook(request, &mut io::stdout());
 }

@@ -28,7 +28,8 @@ pub struct Run {
 /// Checkpoint each settled burst of edits, until stopped
 ///
 /// Watches the directories that are not ignored, and is quiet when idle. On Linux, other commands ask it what has
-/// changed instead of scanning, which makes them quick in a large repository.
+/// changed instead of scanning, which makes them quick in a large repository. Agents' hooks start one themselves
+/// at over 20,000 files, unless checkpoint.watch is false.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint watch
@@ -37,6 +38,9 @@ pub struct Watch {
     /// Make no checkpoints; only answer other commands
     #[arg(long)]
     no_auto: bool,
+    /// For the watcher that hooks start
+    #[arg(long, hide = true)]
+    for_hooks: bool,
 }
 
 impl Run {
@@ -76,6 +80,7 @@ impl Watch {
         };
         let request = WatchRequest {
             no_auto: self.no_auto,
+            for_hooks: self.for_hooks,
         };
         watch::watch(&repository, request, &*cx.terminal, &mut on_event)?;
         cx.report(out, &created, |_, _| Ok(()))

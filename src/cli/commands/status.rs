@@ -12,6 +12,7 @@ use crate::service::setup::hooks::{HookHealth, HookRun};
 
 /// Show the current session and what is unsaved
 ///
+/// Says first if an agent's turns are not being saved, and what mends that.
 /// Shows the changes since the newest checkpoint, the paths that a checkpoint would omit, the session's turns and
 /// tokens, the disk space that checkpoints take, and when each agent's hooks last ran.
 #[derive(clap::Args)]
@@ -34,15 +35,10 @@ fn give_hints(cx: &Context, report: &StatusReport) {
     if report.rescued_files_are_large() {
         terminal.hint("'git checkpoint prune --rescued' deletes the rescued files");
     }
-    if let Some(hooks) = report.hooks.iter().find(|hooks| hooks.failing().is_some()) {
-        terminal.hint(&format!(
-            "the hooks' failures are in {}",
-            hooks.log.display()
-        ));
-    }
 }
 
 fn describe(out: &mut Out, report: &StatusReport) -> Result<()> {
+    describe_unsaved_turns(out, report)?;
     describe_position(out, report)?;
     describe_session(out, report)?;
     if let Some(bytes @ 1..) = report.disk_bytes {
@@ -59,16 +55,46 @@ fn describe(out: &mut Out, report: &StatusReport) -> Result<()> {
     if report.rescued_bytes > 0 {
         out.line(format!("Rescued files take {}", size(report.rescued_bytes)))?;
     }
+    let mut waiting = Vec::new();
     for hooks in &report.hooks {
+        // One line serves for all the agents that are enabled everywhere and have not worked here.
+        let has_run = hooks.last_success.is_some() || hooks.last_failure.is_some();
+        if hooks.global && !has_run && !hooks.outdated {
+            waiting.push(hooks.agent);
+            continue;
+        }
         out.line(describe_hooks(hooks))?;
         if hooks.outdated {
             out.line(format!(
-                "  Run 'git checkpoint enable --agent {}' again, so that your edits during a turn stay yours",
-                hooks.agent
+                "  Run '{}' again, so that your edits during a turn stay yours",
+                hooks.enable_command()
             ))?;
         }
     }
+    if !waiting.is_empty() {
+        out.line(format!(
+            "Hooks that have not run here yet: {}",
+            waiting.join(", ")
+        ))?;
+    }
     describe_files(out, report)
+}
+
+fn describe_unsaved_turns(out: &mut Out, report: &StatusReport) -> Result<()> {
+    if !report.enabled {
+        out.line("Checkpoints are switched off by checkpoint.enabled")?;
+    }
+    for hooks in &report.hooks {
+        if let Some(problem) = &hooks.problem {
+            let text = format!(
+                "The turns of {} are not being saved: {}",
+                hooks.agent, problem.cause
+            );
+            out.line(paint(Tone::Removed, text))?;
+            out.line(format!("  {}", problem.hint))?;
+        }
+    }
+    Ok(())
 }
 
 fn describe_position(out: &mut Out, report: &StatusReport) -> Result<()> {
@@ -87,9 +113,6 @@ fn describe_position(out: &mut Out, report: &StatusReport) -> Result<()> {
         let text = format!("The session is damaged: {damage}");
         out.line(spans![paint(Tone::Removed, text)])?;
         out.line("Run 'git checkpoint doctor --repair'")?;
-    }
-    if !report.enabled {
-        out.line("Checkpoints are switched off by checkpoint.enabled")?;
     }
     if let Some(position) = &report.position {
         out.line(spans![
@@ -148,7 +171,7 @@ fn describe_hooks(hooks: &HookHealth) -> Line {
         None => line.push("no success yet"),
     }
     if let Some(failure) = &hooks.last_failure {
-        let tone = if hooks.failing().is_some() {
+        let tone = if hooks.is_failing {
             Tone::Removed
         } else {
             Tone::Faint

@@ -7,8 +7,10 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::reminders::{self, Restart};
 use crate::cli::render;
+use crate::model::Observer;
 use crate::service::Repository;
 use crate::service::restore::RestoreReport;
+use crate::service::restore::previous_turn::{self, PreviousTurnReport, PreviousTurnRequest};
 use crate::service::restore::undo::{self, UndoRequest};
 
 #[derive(clap::Args)]
@@ -19,6 +21,9 @@ struct Flags {
     /// Cross a change of HEAD or another session's edits, take a pushed commit off its branch, or go ahead during a merge
     #[arg(short, long)]
     force: bool,
+    /// For an agent to run: go by its last turn before the one in progress, and keep all other edits
+    #[arg(long, conflicts_with_all = ["steps", "force"])]
+    previous_turn: bool,
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
@@ -39,10 +44,14 @@ struct Flags {
   git checkpoint undo --steps")]
 pub struct Undo {
     /// How many steps to take back at once
-    #[arg(value_name = "N", default_value = "1")]
+    #[arg(
+        value_name = "N",
+        default_value = "1",
+        conflicts_with = "previous_turn"
+    )]
     count: NonZeroU32,
     /// Make all of git's state what it was then, whoever has changed it
-    #[arg(long)]
+    #[arg(long, conflicts_with = "previous_turn")]
     git: bool,
     #[command(flatten)]
     flags: Flags,
@@ -62,6 +71,10 @@ pub struct Redo {
 impl Undo {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
+        if self.flags.previous_turn {
+            let report = previous_turn::take_back(&repository, self.flags.turn_request())?;
+            return print_turn(cx, &repository, &report, "redo --previous-turn");
+        }
         let request = UndoRequest {
             count: Some(self.count),
             git: self.git,
@@ -75,6 +88,10 @@ impl Undo {
 impl Redo {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
+        if self.flags.previous_turn {
+            let report = previous_turn::bring_back(&repository, self.flags.turn_request())?;
+            return print_turn(cx, &repository, &report, "undo --previous-turn");
+        }
         let report = undo::redo(&repository, self.flags.request())?;
         let reverse = match &report.saved {
             // An undo would go back past the edits that were saved.
@@ -87,6 +104,12 @@ impl Redo {
 }
 
 impl Flags {
+    fn turn_request(&self) -> PreviousTurnRequest {
+        PreviousTurnRequest {
+            dry_run: self.dry_run,
+        }
+    }
+
     fn request(&self) -> UndoRequest {
         UndoRequest {
             steps: self.steps,
@@ -116,4 +139,20 @@ fn print(
     })?;
     reminders::about_agents(cx, repository, report, Restart::NotPrinted)?;
     render::outcome(report)
+}
+
+/// The agent that runs the command needs no reminder that it is open.
+fn print_turn(
+    cx: &Context,
+    repository: &Repository,
+    report: &PreviousTurnReport,
+    reverse: &str,
+) -> Result<()> {
+    cx.report(cx.output(repository), &report.restored, |out, restored| {
+        render::restored(out, restored, report.summary.as_str(), Some(reverse))
+    })?;
+    for note in &report.notes {
+        cx.terminal.notice(note);
+    }
+    render::outcome(&report.restored)
 }

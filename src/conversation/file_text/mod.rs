@@ -12,7 +12,7 @@ mod names;
 mod scope;
 mod scripts;
 mod sections;
-mod shell;
+pub mod shell;
 mod splice;
 
 pub use calls::Calls;

@@ -50,7 +50,7 @@ impl Reader for MessagesReader {
     }
 
     fn recognises(&self, record: &Value) -> bool {
-        record["role"].is_string()
+        record["role"].is_string() && !record["message"].is_object()
     }
 
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {

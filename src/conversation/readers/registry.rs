@@ -18,6 +18,12 @@ impl Readers {
         Self { readers }
     }
 
+    /// Tries `reader` before the others.
+    pub fn preferring(mut self, reader: Option<&'static dyn Reader>) -> Self {
+        self.readers.splice(..0, reader);
+        self
+    }
+
     /// The reader of a stored conversation. A format that only a later release knows gets the fallback.
     pub fn named(&self, format: &str) -> &'static dyn Reader {
         let mut readers = self.readers.iter().copied();

@@ -13,7 +13,7 @@ use crate::engine::{self, Access, Transaction, Workspace, capture};
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, damage};
 use crate::service::Repository;
-use crate::service::setup::hooks;
+use crate::service::setup::hooks::{self, HookHealth};
 use crate::store::{self, Session, repair};
 use crate::sync::shallow;
 use crate::worktree::Scanner;
@@ -55,12 +55,37 @@ pub fn doctor(repository: &Repository, request: DoctorRequest) -> Result<DoctorR
         report = compare(report, diagnose(&repo.reopen()?)?);
     }
     report.findings.extend(earlier_damage(repo));
-    for problem in hooks::problems(repo) {
-        let mut finding = Finding::fault(Area::Hooks, problem.problem, problem.hint);
-        finding.fault = problem.fault;
-        report.findings.push(finding);
+    for health in hooks::health(repo) {
+        report.findings.extend(findings_of(health));
     }
     Ok(report)
+}
+
+fn findings_of(hooks: HookHealth) -> Vec<Finding> {
+    let agent = hooks.agent;
+    let mut findings = Vec::new();
+    if hooks.outdated {
+        let problem = format!(
+            "{agent} has no hook before each tool, so your edits during a turn count as its own"
+        );
+        let mut finding = Finding::fault(
+            Area::Hooks,
+            problem,
+            format!("run '{}' again", hooks.enable_command()),
+        );
+        finding.fault = false;
+        findings.push(finding);
+    }
+    if let Some(problem) = hooks.problem {
+        let text = format!(
+            "the turns of {agent} are not being saved: {}",
+            problem.cause
+        );
+        let mut finding = Finding::fault(Area::Hooks, text, problem.hint);
+        finding.fault = problem.is_fault;
+        findings.push(finding);
+    }
+    findings
 }
 
 /// A hook cannot say that it has repaired a session, so this does, until the user deletes the log.

@@ -6,6 +6,7 @@ pub mod checkpoint;
 mod conversation_file;
 pub mod fork;
 mod leftovers;
+pub mod previous_turn;
 pub mod reminders;
 pub mod resume;
 pub mod revert;
@@ -16,6 +17,7 @@ mod undo_checks;
 mod undo_goal;
 mod unfinished_tools;
 mod whole_git;
+mod work_elsewhere;
 
 pub use crate::agents::native::Continuation;
 pub use crate::engine::restore::{FileAction, RestoreReport, YourEdits};

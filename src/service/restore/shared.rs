@@ -8,6 +8,7 @@ use crate::engine::Workspace;
 use crate::engine::restore::{HookFiles, RestoreOptions, Switch};
 use crate::git::{Objects, Repo, head};
 use crate::model::{Checkpoint, Error, ErrorKind, Head, Note};
+use crate::service::setup::hooks;
 
 /// A restore of all the files, which leaves every agent's hooks in place.
 pub fn default_options<'a>() -> RestoreOptions<'a> {
@@ -63,8 +64,13 @@ pub fn prepare_agent(
         Some(session) => native::prepare(workspace.repo(), source, &session, agent),
         None => Ok(None),
     });
-    prepared.unwrap_or_else(|error| {
+    let continuation = prepared.unwrap_or_else(|error| {
         workspace.repo.observer.notice(&format!("{error:#}"));
         None
-    })
+    })?;
+    let agent = agents::named(continuation.agent)?;
+    if let Some(warning) = hooks::warning_before_start(workspace.repo(), agent) {
+        workspace.repo.observer.notice(&warning);
+    }
+    Some(continuation)
 }

@@ -3,19 +3,22 @@
 use std::num::NonZeroU32;
 
 use anyhow::{Result, bail};
+use time::OffsetDateTime;
 
 use super::shared::{default_options, same_conversation};
 use super::undo_checks::{
     Direction, cannot_switch, check_head_returns, check_no_other_session, switch_back,
 };
 use super::undo_goal::{Goal, Search, changes_to_omitted, with_gits_part};
+use super::work_elsewhere;
 use crate::engine::restore::{
     self, FileAction, FileChange, GitPlanner, PushedCommits, RestoreOptions, RestoreReport,
     Restorer, Switch, Target,
 };
 use crate::engine::{self, Preview, capture};
 use crate::git::{Repo, head};
-use crate::model::{Kind, RepoPath, Scope, Uid};
+use crate::model::error::kind_of;
+use crate::model::{ErrorKind, Kind, RepoPath, Scope, Uid};
 use crate::platform;
 use crate::secrets::Redactor;
 use crate::service::Repository;
@@ -34,10 +37,27 @@ pub struct UndoRequest {
     /// An undo makes all of git's state what it was, whoever has changed it.
     pub git: bool,
     pub dry_run: bool,
+    /// The caller says itself what the agent has changed in other working trees.
+    pub is_quiet: bool,
 }
 
 pub fn undo(repository: &Repository, request: UndoRequest) -> Result<RestoreReport> {
-    step(repository, request, Direction::Undo)
+    let result = step(repository, request, Direction::Undo);
+    // With nothing to undo here, all that the agent has done elsewhere is worth naming.
+    let since = match &result {
+        Ok(report) => report.target.as_ref().map(|target| target.time),
+        Err(error) if kind_of(error) == ErrorKind::NothingToDo => Some(OffsetDateTime::UNIX_EPOCH),
+        Err(_) => None,
+    };
+    if !request.is_quiet
+        && let Some(since) = since
+        && let Ok(Some(session)) = repository.workspace.current()
+    {
+        for work in work_elsewhere::since(repository.repo(), &session, since) {
+            repository.repo().observer.notice(&work.notice());
+        }
+    }
+    result
 }
 
 pub fn redo(repository: &Repository, request: UndoRequest) -> Result<RestoreReport> {

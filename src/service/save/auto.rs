@@ -148,6 +148,11 @@ impl<'a> Edits<'a> {
         self.watcher.answers()
     }
 
+    /// False once its socket has been deleted.
+    pub fn is_reachable(&self) -> bool {
+        self.watcher.is_reachable()
+    }
+
     /// Call it after each checkpoint, whose scan may have found new directories.
     pub fn watch_new_directories(&mut self) {
         self.coverage = self.watcher.follow_cache(self.repo);

@@ -2,6 +2,7 @@
 
 mod author;
 mod auto;
+mod background_watcher;
 pub mod compact;
 pub mod compaction;
 pub mod context;

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::auto::{Edits, POLL_INTERVAL, Saver, WATCH_ADVICE};
+use super::background_watcher;
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::service::{Repository, Signals};
 
@@ -10,6 +11,8 @@ use crate::service::{Repository, Signals};
 pub struct WatchRequest {
     /// Make no checkpoints, and only tell other commands what has changed.
     pub no_auto: bool,
+    /// As `no_auto`, for a watcher that a hook has started. It ends by itself.
+    pub for_hooks: bool,
 }
 
 pub enum WatchEvent {
@@ -27,7 +30,9 @@ pub fn watch(
     on_event: OnEvent,
 ) -> Result<()> {
     signals.catch();
-    if request.no_auto {
+    if request.for_hooks {
+        background_watcher::serve(repository, signals)?;
+    } else if request.no_auto {
         only_answer(repository, signals, on_event)?;
     } else {
         save_edits(repository, signals, on_event)?;

@@ -2,19 +2,21 @@
 
 use std::borrow::Borrow;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::agents::resolve_all;
-use super::enable::AgentSetup;
-use crate::agents::install::{self, Operation};
-use crate::agents::{AGENTS, Agent};
-use crate::git::Repo;
+use super::caller::rooted_at_home;
+use super::enable::{AgentSetup, HookOptions};
+use crate::agents::AGENTS;
+use crate::agents::install::wanted::{self, Asked};
+use crate::agents::install::{self, Operation, Owner, inspect, put_back};
+use crate::platform;
 use crate::service::repository::Repository;
 use crate::sync::{clones, refspecs};
 
-/// A request that names nothing disables everything, the global setting for clones included.
+/// A request that names nothing disables all of this repository, and the global setting for clones.
 #[derive(Default)]
 pub struct DisableRequest {
     /// The agents whose hooks to remove.
@@ -22,6 +24,7 @@ pub struct DisableRequest {
     /// The remote whose refspecs to remove.
     pub remote: Option<String>,
     pub clones: Option<Clones>,
+    pub hooks: HookOptions,
 }
 
 /// Which of the global settings for clones to remove.
@@ -33,65 +36,96 @@ pub enum Clones {
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct DisableReport {
+    pub dry_run: bool,
     /// The agents whose settings changed.
     pub agents: Vec<AgentSetup>,
     /// The remotes whose refspecs changed.
     pub remotes: Vec<String>,
     /// The keys that were removed from the global git configuration.
     pub global_keys: Vec<String>,
+    /// The agents that were to be disabled in this project, and whose hooks in the user's settings still apply.
+    pub still_global: Vec<&'static str>,
 }
 
-/// `open` is called only if the request needs a repository, which the setting for clones does not.
+/// `open` is called only if the request needs a repository, which the user's own settings do not.
 pub fn disable<R: Borrow<Repository>>(
     open: impl FnOnce() -> Result<R>,
     request: DisableRequest,
 ) -> Result<DisableReport> {
-    let agents = resolve_all(&request.agents)?;
-    let mut report = DisableReport::default();
-    if !agents.is_empty() || request.remote.is_some() {
+    resolve_all(&request.agents)?;
+    let options = request.hooks;
+    let mut report = DisableReport {
+        dry_run: options.dry_run,
+        ..DisableReport::default()
+    };
+    let names_nothing =
+        request.agents.is_empty() && request.remote.is_none() && request.clones.is_none();
+    let is_everything = names_nothing && !options.global && !options.dry_run;
+    let in_project = !options.global && (names_nothing || !request.agents.is_empty());
+    if is_everything {
+        // The includes of the first release go first, since they can keep the repository from being opened.
+        report.global_keys = clones::remove_includes(None)?;
+    }
+    if options.global {
+        remove_hooks(Owner::User, &request, &mut report)?;
+    }
+    if in_project || request.remote.is_some() {
         let repository = open()?;
         let repo = repository.borrow().repo();
-        if !agents.is_empty() {
-            report.agents = remove_hooks(repo, &agents)?;
+        if in_project && (repo.has_workdir() || !names_nothing) {
+            repo.workdir()?;
+            remove_hooks(Owner::Project(repo), &request, &mut report)?;
         }
-        if let Some(remote) = &request.remote {
-            report.remotes = refspecs::disable_remotes(repo, Some(remote))?;
+        if is_everything || request.remote.is_some() {
+            report.remotes = refspecs::disable_remotes(repo, request.remote.as_deref())?;
         }
-    } else if request.clones.is_none() {
-        // The includes of the first release go first, since they can keep the repository from being opened.
-        let includes = clones::remove_includes(None)?;
-        report = disable_everything(open()?.borrow().repo())?;
-        report.global_keys.extend(includes);
-        return Ok(report);
     }
-    report.global_keys = match &request.clones {
-        Some(Clones::All) => clones::disable(None)?,
+    let removed = match &request.clones {
         Some(Clones::Pattern(pattern)) => clones::disable(Some(pattern))?,
+        Some(Clones::All) => clones::disable(None)?,
+        None if is_everything => clones::disable(None)?,
         None => Vec::new(),
     };
+    report.global_keys.splice(..0, removed);
     Ok(report)
 }
 
-fn disable_everything(repo: &Repo) -> Result<DisableReport> {
-    let mut report = DisableReport::default();
-    if repo.has_workdir() {
-        report.agents = remove_hooks(repo, AGENTS)?;
+fn remove_hooks(owner: Owner, request: &DisableRequest, report: &mut DisableReport) -> Result<()> {
+    let mut agents = resolve_all(&request.agents)?;
+    let mut asked = Asked::Named;
+    if agents.is_empty() {
+        agents = AGENTS.to_vec();
+        asked = Asked::All;
     }
-    report.remotes = refspecs::disable_remotes(repo, None)?;
-    report.global_keys = clones::disable(None)?;
-    Ok(report)
-}
-
-fn remove_hooks(repo: &Repo, agents: &[&'static dyn Agent]) -> Result<Vec<AgentSetup>> {
-    let mut setups = Vec::new();
-    for change in install::apply(repo, agents, Operation::Remove)? {
-        if !change.paths.is_empty() {
-            setups.push(AgentSetup {
-                agent: change.agent.name(),
-                changed: change.paths,
+    let job = request.hooks.job(owner, Operation::Remove);
+    if let Owner::Project(repo) = owner {
+        // At the root of the home directory, the project's settings are the user's own.
+        if platform::is_home(repo.root()) && agents.iter().any(|agent| inspect::is_global(*agent)) {
+            bail!(
+                rooted_at_home().hint(
+                    "'git checkpoint disable --global' removes the hooks in your own settings"
+                )
+            );
+        }
+        let global = agents.iter().filter(|agent| inspect::is_global(**agent));
+        report.still_global = global.map(|agent| agent.name()).collect();
+    }
+    for changes in install::apply(&job, &agents)? {
+        if !changes.paths.is_empty() {
+            report.agents.push(AgentSetup {
+                agent: changes.agent.name(),
+                changed: changes.paths,
+                skipped: Vec::new(),
+                enabled: false,
                 trust: None,
             });
         }
     }
-    Ok(setups)
+    if job.dry_run {
+        return Ok(());
+    }
+    if let Owner::Project(repo) = owner {
+        put_back::remember(repo);
+    }
+    wanted::record_disabled(owner, &agents, asked)
 }

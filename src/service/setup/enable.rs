@@ -8,8 +8,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::agents::{names, resolve_all};
-use crate::agents::install::{self, Operation};
-use crate::agents::{AGENTS, Agent};
+use super::caller::rooted_at_home;
+use crate::agents::install::inspect::{self, Installation};
+use crate::agents::install::wanted::{self, Asked};
+use crate::agents::install::{self, AgentChanges, Job, Operation, Owner, Skip};
+use crate::agents::{AGENTS, Agent, Role};
 use crate::git::Repo;
 use crate::model::{Error, ErrorKind};
 use crate::platform;
@@ -26,10 +29,40 @@ pub struct EnableRequest {
     pub remote: Option<String>,
     /// A pattern of the URLs for which plain `git clone` is to bring checkpoints.
     pub clones: Option<String>,
+    pub hooks: HookOptions,
+    /// Add our entries even to settings files that git tracks.
+    pub tracked: bool,
+}
+
+/// What `enable` and `disable` both take.
+#[derive(Clone, Copy, Default)]
+pub struct HookOptions {
+    /// Change the user's own settings, and not the project's.
+    pub global: bool,
+    /// Leave the MCP server as it is.
+    pub no_mcp: bool,
+    pub dry_run: bool,
+}
+
+impl HookOptions {
+    pub(super) fn job(self, owner: Owner, operation: Operation) -> Job {
+        let mut roles = Role::ALL.to_vec();
+        if self.no_mcp {
+            roles.retain(|role| *role != Role::Server);
+        }
+        Job {
+            owner,
+            operation,
+            roles,
+            edits_tracked: false,
+            dry_run: self.dry_run,
+        }
+    }
 }
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct EnableReport {
+    pub dry_run: bool,
     pub agents: Vec<AgentSetup>,
     /// The remotes whose refspecs changed.
     pub remotes: Vec<String>,
@@ -47,10 +80,40 @@ pub struct EnableReport {
 #[derive(Serialize, JsonSchema)]
 pub struct AgentSetup {
     pub agent: &'static str,
-    /// The settings files that changed.
-    pub changed: Vec<&'static str>,
+    /// The settings files that changed. A project's are named from the root of the working tree.
+    pub changed: Vec<String>,
+    /// The files that were left without our entries.
+    pub skipped: Vec<SkippedFile>,
+    /// False if its hooks were among those, and no others apply here.
+    pub enabled: bool,
     /// What the agent asks the user before it runs the hooks.
     pub trust: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SkippedFile {
+    pub path: String,
+    pub reason: String,
+}
+
+impl EnableReport {
+    /// The error to give if an agent has been left without hooks.
+    pub fn refusal(&self) -> Option<Error> {
+        let without_hooks = self.agents.iter().filter(|setup| !setup.enabled);
+        let names: Vec<&str> = without_hooks.map(|setup| setup.agent).collect();
+        if names.is_empty() {
+            return None;
+        }
+        let message = format!(
+            "the turns of {} will not be saved: the hooks would go into a file that git tracks",
+            names.join(", ")
+        );
+        Some(
+            Error::new(ErrorKind::Conflict, message)
+                .hint("--global puts them in your own settings, and changes no file here")
+                .hint("--tracked edits that file, so that your next commit shares the hooks"),
+        )
+    }
 }
 
 pub struct ClonesSetup {
@@ -61,17 +124,38 @@ pub struct ClonesSetup {
     pub replaced_includes: bool,
 }
 
-/// `open` is called only if the request needs a repository, which the setting for clones does not.
+/// `open` is called only if the request needs a repository, which the user's own settings do not.
 pub fn enable<R: Borrow<Repository>>(
     open: impl FnOnce() -> Result<R>,
     request: EnableRequest,
 ) -> Result<EnableReport> {
-    let mut report = EnableReport::default();
-    let only_clones =
-        request.clones.is_some() && request.agents.is_empty() && request.remote.is_none();
-    if !only_clones {
+    let mut report = EnableReport {
+        dry_run: request.hooks.dry_run,
+        ..EnableReport::default()
+    };
+    let is_global = request.hooks.global;
+    let is_for_git = request.remote.is_some() || request.clones.is_some();
+    let wants_hooks = is_global || !request.agents.is_empty() || !is_for_git;
+    if request.remote.is_some() || (wants_hooks && !is_global) {
         let repository = open()?;
-        enable_in_repository(repository.borrow().repo(), &request, &mut report)?;
+        let repo = repository.borrow().repo();
+        // An unknown remote is refused before any file is written.
+        if let Some(remote) = &request.remote {
+            let remote = sync::remote::choose(repo, Some(remote))?;
+            refspecs::check_has_own_refspec(repo, &remote)?;
+            report.remote = Some(remote);
+        }
+        if wants_hooks && !is_global {
+            report.agents = enable_in_project(repo, &request)?;
+        }
+        if let Some(remote) = &report.remote
+            && refspecs::enable_remote(repo, remote)?
+        {
+            report.remotes.push(remote.clone());
+        }
+    }
+    if is_global {
+        report.agents = install_hooks(Owner::User, &request)?;
     }
     if let Some(pattern) = &request.clones {
         enable_clones(pattern, &mut report)?;
@@ -79,36 +163,21 @@ pub fn enable<R: Borrow<Repository>>(
     Ok(report)
 }
 
-fn enable_in_repository(
-    repo: &Repo,
-    request: &EnableRequest,
-    report: &mut EnableReport,
-) -> Result<()> {
-    let mut agents = resolve_all(&request.agents)?;
-    if let Some(remote) = &request.remote {
-        // An unknown remote is refused before any file is written.
-        let remote = sync::remote::choose(repo, Some(remote))?;
-        refspecs::check_has_own_refspec(repo, &remote)?;
-        report.remote = Some(remote);
-    } else if agents.is_empty() {
-        // A missing working tree is the more useful error.
-        repo.workdir()?;
-        agents = agents_on_this_machine()?;
+fn enable_in_project(repo: &Repo, request: &EnableRequest) -> Result<Vec<AgentSetup>> {
+    if platform::is_home(repo.workdir()?) {
+        bail!(rooted_at_home());
     }
-    if !agents.is_empty() {
-        report.agents = install_hooks(repo, &agents)?;
+    if !settings::ENABLED.get(repo)? {
+        repo.observer.notice(
+            "checkpoint.enabled is false here, and the hooks do nothing until you unset it",
+        );
     }
-    if let Some(remote) = &report.remote
-        && refspecs::enable_remote(repo, remote)?
-    {
-        report.remotes.push(remote.clone());
-    }
-    Ok(())
+    install_hooks(Owner::Project(repo), request)
 }
 
 fn agents_on_this_machine() -> Result<Vec<&'static dyn Agent>> {
     let mut agents = AGENTS.to_vec();
-    agents.retain(|agent| install::is_on_this_machine(*agent));
+    agents.retain(|agent| inspect::is_on_this_machine(*agent));
     if agents.is_empty() {
         let message = "no supported agent was found on this machine";
         bail!(
@@ -120,18 +189,56 @@ fn agents_on_this_machine() -> Result<Vec<&'static dyn Agent>> {
     Ok(agents)
 }
 
-fn install_hooks(repo: &Repo, agents: &[&'static dyn Agent]) -> Result<Vec<AgentSetup>> {
-    let changes = install::apply(repo, agents, Operation::Install)?;
-    if !platform::is_installed("git-checkpoint") {
-        repo.observer
-            .notice("git-checkpoint is not on PATH, and the hooks do nothing until it is");
+fn install_hooks(owner: Owner, request: &EnableRequest) -> Result<Vec<AgentSetup>> {
+    let mut agents = resolve_all(&request.agents)?;
+    let mut asked = Asked::Named;
+    if agents.is_empty() {
+        agents = agents_on_this_machine()?;
+        asked = Asked::All;
     }
-    let setups = changes.into_iter().map(|change| AgentSetup {
-        agent: change.agent.name(),
-        changed: change.paths,
-        trust: change.agent.trust_step(),
-    });
-    Ok(setups.collect())
+    let mut job = request.hooks.job(owner, Operation::Install);
+    job.edits_tracked = request.tracked;
+    let changes = install::apply(&job, &agents)?;
+    if !job.dry_run {
+        wanted::record_enabled(owner, &agents, asked)?;
+    }
+    Ok(changes
+        .into_iter()
+        .map(|changes| setup_of(owner, changes))
+        .collect())
+}
+
+fn setup_of(owner: Owner, changes: AgentChanges) -> AgentSetup {
+    let agent = changes.agent;
+    let mut setup = AgentSetup {
+        agent: agent.name(),
+        changed: changes.paths,
+        skipped: Vec::new(),
+        enabled: true,
+        trust: agent.trust_step(owner.level()),
+    };
+    for skipped in changes.skipped {
+        let entries = match skipped.role {
+            Role::Hooks => "hooks",
+            Role::Server => "MCP server",
+            Role::Skill => "skill",
+        };
+        let cause = match skipped.cause {
+            Skip::Tracked => "git tracks it, and --tracked was not given",
+            Skip::NotOurs => "another skill has that name",
+        };
+        setup.skipped.push(SkippedFile {
+            path: skipped.path,
+            reason: format!("no {entries}, since {cause}"),
+        });
+        if let Owner::Project(repo) = owner
+            && skipped.role == Role::Hooks
+        {
+            setup.enabled = Installation::of(repo, agent).is_complete();
+            setup.trust = None;
+        }
+    }
+    setup
 }
 
 fn enable_clones(pattern: &str, report: &mut EnableReport) -> Result<()> {

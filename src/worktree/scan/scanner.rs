@@ -120,6 +120,16 @@ impl Scanner {
         disk::remove(&repo.paths().stat_cache())
     }
 
+    /// About how many files the last scan in this worktree found.
+    pub fn files_cached(repo: &Repo) -> u64 {
+        let cache = Cache::load(repo.paths().stat_cache());
+        let count = |record: Record| match record.uniform_files() {
+            Some(files) => u64::from(files.count),
+            None => record.items().count() as u64,
+        };
+        cache.records().map(|(_, record)| count(record)).sum()
+    }
+
     /// Adds the working tree's new blobs and trees to `objects`.
     pub fn scan(&mut self, objects: &ObjectBuffer, mut request: ScanRequest) -> Result<Snapshot> {
         let repo = objects.repo();

@@ -14,5 +14,5 @@ mod watcher;
 #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 mod watches;
 
-pub use watcher::Watcher;
+pub use watcher::{Watcher, is_answering};
 pub use watches::Coverage;

@@ -13,4 +13,8 @@ impl Server {
     pub fn start(_repo: &Repo, _watches: Arc<Watches>) -> Result<Option<Self>> {
         Ok(None)
     }
+
+    pub fn is_reachable(&self) -> bool {
+        match *self {}
+    }
 }

@@ -16,6 +16,8 @@ use crate::worktree::scan::watcher_query::{Answer, Question, socket};
 
 pub struct Server {
     socket_path: PathBuf,
+    /// Of the socket. Once that has been deleted, another watcher may make its own.
+    signature: u64,
     /// It keeps a second watcher of this worktree from taking the socket.
     _lock: Lock,
 }
@@ -46,15 +48,22 @@ impl Server {
         disk::set_permissions(&socket_path, disk::PRIVATE)?;
         thread::Builder::new().spawn(move || serve(&listener, &watches))?;
         Ok(Some(Self {
+            signature: platform::signature_of(&socket_path),
             socket_path,
             _lock: lock,
         }))
+    }
+
+    pub fn is_reachable(&self) -> bool {
+        platform::signature_of(&self.socket_path) == self.signature
     }
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
-        let _ = fs::remove_file(&self.socket_path);
+        if self.is_reachable() {
+            let _ = fs::remove_file(&self.socket_path);
+        }
     }
 }
 

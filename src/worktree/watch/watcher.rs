@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::server::Server;
 use super::watches::{Coverage, Watches};
 use crate::git::Repo;
+use crate::platform::disk::Lock;
 use crate::worktree::scan::layout::Layout;
 
 pub struct Watcher {
@@ -28,6 +29,11 @@ impl Watcher {
         self.server.is_some()
     }
 
+    /// Whether the socket that it answers on is still there.
+    pub fn is_reachable(&self) -> bool {
+        self.server.as_ref().is_some_and(Server::is_reachable)
+    }
+
     /// Call after each scan.
     pub fn follow_cache(&self, repo: &Repo) -> Coverage {
         self.watches.follow_cache(Layout::of_nested(repo))
@@ -41,4 +47,10 @@ impl Watcher {
             .take_if(|burst| is_over(burst.first, burst.last));
         taken.is_some()
     }
+}
+
+/// Whether some watcher holds the socket of this worktree.
+pub fn is_answering(repo: &Repo) -> bool {
+    let lock = repo.paths().watcher().join("lock");
+    lock.exists() && !matches!(Lock::try_acquire(&lock), Ok(Some(_)))
 }

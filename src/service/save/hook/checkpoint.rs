@@ -9,7 +9,7 @@ use super::tool_records::ToolRecords;
 use super::{restore_notice, steps, transcripts};
 use crate::agents::Agent;
 use crate::agents::binding::Binding;
-use crate::agents::event::{Event, Moment};
+use crate::agents::event::{CompactionReport, Event, Moment};
 use crate::engine::{CheckpointBuilder, JoinTurn, When, Workspace};
 use crate::git::Repo;
 use crate::model::{Checkpoint, Kind, Uid};
@@ -81,7 +81,12 @@ pub fn record(
     let has_new_sample = transcripts::sample_context(&mut builder, event)?;
 
     let mut is_due = false;
-    if stored.was_compacted && event.compacts_silently_at.is_some() {
+    let has_compacted_unseen = match event.compaction_report {
+        CompactionReport::ByHook => false,
+        CompactionReport::InTranscript => stored.was_compacted,
+        CompactionReport::OnlyBefore => event.reaches_model && builder.note().recovery.prepared,
+    };
+    if has_compacted_unseen {
         is_due = signal_past_compaction(&mut builder)?;
     }
     if matches!(event.moment, Moment::Prompt(_)) {
@@ -153,6 +158,12 @@ fn begin(
         let text = format!("the task of {} was not inherited: {error:#}", parent.id());
         workspace.repo.observer.damage(&text);
     }
+    if let Some(left) = &event.comes_from
+        && left != &binding.session
+        && let Ok(Some(tip)) = Address::local(left).tip(workspace.repo())
+    {
+        builder.take_task(&tip)?;
+    }
     Ok(Some(builder))
 }
 
@@ -173,7 +184,7 @@ fn forked_from(repo: &Repo, agent: &dyn Agent, event: &Event) -> Result<Option<C
     Ok(Address::local(&session).tip(repo).unwrap_or_default())
 }
 
-/// Records a compaction that only the transcript has revealed. Returns whether that calls for a checkpoint.
+/// Records a compaction whose end no hook has reported. Returns whether that calls for a checkpoint.
 fn signal_past_compaction(builder: &mut CheckpointBuilder) -> Result<bool> {
     // The previous hook's checkpoint serves as the one before the compaction.
     if !builder.note().recovery.prepared {
@@ -184,7 +195,7 @@ fn signal_past_compaction(builder: &mut CheckpointBuilder) -> Result<bool> {
 
 /// Whether the agent will soon compact without telling its hooks, and this hook can still brief its model.
 fn is_silent_compaction_ahead(builder: &CheckpointBuilder, event: &Event) -> bool {
-    let Some(threshold) = event.compacts_silently_at else {
+    let Some(threshold) = event.briefs_ahead_at else {
         return false;
     };
     let note = builder.note();

@@ -1,54 +1,130 @@
-//! Handling one event: bind its session, make its checkpoint, and reply to the model.
-
-use std::io::Write;
+//! Handling one event in one working tree: bind its session, make its checkpoint, and work out what the model is told.
 
 use anyhow::Result;
 
 use super::checkpoint::{self, Outcome};
 use super::deferred;
-use super::observer::HookObserver;
 use super::tool_records::ToolRecords;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment};
-use crate::agents::{Agent, command_hook, presence};
+use crate::agents::install::put_back::{self, Stashed};
+use crate::agents::{Agent, presence};
 use crate::engine::Workspace;
+use crate::git::Repo;
 use crate::model::error::kind_of;
 use crate::model::note::AgentSession;
 use crate::model::{ErrorKind, Name, Uid};
 use crate::service::inspect::brief;
+use crate::service::save::background_watcher;
 use crate::service::save::context::{self, Signal};
-use crate::settings;
 
-pub fn handle(
-    workspace: &Workspace,
-    agent: &dyn Agent,
-    event: &Event,
-    observer: &HookObserver,
-    out: &mut dyn Write,
-) -> Result<()> {
+/// An event whose checkpoints have been made.
+pub struct Recorded {
+    /// It is in the event's session.
+    pub workspace: Workspace,
+    binding: Binding,
+    outcome: Outcome,
+}
+
+#[derive(Default)]
+pub struct ForModel {
+    pub text: Option<String>,
+    has_briefing: bool,
+}
+
+pub fn record(workspace: &Workspace, agent: &dyn Agent, event: &Event) -> Result<Recorded> {
     let repo = workspace.repo();
-    if event.moment == Moment::Irrelevant || !settings::ENABLED.get(repo)? {
-        return Ok(());
-    }
-    let mut binding = bind(workspace, agent, event)?;
+    let binding = bind(workspace, agent, event)?;
     let workspace = workspace.in_session(&binding.session);
+    // This comes first, so that the files that it writes are not taken for the user's edits.
+    if let Err(error) = keep_hooks(repo, &event.moment) {
+        repo.observer
+            .damage(&format!("the deleted hooks were not put back: {error:#}"));
+    }
     let outcome = record_or_defer(&workspace, agent, &binding, event)?;
-    let mut reply = Reply::default();
-    if event.reaches_model {
-        reply = reply_to_model(&workspace, agent, &binding, event, &outcome)?;
+    if event.moment != Moment::Ended
+        && let Err(error) = background_watcher::start_if_useful(repo)
+    {
+        repo.observer
+            .notice(&format!("the watcher was not started: {error:#}"));
     }
-    send(&workspace, reply, &observer.alerts(), out)?;
-    if event.reaches_model {
-        binding.briefing_due = false;
-        if matches!(event.moment, Moment::Prompt(_)) {
-            binding.source = None;
+    Ok(Recorded {
+        workspace,
+        binding,
+        outcome,
+    })
+}
+
+impl Recorded {
+    pub fn session(&self) -> &Name {
+        &self.binding.session
+    }
+
+    pub fn transcript_error(&self) -> Option<&anyhow::Error> {
+        self.outcome.transcript_error.as_ref()
+    }
+
+    /// The notice of a restore and the briefing, if either is due and the event's hook reaches the model.
+    pub fn text_for_model(&self, event: &Event) -> Result<ForModel> {
+        if !event.reaches_model {
+            return Ok(ForModel::default());
         }
-        binding.save(repo, agent, &event.native_id)?;
+        let mut briefing = None;
+        if (self.outcome.briefing_due || self.binding.briefing_due)
+            && let Some(tip) = self.workspace.tip()?
+        {
+            briefing = Some(brief::briefing(&self.workspace, &tip)?.text);
+        }
+        let parts = [self.outcome.restore_notice.as_deref(), briefing.as_deref()];
+        let parts: Vec<&str> = parts.into_iter().flatten().collect();
+        if parts.is_empty() {
+            return Ok(ForModel::default());
+        }
+        Ok(ForModel {
+            text: Some(parts.join("\n\n")),
+            has_briefing: briefing.is_some(),
+        })
     }
-    match outcome.transcript_error {
-        Some(error) => Err(error),
-        None => Ok(()),
+
+    /// Call it once the reply has been written, since only then does a briefing count as delivered.
+    pub fn finish(mut self, agent: &dyn Agent, event: &Event, sent: &ForModel) -> Result<()> {
+        if sent.has_briefing && context::status_of(&self.workspace)?.briefing_due {
+            context::signal_in(&self.workspace, Signal::Delivered)?;
+        }
+        if event.reaches_model {
+            self.binding.briefing_due = false;
+            if matches!(event.moment, Moment::Prompt(_)) {
+                self.binding.source = None;
+            }
+            self.binding
+                .save(self.workspace.repo(), agent, &event.native_id)?;
+        }
+        match self.outcome.transcript_error {
+            Some(error) => Err(error),
+            None => Ok(()),
+        }
     }
+}
+
+/// Notes which of the project's hooks there are when a turn begins, and puts back those that it deletes.
+fn keep_hooks(repo: &Repo, moment: &Moment) -> Result<()> {
+    let stashed = match moment {
+        Moment::Prompt(_) => {
+            put_back::remember(repo);
+            return Ok(());
+        }
+        Moment::Tool(_) => Stashed::Wait,
+        Moment::TurnEnded => Stashed::PutBack,
+        _ => return Ok(()),
+    };
+    let written = put_back::what_is_gone(repo, stashed)?;
+    if !written.is_empty() {
+        let files = written.join(", ");
+        repo.observer.alert(&format!(
+            "this turn deleted our entries in {files}, and they were put back"
+        ));
+    }
+    Ok(())
 }
 
 /// If another process is in the way, the hook fails, but an event that marks a turn is kept for later.
@@ -106,57 +182,4 @@ fn bind(workspace: &Workspace, agent: &dyn Agent, event: &Event) -> Result<Bindi
     binding.save(workspace.repo(), agent, &event.native_id)?;
     presence::update(workspace.repo(), &binding.session, agent, event)?;
     Ok(binding)
-}
-
-#[derive(Default)]
-struct Reply {
-    /// In the agent's own form.
-    output: Option<String>,
-    has_briefing: bool,
-}
-
-/// The notice of a restore and the briefing, if either is due.
-fn reply_to_model(
-    workspace: &Workspace,
-    agent: &dyn Agent,
-    binding: &Binding,
-    event: &Event,
-    outcome: &Outcome,
-) -> Result<Reply> {
-    let mut briefing = None;
-    if (outcome.briefing_due || binding.briefing_due)
-        && let Some(tip) = workspace.tip()?
-    {
-        briefing = Some(brief::briefing(workspace, &tip)?.text);
-    }
-    let parts = [outcome.restore_notice.as_deref(), briefing.as_deref()];
-    let parts: Vec<&str> = parts.into_iter().flatten().collect();
-    if parts.is_empty() {
-        return Ok(Reply::default());
-    }
-    Ok(Reply {
-        output: Some(agent.hook_output(event, &parts.join("\n\n"))),
-        has_briefing: briefing.is_some(),
-    })
-}
-
-/// Writes the reply to the model and the `alerts` for the user, if there is either.
-fn send(workspace: &Workspace, reply: Reply, alerts: &[String], out: &mut dyn Write) -> Result<()> {
-    let mut output = reply.output;
-    if !alerts.is_empty() {
-        output = Some(command_hook::with_user_message(
-            output.as_deref(),
-            &alerts.join("\n"),
-        )?);
-    }
-    let Some(output) = output else {
-        return Ok(());
-    };
-    writeln!(out, "{output}")?;
-    // The briefing counts as delivered only once it has been written.
-    out.flush()?;
-    if reply.has_briefing && context::status_of(workspace)?.briefing_due {
-        context::signal_in(workspace, Signal::Delivered)?;
-    }
-    Ok(())
 }

@@ -1,10 +1,12 @@
 //! `hook`: making the checkpoint that an agent's event calls for, and telling its model what it needs to know.
 
+mod alarm;
 mod catch_up;
 mod checkpoint;
 mod deferred;
 mod describe;
 mod entry;
+mod follow;
 mod handle;
 mod locate;
 mod observer;

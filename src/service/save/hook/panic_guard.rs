@@ -27,7 +27,7 @@ impl PanicGuard {
         }
     }
 
-    pub fn run(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn run<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if let Ok(result) = panic::catch_unwind(AssertUnwindSafe(work)) {
             return result;
         }

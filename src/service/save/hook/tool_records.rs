@@ -1,6 +1,6 @@
 //! Keeping the record of running tools in step with an agent's events.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -137,17 +137,8 @@ fn paths_in_worktree(repo: &Repo, files: &[PathBuf]) -> Option<Vec<RepoPath>> {
             return None;
         }
         paths.extend(inside);
-        if let Some(real) = without_links(file) {
-            paths.extend(pathspec::locate(repo, &real));
-        }
+        paths.extend(pathspec::locate(repo, &platform::without_links(file)));
     }
     paths.dedup();
     Some(paths)
-}
-
-/// The file, and some directories above it, may not exist.
-fn without_links(file: &Path) -> Option<PathBuf> {
-    let existing = file.ancestors().find(|path| path.exists())?;
-    let rest = file.strip_prefix(existing).ok()?;
-    Some(platform::real_path(existing).ok()?.join(rest))
 }

@@ -6,6 +6,7 @@ use crate::agents;
 use crate::agents::binding::Binding;
 use crate::agents::event::{Event, Moment, Transcript, TranscriptSource};
 use crate::conversation::Input;
+use crate::conversation::readers::Readers;
 use crate::engine::CheckpointBuilder;
 use crate::model::context::{Confidence, Sample, SampleSource};
 use crate::model::{Error, ErrorKind, Note, Unknown};
@@ -23,9 +24,10 @@ pub fn store(builder: &mut CheckpointBuilder, binding: &Binding, event: &Event) 
     if !binding.copied.is_empty() {
         builder.continue_as(&event.native_id, &binding.copied);
     }
+    let readers = agents::readers().preferring(event.reader);
     let mut error = None;
     for transcript in &event.transcripts {
-        let result = store_one(builder, transcript)
+        let result = store_one(builder, transcript, &readers)
             .with_context(|| format!("the conversation '{}' was not stored", transcript.name));
         if let Err(failure) = result {
             error = Some(failure);
@@ -42,7 +44,11 @@ fn compactions(note: &Note) -> Option<u64> {
     note.conversation().map(|main| main.stats.compactions)
 }
 
-fn store_one(builder: &mut CheckpointBuilder, transcript: &Transcript) -> Result<()> {
+fn store_one(
+    builder: &mut CheckpointBuilder,
+    transcript: &Transcript,
+    readers: &Readers,
+) -> Result<()> {
     let input = match &transcript.source {
         // The first events of a session come before its transcript exists.
         TranscriptSource::File(path) if !path.exists() => return Ok(()),
@@ -58,7 +64,7 @@ fn store_one(builder: &mut CheckpointBuilder, transcript: &Transcript) -> Result
     if input.is_empty() {
         return Ok(());
     }
-    builder.ingest(&transcript.name, &input, &agents::readers())
+    builder.ingest(&transcript.name, &input, readers)
 }
 
 /// Takes a context sample from the main conversation. Returns whether that is news.
@@ -80,8 +86,7 @@ fn sample_of(note: &Note, event: &Event) -> Option<Sample> {
         .context
         .as_ref()
         .and_then(|sample| sample.window_tokens);
-    // An agent that does not report its compactions does not report its window either.
-    let confidence = if event.compacts_silently_at.is_some() {
+    let confidence = if event.window_is_guessed {
         Confidence::Estimated
     } else {
         Confidence::Reported

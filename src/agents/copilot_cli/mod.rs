@@ -1,0 +1,8 @@
+//! GitHub Copilot CLI.
+
+mod agent;
+mod events;
+mod reader;
+mod writer;
+
+pub use agent::CopilotCli;

@@ -1,0 +1,59 @@
+//! Writing a conversation where `qwen --resume` finds it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::Value;
+
+use crate::agents::parent_links::Skipped;
+use crate::agents::records::create_private_file;
+use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::agents::transcript_files::hyphenated;
+use crate::platform;
+
+pub fn projects_directory(home: &Path) -> PathBuf {
+    let data = platform::directory_in("QWEN_RUNTIME_DIR");
+    data.unwrap_or_else(|| home.to_owned()).join("projects")
+}
+
+pub fn project_slug(directory: &Path) -> String {
+    if cfg!(windows) {
+        return hyphenated(directory).to_lowercase();
+    }
+    hyphenated(directory)
+}
+
+pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
+    let project = projects_directory(home).join(project_slug(&copy.directory));
+    let path = project.join(format!("chats/{}.jsonl", copy.id));
+    copy.replace_id_of(copy.conversation);
+    let mut skipped = Skipped::default();
+    create_private_file(&path, |out| {
+        copy.for_each_record(copy.conversation, |mut record| {
+            skipped.relink(&mut record, "parentUuid");
+            if !is_kept(&record) {
+                skipped.add(&record["uuid"], &record["parentUuid"]);
+                return Ok(());
+            }
+            // It does not find a session of another directory.
+            record["cwd"] = copy.directory.to_string_lossy().into();
+            Ok(writeln!(out, "{record}")?)
+        })
+    })?;
+    Ok(WrittenCopy {
+        command: format!("qwen --resume {}", copy.id),
+        native_id: copy.id,
+        path,
+    })
+}
+
+/// The other records describe this machine's files and settings.
+fn is_kept(record: &Value) -> bool {
+    let role = &record["message"]["role"];
+    match record["type"].as_str() {
+        Some("user" | "tool_result") => role == "user",
+        Some("assistant") => role == "model",
+        Some("system") => record["subtype"] == "chat_compression",
+        _ => false,
+    }
+}
