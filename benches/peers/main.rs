@@ -15,8 +15,9 @@ mod program;
 mod rig;
 mod trees;
 
-const PARTS: [(&str, fn()); 11] = [
+const PARTS: [(&str, fn()); 12] = [
     ("create", trees::create),
+    ("hooks", trees::hooks),
     ("git-state", trees::git_state),
     ("real", trees::real_tree),
     ("large-file", trees::large_file),

@@ -7,7 +7,7 @@ use std::process::{Child, Stdio};
 use std::time::Duration;
 
 use rustix::fs::{AtFlags, Mode, OFlags, open, statat};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::measure::{Figure, Race, milliseconds, once, repeated};
 use crate::program::{PROGRAMS, Program, for_each_program, has_baseline};
@@ -256,6 +256,53 @@ fn large_tree(files: usize, rounds: usize) {
             Figure::memory("create, no cache", without.megabytes),
         ]
     });
+}
+
+pub fn hooks() {
+    let trees = for_each_program(|program| Tree::synthetic(program, 100_000));
+    race_hooks(&trees, 100_000, 25);
+}
+
+/// Both hooks of one tool call, with no watcher but the one that they start themselves.
+fn race_hooks(trees: &[Tree], files: usize, rounds: usize) {
+    let hook = |tree: &Tree, event: &str| {
+        let payload = json!({
+            "session_id": "bench",
+            "hook_event_name": event,
+            "cwd": tree.repo.dir,
+            "prompt": "Edit some files",
+            "tool_name": "Bash",
+        });
+        let mut command = tree.repo.checkpoint_command("hook claude-code");
+        milliseconds(|| output(&mut command, &payload.to_string()))
+    };
+    let tool_call = |tree: &Tree| {
+        let before = hook(tree, "PreToolUse");
+        tree.edit(3);
+        before + hook(tree, "PostToolUse")
+    };
+    for tree in trees {
+        hook(tree, "UserPromptSubmit");
+    }
+    // A model takes longer than this to call its first tool.
+    std::thread::sleep(Duration::from_secs(2));
+    let title = format!("one tool call at {files} files");
+    Race::new(&title)
+        .ours("both hooks", trees, tool_call)
+        .peer("git recipe", || trees[0].time_after_edit(Repo::recipe))
+        .run(rounds);
+    let state = trees[0].repo.dir.join(".git/checkpoint");
+    let lock = fs::read_to_string(state.join("watcher/lock")).unwrap_or_default();
+    if let Some(process) = lock.split_whitespace().next()
+        && let Ok(status) = fs::read_to_string(format!("/proc/{process}/status"))
+        && let Some(peak) = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))
+    {
+        println!("{title}: the watcher's peak memory is {}", peak.trim());
+    }
+    for tree in trees {
+        // The watcher ends when its socket is gone.
+        let _ = fs::remove_file(tree.repo.dir.join(".git/checkpoint/watcher/socket"));
+    }
 }
 
 fn race_restore(trees: &[Tree], files: usize, rounds: usize) {
