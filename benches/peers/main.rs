@@ -1,7 +1,7 @@
 //! Measures the release binary beside its peers, in repositories that it builds, and prints ratios.
 //!
 //! `cargo bench` runs all but `million`, which takes long; `cargo bench -- create list` runs those parts, and
-//! `growth:tags` one scenario of `growth`. It needs GNU time, and uses `jj` if that is on PATH.
+//! `growth:tags` one scenario of `growth`. It needs GNU time and ripgrep, and uses `jj` if that is on PATH.
 //!
 //! If `GIT_CHECKPOINT_BASELINE` is the absolute path of another build, that build takes the place of the peers. Each
 //! row then has both figures and the ratio ours/baseline, and the run ends with the rows past 1.10. What is otherwise
@@ -13,9 +13,10 @@ mod growth;
 mod measure;
 mod program;
 mod rig;
+mod searching;
 mod trees;
 
-const PARTS: [(&str, fn()); 12] = [
+const PARTS: [(&str, fn()); 13] = [
     ("create", trees::create),
     ("hooks", trees::hooks),
     ("git-state", trees::git_state),
@@ -26,6 +27,7 @@ const PARTS: [(&str, fn()); 12] = [
     ("session", conversations::long_session),
     ("storage", conversations::storage),
     ("memory", conversations::memory),
+    ("search", searching::against_ripgrep),
     ("growth", || growth::all(None)),
     ("million", trees::million),
 ];

@@ -16,6 +16,7 @@ use super::forget_text::{ForgetText, Masked};
 use super::inspect::{Blame, BlamedLine, ExportFormat, Hit, Search};
 use super::maintain::{Delete, Diagnosis, Doctor, Forget, Forgotten, Prune, Pruned, Removal};
 use super::restore::{Restore, Restored, Resume, Resumed, Revert, Reverted, Undo};
+use super::search_turns::{FoundTurn, SearchTurns};
 use super::setup::{Integrations, SetupChanges};
 use super::share::{Fetch, FetchedSession, Push, Pushed};
 use super::{patch, task_json};
@@ -218,6 +219,14 @@ impl Checkpoints {
         };
         self.with(|repository| search::search(repository, request, &mut keep))?;
         Ok(hits)
+    }
+
+    /// The turns that have all the words, best first: in the session, if one was chosen, and else in all.
+    /// It keeps an index in the git directory.
+    pub fn search_turns(&self, options: SearchTurns) -> Result<Vec<FoundTurn>> {
+        let request = options.request(self.session.clone());
+        let report = self.with(|repository| search::search_turns(repository, request))?;
+        Ok(report.turns.into_iter().map(FoundTurn::of).collect())
     }
 
     /// The session up to `id` as a document, with its prompts, answers and changes.

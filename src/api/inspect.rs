@@ -116,6 +116,24 @@ impl Search {
         self
     }
 
+    /// Looks in the results of tools too.
+    pub fn tool_results(mut self) -> Self {
+        self.0.tool_results = true;
+        self
+    }
+
+    /// Only the hits in checkpoints made since a date or an age, such as `2026-01-31` or `2w`.
+    pub fn since(mut self, time: impl Into<String>) -> Self {
+        self.0.since = Some(time.into());
+        self
+    }
+
+    /// Stops after this many hits.
+    pub fn limit(mut self, hits: usize) -> Self {
+        self.0.limit = Some(hits);
+        self
+    }
+
     pub(super) fn request(mut self, session: Option<String>) -> SearchRequest {
         self.0.session = session;
         self.0
@@ -156,23 +174,31 @@ pub enum HitSource {
     Added,
     /// A file that has fewer matches than it had.
     Removed,
+    /// The result of a tool call.
+    ToolResult,
+}
+
+impl HitSource {
+    pub(super) fn of(source: Source) -> Self {
+        match source {
+            Source::Prompt => Self::Prompt,
+            Source::Answer => Self::Answer,
+            Source::ToolCall => Self::ToolCall,
+            Source::ToolResult => Self::ToolResult,
+            Source::Summary => Self::Summary,
+            Source::Task => Self::Task,
+            Source::Note => Self::Note,
+            Source::Added => Self::Added,
+            Source::Removed => Self::Removed,
+        }
+    }
 }
 
 impl Hit {
     pub(super) fn of(hit: search::Hit) -> Self {
-        let source = match hit.source {
-            Source::Prompt => HitSource::Prompt,
-            Source::Answer => HitSource::Answer,
-            Source::ToolCall => HitSource::ToolCall,
-            Source::Summary => HitSource::Summary,
-            Source::Task => HitSource::Task,
-            Source::Note => HitSource::Note,
-            Source::Added => HitSource::Added,
-            Source::Removed => HitSource::Removed,
-        };
         Self {
             checkpoint: Checkpoint::of(&hit.checkpoint),
-            source,
+            source: HitSource::of(hit.source),
             path: hit.path.as_ref().map(native_path),
             context: hit.context,
         }

@@ -71,6 +71,7 @@ fn schemas() -> BTreeMap<&'static str, Value> {
         ("revert", schema::<revert::RevertReport>()),
         ("rewind", schema::<rewind::RewindReport>()),
         ("search", schema::<Vec<search::Hit>>()),
+        ("search-words", schema::<Vec<search::FoundTurn>>()),
         ("sessions", schema::<sessions::SessionsReport>()),
         ("show", schema::<show::ShowReport>()),
         ("status", schema::<status::StatusReport>()),

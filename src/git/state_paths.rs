@@ -272,6 +272,16 @@ impl<'a> StatePaths<'a> {
         self.common_dir.join("checkpoint/nested-links.json")
     }
 
+    /// The cache that `search` finds words in.
+    pub fn search_index(self) -> PathBuf {
+        self.common_dir.join("checkpoint/search/index.sqlite")
+    }
+
+    /// Held by the one process that uses the search index.
+    pub fn search_lock(self) -> PathBuf {
+        self.common_dir.join("checkpoint/search/lock")
+    }
+
     /// The loose objects that pruning has dropped, one id to a line.
     pub fn dropped_objects(self) -> PathBuf {
         self.common_dir.join("checkpoint/dropped-objects")

@@ -5,6 +5,7 @@ use rmcp::model::{JsonObject, Tool as Definition, ToolAnnotations};
 use serde_json::Value;
 
 use super::checkpoint_tools::{Brief, Create, Diff, List, Restore, Revert};
+use super::history_tools::{ReadTurn, Search};
 use super::input_schema::input_schema;
 use super::task_tool::KeepTask;
 use super::tool::{Effect, MAX_QUOTED_LENGTH, Tool, invoke};
@@ -13,7 +14,7 @@ use crate::model::text::one_line;
 use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
 
-const TOOLS: [Entry; 9] = [
+const TOOLS: [Entry; 11] = [
     entry::<KeepTask>(),
     entry::<Create>(),
     entry::<List>(),
@@ -23,6 +24,8 @@ const TOOLS: [Entry; 9] = [
     entry::<Revert>(),
     entry::<Undo>(),
     entry::<Redo>(),
+    entry::<Search>(),
+    entry::<ReadTurn>(),
 ];
 
 /// A tool without its types, so that tools can be in one list.

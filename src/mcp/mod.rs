@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod checkpoint_tools;
+mod history_tools;
 mod input_schema;
 mod paths;
 mod server;

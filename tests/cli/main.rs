@@ -49,6 +49,7 @@ mod restore_cases;
 mod resuming;
 mod retention;
 mod reverting_turns;
+mod searching;
 mod secret_files;
 mod settings;
 mod sharing;

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::dropping::{self, Dropping, drop_checkpoints};
 use super::links::{Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
-use super::size;
+use super::{search_index, size};
 use crate::engine::{self, Access, Workspace, lfs};
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
@@ -41,10 +41,14 @@ pub struct DeleteReport {
 }
 
 pub fn delete(repository: &Repository, request: DeleteRequest) -> Result<DeleteReport> {
-    let removal = match &request.remote {
-        Some(remote) => delete_at_remote(repository.repo(), remote, &request)?,
-        None => delete_here(&repository.workspace, &request)?,
+    let mut removal = match &request.remote {
+        Some(remote) => delete_at_remote(repository.repo(), remote, &request),
+        None => delete_here(&repository.workspace, &request),
     };
+    if !request.dry_run {
+        removal = search_index::clean_after(repository.repo(), removal);
+    }
+    let removal = removal?;
     if !request.dry_run {
         lfs::release(repository.repo());
     }

@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::removal::Removal;
+use super::search_index;
 use super::take_out::{Matches, take_out};
 use crate::engine::{self, lfs};
 use crate::git::pathspec::Pathspec;
@@ -37,6 +38,14 @@ pub struct ForgetReport {
 }
 
 pub fn forget(repository: &Repository, request: ForgetRequest) -> Result<ForgetReport> {
+    let report = forget_paths(repository, &request);
+    if request.dry_run {
+        return report;
+    }
+    search_index::clean_after(repository.repo(), report)
+}
+
+fn forget_paths(repository: &Repository, request: &ForgetRequest) -> Result<ForgetReport> {
     // No pathspec would match every file.
     if request.paths.is_empty() {
         bail!(

@@ -12,7 +12,7 @@ use super::authors;
 use super::dropping::{Dropping, drop_checkpoints, release_nested};
 use super::links::{self, Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
-use super::replaced;
+use super::{replaced, search_index};
 use crate::engine::{self, Access, Workspace, lfs};
 use crate::git::{Repo, commit, date};
 use crate::model::checkpoint::now;
@@ -158,6 +158,11 @@ impl<'a> Pruner<'a> {
     }
 
     pub fn prune(&mut self, names: &[Name]) -> Result<Vec<Removal>> {
+        let removals = self.drop_expired(names);
+        search_index::clean_after(self.workspace.repo(), removals)
+    }
+
+    fn drop_expired(&mut self, names: &[Name]) -> Result<Vec<Removal>> {
         let repo = self.workspace.repo();
         let transaction = engine::begin(self.workspace)?;
         let mut removals = Vec::new();

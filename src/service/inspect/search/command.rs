@@ -1,5 +1,6 @@
 //! The request of `search`, and the order in which checkpoints are searched.
 
+use std::cell::Cell;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -8,7 +9,7 @@ use super::code::CodeSearch;
 use super::hit::{Hit, OnHit};
 use super::notes::NoteSearch;
 use super::pattern::{Case, Pattern};
-use crate::git::Repo;
+use crate::git::{Repo, date};
 use crate::model::error::kind_of;
 use crate::model::{Checkpoint, ErrorKind, History, Note};
 use crate::service::Repository;
@@ -22,6 +23,12 @@ pub struct SearchRequest {
     /// Find the checkpoints that added the text to a file or removed it. This is always case-sensitive.
     pub code: bool,
     pub case_sensitive: bool,
+    /// Look in the results of tools too.
+    pub tool_results: bool,
+    /// Only the hits in checkpoints that were made since this date or age.
+    pub since: Option<String>,
+    /// Stop after this many hits.
+    pub limit: Option<usize>,
     /// Only this session. By default all are searched, fetched ones too.
     pub session: Option<String>,
 }
@@ -29,7 +36,15 @@ pub struct SearchRequest {
 /// Hands each hit to `on_hit` once, a session at a time and oldest first.
 /// If a checkpoint cannot be read, it fails only after it has searched the others.
 pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHit) -> Result<()> {
+    let since = request.since.as_deref().map(date::parse).transpose()?;
+    let is_too_old = |checkpoint: &Checkpoint| since.is_some_and(|since| checkpoint.time < since);
+    let room = Cell::new(request.limit.unwrap_or(usize::MAX));
     let on_hit = &mut |mut hit: Hit| {
+        // Older conversations are read all the same, or their text would seem new in a later checkpoint.
+        if room.get() == 0 || is_too_old(&hit.checkpoint) {
+            return Ok(());
+        }
+        room.set(room.get() - 1);
         turn_numbers::fill_in(repository.repo(), &mut hit.checkpoint);
         on_hit(hit)
     };
@@ -43,11 +58,12 @@ pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHi
     let tips = repository.workspace.tips_of(request.session.as_deref())?;
 
     let mut note_search = NoteSearch::new(repo, &pattern);
+    note_search.tool_results = request.tool_results;
     let mut code_search = CodeSearch::new(repo, &pattern);
     // A checkpoint may be both here and fetched.
     let mut visited = HashSet::new();
     let mut last_failure = None;
-    for session in read_sessions(repo, &tips) {
+    'sessions: for session in read_sessions(repo, &tips) {
         let Some(tip) = session.last() else {
             continue;
         };
@@ -60,7 +76,10 @@ pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHi
         };
         note_search.start_session();
         for checkpoint in &session {
-            if !visited.insert(checkpoint.uid) {
+            if room.get() == 0 {
+                break 'sessions;
+            }
+            if !visited.insert(checkpoint.uid) || (request.code && is_too_old(checkpoint)) {
                 continue;
             }
             let searched = if request.code {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::{Checkpoint, RepoPath};
 
@@ -21,12 +21,14 @@ pub struct Hit {
 }
 
 /// Where the text was found.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Source {
     Prompt,
     Answer,
     ToolCall,
+    /// Only with `--tool-results`.
+    ToolResult,
     /// The checkpoint's summary or message.
     Summary,
     Task,

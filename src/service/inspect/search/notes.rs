@@ -7,10 +7,11 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::hit::{Hit, OnHit, Source};
+use super::passage::Passage;
 use super::pattern::Pattern;
 use crate::agents;
 use crate::conversation::chunks::{self, Records};
-use crate::conversation::turns::{Message, Role};
+use crate::conversation::turns::Message;
 use crate::engine::SUMMARY_LENGTH;
 use crate::git::Repo;
 use crate::model::conversation::{Conversation, Memory};
@@ -21,6 +22,8 @@ use crate::model::{Checkpoint, Kind, Note};
 pub struct NoteSearch<'a> {
     repo: &'a Repo,
     pattern: &'a Pattern,
+    /// Whether the results of tools are searched.
+    pub tool_results: bool,
     /// The blobs of conversations that have been read, in any session.
     seen_blobs: gix::hashtable::HashSet,
     /// The texts of this session that have matched, by their hash.
@@ -32,12 +35,6 @@ pub struct NoteSearch<'a> {
 /// A hash of a conversation's name and the number of one of its segments.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct SegmentKey(u64);
-
-/// A piece of text to search.
-struct Passage {
-    source: Source,
-    text: String,
-}
 
 /// How often one text has been seen. A repeat within a segment was really said again, so it is a new hit. A repeat in
 /// a later segment, or in a field of the note, is a copy.
@@ -71,6 +68,7 @@ impl<'a> NoteSearch<'a> {
         Self {
             repo,
             pattern,
+            tool_results: false,
             seen_blobs: Default::default(),
             sightings: HashMap::new(),
             memories: HashMap::new(),
@@ -126,7 +124,8 @@ impl<'a> NoteSearch<'a> {
         while let Some(record) = records.next_value()? {
             let events = reader.read(&record, self.memories.entry(key).or_default());
             for message in events.into_iter().filter_map(Message::of) {
-                if let Some(passage) = passage_of_message(message)
+                if let Some(passage) = Passage::of_message(message)
+                    && (self.tool_results || passage.source != Source::ToolResult)
                     && let Some(hit) = self.new_hit(checkpoint, &passage, Some(key))
                 {
                     on_hit(hit)?;
@@ -156,27 +155,6 @@ impl<'a> NoteSearch<'a> {
             path: None,
             context,
         })
-    }
-}
-
-impl Passage {
-    fn new(source: Source, text: impl Into<String>) -> Self {
-        Self {
-            source,
-            text: text.into(),
-        }
-    }
-}
-
-/// The results of tools are not searched.
-fn passage_of_message(message: Message) -> Option<Passage> {
-    match message.role {
-        Role::User => Some(Passage::new(Source::Prompt, message.text)),
-        Role::Assistant => Some(Passage::new(Source::Answer, message.text)),
-        _ => {
-            let call = format!("{} {}", message.tool?, message.text);
-            Some(Passage::new(Source::ToolCall, call))
-        }
     }
 }
 

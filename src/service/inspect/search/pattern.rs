@@ -1,5 +1,7 @@
 //! Matching the text that is searched for.
 
+use std::ops::Range;
+
 use anyhow::{Result, bail};
 use regex::bytes::{Regex, RegexBuilder};
 
@@ -39,6 +41,10 @@ impl Pattern {
 
     pub fn count_in(&self, text: &[u8]) -> usize {
         self.0.find_iter(text).count()
+    }
+
+    pub fn ranges_in(&self, text: &[u8]) -> Vec<Range<usize>> {
+        self.0.find_iter(text).map(|found| found.range()).collect()
     }
 
     /// The first match with the text around it, on one line.

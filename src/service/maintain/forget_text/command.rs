@@ -13,6 +13,7 @@ use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::secrets::{self, Eraser, ForgottenTexts};
 use crate::service::Repository;
 use crate::service::maintain::removal::other_remotes;
+use crate::service::maintain::search_index;
 use crate::service::maintain::size as disk_use;
 use crate::settings;
 use crate::store::{self, Address};
@@ -63,9 +64,11 @@ pub fn forget_text(
         keep_out(repo, &request.unwanted)?;
     }
 
-    job.visit(store::SESSIONS, Job::mask_session)?;
-    job.visit(store::TRACKING, Job::drop_copy)?;
-    if !request.dry_run {
+    let visited = job.visit_all();
+    if request.dry_run {
+        visited?;
+    } else {
+        search_index::clean_after(repo, visited)?;
         state_files::mask(repo, &job.eraser)?;
         disk_use::measure_again_later(repo);
     }
@@ -114,6 +117,11 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
+    fn visit_all(&mut self) -> Result<()> {
+        self.visit(store::SESSIONS, Job::mask_session)?;
+        self.visit(store::TRACKING, Job::drop_copy)
+    }
+
     /// Takes the `step` for each session whose ref is below `prefix`.
     fn visit(
         &mut self,
