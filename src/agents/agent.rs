@@ -1,12 +1,13 @@
 //! The trait that every agent implements.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde_json::Value;
 
 use super::command_hook;
-use super::event::{Event, Reply};
+use super::event::{Event, Reply, Transcript};
 use super::settings::{Level, Settings};
 use super::transcript_copy::{TranscriptCopy, WrittenCopy};
 use super::transcript_files::TranscriptFile;
@@ -91,12 +92,32 @@ pub trait Agent: Send + Sync {
     /// The reader of its transcripts.
     fn reader(&self) -> &'static dyn Reader;
 
-    /// The transcripts below its `home` that may be of sessions in `root` or below. It opens none of them.
+    /// The transcripts below its `home` that may be of sessions in `root` or below. It reads none of their records.
     fn transcript_files(&self, home: &Path, root: &Path) -> Vec<TranscriptFile>;
 
     /// Whether a transcript that starts with this record is a subagent's.
     fn is_subagents(&self, _first_record: &Value) -> bool {
         false
+    }
+
+    /// The id of the session that started the subagent whose transcript starts with this record.
+    fn parent_of_subagent<'a>(&self, _first_record: &'a Value) -> Option<&'a str> {
+        None
+    }
+
+    /// The directory that has the transcripts of a session's subagents, if it keeps them apart.
+    fn subagent_directory(&self, _transcript: &Path, _native_id: &str) -> Option<PathBuf> {
+        None
+    }
+
+    /// The parts of other transcripts that this one continues.
+    fn bases(&self, _transcript: &Path, _native_id: &str) -> Vec<Transcript> {
+        Vec::new()
+    }
+
+    /// False if it is known, more cheaply than from `transcript_files`, to have written nothing since then.
+    fn may_have_written_since(&self, _home: &Path, _since: SystemTime) -> bool {
+        true
     }
 
     /// Whether it can continue a conversation that `write_copy` has written.

@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,9 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::recent;
-use crate::git::Repo;
+use crate::git::{Repo, worktrees};
 use crate::model::{Checkpoint, Kind, Name, Uid, Usage};
 use crate::platform::disk;
+use crate::store::imported::{self, Mark};
 use crate::store::{Address, Notes, State};
 
 /// Stands in for the id of an agent's next new session, which is not known until that session starts.
@@ -55,6 +56,16 @@ impl Binding {
         Self::read(&repo.paths().binding(agent.name(), native_id))
     }
 
+    /// As `stored`, from the first of the repository's worktrees that has one.
+    pub fn in_any_worktree(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Option<Self> {
+        let in_other = |git_dir: &PathBuf| {
+            let paths = repo.paths().of_worktree(git_dir);
+            Self::read(&paths.binding(agent.name(), native_id))
+        };
+        Self::stored(repo, agent, native_id)
+            .or_else(|| worktrees::others(repo).iter().find_map(in_other))
+    }
+
     /// The binding of a session that has been seen before.
     pub fn find(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Result<Option<Self>> {
         if let Some(binding) = Self::stored(repo, agent, native_id) {
@@ -86,6 +97,9 @@ impl Binding {
         }
         disk::make_directories(&repo.paths().bindings())?;
         disk::append(&repo.paths().bound_session(&self.session), b"")?;
+        if self.source.is_some() {
+            Mark::CopyOf(self.session.clone()).save(repo, native_id)?;
+        }
         let json = serde_json::to_vec(self)?;
         disk::replace(&path, disk::ORDINARY, &json, disk::Durability::Unflushed)
     }
@@ -107,8 +121,7 @@ fn session_with_conversation(
     agent: &dyn Agent,
     native_id: &str,
 ) -> Result<Option<Name>> {
-    let names = Names::of(agent, native_id);
-    let mut candidates = BTreeSet::from([names.short, names.long]);
+    let mut candidates = BTreeSet::from(names_for_import(agent, native_id));
     candidates.extend(State::load(repo)?.current);
     candidates.extend(recent::sessions(repo)?);
     let mut tips: Vec<Checkpoint> = candidates
@@ -118,12 +131,13 @@ fn session_with_conversation(
     // A new fork still holds the conversation of the session that it was forked from.
     tips.retain(|tip| tip.kind != Kind::FORK);
     // An agent that moves to another worktree gets another session there, so that no step compares the two trees.
-    tips.retain(|tip| tip.worktree == repo.worktree_id());
+    tips.retain(|tip| tip.worktree == repo.worktree_id() || !tip.has_files());
     tips.sort_by_key(|tip| Reverse(tip.time));
     for tip in tips {
         if let Ok(note) = Notes::of(repo, &tip)
             && let Some(conversation) = note.conversation()
-            && conversation.native_session_id.as_deref() == Some(native_id)
+            && (conversation.native_session_id.as_deref() == Some(native_id)
+                || imported::extents(&note).contains_key(native_id))
         {
             return Ok(Some(tip.session));
         }
@@ -152,6 +166,14 @@ impl Names {
         let long = Name::resembling(&format!("{short}-{end}").to_lowercase());
         Self { short, long }
     }
+}
+
+/// The names that an imported session may get, best first. A hook looks for its conversation under each.
+pub fn names_for_import(agent: &dyn Agent, native_id: &str) -> [Name; 3] {
+    let Names { short, long } = Names::of(agent, native_id);
+    let digest = xxhash_rust::xxh3::xxh3_64(native_id.as_bytes());
+    let unique = Name::resembling(&format!("{short}-{digest:016x}"));
+    [short, long, unique]
 }
 
 fn new_name(repo: &Repo, agent: &dyn Agent, native_id: &str) -> Name {
@@ -189,7 +211,7 @@ fn owner_of(repo: &Repo, session: &Name) -> Owner {
     let Ok(Some(tip)) = Address::local(session).tip(repo) else {
         return Owner::Nobody;
     };
-    if tip.worktree != repo.worktree_id() {
+    if tip.has_files() && tip.worktree != repo.worktree_id() {
         return Owner::OtherWorktree;
     }
     if Notes::of(repo, &tip).is_ok_and(|note| note.conversation().is_some()) {

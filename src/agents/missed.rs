@@ -10,12 +10,14 @@ use time::OffsetDateTime;
 
 use super::agent::Agent;
 use super::binding::Binding;
+use super::past::{Role, role_of};
 use super::transcript_files::TranscriptFile;
 use super::whereabouts::Whereabouts;
 use crate::conversation::readers::Event;
 use crate::git::Repo;
 use crate::model::History;
 use crate::model::conversation::Memory;
+use crate::store::imported::Mark;
 use crate::store::{Address, Notes};
 
 /// How far back the session's latest turn is looked for.
@@ -24,15 +26,20 @@ const MAX_CHECKPOINTS_SEARCHED: usize = 200;
 /// When the newest transcript with such a turn was written, if one was after `since`.
 pub fn latest(repo: &Repo, agent: &dyn Agent, since: OffsetDateTime) -> Option<OffsetDateTime> {
     let root = repo.workdir().ok()?;
-    let since = Some(SystemTime::from(since));
-    let mut files = agent.transcript_files(&agent.home()?, root);
-    files.retain(|file| file.modified() > since);
+    let home = agent.home()?;
+    let since = SystemTime::from(since);
+    if !agent.may_have_written_since(&home, since) {
+        return None;
+    }
+    let mut files = agent.transcript_files(&home, root);
+    files.retain(|file| file.modified() > Some(since));
     files.sort_by_cached_key(|file| Reverse(file.modified()));
     for mut file in files {
         file.read_opening(agent.reader());
-        let first = file.records_from(0).next();
-        let is_subagents = first.is_some_and(|record| agent.is_subagents(&record));
-        if file.is_of_worktree(root) && !is_subagents && has_unseen_turn(repo, agent, &file) {
+        if file.is_of_worktree(root)
+            && role_of(agent, &file) == Role::Main
+            && has_unseen_turn(repo, agent, &file)
+        {
             return file.modified().map(OffsetDateTime::from);
         }
     }
@@ -46,6 +53,9 @@ fn has_unseen_turn(repo: &Repo, agent: &dyn Agent, file: &TranscriptFile) -> boo
         return false;
     }
     let Ok(Some(binding)) = Binding::find(repo, agent, native_id) else {
+        if matches!(Mark::load(repo, native_id), Some(Mark::Deleted)) {
+            return false;
+        }
         return prompts_in(agent, file, 0, Memory::default())
             .next()
             .is_some();
@@ -69,7 +79,7 @@ fn has_unseen_turn(repo: &Repo, agent: &dyn Agent, file: &TranscriptFile) -> boo
         .as_ref()
         .is_none_or(|id| id == native_id);
     match &stored.source {
-        Some(source) if is_same_file => {
+        Some(source) if is_same_file && !file.is_document() => {
             offset = source.bytes;
             memory = stored.stats.memory.clone();
         }

@@ -13,6 +13,7 @@ mod late_records;
 pub mod missed;
 pub mod native;
 mod parent_links;
+pub mod past;
 pub mod presence;
 pub mod recent;
 mod records;

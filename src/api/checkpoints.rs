@@ -13,6 +13,7 @@ use super::conversation::{Compacted, Rewound, Turn};
 use super::create::Create;
 use super::error::{Error, Result};
 use super::forget_text::{ForgetText, Masked};
+use super::import::{Import, Imported};
 use super::inspect::{Blame, BlamedLine, ExportFormat, Hit, Search};
 use super::maintain::{Delete, Diagnosis, Doctor, Forget, Forgotten, Prune, Pruned, Removal};
 use super::restore::{Restore, Restored, Resume, Resumed, Revert, Reverted, Undo};
@@ -23,6 +24,7 @@ use super::{patch, task_json};
 use crate::model::Observer;
 use crate::model::observer::{Limited, Patience, Silent};
 use crate::service::Repository;
+use crate::service::import;
 use crate::service::inspect::{
     blame, brief, conversation, history, list, search, sessions, show, status,
 };
@@ -390,6 +392,11 @@ impl Checkpoints {
     /// Removes old checkpoints: of the session, if one was chosen, and else of all.
     pub fn prune(&self, options: Prune) -> Result<Pruned> {
         self.call(prune::prune, options.0).map(Pruned::of)
+    }
+
+    /// Stores the past sessions that agents have kept of this repository. They have conversations, and no files.
+    pub fn import(&self, options: Import) -> Result<Imported> {
+        self.call(import::import, options.0).map(Imported::of)
     }
 
     /// Removes a session or one checkpoint.

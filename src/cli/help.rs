@@ -19,7 +19,7 @@ pub const GROUPS: [Group; 7] = [
     },
     Group {
         title: "Checkpoint automatically",
-        names: &["enable", "disable", "run", "watch"],
+        names: &["enable", "disable", "import", "run", "watch"],
     },
     Group {
         title: "Use the timeline",

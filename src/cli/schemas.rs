@@ -13,6 +13,7 @@ use super::failure::ErrorDocument;
 use crate::mcp;
 use crate::model::Checkpoint;
 use crate::model::task::Task;
+use crate::service::import;
 use crate::service::inspect::{
     blame, brief, diff, export, history, list, search, sessions, show, status,
 };
@@ -60,6 +61,7 @@ fn schemas() -> BTreeMap<&'static str, Value> {
         ("forget-text", schema::<forget_text::ForgetTextReport>()),
         ("fork", schema::<fork::ForkReport>()),
         ("history", schema::<history::HistoryReport>()),
+        ("import", schema::<import::ImportReport>()),
         ("install-extras", schema::<extras::InstallExtrasReport>()),
         ("list", schema::<list::ListReport>()),
         ("mcp", mcp::schemas(generator())),

@@ -43,7 +43,7 @@ pub(super) fn capture_with<A: Access>(
     let head = head_or_last_known(access.repo(), session);
     // With no time, every file counts as too new to be cached.
     let started = access.filesystem_time().unwrap_or(0);
-    let previous_tree = session.tip.as_ref().map(|tip| tip.tree);
+    let previous_tree = session.tip_with_files().map(|tip| tip.tree);
 
     let worktree = access.worktree_mut();
     worktree.expire_git_state();
@@ -106,7 +106,7 @@ fn tree_of_last_session(worktree: &Worktree, session: &Session) -> Option<Object
         return None;
     }
     let tip = Address::local(last).tip(worktree.workspace.repo()).ok()??;
-    Some(tip.tree)
+    tip.has_files().then_some(tip.tree)
 }
 
 /// A power cut can empty the ref of a branch, which is when the files most need saving.

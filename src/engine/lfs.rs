@@ -40,7 +40,7 @@ pub fn new_files(repo: &Repo, notes: &Notes, checkpoint: &Checkpoint) -> Result<
         return Ok(Vec::new());
     }
     // If the one before is damaged, every file counts as new.
-    let previous = repo.previous(checkpoint).unwrap_or_default();
+    let previous = repo.previous_with_files(checkpoint).unwrap_or_default();
     if let Some(previous) = &previous
         && let Ok(details_before) = details_of(previous)
         && let Ok(changes) = diff::trees(repo, previous.tree, checkpoint.tree)

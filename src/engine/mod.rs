@@ -15,6 +15,7 @@ pub mod changes;
 mod deferred_files;
 mod draft;
 mod git_record;
+pub mod import;
 mod label;
 pub mod lfs;
 pub mod masking;

@@ -121,7 +121,7 @@ impl Transaction {
         // If plain git has moved the session meanwhile, the checkpoint goes after what is there now.
         loop {
             let mut measured = self.measure_step(session, state)?;
-            let tip = session.tip.as_ref();
+            let tip = session.tip_with_files();
             let turn_changes = self.measure_turn(tip, draft, state, measured.size);
             let provenance =
                 measure::leave_out_git(self.objects(), tip, state, &draft.kind, &mut measured);
@@ -153,7 +153,7 @@ impl Transaction {
     /// The change from the session's newest checkpoint. If a tree of that is damaged, it is counted from an earlier one.
     pub(super) fn measure_step(&self, session: &Session, state: &WorkingState) -> Result<Measured> {
         let repo = self.repo();
-        let tip = session.tip.as_ref();
+        let tip = session.tip_with_files();
         let base = || Side::committed(commit::tree_or_empty(repo, state.head.commit));
         let before = match tip {
             Some(tip) => Side::saved(tip.tree, tip.details, &session.note.nested),
@@ -168,6 +168,7 @@ impl Transaction {
         ));
         let earlier = tip.into_iter().flat_map(|tip| repo.walk(tip)).flatten();
         let sides = earlier
+            .take_while(Checkpoint::has_files)
             .take(MAX_TREES_TRIED)
             .map(|earlier| Side::of(&earlier));
         for side in sides.chain([base()]) {
@@ -268,6 +269,9 @@ impl Transaction {
             .repo()
             .find(tip, |earlier| earlier.number <= turn)
             .ok()??;
+        if !start.has_files() {
+            return None;
+        }
         if start.same_files(tip) {
             return Some(since_tip);
         }

@@ -56,7 +56,7 @@ impl Work {
 
     pub fn of_step(repo: &Repo, checkpoint: &Checkpoint) -> Result<Self> {
         Ok(Self {
-            before: repo.previous(checkpoint)?,
+            before: repo.previous_with_files(checkpoint)?,
             steps: vec![checkpoint.clone()],
         })
     }

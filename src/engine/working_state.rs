@@ -46,7 +46,7 @@ impl WorkingState {
             head: checkpoint.head.clone(),
             details: checkpoint.details,
             worktree: checkpoint.worktree,
-            is_complete: note.is_some_and(lists_all_omissions),
+            is_complete: checkpoint.has_files() && note.is_some_and(lists_all_omissions),
             checkpoint: Some(checkpoint.clone()),
             is_present: false,
         })

@@ -350,4 +350,12 @@ impl<'a> StatePaths<'a> {
     pub fn rescued_outside_by(self, restore: Uid) -> PathBuf {
         self.rescued_by(restore).with_extension("outside")
     }
+
+    /// Says why `import` must not take an agent's session for a new one. No ref has that, so it is not in the state
+    /// directory.
+    pub fn import_mark(self, native_session_id: &str) -> PathBuf {
+        let digest = xxhash_rust::xxh3::xxh3_128(native_session_id.as_bytes());
+        let directory = self.common_dir.join("checkpoint-known");
+        directory.join(format!("{digest:032x}"))
+    }
 }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
+use super::error::{Error, ErrorKind};
 use super::id::{Uid, short};
 use super::name::Name;
 use super::provenance::Provenance;
@@ -43,6 +44,8 @@ impl Kind {
     pub const PRE_COMPACT: Self = Self::named("pre_compact");
     pub const RECOVERY: Self = Self::named("recovery");
     pub const SESSION_END: Self = Self::named("session_end");
+    /// A past conversation, from an agent's own directory. It has no files.
+    pub const IMPORT: Self = Self::named("import");
 
     const fn named(name: &'static str) -> Self {
         Self(Cow::Borrowed(name))
@@ -256,6 +259,23 @@ impl Checkpoint {
     /// Whether the step that ends here is known to be the user's.
     pub fn is_users_step(&self) -> bool {
         self.by == Some(Author::User)
+    }
+
+    /// False for an imported checkpoint, whose empty tree says nothing of the files. Those come first in a session.
+    pub fn has_files(&self) -> bool {
+        self.kind != Kind::IMPORT
+    }
+
+    /// Refuses an imported checkpoint, for a command that needs its files.
+    pub fn require_files(&self) -> Result<(), Error> {
+        if self.has_files() {
+            return Ok(());
+        }
+        let id = self.id();
+        let message = format!("{id} was imported, and has a conversation but no files");
+        Err(Error::new(ErrorKind::Unsupported, message).hint(format!(
+            "'git checkpoint resume {id}' continues the conversation, and changes no file"
+        )))
     }
 
     pub fn same_files(&self, other: &Self) -> bool {

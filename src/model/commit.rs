@@ -15,7 +15,7 @@ use super::name::Name;
 use super::provenance::Provenance;
 use super::text::one_line;
 use super::trailers::{Invalid, TrailerReader, TrailerWriter};
-use super::version::{FORMAT_VERSION, check_version};
+use super::version::{FORMAT_VERSION, IMPORT_VERSION, check_version};
 
 /// Each commit of a notes ref ends with this and the checkpoint commit that it was written for.
 pub const NOTES_TRAILER: &str = "\nCheckpoint-Commit: ";
@@ -51,7 +51,12 @@ pub fn encode(checkpoint: &Checkpoint, with_base: bool, identity: &Identity) -> 
 
 fn message_of(checkpoint: &Checkpoint) -> String {
     let mut trailers = TrailerWriter::new(&checkpoint.summary);
-    trailers.add("Version", FORMAT_VERSION);
+    let version = if checkpoint.has_files() {
+        FORMAT_VERSION
+    } else {
+        IMPORT_VERSION
+    };
+    trailers.add("Version", version);
     trailers.add("Session", &checkpoint.session);
     trailers.add("Number", checkpoint.number);
     trailers.add("Kind", checkpoint.kind.as_str());
@@ -138,7 +143,11 @@ pub fn decode(id: ObjectId, data: &[u8]) -> Result<Option<Checkpoint>> {
         return Ok(None);
     };
     let name = format!("checkpoint commit {}", short(id));
-    check_version(&name, version)?;
+    let is_import = version == u64::from(IMPORT_VERSION)
+        && TrailerReader::new(last_paragraph).take("Kind") == Some(Kind::IMPORT.as_str());
+    if !is_import {
+        check_version(&name, version)?;
+    }
     if last_paragraph.len() > MAX_TRAILERS_SIZE || last_paragraph.lines().count() > MAX_TRAILERS {
         let message = format!("{name} has too many trailers, or too long ones");
         bail!(Error::new(ErrorKind::TooLarge, message));

@@ -9,6 +9,11 @@ pub trait History {
     /// The checkpoint before `checkpoint`, or `None` at the start of its session.
     fn previous(&self, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>>;
 
+    /// As `previous`, but `None` too if that one has no files. The history of the files starts after it.
+    fn previous_with_files(&self, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
+        Ok(self.previous(checkpoint)?.filter(Checkpoint::has_files))
+    }
+
     /// `from` and the checkpoints before it, newest first. Each is read only when it is asked for, and the walk
     /// ends after an error.
     fn walk<'a>(

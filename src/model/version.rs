@@ -7,6 +7,10 @@ use super::error::{Error, ErrorKind};
 /// The version that this release writes, and the newest that it reads.
 pub const FORMAT_VERSION: u32 = 1;
 
+/// The version of an imported checkpoint's commit, and of nothing else. A release that took its empty tree for the
+/// working tree would delete every file to restore it.
+pub const IMPORT_VERSION: u32 = 2;
+
 /// Refuses data that a later release wrote. `what` names the data in the error.
 pub fn check_version(what: impl Display, version: u64) -> Result<(), Error> {
     if version <= u64::from(FORMAT_VERSION) {

@@ -3,6 +3,7 @@
 pub mod completion;
 pub mod display;
 mod failure;
+pub mod import;
 pub mod inspect;
 pub mod maintain;
 mod repository;

@@ -5,6 +5,7 @@ use gix::ObjectId;
 use gix::object::Kind;
 
 use super::address::Address;
+use super::imported;
 use super::notes::{self, Attachment};
 use crate::git::refs::{self, Claim, RefValue};
 use crate::git::{ObjectBuffer, Objects, PlannedMove, Repo, commit, identity, wait};
@@ -132,6 +133,7 @@ impl SessionLock {
 
     /// Removes its refs. The session's goes first, since notes without checkpoints are harmless.
     pub fn delete_session(&self, repo: &Repo) -> Result<()> {
+        imported::mark_deleted(repo, &self.address)?;
         for ref_name in [self.address.session_ref(), self.address.notes_ref()] {
             refs::delete(repo, &ref_name)?;
             refs::drop_reflog(repo, &ref_name)?;

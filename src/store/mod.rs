@@ -6,6 +6,7 @@ pub mod compare;
 pub mod context;
 pub mod copy;
 pub mod elsewhere;
+pub mod imported;
 mod joined_step;
 mod lock;
 mod locked_session;

@@ -187,6 +187,9 @@ impl<'a> Rewriter<'a> {
         checkpoint: &mut Checkpoint,
         note: Option<&mut Note>,
     ) -> Result<()> {
+        if !checkpoint.has_files() {
+            return Ok(());
+        }
         let objects = self.objects;
         let after = match &note {
             Some(note) => Side::saved(checkpoint.tree, checkpoint.details, &note.nested),

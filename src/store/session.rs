@@ -50,6 +50,11 @@ impl Session {
         Ok(note.map(|note| Self { address, tip, note }))
     }
 
+    /// The newest checkpoint, unless the session has only imported ones.
+    pub fn tip_with_files(&self) -> Option<&Checkpoint> {
+        self.tip.as_ref().filter(|tip| tip.has_files())
+    }
+
     pub fn name(&self) -> &Name {
         &self.address.name
     }

@@ -149,7 +149,7 @@ impl Cursor {
 /// The first checkpoint of a session counts as a change.
 fn changes_files(history: &impl History, checkpoint: &Checkpoint) -> bool {
     match history.previous(checkpoint) {
-        Ok(Some(previous)) => !previous.same_files(checkpoint),
+        Ok(Some(previous)) => !previous.has_files() || !previous.same_files(checkpoint),
         Ok(None) => true,
         Err(_) => false,
     }

@@ -34,7 +34,7 @@ pub fn in_range(
         if start.is_some_and(|start| after.number <= start.number) {
             break;
         }
-        let before = history.previous(&after)?;
+        let before = history.previous_with_files(&after)?;
         spans.push(Span { before, after });
     }
     Ok(spans)

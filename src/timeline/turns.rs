@@ -15,7 +15,8 @@ const MAX_CHECKPOINTS_SINCE_TURN: usize = 50;
 pub fn turn_start(history: &impl History, checkpoint: &Checkpoint) -> Result<Option<Checkpoint>> {
     match checkpoint.turn {
         Some(turn) if turn < checkpoint.number => {
-            history.find(checkpoint, |earlier| earlier.number <= turn)
+            let start = history.find(checkpoint, |earlier| earlier.number <= turn)?;
+            Ok(start.filter(Checkpoint::has_files))
         }
         _ => Ok(None),
     }
@@ -34,7 +35,7 @@ pub fn state_before(history: &impl History, checkpoint: &Checkpoint) -> Result<O
     {
         return Ok(Some(start));
     }
-    history.previous(checkpoint)
+    history.previous_with_files(checkpoint)
 }
 
 /// The newest checkpoint that is part of a turn, unless files have been restored since.

@@ -107,7 +107,7 @@ pub enum Undo {
 pub fn position(history: &impl History, from: &Checkpoint) -> Result<Position> {
     let mut origin = from.clone();
     let mut by_way_of = Vec::new();
-    while let Some(previous) = history.previous(&origin)? {
+    while let Some(previous) = history.previous_with_files(&origin)? {
         if origin.kind.is_undo_or_redo()
             && let Some(target) = restored_from(history, &origin)?
         {
@@ -148,7 +148,7 @@ fn steps_back(
     let mut transitions = Vec::new();
     let mut from = later.clone();
     while from.number > earlier.number
-        && let Some(to) = history.previous(&from)?
+        && let Some(to) = history.previous_with_files(&from)?
     {
         transitions.push(Transition {
             from,
@@ -220,7 +220,7 @@ pub fn saved_by_redo(history: &impl History, redo: &Checkpoint) -> Result<Option
     if redo.kind != Kind::REDO {
         return Ok(None);
     }
-    let previous = history.previous(redo)?;
+    let previous = history.previous_with_files(redo)?;
     Ok(previous.filter(|previous| previous.kind == Kind::SAFETY))
 }
 
@@ -245,7 +245,7 @@ pub fn passed_over(history: &impl History, tip: &Checkpoint) -> Result<Vec<Check
         passed.extend(turn_start(history, &latest)?);
     }
     if !tip.kind.restores_files() {
-        passed.extend(history.previous(tip)?);
+        passed.extend(history.previous_with_files(tip)?);
     }
     passed.push(tip.clone());
     passed.retain(|checkpoint| checkpoint.same_files(tip));
@@ -262,7 +262,7 @@ fn state_before_step(
     {
         return Ok(Some(start));
     }
-    history.previous(origin)
+    history.previous_with_files(origin)
 }
 
 /// Where a redo goes. `None` if there is no undo to reverse.
@@ -277,7 +277,7 @@ pub fn redo_target(
     if stride == Stride::Step
         && let Some(step) = next_step_towards(history, tip, &latest.before)?
     {
-        let forward = history.previous(&step)?.map(|from| Transition {
+        let forward = history.previous_with_files(&step)?.map(|from| Transition {
             from,
             to: step.clone(),
         });
@@ -353,7 +353,7 @@ fn open_undos(history: &impl History, tip: &Checkpoint) -> Result<Vec<Step>> {
 fn steps_since_last_edit(history: &impl History, tip: &Checkpoint) -> Result<Vec<Step>> {
     let mut steps: Vec<Step> = Vec::new();
     let mut checkpoint = tip.clone();
-    while let Some(before) = history.previous(&checkpoint)? {
+    while let Some(before) = history.previous_with_files(&checkpoint)? {
         let precedes_redo = steps
             .last()
             .is_some_and(|next| next.checkpoint.kind == Kind::REDO);

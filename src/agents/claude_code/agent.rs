@@ -123,6 +123,14 @@ impl Agent for ClaudeCode {
         first_record["isSidechain"] == true
     }
 
+    fn parent_of_subagent<'a>(&self, first_record: &'a Value) -> Option<&'a str> {
+        first_record["sessionId"].as_str()
+    }
+
+    fn subagent_directory(&self, transcript: &Path, _native_id: &str) -> Option<PathBuf> {
+        Some(transcript.with_extension("").join("subagents"))
+    }
+
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
         writer::write(home, copy)
     }

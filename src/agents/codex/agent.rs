@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::settings::TomlServer;
 use super::{events, forks, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
-use crate::agents::event::Event;
+use crate::agents::event::{Event, Moment, Transcript};
 use crate::agents::settings::{HookShape, JsonHooks, Level, Settings, SettingsFile, shared_skill};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
 use crate::agents::transcript_files::{TranscriptFile, entries_of, json_lines_in};
@@ -85,6 +85,21 @@ impl Agent for Codex {
     fn is_subagents(&self, first_record: &Value) -> bool {
         let header = &first_record["payload"];
         header["parent_thread_id"].is_string() || header["source"].get("subagent").is_some()
+    }
+
+    fn parent_of_subagent<'a>(&self, first_record: &'a Value) -> Option<&'a str> {
+        let header = &first_record["payload"];
+        let spawn = &header["source"]["subagent"]["thread_spawn"];
+        let parent = header["parent_thread_id"].as_str();
+        parent.or(spawn["parent_thread_id"].as_str())
+    }
+
+    fn bases(&self, transcript: &Path, native_id: &str) -> Vec<Transcript> {
+        let Ok(mut event) = Event::new("import", Moment::Irrelevant, native_id) else {
+            return Vec::new();
+        };
+        forks::add_bases(&mut event, transcript);
+        event.transcripts
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

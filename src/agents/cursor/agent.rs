@@ -104,6 +104,10 @@ impl Agent for Cursor {
         paths.into_iter().map(describe).collect()
     }
 
+    fn subagent_directory(&self, transcript: &Path, _native_id: &str) -> Option<PathBuf> {
+        Some(transcript.with_file_name("subagents"))
+    }
+
     fn resumes_copies(&self) -> bool {
         false
     }

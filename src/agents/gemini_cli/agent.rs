@@ -77,6 +77,11 @@ impl Agent for GeminiCli {
         projects::transcripts(&paths::runtime_directory(home, root), root)
     }
 
+    fn subagent_directory(&self, transcript: &Path, native_id: &str) -> Option<PathBuf> {
+        let name = Path::new(native_id).file_name()?;
+        Some(transcript.with_file_name(name))
+    }
+
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
         let home = paths::runtime_directory(home, &copy.directory);
         writer::write(&home, copy)

@@ -1,12 +1,13 @@
 //! The implementation of [`Agent`] for opencode, and for Kilo, which differs from it only in names.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::Result;
 use serde_json::{Value, json};
 
 use super::reader::OpencodeReader;
-use super::{events, writer};
+use super::{database, events, writer};
 use crate::agents::agent::{Agent, data_directory};
 use crate::agents::event::Event;
 use crate::agents::settings::{
@@ -116,8 +117,17 @@ impl Agent for Opencode {
     }
 
     /// Its sessions are in a database.
-    fn transcript_files(&self, _home: &Path, _root: &Path) -> Vec<TranscriptFile> {
-        Vec::new()
+    fn transcript_files(&self, home: &Path, root: &Path) -> Vec<TranscriptFile> {
+        let databases = database::paths(home, self.name);
+        let sessions = databases.iter().map(|path| database::sessions(path, root));
+        sessions.flatten().collect()
+    }
+
+    fn may_have_written_since(&self, home: &Path, since: SystemTime) -> bool {
+        let databases = database::paths(home, self.name);
+        databases
+            .iter()
+            .any(|path| database::modified(path) > Some(since))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

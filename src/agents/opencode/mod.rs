@@ -2,6 +2,7 @@
 //! the messages.
 
 mod agent;
+mod database;
 mod events;
 mod reader;
 mod writer;

@@ -89,6 +89,11 @@ impl Agent for QwenCode {
         files
     }
 
+    fn subagent_directory(&self, transcript: &Path, _native_id: &str) -> Option<PathBuf> {
+        let project = transcript.parent()?.parent()?;
+        Some(project.join("subagents").join(transcript.file_stem()?))
+    }
+
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
         writer::write(home, copy)
     }

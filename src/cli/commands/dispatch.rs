@@ -8,8 +8,8 @@ use anyhow::Result;
 use super::mcp;
 use super::{
     bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable, export,
-    extras, fetch, forget, fork, history, hook, list, prune, push, restore, resume, revert, rewind,
-    run, search, sessions, show, status, task, undo,
+    extras, fetch, forget, fork, history, hook, import, list, prune, push, restore, resume, revert,
+    rewind, run, search, sessions, show, status, task, undo,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -27,6 +27,7 @@ pub enum Command {
     Status(status::Status),
     Enable(enable::Enable),
     Disable(enable::Disable),
+    Import(import::Import),
     Run(run::Run),
     Watch(run::Watch),
     Revert(revert::Revert),
@@ -85,6 +86,7 @@ impl Command {
             Self::Status(command) => command.run(cx),
             Self::Enable(command) => command.run(cx),
             Self::Disable(command) => command.run(cx),
+            Self::Import(command) => command.run(cx),
             Self::Run(command) => command.run(cx),
             Self::Watch(command) => command.run(cx),
             Self::Revert(command) => command.run(cx),

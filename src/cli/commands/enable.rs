@@ -6,6 +6,7 @@ use clap::builder::PossibleValuesParser;
 use crate::cli::completion;
 use crate::cli::context::Context;
 use crate::cli::output::Out;
+use crate::model::text::count;
 use crate::service::setup::agents;
 use crate::service::setup::disable::{Clones, DisableReport, DisableRequest, disable};
 use crate::service::setup::enable::{
@@ -138,6 +139,12 @@ fn describe_enabled(out: &mut Out, report: &EnableReport) -> Result<()> {
         if let Some(step) = setup.trust {
             out.line(format!("  When it next starts, {step}."))?;
         }
+    }
+    if let Some(importable) = report.importable {
+        out.line(format!(
+            "Found {} of this repository, which the agents may delete. To import: git checkpoint import",
+            count(importable, "past session")
+        ))?;
     }
     if let Some(remote) = &report.remote {
         let when = if report.remotes.contains(remote) {

@@ -19,6 +19,7 @@ mod forget;
 mod fork;
 mod history;
 pub mod hook;
+mod import;
 mod list;
 #[cfg(feature = "mcp")]
 mod mcp;

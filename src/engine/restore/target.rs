@@ -18,6 +18,12 @@ pub struct Target {
 
 impl Target {
     pub fn load(repo: &Repo, checkpoint: &Checkpoint) -> Result<Self> {
+        checkpoint.require_files()?;
+        Self::load_for_conversation(repo, checkpoint)
+    }
+
+    /// As `load`, for a restore that leaves the files alone, and so can go to an imported checkpoint.
+    pub fn load_for_conversation(repo: &Repo, checkpoint: &Checkpoint) -> Result<Self> {
         let note = Notes::open(repo, &Address::of(checkpoint))?.try_read(checkpoint)?;
         if note.is_none() {
             repo.observer.notice(&format!(
@@ -26,7 +32,7 @@ impl Target {
             ));
         }
         let state = WorkingState::of_checkpoint(repo, checkpoint, note.as_ref())?;
-        if note.is_some() && !state.is_complete {
+        if note.is_some() && checkpoint.has_files() && !state.is_complete {
             repo.observer.notice(&format!(
                 "not all the paths that {} omitted are known, so no file is removed",
                 checkpoint.id()

@@ -40,9 +40,12 @@ pub fn choices(repository: &Repository, request: ChoicesRequest) -> Result<Vec<C
     };
     let rows = list::list(repository, list_request)?.rows;
     let mut checkpoints: Vec<Checkpoint> = rows.into_iter().map(|row| row.checkpoint).collect();
+    checkpoints.retain(Checkpoint::has_files);
     if checkpoints.is_empty() {
         // If there is no checkpoint at all, this fails, and says how to get one.
-        checkpoints.push(workspace.resolve(None)?);
+        let newest = workspace.resolve(None)?;
+        newest.require_files()?;
+        checkpoints.push(newest);
     }
 
     let present = changes::working_tree(workspace.repo.clone(), &checkpoints[0].session)?;

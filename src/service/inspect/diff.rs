@@ -139,6 +139,7 @@ pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStrea
     let mut objects = ObjectBuffer::scratch(workspace.repo.clone());
     let mut others = Others::default();
     let sides = if request.worktree {
+        checkpoint.require_files()?;
         let present = changes::working_tree(workspace.repo.clone(), &checkpoint.session)?;
         objects = present.objects;
         Sides {
@@ -146,8 +147,14 @@ pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStrea
             new: present.side,
         }
     } else if let Some(other) = &request.other {
-        Sides::between(repo, Some(&checkpoint), &workspace.resolve(Some(other))?)
+        let other = workspace.resolve(Some(other))?;
+        checkpoint.require_files()?;
+        other.require_files()?;
+        Sides::between(repo, Some(&checkpoint), &other)
     } else {
+        if let Err(no_files) = checkpoint.require_files() {
+            repo.observer.notice(&no_files.to_string());
+        }
         let work = Work::of(repo, &checkpoint)?;
         others = work.others(&objects)?;
         let sides = work.sides(&objects)?;

@@ -158,6 +158,7 @@ fn worktree_status(workspace: &Workspace, tip: Option<&Checkpoint>) -> Result<Wo
     let mut preview = Preview::without_content(workspace)?;
     let session = preview.current_session()?;
     let present = capture_quickly(&mut preview, &session)?;
+    let tip = tip.filter(|tip| tip.has_files());
     let saved_tree = match tip {
         Some(tip) => tip.tree,
         None => commit::tree_or_empty(repo, present.head.commit),

@@ -69,9 +69,11 @@ pub fn bisect(repository: &Repository, request: BisectRequest, test: Test) -> Re
 /// The distinct states of the files from the good checkpoint to the bad one, oldest first.
 fn states_to_test(workspace: &Workspace, request: &BisectRequest) -> Result<Vec<Checkpoint>> {
     let bad = workspace.resolve(request.bad.as_deref())?;
+    bad.require_files()?;
     let mut oldest_number = 0;
     if let Some(good) = &request.good {
         let good = workspace.resolve(Some(good))?;
+        good.require_files()?;
         if good.session_id != bad.session_id || good.number >= bad.number {
             let message = "the good checkpoint must come before the bad one, in the same session";
             bail!(Error::new(ErrorKind::InvalidInput, message).hint("check --good and --bad"));
@@ -80,7 +82,7 @@ fn states_to_test(workspace: &Workspace, request: &BisectRequest) -> Result<Vec<
     }
     // What was undone is no part of how the files came to be as they are.
     let mut states: Vec<Checkpoint> = lineage(workspace.repo(), &bad, Part::Files)
-        .take_while(|checkpoint| checkpoint.number >= oldest_number)
+        .take_while(|checkpoint| checkpoint.has_files() && checkpoint.number >= oldest_number)
         .collect();
     if states.is_empty() {
         let message = "the files have gone back to before the good checkpoint";

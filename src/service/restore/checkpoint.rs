@@ -193,7 +193,10 @@ impl Job<'_> {
         let request = self.request;
         let repo = access.worktree().workspace.repo.clone();
         let mut session = access.current_session()?;
-        let target = Target::load(&repo, self.checkpoint)?;
+        let target = match self.scope {
+            Scope::Conversation => Target::load_for_conversation(&repo, self.checkpoint)?,
+            _ => Target::load(&repo, self.checkpoint)?,
+        };
         let mut draft = target.draft(&repo, session.as_ref(), Kind::RESTORE, self.scope)?;
         draft.set_paths(self.paths);
         let conversation_restored = !same_conversation(draft.note(), &session.as_ref().note);

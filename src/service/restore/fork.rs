@@ -30,6 +30,7 @@ pub struct ForkReport {
 pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport> {
     let repo = repository.repo();
     let source = repository.workspace.resolve(Some(&request.id))?;
+    source.require_files()?;
     let name = Name::session(&request.name)?;
     let note = Notes::of(repo, &source)?;
 

@@ -117,7 +117,10 @@ fn whole_session(workspace: &Workspace) -> Result<Vec<Span>> {
     }
     let repo = workspace.repo();
     let tip = workspace.resolve(None)?;
-    spans::own_work(repo, &tip, &store::tips(repo, store::SESSIONS)?)
+    tip.require_files()?;
+    let mut spans = spans::own_work(repo, &tip, &store::tips(repo, store::SESSIONS)?)?;
+    spans.retain(|span| span.after.has_files());
+    Ok(spans)
 }
 
 /// One span for each checkpoint that `ids` cover, oldest first.
@@ -125,7 +128,9 @@ fn named_spans(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
     let mut by_time = BTreeMap::new();
     for id in ids {
         let range = resolve_range(workspace, id)?;
+        range.after.require_files()?;
         let mut spans = spans::in_range(workspace.repo(), range.before.as_ref(), &range.after)?;
+        spans.retain(|span| span.after.has_files());
         if !id.contains("..") && range.after.stands_for_turn() {
             spans.retain(|span| !span.after.is_users_step());
         }
@@ -196,7 +201,7 @@ impl Chosen {
     fn of_turn(objects: &ObjectBuffer, steps: Vec<Checkpoint>) -> Result<Self> {
         let mut spans = Vec::new();
         for after in steps {
-            let before = objects.repo().previous(&after)?;
+            let before = objects.repo().previous_with_files(&after)?;
             spans.push(Span { before, after });
         }
         Self::of(objects, spans)
@@ -245,6 +250,7 @@ impl Job<'_> {
         present: &WorkingState,
         tip: &Checkpoint,
     ) -> Result<RevertReport> {
+        tip.require_files()?;
         let repo = access.worktree().workspace.repo.clone();
         let mut unsaved = unsaved_work(access.objects(), tip, present)?;
         let mut turns = last_turns(&*repo, tip).peekable();

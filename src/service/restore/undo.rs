@@ -98,6 +98,7 @@ fn step_with<A: Restorer>(
     let Some(tip) = session.as_ref().tip.clone() else {
         bail!(resolve::no_current_session(repo));
     };
+    tip.require_files()?;
     let present = capture(&mut access, session.as_ref())?;
     let pushed = if request.force {
         PushedCommits::TakeOff

@@ -26,6 +26,6 @@ pub(in crate::service) fn resolve(name: &str) -> Result<&'static dyn Agent> {
     Ok(agent)
 }
 
-pub(super) fn resolve_all(names: &[String]) -> Result<Vec<&'static dyn Agent>> {
+pub(in crate::service) fn resolve_all(names: &[String]) -> Result<Vec<&'static dyn Agent>> {
     names.iter().map(|name| resolve(name)).collect()
 }

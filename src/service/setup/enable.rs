@@ -16,6 +16,7 @@ use crate::agents::{AGENTS, Agent, Role};
 use crate::git::Repo;
 use crate::model::{Error, ErrorKind};
 use crate::platform;
+use crate::service::import;
 use crate::service::repository::Repository;
 use crate::settings;
 use crate::sync::{self, clones, refspecs};
@@ -68,6 +69,9 @@ pub struct EnableReport {
     pub remotes: Vec<String>,
     /// The keys of the global git configuration that changed.
     pub global_keys: Vec<String>,
+    /// How many past sessions `import` would add. It is absent if there are none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub importable: Option<usize>,
     /// The requested remote, whether or not it changed.
     #[serde(skip)]
     pub remote: Option<String>,
@@ -124,7 +128,7 @@ pub struct ClonesSetup {
     pub replaced_includes: bool,
 }
 
-/// `open` is called only if the request needs a repository, which the user's own settings do not.
+/// `open` may fail if the request needs no repository, as the user's own settings do not.
 pub fn enable<R: Borrow<Repository>>(
     open: impl FnOnce() -> Result<R>,
     request: EnableRequest,
@@ -153,6 +157,11 @@ pub fn enable<R: Borrow<Repository>>(
         {
             report.remotes.push(remote.clone());
         }
+        if wants_hooks {
+            report.importable = importable(repo);
+        }
+    } else if is_global && let Ok(repository) = open() {
+        report.importable = importable(repository.borrow().repo());
     }
     if is_global {
         report.agents = install_hooks(Owner::User, &request)?;
@@ -161,6 +170,11 @@ pub fn enable<R: Borrow<Repository>>(
         enable_clones(pattern, &mut report)?;
     }
     Ok(report)
+}
+
+/// This only informs, so a failure does not stop the command.
+fn importable(repo: &Repo) -> Option<usize> {
+    import::count_new(repo).ok().filter(|count| *count > 0)
 }
 
 fn enable_in_project(repo: &Repo, request: &EnableRequest) -> Result<Vec<AgentSetup>> {

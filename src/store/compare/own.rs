@@ -24,7 +24,8 @@ pub fn may_involve_git(before: &Checkpoint, after: &Checkpoint) -> bool {
     match recorded_git_part(before, after) {
         Some(part) => !part.actions.is_empty(),
         None => {
-            before.tree != after.tree
+            before.has_files()
+                && before.tree != after.tree
                 && !after.kind.restores_files()
                 && !position_of(before).is_same_place(&position_of(after))
         }

@@ -163,11 +163,11 @@ pub struct Sides {
 }
 
 impl Sides {
-    /// If no checkpoint comes `before`, the old side is the commit that `after` was made on.
+    /// If no checkpoint with files comes `before`, the old side is the commit that `after` was made on.
     pub fn between(repo: &Repo, before: Option<&Checkpoint>, after: &Checkpoint) -> Self {
         let old = match before {
-            Some(before) => Side::of(before),
-            None => Side::committed(commit::tree_or_empty(repo, after.head.commit)),
+            Some(before) if before.has_files() => Side::of(before),
+            _ => Side::committed(commit::tree_or_empty(repo, after.head.commit)),
         };
         Self {
             old,

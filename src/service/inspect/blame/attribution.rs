@@ -137,7 +137,7 @@ fn file_history(
     let mut blob = Blob::at(&place, &path)?;
     let mut next = Some(tip.clone());
     while let Some(checkpoint) = next {
-        next = repo.previous(&checkpoint)?;
+        next = repo.previous_with_files(&checkpoint)?;
         let old_place = match &next {
             Some(previous) if previous.same_files(&checkpoint) => continue,
             Some(previous) => reader.locate(repo, Side::of(previous), &path)?,

@@ -34,6 +34,7 @@ pub fn at_checkpoint(
     checkpoint: &Checkpoint,
     path: &RepoPath,
 ) -> Result<TextFile> {
+    checkpoint.require_files()?;
     let place = reader.locate(repo, Side::of(checkpoint), path)?;
     let Some(blob) = Blob::at(&place, path)? else {
         bail!(no_such_file(path, &checkpoint.id()));
@@ -54,6 +55,7 @@ pub fn on_disk(
     tip: &Checkpoint,
     path: &RepoPath,
 ) -> Result<TextFile> {
+    tip.require_files()?;
     let workspace = workspace.in_session(&tip.session);
     // Only one file's content is needed, so the first scan keeps none.
     let mut scan = Scan::run(Preview::without_content(&workspace)?, path)?;

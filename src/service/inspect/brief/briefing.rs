@@ -47,7 +47,7 @@ pub(in crate::service) fn briefing(
     let note = Notes::of(repo, checkpoint)?;
     let base_tree = commit::tree_or_empty(repo, checkpoint.head.commit);
     let dirty = drift::changed_paths(repo, base_tree, checkpoint.tree)?;
-    let drift = if repo.has_workdir() {
+    let drift = if repo.has_workdir() && checkpoint.has_files() {
         Some(drift::since(workspace, checkpoint, &note, &dirty)?)
     } else {
         None

@@ -63,7 +63,12 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
     let agent = request.agent.as_deref().map(agent_named).transpose()?;
     shallow::reconnect(repository.repo())?;
     let target = choose(&repository.workspace, request.id.as_deref())?;
-    let mut report = take_up(&repository.workspace, &request, target)?;
+    let mut report = if target.has_files() || request.branch.is_some() {
+        target.require_files()?;
+        take_up(&repository.workspace, &request, target)?
+    } else {
+        take_up_imported(&repository.workspace, target)?
+    };
     if let Err(error) = warn_if_rewritten_elsewhere(repository.repo(), &report.target.session) {
         repository.repo().observer.notice(&format!("{error:#}"));
     }
@@ -130,6 +135,48 @@ fn furthest_copy(repo: &Repo, local_tip: Checkpoint) -> Result<Checkpoint> {
         }
     }
     Ok(furthest)
+}
+
+/// Makes the session of an imported checkpoint the current one, with that conversation. The files stay as they are.
+fn take_up_imported(workspace: &Workspace, checkpoint: Checkpoint) -> Result<ResumeReport> {
+    let repo = workspace.repo();
+    let mut transaction = engine::begin(workspace)?;
+    let mut session = transaction.open_session(&checkpoint.session)?;
+    let target = Target::load_for_conversation(repo, &checkpoint)?;
+    let mut kept = Vec::new();
+    if let Some(theirs) = fetched_tip_to_adopt(repo, &session, &checkpoint)?
+        && let Some(old_tip) = adopt(&mut transaction, &mut session, &theirs)?
+    {
+        kept.push(KeptSession {
+            session: old_tip.session,
+            repository: None,
+        });
+    }
+
+    let mut restored = RestoreReport::default();
+    let newest = session.tip.as_ref().map(|tip| tip.uid);
+    if newest != Some(checkpoint.uid) {
+        let present = engine::capture(&mut transaction, &session)?;
+        restored.saved = transaction.save_before(&mut session, &present, "resume")?;
+        let draft = target.draft(repo, &session, Kind::RESTORE, Scope::Conversation)?;
+        transaction.append(&mut session, &present, &draft)?;
+    }
+    store::context::forget(repo, &checkpoint.session)?;
+    transaction.state_mut().current = Some(checkpoint.session.clone());
+    transaction.save_state()?;
+
+    restored.target = Some(checkpoint.clone());
+    restored.conversation_restored = true;
+    Ok(ResumeReport {
+        restored,
+        return_to: None,
+        kept,
+        base_differs: false,
+        briefing: None,
+        continuation: None,
+        local_id: checkpoint.id(),
+        target: checkpoint,
+    })
 }
 
 /// A resume that has been checked, and has changed nothing yet.
