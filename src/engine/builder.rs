@@ -156,7 +156,7 @@ impl CheckpointBuilder {
     ) -> Result<()> {
         self.present = files.and_then(|files| files.load(&self.transaction, directory).ok());
         if self.present.is_none()
-            && let Some(tip) = self.tip()
+            && let Some(tip) = self.session.tip_with_files()
         {
             let note = Some(&self.session.note);
             self.present = Some(WorkingState::of_checkpoint(self.repo(), tip, note)?);
