@@ -10,13 +10,14 @@
 mod baton;
 mod conversations;
 mod growth;
+mod import;
 mod measure;
 mod program;
 mod rig;
 mod searching;
 mod trees;
 
-const PARTS: [(&str, fn()); 13] = [
+const PARTS: [(&str, fn()); 14] = [
     ("create", trees::create),
     ("hooks", trees::hooks),
     ("git-state", trees::git_state),
@@ -28,6 +29,7 @@ const PARTS: [(&str, fn()); 13] = [
     ("storage", conversations::storage),
     ("memory", conversations::memory),
     ("search", searching::against_ripgrep),
+    ("import", import::past_sessions),
     ("growth", || growth::all(None)),
     ("million", trees::million),
 ];

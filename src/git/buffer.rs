@@ -42,6 +42,8 @@ pub struct ObjectBuffer {
     batch: RefCell<Batch>,
     /// Why a flush has failed. No later one succeeds, or a caller that went on would name objects that were never written.
     failure: RefCell<Option<String>>,
+    /// See `durable_for_thread`.
+    has_company: bool,
 }
 
 impl ObjectBuffer {
@@ -49,6 +51,14 @@ impl ObjectBuffer {
     pub fn durable(repo: Rc<Repo>) -> Result<Self> {
         durable::clear_temporary_files(&repo.paths().new_objects())?;
         Ok(Self::new(repo, Destination::Repository))
+    }
+
+    /// As `durable`, for one of several threads that write at once under the same lock.
+    pub fn durable_for_thread(repo: Rc<Repo>) -> Self {
+        Self {
+            has_company: true,
+            ..Self::new(repo, Destination::Repository)
+        }
     }
 
     /// A buffer whose objects can all be read, by git too, and never reach the repository.
@@ -75,6 +85,7 @@ impl ObjectBuffer {
             pending_bytes: Cell::new(0),
             batch: RefCell::default(),
             failure: RefCell::default(),
+            has_company: false,
         }
     }
 
@@ -204,6 +215,7 @@ impl ObjectBuffer {
         let pending = self.pending.borrow();
         let objects = pending.iter().map(|(id, object)| (*id, object)).collect();
         let mut batch = self.batch.take();
+        batch.has_company = self.has_company;
         batch.add_objects(&self.repo, objects)?;
         for planned in moves {
             batch.add_claim(&self.repo, planned)?;

@@ -12,6 +12,7 @@ use super::packs::Packs;
 use super::permissions;
 use super::refs::Claim;
 use super::repo::Repo;
+use crate::model::Uid;
 use crate::platform::{disk, parallel};
 
 /// A batch past either of these is worth all the threads, and a look at the packs for what is there already.
@@ -41,6 +42,8 @@ pub struct Batch {
     claims: Vec<PathBuf>,
     /// They are opened when they are first needed.
     packs: Option<Packs>,
+    /// Other threads are using the temporary directory too, perhaps for the same objects.
+    pub has_company: bool,
 }
 
 impl Batch {
@@ -65,8 +68,12 @@ impl Batch {
 
         let directory = temporary_directory(repo)?;
         let flushes_each_file = objects.len() <= disk::MANY_FILES;
+        let has_company = self.has_company;
         let write = |(id, object): &(ObjectId, &Object)| -> Result<TemporaryFile> {
-            let path = directory.join(id.to_string());
+            let mut path = directory.join(id.to_string());
+            if has_company {
+                path.set_extension(Uid::random().to_string());
+            }
             let file = loose::write(&path, object)?;
             if flushes_each_file {
                 // The flush then finds little left to wait for.
@@ -130,7 +137,7 @@ impl Batch {
         }
         disk::flush_parents(named)?;
 
-        if self.written.len() > disk::MANY_FILES {
+        if self.written.len() > disk::MANY_FILES && !self.has_company {
             // A directory keeps the size that it once had, and every later checkpoint would list this one.
             disk::remove_ours(&repo.paths().new_objects())?;
         }

@@ -24,6 +24,7 @@ mod global;
 mod held;
 mod hooks;
 mod hostile;
+mod importing;
 mod inside_agent;
 mod known_lines;
 mod layers;

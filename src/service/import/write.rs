@@ -6,8 +6,8 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Barrier};
 use std::thread;
 
 use anyhow::{Context, Result};
@@ -58,7 +58,6 @@ pub fn write<'a>(workspace: &Workspace, all: &'a [Planned]) -> Result<Vec<Writte
             next: AtomicUsize::new(0),
             done: AtomicUsize::new(written.len()),
             total: all.len(),
-            ready: Barrier::new(threads),
         };
         written.extend(batch.run(threads)?);
     }
@@ -92,7 +91,6 @@ struct Batch<'a, 'w> {
     /// How many of the `total` in all batches are done.
     done: AtomicUsize,
     total: usize,
-    ready: Barrier,
 }
 
 impl<'a> Batch<'a, '_> {
@@ -111,10 +109,10 @@ impl<'a> Batch<'a, '_> {
     }
 
     fn work(&self) -> Result<Vec<Written<'a>>> {
-        let opened = self.open();
-        // A new buffer clears away the temporary files, so none may be made once another thread is writing.
-        self.ready.wait();
-        let (objects, redactor) = opened?;
+        let repo = Repo::discover(self.root, self.observer.clone())?;
+        // This comes after the lock, which may have been held by a command that has just forgotten a text.
+        let redactor = Redactor::configured(&repo)?;
+        let objects = ObjectBuffer::durable_for_thread(Rc::new(repo));
         let importer = Importer {
             objects: &objects,
             redactor: &redactor,
@@ -136,13 +134,6 @@ impl<'a> Batch<'a, '_> {
             self.observer.progress(STAGE, done, self.total);
         }
         Ok(written)
-    }
-
-    /// The redactor is made under the lock, which a command that has just forgotten a text may have held.
-    fn open(&self) -> Result<(ObjectBuffer, Redactor)> {
-        let repo = Repo::discover(self.root, self.observer.clone())?;
-        let redactor = Redactor::configured(&repo)?;
-        Ok((ObjectBuffer::durable(Rc::new(repo))?, redactor))
     }
 }
 
