@@ -169,7 +169,7 @@ fn a_transcript_that_has_grown_gets_a_further_checkpoint() {
     past(&p, &p.dir, ID, &["one", "two"]);
     assert_eq!(p.json("import")["imported"][0]["new"], false);
     assert_nothing_new(&p);
-    assert!(p.ok(&format!("history {SESSION}@2")).contains("two"));
+    assert!(p.session(SESSION).ok("history").contains("two"));
 
     past(&p, &p.dir, ID, &["one", "two", "three"]);
     import(&p, "");
