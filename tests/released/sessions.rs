@@ -59,3 +59,22 @@ fn it_appends_to_and_prunes_our_session() {
     let ours = Project::new();
     share_a_session(&ours, &released(&ours));
 }
+
+#[test]
+fn the_release_deletes_no_file_for_an_imported_session() {
+    let p = Project::new().session("");
+    let slug = p.dir.to_str().unwrap();
+    let slug = slug.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+    let transcript = fixture_text("agents/claude-code/transcript.jsonl")
+        .replace("/home/dev/project", p.dir.to_str().unwrap());
+    let path = format!(".claude/projects/{slug}/past.jsonl");
+    p.write(p.home.join(path), transcript);
+    p.ok("import");
+    let files = p.files();
+    for line in ["restore claude-past@1", "resume claude-past"] {
+        assert!(released(&p).refused(line).contains("upgrade"));
+    }
+    released(&p).run("doctor --repair");
+    assert!(p.files() == files);
+    p.ok("show claude-past@1");
+}

@@ -88,7 +88,9 @@ fn field_rows(report: &ShowReport) -> Vec<Vec<Line>> {
     if let Some(number) = checkpoint.turn_number {
         add("Turn", &number.to_string());
     }
-    add("Base", &checkpoint.head.to_string());
+    if checkpoint.has_files() {
+        add("Base", &checkpoint.head.to_string());
+    }
     add("Git", &describe_actions(&report.others.git));
     if report.changes_git_state {
         add("Changed", "git's state or precious files");

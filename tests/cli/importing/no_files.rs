@@ -34,6 +34,11 @@ fn every_command_that_needs_its_files_is_refused() {
         let error = p.refused(line);
         assert!(error.contains("no files"), "{line}: {error}");
     }
+    let reply = p.call_tool("checkpoint_restore", json!({"id": "1"}));
+    assert!(reply.to_string().contains("no files"), "{reply}");
+    for tool in ["checkpoint_undo", "checkpoint_redo", "checkpoint_revert"] {
+        assert_eq!(p.call_tool(tool, json!({}))["success"], false, "{tool}");
+    }
     assert!(p.files() == files);
     assert_eq!(p.git("for-each-ref"), refs);
     assert_eq!(p.json("diff 1")["files"], json!([]));
@@ -90,7 +95,12 @@ fn hooks_go_on_in_the_session_and_undo_stops_at_the_first_files() {
     assert_eq!(p.json("status")["turns"], 2);
     assert!(p.files() == before);
 
+    p.add_remote();
+    p.ok("push");
     p.ok("delete 2");
     assert_eq!(p.json("show 3")["changes"]["files"], 2);
+    p.ok("prune --keep 1");
+    assert_eq!(p.json("status")["turns"], 2);
+    assert_nothing_new(&p);
     p.ok("doctor");
 }

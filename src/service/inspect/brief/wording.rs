@@ -46,7 +46,7 @@ pub(super) fn write(checkpoint: &Checkpoint, note: &Note, facts: Facts) -> Page 
         ..Page::default()
     };
     // The drift comes last and must not be crowded out, so its room is set aside first.
-    let mut ending = describe_drift(&mut page, facts.drift);
+    let mut ending = describe_drift(&mut page, checkpoint, facts.drift);
     if facts.may_have_masks {
         ending.insert_str(0, ABOUT_MASKS);
     }
@@ -158,7 +158,10 @@ fn state_lines(task: &Task) -> Vec<String> {
     lines
 }
 
-fn describe_drift(page: &mut Page, drift: Option<&Drift>) -> String {
+fn describe_drift(page: &mut Page, checkpoint: &Checkpoint, drift: Option<&Drift>) -> String {
+    if !checkpoint.has_files() {
+        return "\nThe conversation was imported without its files, which may have changed since.\n".to_owned();
+    }
     let Some(drift) = drift else {
         return "\nThere is no working tree here to compare with.\n".to_owned();
     };
