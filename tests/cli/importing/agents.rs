@@ -188,3 +188,23 @@ fn turns_in_a_database_count_as_missed_until_they_are_imported() {
         assert!(!p.ok("status").contains(&complaint));
     }
 }
+
+#[test]
+fn a_hook_that_sends_an_imported_conversation_again_does_not_double_it() {
+    let p = project();
+    let export = sample(&p, "opencode/export.json");
+    let transcript: Value = serde_json::from_str(&export).unwrap();
+    let id = transcript["info"]["id"].as_str().unwrap();
+    insert_session(&database(&p, "opencode"), &export, id, None);
+    let sessions = import(&p, "");
+    let imported = p.session(&sessions[0]).json("status");
+
+    let event = json!({"type": "session.idle", "properties": {"sessionID": id}});
+    let payload = json!({"event": event, "cwd": p.dir, "transcript": transcript});
+    p.feed("hook opencode", payload.to_string()).ok();
+    let continued = p.json("status");
+    assert_eq!(continued["newest"]["number"], 2);
+    for field in ["session", "turns", "tool_calls", "total_usage"] {
+        assert_eq!(continued[field], imported[field], "{field}");
+    }
+}
