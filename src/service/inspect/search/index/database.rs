@@ -12,9 +12,10 @@ use crate::service::inspect::search::passage::Passage;
 use crate::service::inspect::search::tokens;
 
 /// Raise it when the tables, the tokens or what a reader makes of a transcript change. The index is then built again.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 
 /// Forks and fetched copies repeat turns, so a text is stored once and `turns` says where it occurs.
+/// Most words are in results. Those come first, since FTS5 spends two more bytes on a word in any other column.
 const TABLES: &str = "
     CREATE TABLE sessions (
         ref TEXT PRIMARY KEY, label TEXT, id TEXT, is_fetched INTEGER, stamp TEXT, extents TEXT
@@ -27,7 +28,7 @@ const TABLES: &str = "
     CREATE INDEX turns_by_text ON turns (text);
     CREATE TABLE texts (id INTEGER PRIMARY KEY AUTOINCREMENT, digest BLOB UNIQUE, count INTEGER, passages BLOB);
     CREATE VIRTUAL TABLE words USING fts5 (
-        prompt, answer, call, result, content = '', contentless_delete = 1, tokenize = 'ascii'
+        result, call, answer, prompt, content = '', contentless_delete = 1, tokenize = 'ascii'
     );
     INSERT INTO words (words, rank) VALUES ('hashsize', 16000000);";
 

@@ -7,7 +7,7 @@ use super::database::{Database, TextId};
 
 /// A word counts for most in a prompt, then in an answer, a tool call and its result. Of equals, the text that was
 /// indexed last comes first.
-const RANKED: &str = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 8.0, 4.0, 2.0, 1.0), rowid DESC";
+const RANKED: &str = "SELECT rowid FROM words WHERE words MATCH ? ORDER BY bm25(words, 1.0, 2.0, 4.0, 8.0), rowid DESC";
 const NEWEST_FIRST: &str =
     "SELECT text FROM turns GROUP BY text ORDER BY max(time) DESC, text DESC";
 

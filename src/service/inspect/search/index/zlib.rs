@@ -6,8 +6,12 @@ use anyhow::Result;
 use gix::zlib::stream::{deflate, inflate};
 use gix::zlib::{Compression, Decompress};
 
+/// Level 1 has fixed codes, and leaves the index larger than the transcripts.
+const LEVEL: i32 = 2;
+
 pub fn compress(data: &[u8]) -> Result<Vec<u8>> {
-    let mut writer = deflate::Write::new(Vec::new(), Compression::BEST_SPEED);
+    let level = Compression::new(LEVEL).unwrap_or(Compression::DEFAULT);
+    let mut writer = deflate::Write::new(Vec::new(), level);
     writer.write_all(data)?;
     writer.flush()?;
     Ok(writer.into_inner())
