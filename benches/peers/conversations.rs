@@ -118,6 +118,13 @@ pub fn long_session() {
         .ours("of 1 MB", &short, MessageList::step)
         .ours("of 40 MB", &long, MessageList::step)
         .run(20);
+
+    let short = [MessageList::appended(50)];
+    let long = [MessageList::appended(2000)];
+    Race::new("create --append")
+        .ours("after 50 checkpoints", &short, MessageList::append)
+        .ours("after 2000, and 40 MB", &long, MessageList::append)
+        .run(40);
 }
 
 /// A list of messages, which its owner writes afresh each time and so may have changed anywhere.
@@ -132,6 +139,24 @@ impl MessageList {
             repo: Repo::new(program),
             messages: RefCell::new((0..count).map(Self::message).collect()),
         }
+    }
+
+    /// A list that has grown by one message at each of `count` checkpoints.
+    fn appended(count: u64) -> Self {
+        let list = Self::new(&PROGRAMS[0], 0);
+        for _ in 0..count {
+            list.append();
+        }
+        list
+    }
+
+    /// Like `step`, but gives only the new message.
+    fn append(&self) -> f64 {
+        let mut messages = self.messages.borrow_mut();
+        let message = Self::message(messages.len() as u64);
+        self.repo.write("../new", &message);
+        messages.push(message);
+        self.repo.time("create --append ../new")
     }
 
     fn message(number: u64) -> String {

@@ -1,8 +1,10 @@
 //! Keeping a chain of records whole when some are left out. An agent silently loses all that comes before a gap.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
+
+use crate::model::conversation::Conversation;
 
 /// For the id of each record that is left out, the id of its nearest ancestor that is kept.
 #[derive(Default)]
@@ -27,5 +29,34 @@ impl Skipped {
         {
             record[link] = ancestor.clone();
         }
+    }
+}
+
+/// Mends the links to records that were on damaged lines.
+pub struct Gaps {
+    has_damage: bool,
+    ids: HashSet<Value>,
+    latest: Value,
+}
+
+impl Gaps {
+    pub fn of(conversation: &Conversation) -> Self {
+        Self {
+            has_damage: conversation.stats.damaged > 0,
+            ids: HashSet::new(),
+            latest: Value::Null,
+        }
+    }
+
+    /// If the `link` field of `record` names no earlier record, makes it name the one just before.
+    pub fn close(&mut self, record: &mut Value, id: &str, link: &str) {
+        if !self.has_damage {
+            return;
+        }
+        if record[link].is_string() && !self.ids.contains(&record[link]) {
+            record[link] = self.latest.clone();
+        }
+        self.latest = record[id].clone();
+        self.ids.insert(self.latest.clone());
     }
 }

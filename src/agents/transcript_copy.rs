@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::records::edit_strings;
 use crate::conversation::chunks::Records;
+use crate::conversation::damaged_line;
 use crate::git::Repo;
 use crate::model::Note;
 use crate::model::conversation::Conversation;
@@ -35,7 +36,36 @@ pub struct WrittenCopy {
     pub command: String,
 }
 
-impl TranscriptCopy<'_> {
+/// A subagent's conversation.
+pub struct Subagent<'a> {
+    /// The agent's id for it, which is safe in a file name.
+    pub id: String,
+    pub conversation: &'a Conversation,
+}
+
+impl<'a> TranscriptCopy<'a> {
+    /// The subagents that the same agent ran.
+    pub fn subagents(&self) -> Result<Vec<Subagent<'a>>> {
+        let mut subagents = Vec::new();
+        for (name, conversation) in &self.note.conversations {
+            let Some(short_id) = name.strip_prefix("subagent-") else {
+                continue;
+            };
+            // The name has lost the id's punctuation.
+            let first = Records::of(self.repo, conversation)?.next_value()?;
+            let first = first.unwrap_or_default();
+            let id = first["agentId"].as_str().unwrap_or(short_id);
+            let is_safe = id
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+            if is_safe && conversation.format == self.conversation.format {
+                let id = id.to_owned();
+                subagents.push(Subagent { id, conversation });
+            }
+        }
+        Ok(subagents)
+    }
+
     /// From now on, replaces every mention of the conversation's session id with the copy's id.
     pub fn replace_id_of(&mut self, conversation: &Conversation) {
         if let Some(old_id) = &conversation.native_session_id {
@@ -53,8 +83,10 @@ impl TranscriptCopy<'_> {
         while let Some(mut record) = records.next_value()?
             && record.is_object()
         {
-            self.replacements.apply(&mut record);
-            visit(record)?;
+            if !damaged_line::is_wrapped(&record) {
+                self.replacements.apply(&mut record);
+                visit(record)?;
+            }
         }
         Ok(())
     }

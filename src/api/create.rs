@@ -31,6 +31,14 @@ impl Create {
     /// The whole conversation, as JSON or JSON Lines. Only what is new in it is stored.
     pub fn conversation(mut self, json: impl Into<Vec<u8>>) -> Self {
         self.0.conversation = Some(ConversationSource::Bytes(json.into()));
+        self.0.append = false;
+        self
+    }
+
+    /// Only the new messages, as JSON or JSON Lines, to add to the stored list.
+    pub fn append(mut self, json: impl Into<Vec<u8>>) -> Self {
+        self.0.conversation = Some(ConversationSource::Bytes(json.into()));
+        self.0.append = true;
         self
     }
 

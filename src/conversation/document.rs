@@ -1,4 +1,4 @@
-//! A conversation that is one JSON document: an array of records, or an object with one called `messages`.
+//! A conversation that is one JSON document: an array of records, or an object that holds one.
 
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use anyhow::{Result, bail};
 use gix::bstr::ByteSlice;
-use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -18,6 +17,8 @@ use crate::model::conversation::{Layout, Masking, Source};
 use crate::model::{Uid, Unknown, json};
 
 const MESSAGES: &str = "messages";
+/// What providers call the array. The first that an object has is taken.
+const ARRAY_NAMES: [&str; 3] = [MESSAGES, "contents", "input"];
 const QUOTED_MESSAGES: &[u8] = b"\"messages\"";
 /// How far into an object its array is looked for without parsing it.
 const OPENING_SIZE: u64 = 256 << 10;
@@ -46,12 +47,19 @@ pub fn is_document(input: &Input) -> Result<bool> {
         // Only part of the line was read, so it cannot be parsed.
         return Ok(line.contains_str(QUOTED_MESSAGES));
     }
-    let fields: HashMap<String, IgnoredAny> = match json::parse(&line) {
+    let fields: HashMap<String, Box<RawValue>> = match json::parse(&line) {
         Ok(fields) => fields,
         // An object that goes on past its first line is not a record of JSON Lines.
         Err(error) => return Ok(error.is_eof()),
     };
-    if !fields.contains_key(MESSAGES) {
+    let is_record = fields.contains_key("role") || fields.contains_key("type");
+    let is_array = |name: &&str| {
+        fields
+            .get(*name)
+            .is_some_and(|value| value.get().starts_with('['))
+    };
+    let is_request = !is_record && ARRAY_NAMES.iter().any(is_array);
+    if !fields.contains_key(MESSAGES) && !is_request {
         return Ok(false);
     }
     for byte in reader.bytes() {
@@ -179,7 +187,7 @@ impl<'a> Array<'a> {
         if array.get().starts_with('{') {
             let fields: HashMap<String, &RawValue> =
                 serde_json::from_str(array.get()).map_err(invalid)?;
-            array = match fields.get(MESSAGES) {
+            array = match ARRAY_NAMES.iter().find_map(|name| fields.get(*name)) {
                 Some(messages) if messages.get().starts_with('[') => messages,
                 _ => bail!(input.malformed(1, "the object has no \"messages\" array")),
             };
@@ -272,11 +280,14 @@ fn likely_array_start(opening: &[u8]) -> Option<usize> {
     if let Some(start) = skip_token(opening, 0, b"[") {
         return Some(start);
     }
-    for key in opening.find_iter(QUOTED_MESSAGES) {
-        if let Some(value) = skip_token(opening, key + QUOTED_MESSAGES.len(), b":")
-            && let Some(start) = skip_token(opening, value, b"[")
-        {
-            return Some(start);
+    for name in ARRAY_NAMES {
+        let quoted = format!("\"{name}\"");
+        for key in opening.find_iter(&quoted) {
+            if let Some(value) = skip_token(opening, key + quoted.len(), b":")
+                && let Some(start) = skip_token(opening, value, b"[")
+            {
+                return Some(start);
+            }
         }
     }
     None

@@ -1,23 +1,25 @@
 //! Making a conversation shorter: by rewinding it, or by folding it into a summary.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, bail};
 use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::json;
+use serde_json::Value;
 
 use super::chunks::{self, Appender, Records};
-use super::readers::{Event, Reader, Readers, SUMMARY_MARKER};
-use super::tally::Tally;
+use super::readers::messages::{ACKNOWLEDGEMENT, MessagesReader, Speaker, content_field};
+use super::readers::{Event, Reader, Readers, SUMMARY_MARKER, has_result};
+use super::signatures::drop_signed_thinking;
+use super::style::Style;
+use super::tally::{self, Tally};
 use super::turns::Turn;
 use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::{Conversation, Memory, Stats};
 use crate::model::task::Task;
-use crate::model::{BlobId, Error, ErrorKind, json};
-use crate::secrets::{RedactedJson, RedactedText, Redactor};
+use crate::model::{BlobId, Error, ErrorKind};
+use crate::secrets::{RedactedText, Redactor};
 
 /// The conversation as it stood when `turn` ended. `turn` must come from the outline of `segments`.
 pub fn ending_at(
@@ -28,21 +30,14 @@ pub fn ending_at(
 ) -> Result<Conversation> {
     let segment = &segments[turn.end.segment];
     let links = chunks::chain(objects, segment, 0)?;
-    let mut records = Records::new(objects, links.clone());
-    let mut tally = Tally::new(readers.named(&segment.format), Stats::default());
-    let mut kept_records = 0;
-    let mut kept_stats = Stats::default();
-    while kept_records < turn.end.records.unwrap_or(u64::MAX)
-        && let Some(record) = records.next_value()?
-    {
-        tally.add(&record);
-        // The rest of a closed segment may be a later turn, which its successor repeats.
-        if segment.turns_before.saturating_add(tally.stats.turns) > turn.number {
-            break;
-        }
-        kept_records += 1;
-        kept_stats = tally.stats.clone();
+    let kept_records = turn.end.records.unwrap_or(segment.records);
+    let mut kept_links = links.clone();
+    kept_links.retain(|link| link.start < kept_records);
+    if let Some(last) = kept_links.last_mut() {
+        last.end = kept_records;
     }
+    let reader = readers.named(&segment.format);
+    let mut kept_stats = tally::recount(reader, Records::new(objects, kept_links))?;
     keep_document_usage(&mut kept_stats, segment);
 
     let mut rewound = segment.clone();
@@ -54,6 +49,58 @@ pub fn ending_at(
     rewound.stats = kept_stats;
     rewound.source = None;
     Ok(rewound)
+}
+
+/// Adds to `rewound` the results that its last calls got later in `whole`: providers reject a call that has none.
+///
+/// Returns the new blobs. An agent mends its own transcript.
+pub fn keep_results(
+    objects: &ObjectBuffer,
+    whole: &Conversation,
+    rewound: &mut Conversation,
+    redactor: &Redactor,
+) -> Result<Vec<ObjectId>> {
+    if rewound.agent.is_some() {
+        return Ok(Vec::new());
+    }
+    let mut appender = Appender::new(objects, rewound.chunk, rewound.records);
+    let mut open_calls = HashSet::new();
+    let mut records = Records::of(objects, whole)?;
+    while let Some(mut record) = records.next_value()? {
+        let is_kept = records.position <= rewound.records;
+        let mut answers_a_call = false;
+        for event in MessagesReader.read(&record, &mut Memory::default()) {
+            match event {
+                Event::Call { id, .. } if is_kept => {
+                    open_calls.insert(id);
+                }
+                // Some providers use an id again, so a later call takes it over.
+                Event::Call { id, .. } => {
+                    open_calls.remove(&id);
+                }
+                Event::Result { id, .. } => answers_a_call |= open_calls.remove(&id),
+                _ => {}
+            }
+        }
+        if answers_a_call && !is_kept {
+            drop_all_but_results(&mut record);
+            let bytes = record.to_string().into_bytes();
+            appender.push(&redactor.uncounted(|| redactor.record(&bytes)))?;
+        }
+    }
+    let chain = appender.finish()?;
+    rewound.chunk = chain.last;
+    rewound.records = chain.records;
+    Ok(chain.written)
+}
+
+fn drop_all_but_results(message: &mut Value) {
+    let field = content_field(message);
+    if let Some(Value::Array(blocks)) = message.get_mut(field)
+        && blocks.iter().any(has_result)
+    {
+        blocks.retain(has_result);
+    }
 }
 
 /// A document may give one total of tokens that no record repeats, so counting the records again would lose it.
@@ -111,15 +158,17 @@ pub fn compact(
     let mut segment = NewSegment {
         appender: Appender::new(objects, None, 0),
         tally: Tally::new(reader, Stats::default()),
+        style: shape.style,
+        redactor: options.redactor,
     };
     segment.copy_until(&mut records, shape.system_end)?;
-    segment.push(&options.summary.map(summary_message))?;
+    segment.push_text(&format!("{SUMMARY_MARKER}\n\n{}", *options.summary))?;
     if let Some(task) = options.task {
         // The task's credentials were counted when it was stored.
-        let task = options
-            .redactor
-            .uncounted(|| options.redactor.value(task))?;
-        segment.push(&task.map(task_message))?;
+        let redactor = options.redactor;
+        let task = redactor.uncounted(|| redactor.value(task))?;
+        let state = serde_json::to_string_pretty(&*task)?;
+        segment.push_text(&format!("[SYSTEM] Task state:\n\n{state}"))?;
     }
     while records.position < shape.in_flight_start && records.next_record()?.is_some() {}
     segment.copy_until(&mut records, old.records)?;
@@ -155,40 +204,44 @@ pub fn compact(
     })
 }
 
-fn summary_message(summary: String) -> Cow<'static, [u8]> {
-    user_message(&format!("{SUMMARY_MARKER}\n\n{summary}"))
-}
-
-fn task_message(task: Task) -> Cow<'static, [u8]> {
-    // The redactor has just serialised this task, so that cannot fail here.
-    let state = serde_json::to_string_pretty(&task).unwrap_or_default();
-    user_message(&format!("[SYSTEM] Task state:\n\n{state}"))
-}
-
-fn user_message(text: &str) -> Cow<'static, [u8]> {
-    let message = json!({"role": "user", "content": text});
-    Cow::Owned(message.to_string().into_bytes())
-}
-
 /// Stores and counts the records of the segment that a compaction starts.
 struct NewSegment<'a> {
     appender: Appender<'a>,
     tally: Tally,
+    style: Style,
+    redactor: &'a Redactor,
 }
 
 impl NewSegment<'_> {
-    fn push(&mut self, record: &RedactedJson) -> Result<()> {
-        self.tally.add(&json::parse(record)?);
-        self.appender.push(record)
+    /// Adds text in the user's place.
+    fn push_text(&mut self, text: &str) -> Result<()> {
+        self.push(&self.style.message(Speaker::User, text))?;
+        if self.style.takes_turns() {
+            self.push(&self.style.message(Speaker::Assistant, ACKNOWLEDGEMENT))?;
+        }
+        Ok(())
     }
 
-    /// Copies the records that come before the one numbered `end`.
+    fn push(&mut self, record: &Value) -> Result<()> {
+        self.tally.add(record);
+        let bytes = record.to_string().into_bytes();
+        let redactor = self.redactor;
+        self.appender
+            .push(&redactor.uncounted(|| redactor.record(&bytes)))
+    }
+
+    /// Copies the records that come before the one numbered `end`, without the signatures that no longer hold.
     fn copy_until(&mut self, records: &mut Records, end: u64) -> Result<()> {
         while records.position < end
             && let Some(record) = records.next_stored()?
         {
-            self.tally.add(&record.parse()?);
-            self.appender.copy(&record)?;
+            let mut value = record.parse()?;
+            if drop_signed_thinking(&mut value) {
+                self.push(&value)?;
+            } else {
+                self.tally.add(&value);
+                self.appender.copy(&record)?;
+            }
         }
         Ok(())
     }
@@ -198,6 +251,7 @@ impl NewSegment<'_> {
 struct Shape {
     system_end: u64,
     in_flight_start: u64,
+    style: Style,
 }
 
 /// The numbers of the records that hold a tool call and its result.
@@ -209,21 +263,24 @@ struct Exchange {
 impl Shape {
     fn of(mut records: Records, reader: &dyn Reader) -> Result<Self> {
         let mut system_end = 0;
+        let mut style = Style::default();
         let mut prompts = Vec::new();
         let mut calls = HashMap::new();
         let mut exchanges = Vec::new();
         let mut ends_with_answer = false;
         while let Some(record) = records.next_value()? {
             let number = records.position - 1;
-            let mut has_text = false;
-            let mut has_call = false;
+            let mut is_answer = false;
             for event in reader.read(&record, &mut Memory::default()) {
                 match event {
                     Event::SystemPrompt(_) if number == system_end => system_end += 1,
-                    Event::Prompt(_) => prompts.push(number),
-                    Event::Say(_) => has_text = true,
+                    Event::Prompt(_) => {
+                        prompts.push(number);
+                        style = Style::of(&record);
+                    }
+                    Event::Say(_) => is_answer = true,
                     Event::Call { id, .. } => {
-                        has_call = true;
+                        is_answer = false;
                         calls.insert(id, number);
                     }
                     Event::Result { id, .. } => {
@@ -237,7 +294,7 @@ impl Shape {
                     _ => {}
                 }
             }
-            ends_with_answer = has_text && !has_call;
+            ends_with_answer = is_answer;
         }
         let in_flight_start = if ends_with_answer {
             records.position
@@ -247,6 +304,7 @@ impl Shape {
         Ok(Self {
             system_end,
             in_flight_start,
+            style,
         })
     }
 }

@@ -5,11 +5,11 @@
 
 use std::iter::Peekable;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use gix::ObjectId;
 use serde_json::Value;
 
-use super::chunks;
+use super::chunks::{self, Records};
 use super::compare::Comparison;
 use super::digest;
 use super::document::{self, Document};
@@ -18,12 +18,12 @@ use super::input::{Input, Record};
 use super::lines::Lines;
 use super::masking::{Masker, MaskerOptions};
 use super::progress::Progress;
-use super::readers::{Reader, Readers};
+use super::readers::{self, Reader, Readers};
 use super::rollover;
-use super::tally::Tally;
+use super::tally::{self, Tally};
 use crate::git::{ObjectBuffer, Objects};
 use crate::model::conversation::{Conversation, Layout, Source};
-use crate::model::{BlobId, RepoPath, Uid, Unknown, Usage, json, text};
+use crate::model::{BlobId, Error, ErrorKind, RepoPath, Uid, Unknown, Usage, json, text};
 use crate::secrets::Redactor;
 
 /// How many records are looked at to tell the format.
@@ -58,28 +58,33 @@ pub struct Ingested {
 }
 
 pub fn ingest(objects: &ObjectBuffer, input: &Input, options: IngestOptions) -> Result<Ingested> {
-    let job = Job {
-        objects,
-        input,
-        previous: options.previous,
-        redactor: options.redactor,
-        readers: options.readers,
-        digest_key: options.digest_key,
-        masking: MaskerOptions {
-            redactor: options.redactor,
-            root: objects.repo().root(),
-            is_tracked: options.is_tracked,
-            digest_key: options.digest_key,
-        },
-    };
-    if let Some(ingested) = job.ingest_appended()? {
-        return Ok(ingested);
+    Job::new(objects, input, options).ingest()
+}
+
+/// Stores `input`, which has only the messages that come after the stored ones.
+pub fn append(objects: &ObjectBuffer, input: &Input, options: IngestOptions) -> Result<Ingested> {
+    let job = Job::new(objects, input, options);
+    let records = new_messages(input, job.digest_key)?;
+    match job.previous {
+        Some(previous) => job.append(previous, records),
+        None => job.ingest(),
     }
+}
+
+fn new_messages(input: &Input, key: Uid) -> Result<Vec<Record>> {
     if document::is_document(input)? {
-        job.ingest_whole_document()
-    } else {
-        job.ingest_all_lines()
+        return Ok(document::read(input, key)?.records);
     }
+    let mut lines = Lines::new(input)?;
+    let mut records = lines.by_ref().collect::<Result<Vec<_>>>()?;
+    // No later checkpoint will be given the rest of it.
+    if lines.offset + (lines.trailing.len() as u64) < input.len() {
+        bail!(input.malformed(lines.line + 1, "the last message is cut short"));
+    }
+    for record in &mut records {
+        record.bytes = record.bytes.trim_ascii().to_vec();
+    }
+    Ok(records)
 }
 
 struct Job<'a> {
@@ -93,6 +98,88 @@ struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    fn new(objects: &'a ObjectBuffer, input: &'a Input, options: IngestOptions<'a>) -> Self {
+        Self {
+            objects,
+            input,
+            previous: options.previous,
+            redactor: options.redactor,
+            readers: options.readers,
+            digest_key: options.digest_key,
+            masking: MaskerOptions {
+                redactor: options.redactor,
+                root: objects.repo().root(),
+                is_tracked: options.is_tracked,
+                digest_key: options.digest_key,
+            },
+        }
+    }
+
+    fn ingest(&self) -> Result<Ingested> {
+        if let Some(ingested) = self.ingest_appended()? {
+            return Ok(ingested);
+        }
+        if document::is_document(self.input)? {
+            self.ingest_whole_document()
+        } else {
+            self.ingest_all_lines()
+        }
+    }
+
+    fn append(&self, previous: &Conversation, mut records: Vec<Record>) -> Result<Ingested> {
+        if let Some(agent) = &previous.agent {
+            let message = format!("the conversation is a transcript of {agent}");
+            let hint =
+                "give the whole transcript with --conversation; --append is for message lists";
+            bail!(Error::new(ErrorKind::Unsupported, message).hint(hint));
+        }
+        if let Some(BlobId(chunk)) = previous.chunk
+            && !chunks::looks_sound(self.objects, chunk)
+        {
+            let hint = "give the whole conversation with --conversation, to store it afresh";
+            bail!(Error::new(ErrorKind::Damaged, "the stored conversation is damaged").hint(hint));
+        }
+        if previous.layout.document {
+            for record in &mut records {
+                self.input.parse(record)?;
+                record.bytes = json::minify(&record.bytes);
+            }
+        }
+        let mut masker = self.masker_after(previous)?;
+        let mut progress = Progress::extending(self.objects, self.readers, previous);
+        let records = masker.records(records.into_iter().map(Ok));
+        progress.store(self.input, records, self.redactor)?;
+
+        let envelope = Envelope::read(self.objects, &previous.layout)?;
+        let mut ingested = self.finish(progress, previous.layout.clone(), &envelope)?;
+        let conversation = &mut ingested.conversation;
+        conversation.layout.encoding = previous.layout.encoding;
+        conversation.layout.unterminated = false;
+        conversation.redaction = conversation.redaction.min(previous.redaction);
+        // No file has this digest, so a whole conversation that comes later is compared record by record.
+        conversation.source = Some(Source {
+            bytes: 0,
+            lines: 0,
+            digest: Uid(0),
+            masking: masker.to_stored(),
+            unknown: Unknown::default(),
+        });
+        Ok(ingested)
+    }
+
+    /// A masker that knows which stored calls name a secret file, since their results may be among the new records.
+    fn masker_after(&self, previous: &Conversation) -> Result<Masker<'a>> {
+        if let Some(source) = &previous.source {
+            return Ok(Masker::resuming(self.masking, &source.masking));
+        }
+        let mut masker = Masker::new(self.masking);
+        let mut stored = Records::of(self.objects, previous)?;
+        while let Some(record) = stored.next_record()? {
+            masker.record(record);
+        }
+        Ok(masker)
+    }
+
     /// The fast path. `None` unless the input starts with the text that was read last time.
     fn ingest_appended(&self) -> Result<Option<Ingested>> {
         let Some(previous) = self.previous else {
@@ -134,6 +221,7 @@ impl<'a> Job<'a> {
             return Ok(None);
         }
         let mut lines = Lines::after(self.input, source)?;
+        lines.keeps_damaged = progress.tally.reader.agent().is_some();
         progress.store(self.input, masker.records(&mut lines), self.redactor)?;
         self.finish_lines(progress, lines, &masker).map(Some)
     }
@@ -148,8 +236,12 @@ impl<'a> Job<'a> {
     }
 
     fn ingest_all_lines(&self) -> Result<Ingested> {
-        let reader = self.detect_reader(Lines::new(self.input)?)?;
+        let mut first_lines = Lines::new(self.input)?;
+        first_lines.keeps_damaged = true;
+        let reader = self.detect_reader(first_lines)?;
         let mut lines = Lines::new(self.input)?;
+        // A program that wrote a message list can mend it. Nobody mends an agent's transcript.
+        lines.keeps_damaged = reader.agent().is_some();
         let mut masker = Masker::new(self.masking);
         let progress = self.store_changed(reader, masker.records(&mut lines).peekable())?;
         self.finish_lines(progress, lines, &masker)
@@ -264,6 +356,27 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// Says so if the records that are new meant nothing, or some were damaged.
+    fn mention_unread(&self, conversation: &Conversation, understood: u64) {
+        let observer = &self.objects.repo().observer;
+        let stats = &conversation.stats;
+        let damaged_before = self.previous.map_or(0, |previous| previous.stats.damaged);
+        if stats.damaged > damaged_before {
+            let lines = text::count(stats.damaged - damaged_before, "damaged line");
+            observer.notice(&format!("the transcript has {lines}: kept, and skipped"));
+        }
+        let is_new = self
+            .previous
+            .is_none_or(|previous| previous.chunk != conversation.chunk);
+        let means_nothing = understood == 0 && stats.turns == 0 && conversation.records > 0;
+        if is_new && means_nothing && conversation.agent.is_none() {
+            observer.notice(
+                "no record of the conversation was understood, so it is stored with no turns; \
+                 give a list of messages that each have a \"role\"",
+            );
+        }
+    }
+
     fn finish(
         &self,
         progress: Progress,
@@ -299,6 +412,13 @@ impl<'a> Job<'a> {
         conversation.records = chain.records;
         conversation.layout = layout;
         conversation.stats = tally.stats;
+        if tally.reader.agent().is_some()
+            && (tally.may_have_branched || conversation.stats.reading != readers::VERSION)
+        {
+            let records = Records::of(self.objects, &conversation)?;
+            conversation.stats = tally::recount(tally.reader, records)?;
+        }
+        self.mention_unread(&conversation, tally.understood);
 
         let system_prompt = tally.system_prompt.as_deref();
         Ok(Ingested {

@@ -31,6 +31,8 @@ pub struct Record {
     pub line: u64,
     /// How many values from `.env` or the like have been masked in it.
     pub masked: usize,
+    /// It stands for a damaged line.
+    pub is_damaged: bool,
 }
 
 impl Record {
@@ -39,6 +41,7 @@ impl Record {
             bytes,
             line,
             masked: 0,
+            is_damaged: false,
         }
     }
 }

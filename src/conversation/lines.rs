@@ -6,6 +6,7 @@ use std::io::{BufRead, BufReader, Read, Take};
 use anyhow::{Result, bail};
 use serde::de::IgnoredAny;
 
+use super::damaged_line;
 use super::input::{Input, Record};
 use super::limits::MAX_RECORD_SIZE;
 use crate::model::conversation::Source;
@@ -24,6 +25,8 @@ pub struct Lines<'a> {
     pub unterminated: bool,
     /// Blank lines after the last record of all.
     pub trailing: Vec<u8>,
+    /// A damaged line is handed on in a wrapper. Otherwise it is left to fail when it is parsed.
+    pub keeps_damaged: bool,
 }
 
 impl<'a> Lines<'a> {
@@ -46,6 +49,7 @@ impl<'a> Lines<'a> {
             line: 0,
             unterminated: false,
             trailing: Vec::new(),
+            keeps_damaged: false,
         })
     }
 
@@ -79,6 +83,12 @@ impl<'a> Lines<'a> {
         self.unterminated = !bytes.ends_with(b"\n");
         if !self.unterminated {
             bytes.pop();
+        }
+        if self.keeps_damaged && damaged_line::is_damaged(&bytes) {
+            return Ok(Some(Record {
+                is_damaged: true,
+                ..Record::new(damaged_line::wrap(&bytes), line)
+            }));
         }
         Ok(Some(Record::new(bytes, line)))
     }

@@ -1,8 +1,10 @@
 //! Conversations: reading the files that agents keep, storing their records in chunks, and one view of their turns.
 
+mod branches;
 pub mod chunks;
 mod compare;
 mod damage;
+pub mod damaged_line;
 mod digest;
 mod document;
 pub mod edit;
@@ -18,6 +20,8 @@ pub mod output;
 mod progress;
 pub mod readers;
 mod rollover;
+mod signatures;
+mod style;
 pub mod survey;
 mod tally;
 #[cfg(test)]
@@ -27,6 +31,7 @@ pub mod turns;
 pub use digest::prompt_hash;
 pub use envelope::Envelope;
 pub use file_text::{is_secret_file, shell, within};
-pub use ingest::{IngestOptions, ingest};
+pub use ingest::{IngestOptions, Ingested, append, ingest};
 pub use input::Input;
 pub use masking::{Masker, MaskerOptions, TextKind};
+pub use rollover::continue_from;

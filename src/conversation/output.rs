@@ -1,13 +1,16 @@
 //! Writing a stored conversation out in the form in which it was given.
 
+use std::borrow::Cow;
 use std::io::Write;
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
 use super::chunks::Records;
+use super::damaged_line;
 use super::envelope::Envelope;
 use super::limits::MAX_LEAD_SIZE;
+use super::signatures::Mender;
 use crate::git::Objects;
 use crate::model::conversation::{Conversation, Layout};
 use crate::model::{Encoding, encoding, json};
@@ -20,16 +23,36 @@ pub fn write(
     out: &mut dyn Write,
 ) -> Result<()> {
     let layout = &conversation.layout;
-    let records = Records::of(objects, conversation)?;
+    let mut records = Records::of(objects, conversation)?;
     let envelope = Envelope::read(objects, layout)?;
 
     out.write_all(encoding.bom())?;
     let mut out = EncodedWriter { out, encoding };
     out.write(&envelope.head)?;
-    if layout.document {
-        write_array_items(records, layout, &mut out)?;
-    } else {
-        write_lines(records, layout, &mut out)?;
+    let mut mender = Mender::within(&envelope);
+    let mut is_first = true;
+    while let Some(stored) = records.next_record()? {
+        let record = match conversation.agent {
+            None => mender.mend(stored),
+            Some(_) => Some(Cow::Borrowed(stored)),
+        };
+        let Some(record) = record else {
+            continue;
+        };
+        if layout.document {
+            write_array_item(&record, is_first, layout, &mut out)?;
+        } else {
+            write_line(&record, is_first, &mut out)?;
+        }
+        is_first = false;
+    }
+    if !layout.document && !is_first && !layout.unterminated {
+        out.write(b"\n")?;
+    }
+    if mender.left_out_reasoning {
+        let notice =
+            "signed reasoning is left out where redaction would make the provider reject it";
+        objects.repo().observer.notice(notice);
     }
     out.write(&envelope.tail)
 }
@@ -51,38 +74,33 @@ impl EncodedWriter<'_> {
     }
 }
 
-fn write_array_items(mut records: Records, layout: &Layout, out: &mut EncodedWriter) -> Result<()> {
+fn write_array_item(
+    record: &[u8],
+    is_first: bool,
+    layout: &Layout,
+    out: &mut EncodedWriter,
+) -> Result<()> {
     let lead = checked_white_space(&layout.lead);
     let indent = checked_white_space(&layout.indent);
-    let between = if lead.is_empty() && layout.spaced {
-        ", ".to_owned()
-    } else {
-        format!(",{lead}")
-    };
-    let mut separator = lead;
-    while let Some(record) = records.next_record()? {
-        out.write(separator.as_bytes())?;
-        for piece in json::lay_out(record, lead, indent, layout.spaced) {
-            out.write(&piece)?;
-        }
-        separator = &between;
+    if !is_first {
+        let is_on_one_spaced_line = lead.is_empty() && layout.spaced;
+        out.write(if is_on_one_spaced_line { b", " } else { b"," })?;
+    }
+    out.write(lead.as_bytes())?;
+    for piece in json::lay_out(record, lead, indent, layout.spaced) {
+        out.write(&piece)?;
     }
     Ok(())
 }
 
-fn write_lines(mut records: Records, layout: &Layout, out: &mut EncodedWriter) -> Result<()> {
-    let mut line_is_open = false;
-    while let Some(record) = records.next_record()? {
-        if line_is_open {
-            out.write(b"\n")?;
-        }
-        out.write(record)?;
-        line_is_open = true;
-    }
-    if line_is_open && !layout.unterminated {
+fn write_line(record: &[u8], is_first: bool, out: &mut EncodedWriter) -> Result<()> {
+    if !is_first {
         out.write(b"\n")?;
     }
-    Ok(())
+    match damaged_line::unwrap(record) {
+        Some(line) => out.write(line.as_bytes()),
+        None => out.write(record),
+    }
 }
 
 /// A note may come from anyone, so what it calls white space is dropped unless it is short and blank.

@@ -4,6 +4,7 @@ use anyhow::Result;
 use gix::ObjectId;
 
 use super::chunks;
+use super::readers::Reader;
 use super::tally::{PromptMark, Tally};
 use crate::git::ObjectBuffer;
 use crate::model::BlobId;
@@ -19,29 +20,109 @@ pub fn start_segment(
     old_prompts: &[PromptMark],
     new: &Tally,
 ) -> Result<Option<ObjectId>> {
-    let turns = turns_left_behind(old_prompts, &new.prompts);
-    if turns == 0 {
-        if !new.reader.revises_records() {
-            conversation.segment = conversation.segment.saturating_add(1);
-        }
-        return Ok(None);
+    let old: Vec<u64> = old_prompts.iter().map(|prompt| prompt.digest).collect();
+    let new_digests: Vec<u64> = new.prompts.iter().map(|prompt| prompt.digest).collect();
+    if holds_earlier_segments(conversation, &old, &new_digests) {
+        let closed = close(objects, conversation)?;
+        conversation.turns_before = 0;
+        conversation.tool_calls_before = 0;
+        return Ok(Some(closed));
     }
-    let closed = chunks::close_segment(objects, conversation)?;
+    let turns = turns_left_behind(&old, &new_digests);
+    if turns == 0 {
+        return replace(objects, conversation, &old, &new_digests, new.reader);
+    }
+    let closed = close(objects, conversation)?;
+    let stats = &conversation.stats;
     let tool_calls = match old_prompts.get(turns) {
         Some(first_repeated) => first_repeated.tool_calls_before,
-        None => conversation.stats.tool_calls,
+        None => stats.tool_calls,
     };
-    conversation.earlier = Some(BlobId(closed));
-    conversation.turns_before = conversation.turns_before.saturating_add(turns as u64);
+    let turns = stats.turns.saturating_sub((old.len() - turns) as u64);
+    conversation.turns_before = conversation.turns_before.saturating_add(turns);
     conversation.tool_calls_before = conversation.tool_calls_before.saturating_add(tool_calls);
-    conversation.segment = conversation.segment.saturating_add(1);
     Ok(Some(closed))
 }
 
+/// Makes the segment so far the one before that of `conversation`. Returns its blob.
+fn close(objects: &ObjectBuffer, conversation: &mut Conversation) -> Result<ObjectId> {
+    let closed = chunks::close_segment(objects, conversation)?;
+    conversation.earlier = Some(BlobId(closed));
+    conversation.segment = conversation.segment.saturating_add(1);
+    conversation.abandoned_before = conversation.abandoned_turns();
+    conversation.abandons_after = None;
+    Ok(closed)
+}
+
+/// The new records start as the old ones do. If an agent has cut turns off its transcript, they are kept as abandoned.
+fn replace(
+    objects: &ObjectBuffer,
+    conversation: &mut Conversation,
+    old: &[u64],
+    new: &[u64],
+    reader: &dyn Reader,
+) -> Result<Option<ObjectId>> {
+    let shared = old.iter().zip(new).take_while(|(old, new)| old == new);
+    let shared = shared.count() as u64;
+    let dropped = conversation.stats.turns.saturating_sub(shared);
+    if dropped > 0 && reader.agent().is_some() && conversation.stats.abandoned == 0 {
+        let closed = close(objects, conversation)?;
+        conversation.abandons_after = Some(conversation.turns_before.saturating_add(shared));
+        conversation.abandoned_before = conversation.abandoned_before.saturating_add(dropped);
+        return Ok(Some(closed));
+    }
+    if !reader.revises_records() {
+        conversation.segment = conversation.segment.saturating_add(1);
+    }
+    Ok(None)
+}
+
+/// Whether the new records are the whole conversation in one file, as the copy of a fork is.
+fn holds_earlier_segments(conversation: &Conversation, old: &[u64], new: &[u64]) -> bool {
+    let earlier_turns = usize::try_from(conversation.turns_before).unwrap_or(usize::MAX);
+    let rest = new.get(earlier_turns..).unwrap_or_default();
+    earlier_turns > 0 && !old.is_empty() && rest.starts_with(old) && !new.starts_with(old)
+}
+
+/// Puts `bases` before `conversation`, whose agent keeps the start of it in other files. They come oldest first.
+///
+/// Returns the new blobs. If the conversation has earlier segments already, they have those turns: the agent went back.
+pub fn continue_from(
+    objects: &ObjectBuffer,
+    conversation: &mut Conversation,
+    bases: &[Conversation],
+) -> Result<Vec<ObjectId>> {
+    let turns: u64 = bases.iter().map(|base| base.stats.turns).sum();
+    if conversation.earlier.is_some() {
+        if turns < conversation.turns_before {
+            conversation.abandoned_before += conversation.turns_before - turns;
+            conversation.turns_before = turns;
+            conversation.abandons_after = Some(turns);
+        }
+        return Ok(Vec::new());
+    }
+    let mut blobs = Vec::new();
+    for base in bases {
+        let segment = Conversation {
+            earlier: conversation.earlier,
+            turns_before: conversation.turns_before,
+            tool_calls_before: conversation.tool_calls_before,
+            abandoned_before: conversation.abandoned_before,
+            abandons_after: None,
+            ..base.clone()
+        };
+        let closed = chunks::close_segment(objects, &segment)?;
+        conversation.earlier = Some(BlobId(closed));
+        conversation.turns_before = segment.turns();
+        conversation.tool_calls_before = segment.tool_calls();
+        conversation.abandoned_before = segment.abandoned_turns();
+        blobs.push(closed);
+    }
+    Ok(blobs)
+}
+
 /// How many of the old turns come before those with which the new records start.
-fn turns_left_behind(old: &[PromptMark], new: &[PromptMark]) -> usize {
-    let old: Vec<u64> = old.iter().map(|prompt| prompt.digest).collect();
-    let new: Vec<u64> = new.iter().map(|prompt| prompt.digest).collect();
+fn turns_left_behind(old: &[u64], new: &[u64]) -> usize {
     // The same first prompt means that the conversation was edited or rewound, and replaces the old one whole.
     if old.first() == new.first() {
         return 0;

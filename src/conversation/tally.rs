@@ -1,11 +1,15 @@
 //! Adding up what records say. The records must have been redacted, because their text is shortened here.
 
+use anyhow::Result;
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::readers::{self, Event, Reader};
+use super::branches::Branches;
+use super::chunks::Records;
+use super::damaged_line;
+use super::readers::{self, Event, Parent, Reader};
 use crate::model::Unknown;
-use crate::model::conversation::{Stats, ToolUse};
+use crate::model::conversation::{Memory, Stats, ToolUse};
 use crate::model::text::{clip, one_line};
 
 /// How many bytes of a prompt a note repeats.
@@ -13,6 +17,7 @@ const PROMPT_EXCERPT_SIZE: usize = 2000;
 /// The most characters of a model's name or of an agent's session id.
 const MAX_NAME_LENGTH: usize = 200;
 const MAX_DIRECTORY_SIZE: usize = 4096;
+const REMEMBERED_RECORDS: usize = 4;
 
 /// Enough of a prompt to recognise its turn in another segment.
 pub struct PromptMark {
@@ -34,10 +39,55 @@ pub struct Tally {
     pub native_session_id: Option<String>,
     /// The first directory.
     pub directory: Option<String>,
+    /// How many records meant anything to the reader.
+    pub understood: u64,
+    /// The agent may have gone back, and only [`recount`] can tell which turns are left.
+    pub may_have_branched: bool,
+}
+
+/// What a stored record says.
+pub fn events_of(reader: &dyn Reader, record: &Value, memory: &mut Memory) -> Vec<Event> {
+    if damaged_line::is_wrapped(record) {
+        return vec![Event::Damaged];
+    }
+    reader.read(record, memory)
+}
+
+/// Counts a whole segment, and follows its branches. What abandoned turns called and spent still counts.
+pub fn recount(reader: &'static dyn Reader, mut records: Records) -> Result<Stats> {
+    let mut tally = Tally::new(reader, Stats::default());
+    let mut branches = Branches::default();
+    let mut prompts = Vec::new();
+    while let Some(record) = records.next_value()? {
+        let events = events_of(reader, &record, &mut tally.stats.memory);
+        if !branches.begin_record(&events) {
+            continue;
+        }
+        for event in &events {
+            branches.follow(event);
+            if let Event::Prompt(prompt) = event {
+                prompts.push(clip(prompt, PROMPT_EXCERPT_SIZE).into_owned());
+            }
+        }
+        tally.add_events(events);
+    }
+    let mut stats = tally.stats;
+    stats.reading = readers::VERSION;
+    stats.abandoned = stats.turns - branches.depth();
+    stats.turns = branches.depth();
+    stats.last_prompt = branches.current().map(|turn| prompts.swap_remove(turn));
+    Ok(stats)
+}
+
+fn short_hash(id: &str) -> u32 {
+    xxh3_64(id.as_bytes()) as u32
 }
 
 impl Tally {
-    pub fn new(reader: &'static dyn Reader, stats: Stats) -> Self {
+    pub fn new(reader: &'static dyn Reader, mut stats: Stats) -> Self {
+        if stats == Stats::default() {
+            stats.reading = readers::VERSION;
+        }
         Self {
             reader,
             stats,
@@ -47,13 +97,45 @@ impl Tally {
             system_prompt: None,
             native_session_id: None,
             directory: None,
+            understood: 0,
+            may_have_branched: false,
         }
     }
 
     pub fn add(&mut self, record: &Value) {
-        for event in self.reader.read(record, &mut self.stats.memory) {
+        let events = events_of(self.reader, record, &mut self.stats.memory);
+        self.add_events(events);
+    }
+
+    fn add_events(&mut self, events: Vec<Event>) {
+        if let Some(Event::Link { id, parent }) = events.first() {
+            self.follow_link(id, parent, &events);
+        }
+        if !events.is_empty() {
+            self.understood += 1;
+        }
+        for event in events {
             self.count(event);
         }
+    }
+
+    /// Remembers the records that surely belong to the last turn, so that the usual prompt needs no recount.
+    fn follow_link(&mut self, id: &str, parent: &Parent, events: &[Event]) {
+        let latest = &mut self.stats.latest;
+        let goes_on = match parent {
+            _ if self.stats.turns == 0 => true,
+            Parent::Latest => true,
+            Parent::Record(parent) => latest.contains(&short_hash(parent)),
+            Parent::Nothing => false,
+        };
+        if events.iter().any(|event| matches!(event, Event::Prompt(_))) {
+            self.may_have_branched |= !goes_on;
+            latest.clear();
+        } else if !goes_on && !events.iter().any(Event::is_activity) {
+            return;
+        }
+        latest.push(short_hash(id));
+        latest.drain(..latest.len().saturating_sub(REMEMBERED_RECORDS));
     }
 
     /// Adds the fields of a JSON document other than its records.
@@ -68,7 +150,12 @@ impl Tally {
             Event::Prompt(prompt) => self.count_prompt(&prompt),
             Event::Say(_) => self.stats.open = false,
             Event::Call { name, input, .. } => self.count_call(&name, &input),
-            Event::Result { .. } | Event::Boundary => {}
+            Event::Result { .. } | Event::Boundary | Event::Link { .. } | Event::Mark(_) => {}
+            Event::RewindTo(_) | Event::RewindBy(_) => {
+                self.may_have_branched = true;
+                self.stats.open = false;
+            }
+            Event::Damaged => self.stats.damaged = self.stats.damaged.saturating_add(1),
             Event::Spent(usage) => self.stats.usage = self.stats.usage.plus(&usage),
             Event::Request(tokens) => self.stats.context_tokens = Some(tokens),
             Event::Window(tokens) => self.stats.context_window = Some(tokens),

@@ -4,8 +4,10 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::branches::Branches;
 use super::chunks::Records;
-use super::readers::{self, Event, Readers};
+use super::readers::{self, Event, Reader, Readers};
+use super::tally::events_of;
 use crate::git::Objects;
 use crate::model::conversation::{Conversation, Memory};
 use crate::model::text::clip;
@@ -15,6 +17,8 @@ use crate::model::{Error, ErrorKind, Usage};
 const EXCERPT_SIZE: usize = 2000;
 /// An outline of so many turns takes up to about 400 MB.
 const MAX_TURNS: usize = 100_000;
+/// How many segments back a rewind is followed.
+const MAX_SEGMENTS_REWOUND: usize = 1000;
 
 /// Where an event stands. Turn 0 is whatever comes before the first prompt.
 #[derive(Clone, Copy)]
@@ -24,40 +28,123 @@ pub struct Position {
     pub segment: usize,
     /// The number of the record within its segment.
     pub record: u64,
+    pub standing: Standing,
 }
 
-/// Hands every event to `visit`, oldest first. A turn that a later segment repeats is visited there only.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Live,
+    /// The agent went back to before this turn. Its number is the one that it had.
+    Abandoned,
+    /// A later segment has this turn again.
+    Repeated,
+}
+
+/// Hands the events of every live turn to `visit`, oldest first.
 pub fn walk(
     objects: &dyn Objects,
     readers: &Readers,
     segments: &[Conversation],
     mut visit: impl FnMut(Position, Event) -> Result<()>,
 ) -> Result<()> {
+    walk_all(objects, readers, segments, |position, event| {
+        if position.standing != Standing::Live {
+            return Ok(());
+        }
+        visit(position, event)
+    })
+}
+
+/// Hands every event to `visit`, in the order in which they are stored.
+pub fn walk_all(
+    objects: &dyn Objects,
+    readers: &Readers,
+    segments: &[Conversation],
+    mut visit: impl FnMut(Position, Event) -> Result<()>,
+) -> Result<()> {
+    // An older release may have counted more or fewer turns in a segment than are found now.
+    let mut correction = 0;
     for (index, segment) in segments.iter().enumerate() {
-        let next_segment = segments.get(index + 1);
-        let last_turn = next_segment.map_or(u64::MAX, |next| next.turns_before);
         let reader = readers.named(&segment.format);
-        let mut memory = Memory::default();
-        let mut records = Records::of(objects, segment)?;
-        let mut turn = segment.turns_before;
-        'records: while let Some(record) = records.next_value()? {
-            for event in reader.read(&record, &mut memory) {
-                if matches!(event, Event::Prompt(_)) {
-                    turn = turn.saturating_add(1);
-                }
-                if turn > last_turn {
-                    break 'records;
-                }
-                let position = Position {
-                    turn,
-                    segment: index,
-                    record: records.position - 1,
+        let later = &segments[index + 1..];
+        let live = live_turns(objects, reader, segment)?;
+        let turns_before = segment.turns_before.saturating_add_signed(correction);
+        let mut standing = Standing::Live;
+        let branches = read_segment(objects, reader, segment, |branches, record, event| {
+            let depth = branches.depth();
+            if matches!(event, Event::Prompt(_)) {
+                let is_live = branches.current().and_then(|turn| live.get(turn));
+                standing = match is_live {
+                    Some(false) => Standing::Abandoned,
+                    _ => standing_among(later, segment, depth),
                 };
-                visit(position, event)?;
             }
+            let position = Position {
+                turn: turns_before.saturating_add(depth),
+                segment: index,
+                record,
+                standing,
+            };
+            visit(position, event)
+        })?;
+        if later
+            .first()
+            .is_some_and(|next| next.turns_before == segment.turns())
+        {
+            let difference = branches.depth().wrapping_sub(segment.stats.turns) as i64;
+            correction = correction.saturating_add(difference);
         }
     }
     Ok(())
+}
+
+/// Calls `visit` with the branches so far, the number of the record, and each event.
+fn read_segment(
+    objects: &dyn Objects,
+    reader: &dyn Reader,
+    segment: &Conversation,
+    mut visit: impl FnMut(&Branches, u64, Event) -> Result<()>,
+) -> Result<Branches> {
+    let mut branches = Branches::default();
+    let mut memory = Memory::default();
+    let mut records = Records::of(objects, segment)?;
+    while let Some(record) = records.next_value()? {
+        let events = events_of(reader, &record, &mut memory);
+        if !branches.begin_record(&events) {
+            continue;
+        }
+        for event in events {
+            branches.follow(&event);
+            visit(&branches, records.position - 1, event)?;
+        }
+    }
+    Ok(branches)
+}
+
+/// For each prompt, whether its turn is live. It is empty, and nothing is read, if all are known to be.
+fn live_turns(
+    objects: &dyn Objects,
+    reader: &dyn Reader,
+    segment: &Conversation,
+) -> Result<Vec<bool>> {
+    let stats = &segment.stats;
+    if reader.agent().is_none() || (stats.abandoned == 0 && stats.reading == readers::VERSION) {
+        return Ok(Vec::new());
+    }
+    Ok(read_segment(objects, reader, segment, |_, _, _| Ok(()))?.live())
+}
+
+/// What the `later` segments make of the turn that is number `depth` of `segment`.
+fn standing_among(later: &[Conversation], segment: &Conversation, depth: u64) -> Standing {
+    let turn = segment
+        .turns_before
+        .saturating_add(depth.min(segment.stats.turns));
+    let mut within_reach = later.iter().take(MAX_SEGMENTS_REWOUND);
+    match within_reach.find(|later| later.turns_before < turn) {
+        None => Standing::Live,
+        Some(later) if later.abandons_after.is_some_and(|kept| kept < turn) => Standing::Abandoned,
+        Some(_) => Standing::Repeated,
+    }
 }
 
 /// A turn in outline.
@@ -77,6 +164,10 @@ pub struct Turn {
     pub usage: Usage,
     /// The context was compacted during this turn, or before the next.
     pub compacted: bool,
+    /// The turns that the agent's own rewind dropped, and that this one replaced. Each has the number that it had. If
+    /// nothing has replaced them, the last turn lists them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub abandoned: Vec<Turn>,
     #[serde(skip)]
     pub end: TurnEnd,
 }
@@ -99,33 +190,55 @@ impl TurnEnd {
     }
 }
 
+/// The live turns, oldest first.
 pub fn outline(
     objects: &dyn Objects,
     readers: &Readers,
     segments: &[Conversation],
 ) -> Result<Vec<Turn>> {
-    let mut turns: Vec<Turn> = Vec::new();
-    walk(objects, readers, segments, |position, event| {
-        if let Some(turn) = turns.last_mut() {
-            turn.count(&event);
+    let mut live: Vec<Turn> = Vec::new();
+    let mut abandoned: Vec<Turn> = Vec::new();
+    walk_all(objects, readers, segments, |position, event| {
+        if let Some(turn) = live.last_mut()
+            && (position.standing == Standing::Live || !event.is_activity())
+        {
             turn.move_end(position, &event);
         }
-        if let Event::Prompt(prompt) = event {
-            if turns.len() == MAX_TURNS {
-                let message = format!("the conversation has more than {MAX_TURNS} turns");
-                let hint = "'git checkpoint show --conversation' still prints it";
-                bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
-            }
+        if live.len() + abandoned.len() == MAX_TURNS && matches!(event, Event::Prompt(_)) {
+            let message = format!("the conversation has more than {MAX_TURNS} turns");
+            let hint = "'git checkpoint show --conversation' still prints it";
+            bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
+        }
+        let turns = match position.standing {
+            Standing::Live => &mut live,
+            Standing::Abandoned => &mut abandoned,
+            Standing::Repeated => return Ok(()),
+        };
+        if let Event::Prompt(prompt) = &event {
             turns.push(Turn {
                 number: position.turn,
-                prompt: clip(&prompt, EXCERPT_SIZE).into_owned(),
+                prompt: clip(prompt, EXCERPT_SIZE).into_owned(),
                 end: TurnEnd::end_of_segment(position.segment),
                 ..Turn::default()
             });
+        } else if let Some(turn) = turns.last_mut() {
+            turn.count(&event);
         }
         Ok(())
     })?;
-    Ok(turns)
+    attach_abandoned(&mut live, abandoned);
+    Ok(live)
+}
+
+/// Gives each run of abandoned turns to the live turn that has the number of the first of them.
+fn attach_abandoned(live: &mut [Turn], abandoned: Vec<Turn>) {
+    let Some(last) = live.len().checked_sub(1) else {
+        return;
+    };
+    for run in abandoned.chunk_by(|turn, next| turn.number.saturating_add(1) == next.number) {
+        let place = live.partition_point(|turn| turn.number < run[0].number);
+        live[place.min(last)].abandoned.extend_from_slice(run);
+    }
 }
 
 impl Turn {

@@ -18,9 +18,9 @@ use super::working_state::WorkingState;
 use super::workspace::Workspace;
 use crate::conversation::edit::{self, CompactOptions, Folded};
 use crate::conversation::readers::Readers;
-use crate::conversation::{self, IngestOptions, Input, TextKind};
-use crate::git::Repo;
+use crate::conversation::{self, IngestOptions, Ingested, Input, TextKind};
 use crate::git::diff::{self, Change};
+use crate::git::{ObjectBuffer, Repo};
 use crate::model::context::{Recovery, Sample};
 use crate::model::conversation::Conversation;
 use crate::model::error::kind_of;
@@ -294,6 +294,33 @@ impl CheckpointBuilder {
 
     /// Stores what the conversation `name` has gained, and counts what that spent.
     pub fn ingest(&mut self, name: &str, input: &Input, readers: &Readers) -> Result<()> {
+        self.store(name, input, readers, conversation::ingest)
+    }
+
+    /// Adds the messages of `input` to the end of the main conversation.
+    pub fn append_messages(&mut self, input: &Input, readers: &Readers) -> Result<()> {
+        self.store(MAIN, input, readers, conversation::append)
+    }
+
+    /// Says that the main conversation goes on from the stored ones of these names, oldest first.
+    pub fn continue_from(&mut self, names: &[&str]) -> Result<()> {
+        let conversations = &mut self.draft.note.conversations;
+        let bases = names.iter().filter_map(|name| conversations.get(*name));
+        let bases: Vec<Conversation> = bases.cloned().collect();
+        if let Some(main) = conversations.get_mut(MAIN) {
+            let blobs = conversation::continue_from(self.transaction.objects(), main, &bases)?;
+            self.draft.blobs.extend(blobs.into_iter().map(BlobId));
+        }
+        Ok(())
+    }
+
+    fn store(
+        &mut self,
+        name: &str,
+        input: &Input,
+        readers: &Readers,
+        read: fn(&ObjectBuffer, &Input, IngestOptions) -> Result<Ingested>,
+    ) -> Result<()> {
         let state = self.transaction.state_mut();
         let digest_key = *state.digest_key.get_or_insert_with(Uid::random);
         let note = &mut self.draft.note;
@@ -306,7 +333,7 @@ impl CheckpointBuilder {
             digest_key,
             is_tracked: &|path| is_tracked(&tracked, path),
         };
-        let mut new = conversation::ingest(self.transaction.objects(), input, options)?;
+        let mut new = read(self.transaction.objects(), input, options)?;
         self.masked += new.masked;
 
         if name == MAIN {
@@ -339,8 +366,15 @@ impl CheckpointBuilder {
         counted.or_insert_with(|| copied.clone());
     }
 
-    /// Makes the main conversation `rewound`, which is an earlier part of it.
-    pub fn rewind_conversation(&mut self, rewound: Conversation) {
+    /// Makes the main conversation `rewound`, which is the start of the segment `whole`.
+    pub fn rewind_conversation(
+        &mut self,
+        whole: &Conversation,
+        mut rewound: Conversation,
+    ) -> Result<()> {
+        let objects = self.transaction.objects();
+        let blobs = edit::keep_results(objects, whole, &mut rewound, &self.redactor)?;
+        self.draft.blobs.extend(blobs.into_iter().map(BlobId));
         let note = &mut self.draft.note;
         if note
             .conversation()
@@ -349,6 +383,7 @@ impl CheckpointBuilder {
             note.usage.segment = rewound.stats.usage.clone();
         }
         note.conversations.insert(MAIN.to_owned(), rewound);
+        Ok(())
     }
 
     /// Folds the finished turns of the main conversation, which is `old`, into `summary`.

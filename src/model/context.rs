@@ -22,12 +22,16 @@ const USED_POINTERS: [&str; 3] = [
     "/context_window/input_tokens",
     "/used_tokens",
 ];
-const REQUEST_POINTERS: [&str; 2] = ["/context_window/current_usage", "/usage"];
+const REQUEST_POINTERS: [&str; 3] = ["/context_window/current_usage", "/usage", "/usageMetadata"];
 const PERCENTAGE_POINTERS: [&str; 2] = ["/context_window/used_percentage", "/used_percentage"];
 const MODEL_POINTERS: [&str; 3] = ["/model", "/model/id", "/model/display_name"];
 
-/// The counts that add up to the size of one request.
-const REQUEST_PARTS: [&str; 3] = [
+/// The counts that add up to the size of one request, in the words of each provider.
+const REQUEST_PARTS: [&str; 7] = [
+    "promptTokenCount",
+    "inputTokens",
+    "cacheReadInputTokens",
+    "cacheWriteInputTokens",
     "input_tokens",
     "cache_read_input_tokens",
     "cache_creation_input_tokens",
@@ -163,6 +167,10 @@ fn first_number(report: &Value, pointers: &[&str]) -> Option<f64> {
 fn request_tokens(report: &Value) -> Option<f64> {
     REQUEST_POINTERS.iter().find_map(|pointer| {
         let usage = report.pointer(pointer)?;
+        // It includes the cached tokens, which a gateway may also give under another provider's name.
+        if let Some(whole) = non_negative(&usage["prompt_tokens"]) {
+            return Some(whole);
+        }
         let counts = REQUEST_PARTS
             .iter()
             .filter_map(|part| non_negative(&usage[part]));

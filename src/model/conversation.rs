@@ -1,5 +1,7 @@
 //! How a note describes a conversation. The records themselves are in chunks.
 
+use std::collections::BTreeSet;
+
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
@@ -40,6 +42,12 @@ pub struct Conversation {
     pub turns_before: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub tool_calls_before: u64,
+    /// How many abandoned turns the earlier segments have.
+    #[serde(skip_serializing_if = "is_default")]
+    pub abandoned_before: u64,
+    /// The agent went back to this turn, so the later turns of the earlier segments are abandoned.
+    #[serde(skip_serializing_if = "is_default")]
+    pub abandons_after: Option<u64>,
     pub stats: Stats,
     /// Identifies the file that the records came from, so that only its new records are parsed.
     #[serde(skip_serializing_if = "is_default")]
@@ -56,6 +64,11 @@ impl Conversation {
     /// The turns that have their answer.
     pub fn finished_turns(&self) -> u64 {
         self.turns().saturating_sub(self.stats.open.into())
+    }
+
+    /// The turns that the agent's own rewinds have taken out of the numbering.
+    pub fn abandoned_turns(&self) -> u64 {
+        self.abandoned_before.saturating_add(self.stats.abandoned)
     }
 
     pub fn tool_calls(&self) -> u64 {
@@ -139,7 +152,19 @@ pub struct FileCall {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stats {
+    /// The version of the readers that counted the records.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reading: u32,
+    /// Without the abandoned ones.
     pub turns: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub abandoned: u64,
+    /// How many lines were not records.
+    #[serde(skip_serializing_if = "is_default")]
+    pub damaged: u64,
+    /// Hashes of the ids of the latest records of the last turn. A prompt with another parent may be a rewind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub latest: Vec<u32>,
     pub tool_calls: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub compactions: u64,
@@ -181,8 +206,30 @@ pub struct Memory {
     pub responses: Vec<Counted>,
     #[serde(skip_serializing_if = "is_default")]
     pub state: String,
+    /// Kinds of record that have been seen, and that change how later ones are read.
+    #[serde(skip_serializing_if = "is_default")]
+    pub seen: BTreeSet<String>,
+    /// The latest calls whose results have been read: an agent may write one result in two places.
+    #[serde(skip_serializing_if = "is_default")]
+    pub answered: Vec<String>,
+    /// What the user typed while the agent worked, oldest first.
+    #[serde(skip_serializing_if = "is_default")]
+    pub queued: Vec<Queued>,
     #[serde(flatten)]
     pub unknown: Unknown,
+}
+
+/// A message that the user typed while the agent worked.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Queued {
+    pub text: String,
+    /// It has left the queue, to join the turn in flight.
+    #[serde(skip_serializing_if = "is_default")]
+    pub delivered: bool,
+    /// It has been counted as a prompt.
+    #[serde(skip_serializing_if = "is_default")]
+    pub counted: bool,
 }
 
 /// What has been counted of one response.

@@ -22,6 +22,12 @@ pub fn at_prompt(note: &Note, previous: Option<u64>) -> u64 {
 
 /// The number at a later checkpoint of a turn that had the number `so_far`. The transcript may still lack the prompt.
 pub fn within_turn(note: &Note, so_far: u64) -> u64 {
-    let turns = note.conversation().map_or(0, |main| main.turns());
-    turns.max(so_far)
+    let Some(conversation) = note.conversation() else {
+        return so_far;
+    };
+    // An agent's rewind shows only once the prompt after it is in the transcript, and then the number falls.
+    if conversation.abandoned_turns() > 0 && conversation.stats.last_prompt == note.prompt {
+        return conversation.turns();
+    }
+    conversation.turns().max(so_far)
 }

@@ -66,7 +66,7 @@ pub const KILO: Agent = Agent {
 pub const COPILOT_CLI: Agent = Agent {
     name: "copilot-cli",
     program: "copilot",
-    trust: &["--trust-folder"],
+    trust: &[],
     resume: "--resume",
     tokens_to_compact: 127_000,
     tool_prefix: "git-checkpoint-",
@@ -133,6 +133,11 @@ impl Agent {
             p.sh("echo 'default_tools_approval_mode = \"approve\"' >>~/.codex/config.toml");
         }
         let trusted = json!({p.dir.to_str().unwrap(): "TRUST_FOLDER"});
+        // Its option for this cannot be given with --resume.
+        if self.name == COPILOT_CLI.name {
+            let config = json!({"trustedFolders": [p.dir]});
+            p.write(p.home.join(".copilot/config.json"), config.to_string());
+        }
         if self.name == GEMINI_CLI.name {
             p.write(
                 p.home.join(".gemini/trustedFolders.json"),

@@ -41,6 +41,8 @@ mod previews;
 mod properties;
 mod pushing;
 mod races;
+mod reading_agents;
+mod reading_lists;
 mod recovery;
 mod redaction;
 mod remotes;

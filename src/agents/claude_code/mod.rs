@@ -2,6 +2,7 @@
 
 mod agent;
 mod events;
+mod queue;
 mod reader;
 mod writer;
 

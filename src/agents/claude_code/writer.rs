@@ -6,10 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::parent_links::Skipped;
+use super::queue;
+use crate::agents::parent_links::{Gaps, Skipped};
 use crate::agents::records::{create_private_file, drop_fields};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
 use crate::agents::transcript_files::hyphenated;
+use crate::model::conversation::Conversation;
 use crate::model::json;
 
 /// Claude Code cuts a longer name of a project's directory to this length, and appends a hash.
@@ -21,7 +23,13 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
         .join(project_slug(&copy.directory))
         .join(format!("{}.jsonl", copy.id));
     copy.replace_id_of(copy.conversation);
-    create_private_file(&path, |out| write_records(&copy, out))?;
+    create_private_file(&path, |out| write_records(&copy, copy.conversation, out))?;
+    for subagent in copy.subagents()? {
+        let file = format!("subagents/agent-{}.jsonl", subagent.id);
+        create_private_file(&path.with_extension("").join(file), |out| {
+            write_records(&copy, subagent.conversation, out)
+        })?;
+    }
     Ok(WrittenCopy {
         command: format!("claude --resume {}", copy.id),
         native_id: copy.id,
@@ -29,12 +37,18 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     })
 }
 
-fn write_records(copy: &TranscriptCopy, out: &mut dyn Write) -> Result<()> {
+fn write_records(
+    copy: &TranscriptCopy,
+    conversation: &Conversation,
+    out: &mut dyn Write,
+) -> Result<()> {
     let mut skipped = Skipped::default();
-    copy.for_each_record(copy.conversation, |mut record| {
+    let mut gaps = Gaps::of(conversation);
+    copy.for_each_record(conversation, |mut record| {
         if !record["uuid"].is_string() {
             return Ok(());
         }
+        gaps.close(&mut record, "uuid", "parentUuid");
         skipped.relink(&mut record, "parentUuid");
         skipped.relink(&mut record, "logicalParentUuid");
         if !is_kept(&record) {
@@ -49,11 +63,12 @@ fn write_records(copy: &TranscriptCopy, out: &mut dyn Write) -> Result<()> {
     })
 }
 
-/// Only messages and compactions are kept. Attachments hold the system prompt and other instructions.
+/// Only messages and compactions are kept. Attachments hold instructions, unless the user typed them.
 fn is_kept(record: &Value) -> bool {
     match record["type"].as_str() {
         Some(role @ ("user" | "assistant")) => record["message"]["role"] == role,
         Some("system") => record["subtype"] == "compact_boundary",
+        Some("attachment") => queue::is_typed(&record["attachment"]),
         _ => false,
     }
 }

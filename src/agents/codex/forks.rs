@@ -18,6 +18,8 @@ const MAX_HEADER_SIZE: u64 = 4 << 20;
 /// Rollouts are kept in directories by year, month and day.
 pub const DATE_LEVELS: usize = 3;
 
+const ARCHIVE: &str = "archived_sessions";
+
 struct HistoryBase {
     /// The parent's session id.
     thread_id: String,
@@ -39,11 +41,7 @@ pub fn add_bases(event: &mut Event, rollout: &Path) {
         if depth == 1 {
             event.parent = Some(base.thread_id.clone());
         }
-        let Some(sessions) = rollout.ancestors().nth(DATE_LEVELS + 1) else {
-            return;
-        };
-        let suffix = format!("{}.jsonl", base.thread_id);
-        let Some(parent) = find_rollout(sessions, &suffix, DATE_LEVELS) else {
+        let Some(parent) = find_base(&rollout, &base) else {
             return;
         };
         event.transcripts.push(Transcript {
@@ -53,6 +51,16 @@ pub fn add_bases(event: &mut Event, rollout: &Path) {
         });
         rollout = parent;
     }
+}
+
+/// Codex may have moved either file to its archive, which has no directories by date.
+fn find_base(rollout: &Path, base: &HistoryBase) -> Option<PathBuf> {
+    let is_store = |path: &&Path| path.ends_with("sessions") || path.ends_with(ARCHIVE);
+    let home = rollout.ancestors().find(is_store)?.parent()?;
+    let suffix = format!("{}.jsonl", base.thread_id);
+    find_rollout(&home.join("sessions"), &suffix, DATE_LEVELS)
+        .or_else(|| find_rollout(&home.join(ARCHIVE), &suffix, 0))
+        .filter(|found| found != rollout)
 }
 
 fn history_base(rollout: &Path) -> Option<HistoryBase> {

@@ -35,6 +35,7 @@ const KEPT_EVENTS: &[&str] = &[
     "token_count",
     "user_message",
     "agent_message",
+    "thread_rolled_back",
 ];
 
 pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
@@ -46,8 +47,9 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     for part in &parts {
         copy.replace_id_of(part);
     }
+    write_subagents(&mut copy, &home.join(format!("sessions/{dated_name}")))?;
     create_private_file(&path, |out| {
-        let mut rollout = Rollout::new(out);
+        let mut rollout = Rollout::new(out, &copy.id);
         for part in parts.iter().rev() {
             copy.for_each_record(part, |record| rollout.add(record, &copy))?;
         }
@@ -62,6 +64,26 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
         native_id: copy.id,
         path,
     })
+}
+
+/// Each subagent gets a rollout and an id of its own, which takes the old one's place in the copy.
+fn write_subagents(copy: &mut TranscriptCopy, stem: &Path) -> Result<()> {
+    let mut subagents = copy.subagents()?;
+    for subagent in &mut subagents {
+        subagent.id = uuid::Uuid::new_v4().to_string();
+        if let Some(old_id) = &subagent.conversation.native_session_id {
+            copy.replacements.add(old_id, &subagent.id);
+        }
+    }
+    for subagent in subagents {
+        let path = format!("{}-{}.jsonl", stem.display(), subagent.id);
+        create_private_file(Path::new(&path), |out| {
+            let mut rollout = Rollout::new(out, &subagent.id);
+            copy.for_each_record(subagent.conversation, |record| rollout.add(record, copy))?;
+            rollout.end_open_turn()
+        })?;
+    }
+    Ok(())
 }
 
 /// The main conversation, then its base, then that one's base, and so on.
@@ -85,6 +107,7 @@ fn conversation_and_bases<'a>(copy: &TranscriptCopy<'a>) -> Result<Vec<&'a Conve
 /// The rollout that is being written.
 struct Rollout<'a> {
     out: &'a mut dyn Write,
+    id: &'a str,
     records_written: u64,
     has_header: bool,
     /// The id of the turn that has started and not ended.
@@ -93,9 +116,10 @@ struct Rollout<'a> {
 }
 
 impl<'a> Rollout<'a> {
-    fn new(out: &'a mut dyn Write) -> Self {
+    fn new(out: &'a mut dyn Write, id: &'a str) -> Self {
         Self {
             out,
+            id,
             records_written: 0,
             has_header: false,
             open_turn: None,
@@ -115,7 +139,7 @@ impl<'a> Rollout<'a> {
             return Ok(());
         }
         match record["type"].as_str() {
-            Some("session_meta") => rewrite_header(&mut record["payload"], copy),
+            Some("session_meta") => rewrite_header(&mut record["payload"], self.id, copy),
             Some("compacted") => strip_compaction(&mut record["payload"]),
             _ => {}
         }
@@ -169,9 +193,12 @@ fn has_authority(item: &Value) -> bool {
         .is_some_and(|role| role != "user" && role != "assistant")
 }
 
-fn rewrite_header(header: &mut Value, copy: &TranscriptCopy) {
+fn rewrite_header(header: &mut Value, id: &str, copy: &TranscriptCopy) {
     keep_fields(header, KEPT_HEADER_FIELDS);
-    header["id"] = copy.id.as_str().into();
+    header["id"] = id.into();
+    if id != copy.id {
+        header["parent_thread_id"] = copy.id.as_str().into();
+    }
     header["session_id"] = copy.id.as_str().into();
     header["cwd"] = copy.directory.to_string_lossy().into();
 }

@@ -2,9 +2,12 @@
 //! own: it is a change of session id, a summary in the user's place, a fixed reply, and the kept messages again.
 
 use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::conversation::readers::tokens::{self, UsageFields};
-use crate::conversation::readers::{Event, Reader, is_real_prompt, non_empty, text_of};
+use crate::conversation::readers::{
+    Event, Reader, block_events, has_result, is_real_prompt, non_empty, text_of,
+};
 use crate::model::conversation::Memory;
 use crate::model::json::items;
 use crate::model::text::clip;
@@ -14,6 +17,7 @@ const ACKNOWLEDGEMENT: &str = "Got it. Thanks for the additional context!";
 
 /// The state is stored in the note, so the text that it holds is bounded.
 const MAX_HELD_SIZE: usize = 64 << 10;
+const REMEMBERED_RESULTS: usize = 64;
 
 // Neither its hooks nor its transcript give the size of the window, so these are from Gemini CLI's own table.
 pub const DEFAULT_WINDOW_TOKENS: u64 = 1 << 20;
@@ -106,13 +110,17 @@ fn advance(state: State, record: &Value, memory: &mut Memory, events: &mut Vec<E
     if state == State::Repeating && kind.is_some() && !record["tokens"].is_object() {
         return State::Repeating;
     }
+    if kind.is_some() {
+        events.extend(non_empty(&record["id"]).map(Event::Mark));
+    }
+    events.extend(non_empty(&record["$rewindTo"]).map(Event::RewindTo));
     match kind {
         Some("user") => match prompt(record) {
             Some(text) if state == State::Switched => {
                 return State::Holding(clip(&text, MAX_HELD_SIZE).into_owned());
             }
             Some(text) => events.push(Event::Prompt(text)),
-            None => events.extend(tool_results(record)),
+            None => events.extend(new_results(&record["content"], memory)),
         },
         Some("gemini") => events.extend(response(record, memory)),
         _ if record["$set"]["sessionId"].is_string() => {
@@ -141,22 +149,27 @@ fn prompt(record: &Value) -> Option<String> {
     {
         text = format!("{before}{after}");
     }
-    if !is_real_prompt(&text) || !tool_results(record).is_empty() {
+    if !is_real_prompt(&text) || items(&record["content"]).iter().any(has_result) {
         return None;
     }
     Some(text.trim().to_owned())
 }
 
-fn tool_results(record: &Value) -> Vec<Event> {
+/// A result may be inside its call, in a later message, or in both.
+fn new_results(parts: &Value, memory: &mut Memory) -> Vec<Event> {
     let mut events = Vec::new();
-    for part in items(&record["content"]) {
-        let Some(reply) = part.get("functionResponse") else {
+    for event in items(parts).iter().flat_map(block_events) {
+        let Event::Result { id, .. } = &event else {
             continue;
         };
-        let response = &reply["response"];
-        let text = non_empty(&response["output"]).unwrap_or_else(|| response.to_string());
-        events.push(Event::result(&reply["id"], text));
+        let key = format!("{:x}", xxh3_64(id.as_bytes()));
+        if !memory.answered.contains(&key) {
+            memory.answered.push(key);
+            events.push(event);
+        }
     }
+    let forgotten = memory.answered.len().saturating_sub(REMEMBERED_RESULTS);
+    memory.answered.drain(..forgotten);
     events
 }
 
@@ -175,7 +188,14 @@ fn response(record: &Value, memory: &mut Memory) -> Vec<Event> {
     for call in calls.iter().skip(counted.calls) {
         events.push(Event::call(&call["id"], &call["name"], &call["args"]));
     }
+    let is_first_call = counted.calls == 0 && !calls.is_empty();
     counted.calls = counted.calls.max(calls.len());
+    if is_first_call {
+        memory.answered.clear();
+    }
+    for call in calls {
+        events.extend(new_results(&call["result"], memory));
+    }
     if let Some(model) = non_empty(&record["model"]) {
         events.push(Event::Window(window_of(&model)));
         events.push(Event::Model(model));

@@ -1,14 +1,15 @@
 //! Writing a conversation as a file for `opencode import`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agents::records::{create_private_file, drop_fields, edit_strings, keep_fields};
-use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
+use crate::agents::transcript_copy::{Replacements, TranscriptCopy, WrittenCopy};
 use crate::conversation::Envelope;
+use crate::model::conversation::Conversation;
 use crate::model::json::parse;
 use crate::model::shell::Shell;
 use crate::model::{Error, ErrorKind};
@@ -23,6 +24,7 @@ const RANDOM_PART_START: usize = 16;
 
 const KEPT_INFO_FIELDS: &[&str] = &[
     "id",
+    "parentID",
     "slug",
     "projectID",
     "directory",
@@ -37,8 +39,55 @@ const KEPT_INFO_FIELDS: &[&str] = &[
 ];
 
 pub fn write(program: &str, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {
-    let mut export = json!({"info": session_info(&copy)?, "messages": messages(&copy)?});
+    let shell = Shell::of_user();
+    let import = |file: &Export| {
+        format!(
+            "{program} import {}",
+            shell.word(&file.path.to_string_lossy())
+        )
+    };
+    let subagents = copy.subagents()?;
+    // The result of the tool that ran a subagent gives its id within a text.
+    let mut mentions = Replacements::default();
+    for subagent in &subagents {
+        let old_id = subagent.conversation.native_session_id.clone();
+        let old_id = old_id.unwrap_or_default();
+        let mut new_id = old_id.clone();
+        renew_id(&mut new_id, &copy.id);
+        mentions.add(&old_id, &new_id);
+    }
+    let main = write_export(home, &copy, copy.conversation, &mentions)?;
+    let mut command = format!("{program} -s {}", main.id);
+    for subagent in &subagents {
+        let export = write_export(home, &copy, subagent.conversation, &mentions)?;
+        command = shell.and_then(&import(&export), &command);
+    }
+    Ok(WrittenCopy {
+        command: shell.and_then(&import(&main), &command),
+        native_id: main.id,
+        path: main.path,
+    })
+}
+
+/// A file for `opencode import`, and the id of its session.
+struct Export {
+    id: String,
+    path: PathBuf,
+}
+
+fn write_export(
+    home: &Path,
+    copy: &TranscriptCopy,
+    conversation: &Conversation,
+    mentions: &Replacements,
+) -> Result<Export> {
+    let mut info = session_info(copy, conversation)?;
+    if conversation == copy.conversation {
+        drop_fields(&mut info, &["parentID"]);
+    }
+    let mut export = json!({"info": info, "messages": messages(copy, conversation)?});
     renew_ids(&mut export, &copy.id);
+    mentions.apply(&mut export);
     let id = export["info"]["id"].as_str().unwrap_or_default();
     // The id goes into a path and a shell command.
     if !is_session_id(id) {
@@ -49,17 +98,12 @@ pub fn write(program: &str, home: &Path, copy: TranscriptCopy) -> Result<Written
     }
     let path = home.join(format!("imports/{id}.json"));
     create_private_file(&path, |out| Ok(writeln!(out, "{export}")?))?;
-    let shell = Shell::of_user();
-    let import = format!("{program} import {}", shell.word(&path.to_string_lossy()));
-    Ok(WrittenCopy {
-        native_id: id.to_owned(),
-        path,
-        command: shell.and_then(&import, &format!("{program} -s {id}")),
-    })
+    let id = id.to_owned();
+    Ok(Export { id, path })
 }
 
-fn session_info(copy: &TranscriptCopy) -> Result<Value> {
-    let Envelope { head, tail } = Envelope::read(copy.repo, &copy.conversation.layout)?;
+fn session_info(copy: &TranscriptCopy, conversation: &Conversation) -> Result<Value> {
+    let Envelope { head, tail } = Envelope::read(copy.repo, &conversation.layout)?;
     let document: Value = parse(&[head, tail].concat())?;
     let mut info = document["info"].clone();
     if !info.is_object() {
@@ -73,9 +117,9 @@ fn session_info(copy: &TranscriptCopy) -> Result<Value> {
     Ok(info)
 }
 
-fn messages(copy: &TranscriptCopy) -> Result<Vec<Value>> {
+fn messages(copy: &TranscriptCopy, conversation: &Conversation) -> Result<Vec<Value>> {
     let mut messages = Vec::new();
-    copy.for_each_record(copy.conversation, |mut message| {
+    copy.for_each_record(conversation, |mut message| {
         if let Some(info) = message.get_mut("info") {
             drop_fields(info, &["system", "tools"]);
         }

@@ -32,19 +32,21 @@ impl Reader for PiReader {
     }
 
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
-        match record["type"].as_str() {
-            Some("session") => {
-                let id = non_empty(&record["id"]).map(Event::SessionId);
-                let directory = non_empty(&record["cwd"]).map(Event::Directory);
-                id.into_iter().chain(directory).collect()
-            }
-            Some("message") => message(&record["message"], memory),
-            Some("compaction") => vec![
-                Event::Spent(USAGE.read(&record["usage"])),
-                Event::Compaction,
-            ],
-            _ => Vec::new(),
+        if record["type"] == "session" {
+            let id = non_empty(&record["id"]).map(Event::SessionId);
+            let directory = non_empty(&record["cwd"]).map(Event::Directory);
+            return id.into_iter().chain(directory).collect();
         }
+        let mut events = Vec::from_iter(Event::link(&record["id"], record.get("parentId")));
+        match record["type"].as_str() {
+            Some("message") => events.extend(message(&record["message"], memory)),
+            Some("compaction") => {
+                events.push(Event::Spent(USAGE.read(&record["usage"])));
+                events.push(Event::Compaction);
+            }
+            _ => {}
+        }
+        events
     }
 }
 

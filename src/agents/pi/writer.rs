@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::agents::parent_links::Skipped;
+use crate::agents::parent_links::{Gaps, Skipped};
 use crate::agents::records::{create_private_file, drop_fields, timestamp};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
 use crate::platform;
@@ -37,6 +37,7 @@ pub fn project_slug(directory: &Path) -> String {
 
 fn write_records(copy: &TranscriptCopy, out: &mut dyn Write) -> Result<()> {
     let mut skipped = Skipped::default();
+    let mut gaps = Gaps::of(copy.conversation);
     // A compaction names the first entry that it keeps. If that is left out, the next one that is written stands in.
     let mut successors: HashMap<Value, Value> = HashMap::new();
     let mut without_successor = Vec::new();
@@ -44,6 +45,7 @@ fn write_records(copy: &TranscriptCopy, out: &mut dyn Write) -> Result<()> {
         if record["type"] == "session" {
             return Ok(writeln!(out, "{}", header(copy, &record))?);
         }
+        gaps.close(&mut record, "id", "parentId");
         skipped.relink(&mut record, "parentId");
         if !is_kept(&record) {
             skipped.add(&record["id"], &record["parentId"]);

@@ -3,7 +3,9 @@
 use serde_json::Value;
 
 use crate::conversation::readers::tokens::{self, UsageFields};
-use crate::conversation::readers::{Event, Reader, is_real_prompt, non_empty, text_of};
+use crate::conversation::readers::{
+    Event, Reader, block_events, is_real_prompt, non_empty, text_of,
+};
 use crate::model::conversation::Memory;
 use crate::model::json::items;
 
@@ -35,13 +37,16 @@ impl Reader for QwenCodeReader {
 
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
         let parts = &record["message"]["parts"];
-        let mut events = match record["type"].as_str() {
-            Some("user") => Vec::from_iter(prompt(record).map(Event::Prompt)),
-            Some("assistant") => assistant(record, memory),
-            Some("tool_result") => items(parts).iter().filter_map(tool_result).collect(),
-            Some("system") if record["subtype"] == "chat_compression" => vec![Event::Compaction],
-            _ => return Vec::new(),
-        };
+        let mut events = Vec::from_iter(Event::link(&record["uuid"], record.get("parentUuid")));
+        match record["type"].as_str() {
+            Some("user") => events.extend(prompt(record).map(Event::Prompt)),
+            Some("assistant") => events.extend(assistant(record, memory)),
+            Some("tool_result") => events.extend(items(parts).iter().flat_map(block_events)),
+            Some("system") if record["subtype"] == "chat_compression" => {
+                events.push(Event::Compaction);
+            }
+            _ => return events,
+        }
         events.extend(non_empty(&record["sessionId"]).map(Event::SessionId));
         events.extend(non_empty(&record["cwd"]).map(Event::Directory));
         events
@@ -64,12 +69,7 @@ fn prompt(record: &Value) -> Option<String> {
 fn assistant(record: &Value, memory: &mut Memory) -> Vec<Event> {
     let parts = &record["message"]["parts"];
     let mut events = Vec::from_iter(Event::say(text_of(parts)));
-    for call in items(parts)
-        .iter()
-        .filter_map(|part| part.get("functionCall"))
-    {
-        events.push(Event::call(&call["id"], &call["name"], &call["args"]));
-    }
+    events.extend(items(parts).iter().flat_map(block_events));
     events.extend(non_empty(&record["model"]).map(Event::Model));
     events.extend(record["contextWindowSize"].as_u64().map(Event::Window));
     events.extend(tokens::count(
@@ -78,11 +78,4 @@ fn assistant(record: &Value, memory: &mut Memory) -> Vec<Event> {
         USAGE.read(&record["usageMetadata"]),
     ));
     events
-}
-
-fn tool_result(part: &Value) -> Option<Event> {
-    let reply = part.get("functionResponse")?;
-    let response = &reply["response"];
-    let text = non_empty(&response["output"]).unwrap_or_else(|| response.to_string());
-    Some(Event::result(&reply["id"], text))
 }

@@ -1,14 +1,16 @@
 //! Writing a conversation where `qwen --resume` finds it.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::Value;
 
-use crate::agents::parent_links::Skipped;
+use crate::agents::parent_links::{Gaps, Skipped};
 use crate::agents::records::create_private_file;
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
 use crate::agents::transcript_files::hyphenated;
+use crate::model::conversation::Conversation;
 use crate::platform;
 
 pub fn projects_directory(home: &Path) -> PathBuf {
@@ -27,23 +29,37 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     let project = projects_directory(home).join(project_slug(&copy.directory));
     let path = project.join(format!("chats/{}.jsonl", copy.id));
     copy.replace_id_of(copy.conversation);
-    let mut skipped = Skipped::default();
-    create_private_file(&path, |out| {
-        copy.for_each_record(copy.conversation, |mut record| {
-            skipped.relink(&mut record, "parentUuid");
-            if !is_kept(&record) {
-                skipped.add(&record["uuid"], &record["parentUuid"]);
-                return Ok(());
-            }
-            // It does not find a session of another directory.
-            record["cwd"] = copy.directory.to_string_lossy().into();
-            Ok(writeln!(out, "{record}")?)
-        })
-    })?;
+    create_private_file(&path, |out| write_records(&copy, copy.conversation, out))?;
+    for subagent in copy.subagents()? {
+        let file = format!("subagents/{}/agent-{}.jsonl", copy.id, subagent.id);
+        create_private_file(&project.join(file), |out| {
+            write_records(&copy, subagent.conversation, out)
+        })?;
+    }
     Ok(WrittenCopy {
         command: format!("qwen --resume {}", copy.id),
         native_id: copy.id,
         path,
+    })
+}
+
+fn write_records(
+    copy: &TranscriptCopy,
+    conversation: &Conversation,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut skipped = Skipped::default();
+    let mut gaps = Gaps::of(conversation);
+    copy.for_each_record(conversation, |mut record| {
+        gaps.close(&mut record, "uuid", "parentUuid");
+        skipped.relink(&mut record, "parentUuid");
+        if !is_kept(&record) {
+            skipped.add(&record["uuid"], &record["parentUuid"]);
+            return Ok(());
+        }
+        // It does not find a session of another directory.
+        record["cwd"] = copy.directory.to_string_lossy().into();
+        Ok(writeln!(out, "{record}")?)
     })
 }
 

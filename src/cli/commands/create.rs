@@ -22,6 +22,7 @@ const MAX_USAGE_KEY_LENGTH: usize = 64;
 #[command(after_help = "Examples:
   git checkpoint create -m \"before refactor\"
   git checkpoint create --conversation chat.json --label tests-pass
+  git checkpoint create --append new-messages.json
   git checkpoint create --include data/large.csv")]
 pub struct Create {
     /// The summary; by default the last prompt, or else a description of the change
@@ -33,6 +34,9 @@ pub struct Create {
     /// A JSON list of messages, JSON Lines, or an agent's transcript; '-' is standard input
     #[arg(long, value_name = "FILE")]
     conversation: Option<PathBuf>,
+    /// Only the new messages, to add to the stored list; '-' is standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "conversation")]
+    append: Option<PathBuf>,
     /// The model in use
     #[arg(long)]
     model: Option<String>,
@@ -90,7 +94,8 @@ impl Create {
         let request = CreateRequest {
             message: self.message,
             label: self.label,
-            conversation: self.conversation.map(conversation_source),
+            append: self.append.is_some(),
+            conversation: self.conversation.or(self.append).map(conversation_source),
             model: self.model,
             system_prompt,
             tools: self.tools,

@@ -18,7 +18,7 @@ const ANSWER_WIDTH: usize = 40;
 /// List a conversation's turns, or read one
 ///
 /// Turns are numbered from 1, straight across compactions. Each is shown with what happened in it and the first
-/// checkpoint that has all of it.
+/// checkpoint that has all of it. A turn that the agent's own rewind dropped is marked as abandoned, and has no number.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint history
@@ -55,17 +55,35 @@ fn describe(out: &mut Out, report: &HistoryReport) -> Result<()> {
         HistoryReport::Turns(turns) if turns.is_empty() => {
             out.line("The conversation has no turns yet.")
         }
-        HistoryReport::Turns(turns) => out.table(turns.iter().map(table_row)),
+        HistoryReport::Turns(turns) => out.table(turns.iter().flat_map(table_rows)),
     }
 }
 
-fn table_row(saved: &HistoryTurn) -> Vec<Line> {
-    cells![
-        saved.turn.number.to_string(),
+/// The turn's row, and those of the abandoned turns beside it.
+fn table_rows(saved: &HistoryTurn) -> Vec<Vec<Line>> {
+    let turn = &saved.turn;
+    let mut rows = Vec::new();
+    for abandoned in &turn.abandoned {
+        rows.push(cells![
+            "-",
+            paint(Tone::Faint, "abandoned"),
+            paint(Tone::Faint, one_line(&abandoned.prompt, PROMPT_WIDTH)),
+            what_happened(abandoned),
+        ]);
+    }
+    let replaces_them = turn
+        .abandoned
+        .iter()
+        .any(|abandoned| abandoned.number == turn.number);
+    let place = if replaces_them { rows.len() } else { 0 };
+    let row = cells![
+        turn.number.to_string(),
         paint(Tone::Id, &saved.checkpoint),
-        one_line(&saved.turn.prompt, PROMPT_WIDTH),
-        what_happened(&saved.turn),
-    ]
+        one_line(&turn.prompt, PROMPT_WIDTH),
+        what_happened(turn),
+    ];
+    rows.insert(place, row);
+    rows
 }
 
 fn what_happened(turn: &Turn) -> Line {

@@ -107,8 +107,13 @@ fn field_rows(report: &ShowReport) -> Vec<Vec<Line>> {
     if let Some(hash) = &report.system_prompt_hash {
         add("System prompt", hash);
     }
-    add("Tools", &report.tools_used.join(", "));
-    add("Tokens", &report.usage.to_string());
+    if let Some(turn) = &report.whole_turn {
+        add("Tools", &turn.tools_used.join(", "));
+        add("Tokens", &turn.usage.to_string());
+    } else {
+        add("Tools", &report.tools_used.join(", "));
+        add("Tokens", &report.usage.to_string());
+    }
     add("Session tokens", &report.total_usage.to_string());
     if let Some(sample) = &report.context
         && let Some(percentage) = sample.used_percentage

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::repeats::Repeats;
+use crate::conversation::damaged_line;
 use crate::conversation::file_text::{self, Calls, Field, Finder, Found, Selection, Visitor};
 use crate::conversation::input::Record;
 use crate::model::conversation::Masking;
@@ -69,7 +70,10 @@ impl<'a> Masker<'a> {
     ) -> impl Iterator<Item = Result<Record>> {
         records.map(|record| {
             let mut record = record?;
-            if let Some(masked) = self.record(&record.bytes) {
+            // The values in a damaged line cannot be told from the rest of it.
+            if record.is_damaged && self.may_need_masking(&record.bytes) {
+                record.bytes = damaged_line::wrap(FILE_MASK.as_bytes());
+            } else if let Some(masked) = self.record(&record.bytes) {
                 record.bytes = masked;
                 record.masked = std::mem::take(&mut self.values.count);
             }
@@ -79,11 +83,7 @@ impl<'a> Masker<'a> {
 
     /// The masked form of the next record. `None` if it needs no change, or is not JSON.
     pub(in crate::conversation) fn record(&mut self, record: &[u8]) -> Option<Vec<u8>> {
-        if self.options.redactor.version() == 0 {
-            return None;
-        }
-        let remembers_nothing = self.calls.is_empty() && self.values.repeats.is_empty();
-        if remembers_nothing && !file_text::may_name_secret_file(record) {
+        if !self.may_need_masking(record) {
             return None;
         }
         let mut value: Value = json::parse(record).ok()?;
@@ -93,6 +93,14 @@ impl<'a> Masker<'a> {
             return Some(value.to_string().into_bytes());
         }
         has_changed.then(|| file_text::rewritten(record, &value))
+    }
+
+    fn may_need_masking(&self, record: &[u8]) -> bool {
+        if self.options.redactor.version() == 0 {
+            return false;
+        }
+        let remembers_nothing = self.calls.is_empty() && self.values.repeats.is_empty();
+        !remembers_nothing || file_text::may_name_secret_file(record)
     }
 
     /// `text` as a record would have it after masking.

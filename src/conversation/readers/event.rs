@@ -38,6 +38,29 @@ pub enum Event {
     SessionId(String),
     /// The agent's working directory.
     Directory(String),
+    /// This record's id, and where it hangs in a transcript that is a tree. It comes before the record's other events.
+    Link {
+        id: String,
+        parent: Parent,
+    },
+    /// The id of a message that a later rewind may name.
+    Mark(String),
+    /// The agent dropped the message with this mark, and all after it.
+    RewindTo(String),
+    /// The agent dropped this many turns.
+    RewindBy(u64),
+    /// A line that is not a record.
+    Damaged,
+}
+
+/// What a record comes after.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Parent {
+    /// It starts the conversation.
+    Nothing,
+    Record(String),
+    /// It goes on from the turn in flight, whatever its own link says.
+    Latest,
 }
 
 impl Event {
@@ -63,6 +86,22 @@ impl Event {
             name: non_empty(name).unwrap_or_else(|| "tool".to_owned()),
             input,
         }
+    }
+
+    /// `None` if the record has no id.
+    pub fn link(id: &Value, parent: Option<&Value>) -> Option<Self> {
+        let parent = match parent {
+            Some(Value::Null) => Parent::Nothing,
+            Some(Value::String(parent)) => Parent::Record(parent.clone()),
+            _ => Parent::Latest,
+        };
+        let id = non_empty(id)?;
+        Some(Self::Link { id, parent })
+    }
+
+    /// Whether the model or one of its tools did something.
+    pub fn is_activity(&self) -> bool {
+        matches!(self, Self::Say(_) | Self::Call { .. } | Self::Result { .. })
     }
 
     pub fn result(id: &Value, text: String) -> Self {

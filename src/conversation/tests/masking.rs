@@ -325,7 +325,9 @@ fn signed_reasoning_that_quotes_a_value_is_dropped_and_never_edited() {
         json!({"role": "assistant", "content": [thought("So CUSTOMER=walrus"), thought("Next")]}),
     ];
     let records = stored(&Fixture::new(), &messages);
-    assert_eq!(records[2]["content"], json!([thought("Next")]));
+    // The second block is stored, but its signature covers the masked result.
+    let stand_in = json!({"type": "text", "text": "[reasoning left out]"});
+    assert_eq!(records[2]["content"], json!([stand_in]));
 }
 
 #[test]

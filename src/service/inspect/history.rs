@@ -12,7 +12,7 @@ pub use crate::conversation::turns::{Message, Role, Turn};
 use crate::git::Repo;
 use crate::model::conversation::Conversation;
 use crate::model::note::MAIN;
-use crate::model::text::{one_line, size};
+use crate::model::text::{count, one_line, size};
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::service::Repository;
 use crate::store::{Address, Notes};
@@ -79,6 +79,15 @@ pub(in crate::service) fn turns_of(
 ) -> Result<Vec<HistoryTurn>> {
     let conversation = conversation_of(repo, checkpoint, name)?;
     let segments = segments(repo, &conversation)?;
+    let damaged: u64 = segments
+        .iter()
+        .map(|segment| segment.stats.damaged)
+        .fold(0, u64::saturating_add);
+    if damaged > 0 {
+        let lines = count(damaged, "damaged line");
+        repo.observer
+            .notice(&format!("{lines} of the transcript could not be read"));
+    }
     let mut unplaced = turns::outline(repo, &agents::readers(), &segments)?;
     let notes = Notes::open(repo, &Address::of(checkpoint))?;
 
@@ -86,6 +95,7 @@ pub(in crate::service) fn turns_of(
     // go to an older checkpoint that had another turn of that number before a rewind.
     let mut placed = Vec::new();
     let mut later = checkpoint.clone();
+    let mut abandoned_later = conversation.abandoned_turns();
     for earlier in lineage(repo, checkpoint, Part::Conversation) {
         let note = match notes.read(&earlier) {
             Ok(note) => note,
@@ -94,10 +104,14 @@ pub(in crate::service) fn turns_of(
                 continue;
             }
         };
-        let finished = note
-            .conversations
-            .get(name)
-            .map_or(0, Conversation::finished_turns);
+        let mut finished = 0;
+        if let Some(stored) = note.conversations.get(name) {
+            // The turns that were abandoned next had the numbers that others have now.
+            let abandoned_next = abandoned_later.saturating_sub(stored.abandoned_turns());
+            let kept = stored.turns().saturating_sub(abandoned_next);
+            finished = stored.finished_turns().min(kept);
+            abandoned_later = stored.abandoned_turns();
+        }
         while let Some(turn) = unplaced.pop_if(|turn| turn.number > finished) {
             placed.push(HistoryTurn::saved_in(turn, &later));
         }

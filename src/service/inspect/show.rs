@@ -8,9 +8,13 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::diff::mention_left_out;
+use crate::agents;
+use crate::conversation::chunks;
+use crate::conversation::turns::{self, Turn};
 use crate::engine::work::{Others, Work};
 use crate::git::pathspec::Pathspec;
 use crate::git::{ObjectBuffer, Objects, Repo};
+use crate::model::checkpoint::Changes;
 use crate::model::context::Sample;
 use crate::model::conversation::Conversation;
 use crate::model::note::{Link, Omission};
@@ -48,6 +52,9 @@ pub struct ShowReport {
     pub changes_git_state: bool,
     #[serde(flatten)]
     pub others: Others,
+    /// For the end of an agent's turn, its figures as `list` and `history` give them. The other fields are the step's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub whole_turn: Option<WholeTurn>,
     pub tools_used: Vec<String>,
     pub model: Option<String>,
     pub system_prompt_hash: Option<String>,
@@ -73,6 +80,14 @@ pub struct ShowReport {
     pub parent: Option<String>,
     /// The conversations, by name.
     pub conversations: BTreeMap<String, ConversationOutline>,
+}
+
+/// What all the steps of a turn add up to.
+#[derive(Serialize, JsonSchema)]
+pub struct WholeTurn {
+    pub changes: Changes,
+    pub tools_used: Vec<String>,
+    pub usage: Usage,
 }
 
 /// A submodule, or another repository inside the working tree.
@@ -101,8 +116,40 @@ pub struct ConversationOutline {
 
 pub fn show(repository: &Repository, request: ShowRequest) -> Result<ShowReport> {
     let repo = &repository.workspace.repo;
-    let mut checkpoint = repository.workspace.resolve(request.id.as_deref())?;
+    let checkpoint = repository.workspace.resolve(request.id.as_deref())?;
     let note = Notes::of(repo, &checkpoint)?;
+    let mut turn = None;
+    if checkpoint.stands_for_turn() {
+        // What the note says is worth showing even if the turn's other steps cannot be read.
+        turn = whole_turn(repo, &checkpoint, &note).ok();
+    }
+    Ok(ShowReport {
+        whole_turn: turn,
+        ..report(repo, checkpoint, note)?
+    })
+}
+
+fn whole_turn(repo: &Rc<Repo>, checkpoint: &Checkpoint, note: &Note) -> Result<WholeTurn> {
+    let objects = ObjectBuffer::scratch(repo.clone());
+    let sides = Work::of(repo, checkpoint)?.sides(&objects)?;
+    let mut whole = WholeTurn {
+        changes: measure(&NestedReader::default(), &objects, &sides.old, &sides.new)?.size,
+        tools_used: note.tools_used.clone(),
+        usage: note.usage.step.clone(),
+    };
+    if let Some(conversation) = note.conversation() {
+        let segments = chunks::segments(repo, conversation)?;
+        let turns = turns::outline(repo, &agents::readers(), &segments)?;
+        let is_this = |turn: &Turn| Some(turn.number) == checkpoint.turn_number;
+        if let Some(turn) = turns.into_iter().find(is_this) {
+            whole.tools_used = turn.tools_used;
+            whole.usage = turn.usage;
+        }
+    }
+    Ok(whole)
+}
+
+fn report(repo: &Rc<Repo>, mut checkpoint: Checkpoint, note: Note) -> Result<ShowReport> {
     // If the checkpoints before it cannot be read, its own note may still say enough.
     let Ok(work) = Work::of(repo, &checkpoint) else {
         return ShowReport::new(repo, checkpoint, note);
@@ -165,6 +212,7 @@ impl ShowReport {
                     .unwrap_or_default(),
                 overlaps: Vec::new(),
             },
+            whole_turn: None,
             files_from_git: Vec::new(),
             edited_by_user: Vec::new(),
             changes_git_state: checkpoint.git_changes > 0,

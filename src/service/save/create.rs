@@ -25,6 +25,8 @@ pub struct CreateRequest {
     pub message: Option<String>,
     pub label: Option<String>,
     pub conversation: Option<ConversationSource>,
+    /// `conversation` has only the messages that come after the stored ones.
+    pub append: bool,
     pub model: Option<String>,
     pub system_prompt: Option<Vec<u8>>,
     pub tools: Vec<String>,
@@ -37,7 +39,7 @@ pub struct CreateRequest {
     pub allow_empty: bool,
 }
 
-/// Where the whole conversation can be read, as JSON or JSON Lines.
+/// Where a conversation can be read, as JSON or JSON Lines.
 pub enum ConversationSource {
     File(PathBuf),
     StandardInput,
@@ -89,7 +91,12 @@ pub fn create(repository: &Repository, request: CreateRequest) -> Result<CreateR
         builder.set_label(label)?;
     }
     if let Some(input) = &conversation {
-        add_conversation(&mut builder, input)?;
+        if request.append {
+            builder.append_messages(input, &agents::readers())?;
+        } else {
+            builder.ingest(MAIN, input, &agents::readers())?;
+        }
+        summarise_by_last_prompt(&mut builder);
     }
     if let Some(message) = &request.message
         && !message.trim().is_empty()
@@ -140,13 +147,11 @@ fn open(source: ConversationSource) -> Result<Input> {
     }
 }
 
-fn add_conversation(builder: &mut CheckpointBuilder, input: &Input) -> Result<()> {
-    builder.ingest(MAIN, input, &agents::readers())?;
+fn summarise_by_last_prompt(builder: &mut CheckpointBuilder) {
     let conversation = builder.note().conversation();
     if let Some(prompt) = conversation.and_then(|main| main.stats.last_prompt.clone()) {
         builder.set_summary(&prompt);
     }
-    Ok(())
 }
 
 fn check_length(name: &str, given: Option<&str>) -> Result<()> {

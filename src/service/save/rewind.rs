@@ -65,14 +65,17 @@ fn rewind_to(workspace: &Workspace, typed: &str) -> Result<RewindReport> {
     let turns = turns::outline(repo, &readers, &segments)?;
     let numbers: Vec<u64> = turns.iter().map(|turn| turn.number).collect();
     let last_kept = &turns[find_turn(&numbers, typed)?];
-    if last_kept.number == old.turns() {
+    if numbers.last() == Some(&last_kept.number) {
         return Ok(RewindReport::ending_as(&old, &tip));
     }
 
     let rewound = edit::ending_at(repo, &readers, &segments, last_kept)?;
     let mut report = RewindReport::ending_as(&rewound, &tip);
-    report.dropped_turns = old.turns().saturating_sub(last_kept.number);
-    builder.rewind_conversation(rewound);
+    report.dropped_turns = numbers
+        .iter()
+        .filter(|number| **number > last_kept.number)
+        .count() as u64;
+    builder.rewind_conversation(&segments[last_kept.end.segment], rewound)?;
     builder.set_summary(&format!("Rewind to turn {}", last_kept.number));
     report.checkpoint = Some(finish(workspace, builder, When::Always)?.checkpoint);
     Ok(report)

@@ -109,13 +109,59 @@ fn tool_calls(messages: &[Message]) -> String {
     folded(&count(calls.len(), "tool call"), &body)
 }
 
-fn quoted(text: &str) -> String {
+/// Prose is escaped. A code block is fenced afresh, so that it stays as it was and cannot end the quotation.
+pub(super) fn quoted(text: &str) -> String {
     let mut quote = String::new();
-    for line in text.lines() {
-        // Two spaces at the end keep the line break.
-        quote.push_str(&format!("> {}  \n", escape(line.trim())));
+    let mut lines = text.lines();
+    while let Some(line) = lines.next() {
+        let Some(fence) = Fence::opened_by(line) else {
+            // Two spaces at the end keep the line break.
+            quote.push_str(&format!("> {}  \n", escape(line.trim())));
+            continue;
+        };
+        let code = lines.by_ref().take_while(|line| !fence.is_closed_by(line));
+        let code: Vec<&str> = code.collect();
+        for line in fenced(fence.language, &code.join("\n")).lines() {
+            quote.push_str(&format!("> {line}\n"));
+        }
     }
     quote
+}
+
+/// The start of a code block in stored text.
+struct Fence<'a> {
+    marks: &'a str,
+    language: &'a str,
+}
+
+impl<'a> Fence<'a> {
+    fn opened_by(line: &'a str) -> Option<Self> {
+        let line = line.trim();
+        let rest = line.trim_start_matches(['`', '~']);
+        let marks = &line[..line.len() - rest.len()];
+        if marks.len() < 3 || rest.contains('`') {
+            return None;
+        }
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "+#-_".contains(c);
+        let language = rest.trim().split(|c| !is_in_name(c)).next()?;
+        // GitHub draws these in place of showing their text.
+        let is_drawn = [
+            "mermaid",
+            "math",
+            "geojson",
+            "topojson",
+            "stl",
+            "suggestion",
+        ]
+        .contains(&language.to_lowercase().as_str());
+        let language = if is_drawn { "text" } else { language };
+        Some(Self { marks, language })
+    }
+
+    fn is_closed_by(&self, line: &str) -> bool {
+        let line = line.trim();
+        line.starts_with(self.marks) && line.trim_start_matches(['`', '~']).is_empty()
+    }
 }
 
 fn escape(text: &str) -> String {
