@@ -101,6 +101,11 @@ pub enum TranscriptSource {
 }
 
 impl Transcript {
+    /// Whether it is the start of another session's transcript, from which the main one goes on.
+    pub fn is_base(&self) -> bool {
+        self.limit.is_some()
+    }
+
     pub fn whole(name: impl Into<String>, source: TranscriptSource) -> Self {
         Self {
             name: name.into(),

@@ -7,8 +7,9 @@ use super::chunks;
 use super::readers::Reader;
 use super::tally::{PromptMark, Tally};
 use crate::git::ObjectBuffer;
-use crate::model::BlobId;
 use crate::model::conversation::Conversation;
+use crate::model::note::MAIN;
+use crate::model::{BlobId, Note};
 
 /// Updates the numbering of `conversation`, whose prompts were `old_prompts`, for the records that `new` counted.
 ///
@@ -84,14 +85,23 @@ fn holds_earlier_segments(conversation: &Conversation, old: &[u64], new: &[u64])
     earlier_turns > 0 && !old.is_empty() && rest.starts_with(old) && !new.starts_with(old)
 }
 
-/// Puts `bases` before `conversation`, whose agent keeps the start of it in other files. They come oldest first.
+/// Puts the conversations of these `names`, oldest first, before the main one. Its agent keeps its start in those files.
 ///
 /// Returns the new blobs. If the conversation has earlier segments already, they have those turns: the agent went back.
 pub fn continue_from(
     objects: &ObjectBuffer,
-    conversation: &mut Conversation,
-    bases: &[Conversation],
+    note: &mut Note,
+    names: &[String],
 ) -> Result<Vec<ObjectId>> {
+    let bases = names.iter().filter_map(|name| note.conversations.get(name));
+    let bases: Vec<Conversation> = bases.cloned().collect();
+    let main = note.conversations.get_mut(MAIN);
+    let Some(conversation) = main else {
+        return Ok(Vec::new());
+    };
+    if bases.is_empty() {
+        return Ok(Vec::new());
+    }
     let turns: u64 = bases.iter().map(|base| base.stats.turns).sum();
     if conversation.earlier.is_some() {
         if turns < conversation.turns_before {
@@ -109,7 +119,7 @@ pub fn continue_from(
             tool_calls_before: conversation.tool_calls_before,
             abandoned_before: conversation.abandoned_before,
             abandons_after: None,
-            ..base.clone()
+            ..base
         };
         let closed = chunks::close_segment(objects, &segment)?;
         conversation.earlier = Some(BlobId(closed));

@@ -303,14 +303,10 @@ impl CheckpointBuilder {
     }
 
     /// Says that the main conversation goes on from the stored ones of these names, oldest first.
-    pub fn continue_from(&mut self, names: &[&str]) -> Result<()> {
-        let conversations = &mut self.draft.note.conversations;
-        let bases = names.iter().filter_map(|name| conversations.get(*name));
-        let bases: Vec<Conversation> = bases.cloned().collect();
-        if let Some(main) = conversations.get_mut(MAIN) {
-            let blobs = conversation::continue_from(self.transaction.objects(), main, &bases)?;
-            self.draft.blobs.extend(blobs.into_iter().map(BlobId));
-        }
+    pub fn continue_from(&mut self, names: &[String]) -> Result<()> {
+        let objects = self.transaction.objects();
+        let blobs = conversation::continue_from(objects, &mut self.draft.note, names)?;
+        self.draft.blobs.extend(blobs.into_iter().map(BlobId));
         Ok(())
     }
 

@@ -109,6 +109,13 @@ impl<'a> Import<'a> {
         Ok(())
     }
 
+    /// Says that the main conversation goes on from the stored ones of these names, oldest first.
+    pub fn continue_from(&mut self, names: &[String]) -> Result<()> {
+        let blobs = conversation::continue_from(self.importer.objects, &mut self.note, names)?;
+        self.blobs.extend(blobs);
+        Ok(())
+    }
+
     /// Says that a transcript has been left out, so that the next import reads the session again.
     pub fn set_incomplete(&mut self) {
         self.origin.extent = Extent::default();

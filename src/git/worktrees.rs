@@ -53,7 +53,17 @@ pub fn root_above(path: &Path) -> Option<PathBuf> {
         dot_git.is_file() || dot_git.join("HEAD").symlink_metadata().is_ok()
     };
     let real = platform::without_links(path);
-    real.ancestors().find(is_root).map(Path::to_owned)
+    let ceilings = std::env::var_os("GIT_CEILING_DIRECTORIES").unwrap_or_default();
+    let ceilings: Vec<PathBuf> = std::env::split_paths(&ceilings)
+        .filter(|ceiling| ceiling.is_absolute())
+        .map(|ceiling| platform::without_links(&ceiling))
+        .collect();
+    // Like git, it looks in the directory itself even if that is a ceiling.
+    let is_searched = |directory: &&Path| {
+        *directory == real || !ceilings.iter().any(|ceiling| ceiling == directory)
+    };
+    let mut searched = real.ancestors().take_while(is_searched);
+    searched.find(is_root).map(Path::to_owned)
 }
 
 /// The full name of the branch that the HEAD in `git_dir` names.

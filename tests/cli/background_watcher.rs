@@ -34,7 +34,7 @@ fn hooks_start_one_watcher_in_a_large_repository_and_it_ends_by_itself() {
     lacks(&p.read(format!("/proc/{process}/environ")), "private");
     agent.shell("echo new >d3/new");
     agent.answer();
-    assert_eq!(p.ok("diff --name-only"), "d3/new\n");
+    assert_eq!(p.json("show")["files_changed"], json!(["d3/new"]));
     assert_eq!(holder(), first);
 
     let long_ago = json!({"at": "2001-01-01T00:00:00Z", "event": "Stop"});

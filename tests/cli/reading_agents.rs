@@ -357,7 +357,7 @@ fn a_resumed_copy_has_commands_queued_prompts_and_subagents() {
         hooks.turn("Build it", &sample(name));
         hooks.send(
             "SubagentStop",
-            json!({"agent_id": "a1b2", "agent_transcript_path": own}),
+            json!({"agent_id": "a1b2", "agent_type": "general", "agent_transcript_path": own}),
         );
 
         let resumed = p.json("resume");

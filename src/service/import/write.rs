@@ -152,6 +152,7 @@ fn store(
     };
     let mut import = Import::begin(importer, &planned.session, origin)?;
     let readers = agents::readers().preferring(Some(past.agent.reader()));
+    let mut bases = Vec::new();
     for transcript in past.transcripts() {
         let transcript = transcript?;
         let name = &transcript.name;
@@ -161,8 +162,11 @@ fn store(
         } else if let Err(error) = stored.with_context(|| format!("'{name}' was left out")) {
             errors.push(error);
             import.set_incomplete();
+        } else if transcript.is_base() {
+            bases.insert(0, transcript.name);
         }
     }
+    import.continue_from(&bases)?;
     import.finish(&planned.first_prompt)
 }
 

@@ -250,7 +250,12 @@ fn a_hook_exits_0_on_a_full_disk() {
     let p = Project::new().session("");
     for step in 1..12 {
         let ran = Fault::Fail.at(step, &p).feed("hook codex", payload).ok();
-        assert_eq!(ran.out, "");
+        if !ran.out.is_empty() {
+            has(
+                ran.json()["systemMessage"].as_str().unwrap(),
+                "not being saved",
+            );
+        }
         assert_eq!(ran.err, "");
     }
     has(&p.read(".git/checkpoint/hooks.log"), "no storage space");

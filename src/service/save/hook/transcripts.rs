@@ -33,10 +33,9 @@ pub fn store(builder: &mut CheckpointBuilder, binding: &Binding, event: &Event) 
             error = Some(failure);
         }
     }
-    // Only the start of a base belongs to the conversation, so bases are the transcripts that have a limit.
-    let bases = event.transcripts.iter().filter(|base| base.limit.is_some());
-    let bases: Vec<&str> = bases.rev().map(|base| base.name.as_str()).collect();
-    if error.is_none() && !bases.is_empty() {
+    let bases = event.transcripts.iter().filter(|base| base.is_base());
+    let bases: Vec<String> = bases.rev().map(|base| base.name.clone()).collect();
+    if error.is_none() {
         error = builder.continue_from(&bases).err();
     }
     let compactions_after = compactions(builder.note());
