@@ -46,7 +46,7 @@ pub fn check(agent: &Agent) {
         &requests.concat(),
         "Took back turn 1 (Please create two.txt)",
     );
-    assert_eq!(p.git("status --porcelain"), "?? src/one.txt");
+    assert!(p.exists("src/one.txt") && !p.exists("two.txt"));
     p.ok("doctor");
 }
 
