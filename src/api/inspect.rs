@@ -24,9 +24,15 @@ impl Blame {
         })
     }
 
-    /// The file as this checkpoint has it.
+    /// The file as this checkpoint or commit has it.
     pub fn at(mut self, id: impl Into<String>) -> Self {
         self.0.at = Some(id.into());
+        self
+    }
+
+    /// A line that has only been reformatted stays with whoever wrote it.
+    pub fn ignore_white_space(mut self) -> Self {
+        self.0.ignore_white_space = true;
         self
     }
 
@@ -51,6 +57,10 @@ pub struct BlamedLine {
     pub checkpoint: Option<String>,
     /// The prompt of that checkpoint, or else its summary.
     pub prompt: Option<String>,
+    /// The commit that added it.
+    pub commit: Option<String>,
+    /// False if it was found by the run of lines around it, or has been reformatted.
+    pub exact: bool,
 }
 
 /// When a line was written.
@@ -87,6 +97,8 @@ impl BlamedLine {
             origin,
             checkpoint: line.checkpoint,
             prompt: line.prompt,
+            commit: line.commit,
+            exact: line.exact,
         }
     }
 }

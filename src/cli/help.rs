@@ -23,7 +23,7 @@ pub const GROUPS: [Group; 7] = [
     },
     Group {
         title: "Use the timeline",
-        names: &["revert", "blame", "search", "bisect", "export"],
+        names: &["revert", "blame", "why", "search", "bisect", "export"],
     },
     Group {
         title: "Share a session",

@@ -15,7 +15,7 @@ use crate::model::Checkpoint;
 use crate::model::task::Task;
 use crate::service::import;
 use crate::service::inspect::{
-    blame, brief, diff, export, history, list, search, sessions, show, status,
+    blame, brief, diff, export, history, list, search, sessions, show, status, why,
 };
 use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
 use crate::service::restore::{RestoreReport, bisect, checkpoint, fork, resume, revert};
@@ -44,6 +44,7 @@ fn schemas() -> BTreeMap<&'static str, Value> {
     BTreeMap::from([
         ("bisect", schema::<bisect::BisectReport>()),
         ("blame", schema::<blame::BlameReport>()),
+        ("why", schema::<why::WhyReport>()),
         ("brief", schema::<brief::BriefReport>()),
         ("clone", schema::<clone::CloneReport>()),
         ("compact", schema::<compact::CompactReport>()),

@@ -9,6 +9,7 @@ use gix::objs::CommitRefIter;
 
 use super::objects::Objects;
 use super::repo::Repo;
+use crate::model::RepoPath;
 
 /// A checkpoint may name any object as its base, and a remote may send any as a commit.
 const MAX_SIZE: u64 = 64 << 20;
@@ -48,6 +49,44 @@ pub fn seconds(repo: &Repo, commit: ObjectId) -> Result<i64> {
     Ok(CommitRefIter::from_bytes(&data, repo.hash())
         .committer()?
         .seconds())
+}
+
+/// The commit that git takes `revision` for.
+pub fn named(repo: &Repo, revision: &str) -> Option<ObjectId> {
+    let verify = |name: &str| {
+        let git = repo
+            .plumbing()
+            .args(["rev-parse", "--quiet", "--verify", "--end-of-options"]);
+        let id = git.arg(name).text().ok()?;
+        ObjectId::from_hex(id.trim().as_bytes()).ok()
+    };
+    // A suffix would become part of the pattern in a revision such as ':/fix'.
+    let object = verify(revision)?;
+    verify(&format!("{object}^{{commit}}"))
+}
+
+/// The commit's files that the working tree lacks.
+pub fn deleted_on_disk(repo: &Repo, commit: ObjectId) -> Result<Vec<RepoPath>> {
+    let git = repo.plumbing().current_dir(repo.root());
+    let arguments = [
+        "diff-index",
+        "--name-only",
+        "--diff-filter=D",
+        "--ignore-submodules",
+        "-z",
+    ];
+    let listing = git.args(arguments).arg(commit.to_string()).run()?;
+    let paths = listing
+        .split(|byte| *byte == 0)
+        .filter(|path| !path.is_empty());
+    Ok(paths.map(RepoPath::new).collect())
+}
+
+/// The name of its author.
+pub fn author(repo: &Repo, commit: ObjectId) -> Result<String> {
+    let data = read(repo, commit)?;
+    let author = CommitRefIter::from_bytes(&data, repo.hash()).author()?;
+    Ok(author.name.to_string())
 }
 
 pub fn message(repo: &Repo, commit: ObjectId) -> Result<Vec<u8>> {

@@ -272,6 +272,11 @@ impl<'a> StatePaths<'a> {
         self.common_dir.join("checkpoint/nested-links.json")
     }
 
+    /// The cache in which `blame` and `why` look up the sessions' changes.
+    pub fn authorship_index(self) -> PathBuf {
+        self.common_dir.join("checkpoint/authorship/index.sqlite")
+    }
+
     /// The cache that `search` finds words in.
     pub fn search_index(self) -> PathBuf {
         self.common_dir.join("checkpoint/search/index.sqlite")

@@ -5,7 +5,7 @@ use rmcp::model::{JsonObject, Tool as Definition, ToolAnnotations};
 use serde_json::Value;
 
 use super::checkpoint_tools::{Brief, Create, Diff, List, Restore, Revert};
-use super::history_tools::{ReadTurn, Search};
+use super::history_tools::{ReadTurn, Search, Why};
 use super::input_schema::input_schema;
 use super::task_tool::KeepTask;
 use super::tool::{Effect, MAX_QUOTED_LENGTH, Tool, invoke};
@@ -14,7 +14,7 @@ use crate::model::text::one_line;
 use crate::model::{Error, ErrorKind};
 use crate::service::Repository;
 
-const TOOLS: [Entry; 11] = [
+const TOOLS: [Entry; 12] = [
     entry::<KeepTask>(),
     entry::<Create>(),
     entry::<List>(),
@@ -26,6 +26,7 @@ const TOOLS: [Entry; 11] = [
     entry::<Redo>(),
     entry::<Search>(),
     entry::<ReadTurn>(),
+    entry::<Why>(),
 ];
 
 /// A tool without its types, so that tools can be in one list.

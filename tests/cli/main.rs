@@ -4,6 +4,7 @@
 mod support;
 
 mod api;
+mod authorship;
 mod background_watcher;
 mod capture;
 mod carried;

@@ -8,26 +8,30 @@ use crate::cli::completion;
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Tone, cells, paint};
 use crate::model::text::one_line;
-use crate::service::inspect::blame::{self, BlameRequest, Origin};
+use crate::service::inspect::blame::{self, BlameRequest, Origin, WriterKind};
 
 const MAX_PROMPT_LENGTH: usize = 36;
+const SHORT_ID_LENGTH: usize = 7;
 
-/// Show which checkpoint and prompt wrote each line
+/// Show which turn, or which person, wrote each line
 ///
-/// Follows each line through restores, undos and renames to where it was first written in the session. It still
-/// answers after the work has been committed.
+/// Looks through every session, local or fetched, and follows renames and moved blocks. The link is worked out from the
+/// content, so it holds after a rebase or a squash. A '~' marks a match that is not exact.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint blame src/parser.rs
-  git checkpoint blame src/parser.rs -L 40,60 --session origin/fix-login")]
+  git checkpoint blame src/parser.rs -w -L 40,60 --at v1.2")]
 pub struct Blame {
     /// The file
     path: PathBuf,
     /// Only these lines, as 10,20 or 10,+5
     #[arg(short = 'L', value_name = "RANGE")]
     range: Option<String>,
-    /// The file as this checkpoint has it, not as it is on disk
-    #[arg(long, value_name = "ID", add = completion::checkpoints())]
+    /// Look past changes of white space, line breaks, commas and quotes
+    #[arg(short = 'w')]
+    ignore_white_space: bool,
+    /// The file as this checkpoint or commit has it, not as it is on disk
+    #[arg(long, value_name = "ID|COMMIT", add = completion::checkpoints())]
     at: Option<String>,
 }
 
@@ -38,6 +42,7 @@ impl Blame {
             path: self.path,
             at: self.at,
             range: self.range,
+            ignore_white_space: self.ignore_white_space,
         };
         let report = blame::blame(&repository, request)?;
         cx.report(cx.paged_output(&repository), &report, |out, report| {
@@ -50,24 +55,42 @@ impl Blame {
 
 /// `digits` is the width of the line numbers.
 fn row(line: &blame::Line, digits: usize) -> Vec<Line> {
-    let reason = match line.origin {
-        Origin::BeforeSession => paint(Tone::Faint, "(before the session)"),
-        Origin::BetweenTurns => paint(Tone::Faint, "(edited between turns)"),
-        Origin::User => paint(Tone::Faint, "(your edit during a turn)"),
-        Origin::Git => paint(Tone::Faint, "(brought in by git)"),
-        Origin::Unsaved => paint(Tone::Faint, "(not saved yet)"),
-        Origin::Checkpoint => {
+    let mut id = line.checkpoint.clone().unwrap_or_default();
+    let reason = match line.writer {
+        WriterKind::Agent => {
+            let mark = if line.exact { "" } else { "~" };
             let prompt = line.prompt.as_deref().unwrap_or_default();
             let prompt = one_line(prompt, MAX_PROMPT_LENGTH);
             match line.turn {
-                Some(number) => format!("turn {number}: {prompt}").into(),
-                None => prompt.into(),
+                Some(number) => format!("{mark}turn {number}: {prompt}").into(),
+                None => format!("{mark}{prompt}").into(),
             }
         }
+        WriterKind::Commit => {
+            id = line.commit.clone().unwrap_or_default();
+            id.truncate(SHORT_ID_LENGTH);
+            let author = one_line(
+                line.author.as_deref().unwrap_or_default(),
+                MAX_PROMPT_LENGTH,
+            );
+            paint(Tone::Faint, format!("({author})"))
+        }
+        WriterKind::Uncommitted => paint(Tone::Faint, hand_edit(line.origin)),
+        WriterKind::Unknown => paint(Tone::Faint, "(unknown)"),
     };
     cells![
-        paint(Tone::Id, line.checkpoint.as_deref().unwrap_or_default()),
+        paint(Tone::Id, id),
         reason,
         format!("{:digits$}) {}", line.line, line.text),
     ]
+}
+
+fn hand_edit(origin: Origin) -> &'static str {
+    match origin {
+        Origin::BeforeSession => "(before the session)",
+        Origin::BetweenTurns => "(edited between turns)",
+        Origin::User => "(your edit during a turn)",
+        Origin::Git => "(brought in by git)",
+        Origin::Unsaved | Origin::Checkpoint => "(not saved yet)",
+    }
 }

@@ -9,7 +9,7 @@ use super::mcp;
 use super::{
     bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable, export,
     extras, fetch, forget, fork, history, hook, import, list, prune, push, restore, resume, revert,
-    rewind, run, search, sessions, show, status, task, undo,
+    rewind, run, search, sessions, show, status, task, undo, why,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -32,6 +32,7 @@ pub enum Command {
     Watch(run::Watch),
     Revert(revert::Revert),
     Blame(blame::Blame),
+    Why(why::Why),
     Search(search::Search),
     Bisect(bisect::Bisect),
     Export(export::Export),
@@ -91,6 +92,7 @@ impl Command {
             Self::Watch(command) => command.run(cx),
             Self::Revert(command) => command.run(cx),
             Self::Blame(command) => command.run(cx),
+            Self::Why(command) => command.run(cx),
             Self::Search(command) => command.run(cx),
             Self::Bisect(command) => command.run(cx),
             Self::Export(command) => command.run(cx),

@@ -36,5 +36,6 @@ mod show;
 mod status;
 mod task;
 mod undo;
+mod why;
 
 pub use dispatch::Command;

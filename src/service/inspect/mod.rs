@@ -1,5 +1,6 @@
 //! The commands that only read.
 
+pub mod authorship;
 pub mod blame;
 pub mod brief;
 pub mod choices;
@@ -13,6 +14,7 @@ pub mod search;
 pub mod sessions;
 pub mod show;
 pub mod status;
+pub mod why;
 
 pub use self::others::describe_overlap;
 pub use crate::engine::work::Others;

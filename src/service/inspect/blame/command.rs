@@ -4,19 +4,23 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
+use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::attribution::{self, Writer};
 use super::range::LineRange;
-use super::source;
-use crate::git::{Repo, pathspec};
+use super::subject::{InSession, subject};
+use crate::git::{Repo, commit, pathspec};
 use crate::model::error::kind_of;
 use crate::model::text::clip;
-use crate::model::{Checkpoint, Error, ErrorKind, Kind, RepoPath, Uid};
+use crate::model::{Checkpoint, Error, ErrorKind, Kind, RepoPath};
 use crate::service::Repository;
-use crate::store::compare::NestedReader;
+use crate::service::inspect::authorship::{
+    self, Authorship, LineSource, Step, WhiteSpace, agent_of,
+};
+use crate::store::compare::{NestedReader, Side};
 use crate::store::{Notes, turn_numbers};
 
 /// No note that we write has a longer prompt.
@@ -28,10 +32,12 @@ const MAX_SIZE_OF_PROMPTS: usize = 128 << 20;
 pub struct BlameRequest {
     /// The file, from the user's directory.
     pub path: PathBuf,
-    /// Blame the file as this checkpoint has it, not as it is on disk.
+    /// Blame the file as this checkpoint or commit has it, not as it is on disk.
     pub at: Option<String>,
     /// Only these lines: `N`, `N,M`, `N,+COUNT`, `N,` or `,M`, as `git blame -L` takes them.
     pub range: Option<String>,
+    /// A line that has only been reformatted stays with whoever wrote it.
+    pub ignore_white_space: bool,
 }
 
 /// The lines of the file, in order.
@@ -51,11 +57,34 @@ pub struct Line {
     pub checkpoint: Option<String>,
     /// The agent's turn that wrote the line, as `history` numbers it.
     pub turn: Option<u64>,
-    /// The prompt of that checkpoint, or else its summary.
+    /// The prompt of that checkpoint, or else its summary. Null for a line that no checkpoint's work wrote.
     pub prompt: Option<String>,
+    pub writer: WriterKind,
+    /// The agent that wrote the line, if that is known.
+    pub agent: Option<String>,
+    /// The commit that added the line. Null if it is not committed.
+    pub commit: Option<String>,
+    /// The author of that commit.
+    pub author: Option<String>,
+    /// False if the line was found by the run of lines around it, or has been reformatted.
+    pub exact: bool,
 }
 
-/// When a line was written.
+/// Who wrote a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WriterKind {
+    /// The work that `checkpoint` saved: an agent's turn, or what came before a `create`.
+    Agent,
+    /// A person, in `commit`.
+    Commit,
+    /// A person, and it is not committed.
+    Uncommitted,
+    /// It cannot be told.
+    Unknown,
+}
+
+/// When a line was written, as the current session sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
@@ -90,43 +119,44 @@ fn blame_path(
 ) -> Result<BlameReport> {
     let repo = &repository.workspace.repo;
     let reader = NestedReader::default();
-    let tip = repository.workspace.resolve(request.at.as_deref())?;
-    let file = if request.at.is_none() && tip.remote.is_none() && repo.has_workdir() {
-        source::on_disk(&repository.workspace, &reader, &tip, path)?
-    } else {
-        source::at_checkpoint(repo, &reader, &tip, path)?
-    };
-    let writers = attribution::writers(repo, &reader, &tip, &file)?;
+    let subject = subject(&repository.workspace, &reader, request.at.as_deref(), path)?;
+    let content = subject.version.content.clone();
+    let texts: Vec<&[u8]> = content.lines().collect();
     let range = match &request.range {
-        Some(text) => LineRange::parse(text, writers.len())?,
-        None => LineRange::all(writers.len()),
+        Some(text) => LineRange::parse(text, texts.len())?,
+        None => LineRange::all(texts.len()),
     };
+    let wanted: Vec<usize> = (0..texts.len())
+        .filter(|index| range.contains(index + 1))
+        .collect();
 
-    let mut prompts = HashMap::new();
-    let mut turns = HashMap::new();
+    let mut in_session = Vec::new();
+    let mut is_nested = false;
+    if let Some(InSession { tip, file }) = &subject.in_session {
+        in_session = attribution::writers(repo, &reader, tip, file)?;
+        is_nested = !reader.locate(repo, Side::of(tip), path)?.root.is_root();
+    }
+    // A nested repository has its own commits and sessions, so only the current session can speak for it.
+    let mut sources = Vec::new();
+    if !is_nested {
+        let white_space = if request.ignore_white_space {
+            WhiteSpace::Ignored
+        } else {
+            WhiteSpace::Counts
+        };
+        sources = Authorship::open(repo)?.of_lines(subject.version, &wanted, white_space)?;
+    }
+
+    let mut describer = Describer::new(repo);
     let mut size_of_prompts = 0;
     let mut lines = Vec::new();
-    for (index, (text, writer)) in file.content.lines().zip(&writers).enumerate() {
-        let number = index + 1;
-        if !range.contains(number) {
-            continue;
+    for (place, &index) in wanted.iter().enumerate() {
+        let mut line = Line::unexplained(index + 1, texts[index]);
+        if let Some(writer) = in_session.get(index) {
+            describer.add_session_writer(&mut line, writer);
         }
-        let mut line = Line {
-            line: number,
-            text: text.to_str_lossy().into_owned(),
-            origin: origin_of(writer),
-            checkpoint: None,
-            turn: None,
-            prompt: None,
-        };
-        if let Writer::Checkpoint(checkpoint) | Writer::User(checkpoint) = writer {
-            line.checkpoint = Some(checkpoint.id());
-            if line.origin == Origin::Checkpoint {
-                line.prompt = Some(prompt_of(repo, checkpoint, &mut prompts));
-                line.turn = *turns
-                    .entry(checkpoint.uid)
-                    .or_insert_with(|| turn_numbers::of(repo, checkpoint));
-            }
+        if let Some(source) = sources.get(place) {
+            describer.add_source(&mut line, source, subject.in_session.is_some())?;
         }
         size_of_prompts += line.prompt.as_ref().map_or(0, String::len);
         if size_of_prompts > MAX_SIZE_OF_PROMPTS {
@@ -136,6 +166,136 @@ fn blame_path(
         lines.push(line);
     }
     Ok(BlameReport { lines })
+}
+
+impl Line {
+    fn unexplained(number: usize, text: &[u8]) -> Self {
+        Self {
+            line: number,
+            text: text.to_str_lossy().into_owned(),
+            origin: Origin::Unsaved,
+            checkpoint: None,
+            turn: None,
+            prompt: None,
+            writer: WriterKind::Unknown,
+            agent: None,
+            commit: None,
+            author: None,
+            exact: true,
+        }
+    }
+}
+
+/// What a line says of the checkpoint whose work wrote it.
+#[derive(Clone)]
+struct Work {
+    checkpoint: String,
+    turn: Option<u64>,
+    prompt: String,
+    agent: Option<String>,
+}
+
+/// Fills in lines. Many share a checkpoint or a commit, so each is read once.
+struct Describer<'a> {
+    repo: &'a Repo,
+    works: HashMap<ObjectId, Work>,
+    steps: HashMap<Step, Checkpoint>,
+    authors: HashMap<ObjectId, Option<String>>,
+}
+
+impl<'a> Describer<'a> {
+    fn new(repo: &'a Repo) -> Self {
+        Self {
+            repo,
+            works: HashMap::new(),
+            steps: HashMap::new(),
+            authors: HashMap::new(),
+        }
+    }
+
+    /// Adds what the current session saw.
+    fn add_session_writer(&mut self, line: &mut Line, writer: &Writer) {
+        line.origin = origin_of(writer);
+        if let Writer::Checkpoint(checkpoint) | Writer::User(checkpoint) = writer {
+            line.checkpoint = Some(checkpoint.id());
+            if line.origin == Origin::Checkpoint {
+                self.add_work(line, checkpoint);
+            }
+        }
+        if matches!(
+            line.origin,
+            Origin::BetweenTurns | Origin::User | Origin::Unsaved
+        ) {
+            line.writer = WriterKind::Uncommitted;
+        }
+    }
+
+    /// Adds what all sessions and the commits show, which goes before what one session saw.
+    fn add_source(
+        &mut self,
+        line: &mut Line,
+        source: &LineSource,
+        has_session: bool,
+    ) -> Result<()> {
+        if let Some(id) = source.commit {
+            line.commit = Some(id.to_string());
+            let author = self
+                .authors
+                .entry(id)
+                .or_insert_with(|| commit::author(self.repo, id).ok());
+            line.author = author.clone();
+        }
+        let was_seen_written = line.origin == Origin::Checkpoint;
+        match &source.writer {
+            authorship::Writer::Step { step, is_exact } => {
+                if !self.steps.contains_key(step) {
+                    self.steps.insert(step.clone(), step.checkpoint(self.repo)?);
+                }
+                let checkpoint = self.steps[step].clone();
+                line.exact =
+                    *is_exact || (was_seen_written && line.checkpoint == Some(checkpoint.id()));
+                self.add_work(line, &checkpoint);
+                return Ok(());
+            }
+            authorship::Writer::Unknown => line.writer = WriterKind::Unknown,
+            authorship::Writer::Person if source.commit.is_some() => {
+                line.writer = WriterKind::Commit
+            }
+            authorship::Writer::Person => line.writer = WriterKind::Uncommitted,
+        }
+        if was_seen_written {
+            // The step only moved the line or put it back, or holds the work of turns that have been dropped.
+            line.checkpoint = None;
+            line.turn = None;
+            line.prompt = None;
+            line.agent = None;
+            line.origin = Origin::BeforeSession;
+        } else if !has_session && source.commit.is_some() {
+            line.origin = Origin::BeforeSession;
+        }
+        Ok(())
+    }
+
+    fn add_work(&mut self, line: &mut Line, checkpoint: &Checkpoint) {
+        let repo = self.repo;
+        let work = self.works.entry(checkpoint.commit).or_insert_with(|| {
+            let note = Notes::of(repo, checkpoint).unwrap_or_default();
+            let prompt = note.prompt.as_ref().unwrap_or(&checkpoint.summary);
+            Work {
+                checkpoint: checkpoint.id(),
+                turn: turn_numbers::of(repo, checkpoint),
+                prompt: clip(prompt, MAX_PROMPT_SIZE).into_owned(),
+                agent: agent_of(checkpoint, &note),
+            }
+        });
+        let work = work.clone();
+        line.origin = Origin::Checkpoint;
+        line.writer = WriterKind::Agent;
+        line.checkpoint = Some(work.checkpoint);
+        line.turn = work.turn;
+        line.prompt = Some(work.prompt);
+        line.agent = work.agent;
+    }
 }
 
 fn origin_of(writer: &Writer) -> Origin {
@@ -156,14 +316,4 @@ fn origin_of(writer: &Writer) -> Origin {
             }
         }
     }
-}
-
-/// Many lines share a checkpoint, so each note is read once and its prompt kept in `cache`.
-fn prompt_of(repo: &Repo, checkpoint: &Checkpoint, cache: &mut HashMap<Uid, String>) -> String {
-    let prompt = cache.entry(checkpoint.uid).or_insert_with(|| {
-        let note = Notes::of(repo, checkpoint).unwrap_or_default();
-        let prompt = note.prompt.as_ref().unwrap_or(&checkpoint.summary);
-        clip(prompt, MAX_PROMPT_SIZE).into_owned()
-    });
-    prompt.clone()
 }

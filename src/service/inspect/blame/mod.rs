@@ -2,12 +2,13 @@
 
 mod attribution;
 mod command;
-mod file;
-mod range;
-mod rename;
+pub(super) mod file;
+pub(super) mod range;
+pub(super) mod rename;
 mod source;
+pub(super) mod subject;
 
-pub use command::{BlameRequest, Line, Origin, blame};
+pub use command::{BlameRequest, Line, Origin, WriterKind, blame};
 // Only the generator of the JSON schemas names the report's type.
 #[cfg(test)]
 pub use command::BlameReport;

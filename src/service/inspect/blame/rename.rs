@@ -5,7 +5,7 @@ use gix::ObjectId;
 use gix::bstr::ByteSlice;
 
 use super::file;
-use crate::git::{Objects, diff};
+use crate::git::{Objects, diff, tree};
 use crate::model::RepoPath;
 
 /// How many deleted files are compared with a new one.
@@ -21,10 +21,22 @@ pub fn renamed_from(
 ) -> Result<Option<RepoPath>> {
     let changes = diff::trees(objects, earlier, later)?;
     let deletions = changes.into_iter().filter(|change| change.new.is_none());
+    let paths = deletions.map(|deletion| deletion.path).collect();
+    Ok(closest(objects, earlier, paths, content))
+}
+
+/// Of the files at `paths` in `tree`, the one that has most of the lines of `content`.
+pub fn closest(
+    objects: &dyn Objects,
+    tree: ObjectId,
+    paths: Vec<RepoPath>,
+    content: &[u8],
+) -> Option<RepoPath> {
     let line_count = content.lines().count();
     let mut candidates = Vec::new();
-    for deletion in deletions.take(MAX_CANDIDATES) {
-        let Some(Ok(old_content)) = deletion.old.map(|entry| file::read(objects, entry.id)) else {
+    for path in paths.into_iter().take(MAX_CANDIDATES) {
+        let entry = tree::entry_at(objects, tree, &path).ok().flatten();
+        let Some(Ok(old_content)) = entry.map(|entry| file::read(objects, entry.id)) else {
             continue;
         };
         let difference = diff::lines(&old_content, content);
@@ -32,11 +44,11 @@ pub fn renamed_from(
         if changed_lines < line_count {
             candidates.push(Candidate {
                 changed_lines,
-                path: deletion.path,
+                path,
             });
         }
     }
-    Ok(candidates.into_iter().min().map(|closest| closest.path))
+    candidates.into_iter().min().map(|closest| closest.path)
 }
 
 /// The closest match sorts first.

@@ -177,12 +177,12 @@ fn read_verbatim(repo: &Repo, path: &RepoPath, blob: ObjectId) -> Option<Vec<u8>
     Some(content)
 }
 
-fn no_such_file(path: &RepoPath, place: &str) -> Error {
+pub fn no_such_file(path: &RepoPath, place: &str) -> Error {
     let message = format!("there is no file '{path}' in {place}");
     Error::new(ErrorKind::NotFound, message).hint("--at ID blames a file as a checkpoint has it")
 }
 
-fn check_is_text(path: &RepoPath, content: &[u8]) -> Result<()> {
+pub fn check_is_text(path: &RepoPath, content: &[u8]) -> Result<()> {
     if is_binary(content) {
         bail!(
             Error::new(ErrorKind::Unsupported, format!("'{path}' is a binary file"))

@@ -1,0 +1,232 @@
+//! Looking among the snapshots for the lines that one commit added.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use anyhow::Result;
+use gix::ObjectId;
+
+use super::database::EditId;
+use super::edit::Edit;
+use super::line_map::{self, Link};
+use super::snapshots::Snapshots;
+use super::source::Writer;
+use super::text::Text;
+use crate::git::Repo;
+use crate::model::RepoPath;
+
+/// A run of equal lines of less weight may be chance.
+const RUN_WEIGHT: usize = 20;
+/// The same, for lines that have left another file which is still there.
+const MOVED_WEIGHT: usize = 60;
+/// A diff may pair lines of less weight with the wrong ones.
+const COMMON_WEIGHT: usize = 8;
+/// How many versions that explain nothing are tried.
+const MAX_MISSES: usize = 4;
+
+/// A version of a file, and the lines that are new in it.
+pub struct Question<'a> {
+    pub repo: &'a Repo,
+    pub path: &'a RepoPath,
+    pub blob: ObjectId,
+    pub text: &'a Text,
+    /// One for each line.
+    pub is_added: &'a [bool],
+    /// Whether an edit came after this version, and so cannot have led to it.
+    pub is_too_late: &'a dyn Fn(&Edit) -> bool,
+    /// Another file of the same commit. `None` if there is none.
+    pub other_file: &'a dyn Fn(&RepoPath) -> Result<Option<Text>>,
+}
+
+/// The writer of each line, where the snapshots tell.
+pub fn writers(snapshots: &Snapshots, question: &Question) -> Result<Vec<Option<Writer>>> {
+    let mut search = Search {
+        snapshots,
+        question,
+        found: vec![None; question.text.len()],
+    };
+    search.by_equal_file()?;
+    search.by_runs()?;
+    Ok(search.found)
+}
+
+pub fn is_common(text: &Text, line: usize) -> bool {
+    text.weight(line) < COMMON_WEIGHT
+}
+
+struct Search<'a> {
+    snapshots: &'a Snapshots<'a>,
+    question: &'a Question<'a>,
+    found: Vec<Option<Writer>>,
+}
+
+/// The edits of one session to one file that wrote some of the open lines.
+struct Candidate {
+    /// The latest of them, whose version has the most.
+    edit: EditId,
+    time: i64,
+    lines: HashSet<usize>,
+}
+
+impl Search<'_> {
+    fn is_open(&self, line: usize) -> bool {
+        let is_explained = matches!(self.found[line], Some(Writer::Step { .. }));
+        self.question.is_added[line] && !is_explained
+    }
+
+    fn by_equal_file(&mut self) -> Result<()> {
+        let question = self.question;
+        let writers = self.snapshots.writers_of(question.blob, question.path)?;
+        if writers.len() != question.text.len() {
+            return Ok(());
+        }
+        let mut start = 0;
+        for run in writers.chunk_by(|a, b| a == b) {
+            let lines = start..start + run.len();
+            start = lines.end;
+            if let Some(written) = run[0]
+                && question.is_added[lines.clone()].contains(&true)
+                && !(question.is_too_late)(&*self.snapshots.edit(written.edit)?)
+            {
+                let writer = self.snapshots.writer(written)?;
+                // The step's own diff is the better guide to which of several equal short lines is new.
+                for line in lines {
+                    if question.is_added[line] || is_common(question.text, line) {
+                        self.found[line] = Some(writer.clone());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn by_runs(&mut self) -> Result<()> {
+        let mut votes: HashMap<EditId, Vec<usize>> = HashMap::new();
+        for line in (0..self.found.len()).filter(|line| self.is_open(*line)) {
+            for key in self.question.text.keys(line, self.question.path) {
+                for edit in self.snapshots.database.that_wrote(key)? {
+                    votes.entry(edit).or_default().push(line);
+                }
+            }
+        }
+        let mut misses = 0;
+        while misses < MAX_MISSES
+            && let Some(best) = self.best_candidate(&votes)?
+        {
+            votes.remove(&best);
+            if self.compare_with(&*self.snapshots.edit(best)?)? == 0 {
+                misses += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// The version that promises to explain the most. Of two that promise the same, the first.
+    fn best_candidate(&self, votes: &HashMap<EditId, Vec<usize>>) -> Result<Option<EditId>> {
+        let mut candidates = HashMap::new();
+        for (&id, lines) in votes {
+            let mut open = lines.iter().filter(|line| self.is_open(**line)).peekable();
+            if open.peek().is_none() {
+                continue;
+            }
+            let edit = self.snapshots.edit(id)?;
+            if (self.question.is_too_late)(&edit) {
+                continue;
+            }
+            let file = (edit.step.session_ref.clone(), edit.path.clone());
+            let candidate = candidates.entry(file).or_insert_with(|| Candidate {
+                edit: id,
+                time: edit.time,
+                lines: HashSet::new(),
+            });
+            candidate.lines.extend(open);
+            if edit.time > candidate.time {
+                candidate.edit = id;
+                candidate.time = edit.time;
+            }
+        }
+        let rank = |candidate: &Candidate| {
+            let weights = candidate
+                .lines
+                .iter()
+                .map(|line| self.question.text.weight(*line));
+            (weights.sum::<usize>(), -candidate.time, -candidate.edit)
+        };
+        Ok(candidates
+            .into_values()
+            .max_by_key(rank)
+            .map(|best| best.edit))
+    }
+
+    /// Takes the writers of the lines that the version after `edit` has too. Returns how many lines that explains.
+    fn compare_with(&mut self, edit: &Edit) -> Result<usize> {
+        let question = self.question;
+        let Some(blob) = edit.after else {
+            return Ok(0);
+        };
+        let version = Text::of_blob(question.repo, Some(blob))?;
+        let writers = self.snapshots.writers_of(blob, &edit.path)?;
+        let links = line_map::links(&version, question.text, self.snapshots.white_space);
+        let mut former_file = None;
+        if edit.path != *question.path {
+            former_file = (question.other_file)(&edit.path)?;
+        }
+
+        let mut explained = 0;
+        for run in runs(&links) {
+            let is_sure = match &former_file {
+                Some(former) => self.has_left(former, run.clone()),
+                None => self.is_beyond_chance(run.clone(), edit, version.len()),
+            };
+            for line in run {
+                let written = links[line].old_line().and_then(|old| *writers.get(old)?);
+                if let Some(written) = written
+                    && self.is_open(line)
+                    && !(question.is_too_late)(&*self.snapshots.edit(written.edit)?)
+                {
+                    if is_sure {
+                        self.found[line] = Some(self.snapshots.writer(written)?.inexact());
+                        explained += usize::from(!self.is_open(line));
+                    } else if edit.path == *question.path && !question.text.is_blank(line) {
+                        self.found[line] = Some(Writer::Unknown);
+                    }
+                }
+            }
+        }
+        Ok(explained)
+    }
+
+    fn is_beyond_chance(&self, run: Range<usize>, edit: &Edit, version_length: usize) -> bool {
+        let question = self.question;
+        let is_whole_file = edit.path == *question.path && run.len() == version_length;
+        is_whole_file || question.text.weight_of(run) >= RUN_WEIGHT
+    }
+
+    /// Whether the lines have moved here from `former`. If it still has them, a person may have written the same.
+    fn has_left(&self, former: &Text, run: Range<usize>) -> bool {
+        let text = self.question.text;
+        let remaining: HashSet<u64> = (0..former.len())
+            .map(|line| former.fingerprint(line))
+            .collect();
+        let gone = run.filter(|line| !remaining.contains(&text.fingerprint(*line)));
+        gone.map(|line| text.weight(line)).sum::<usize>() >= MOVED_WEIGHT
+    }
+}
+
+/// The stretches of lines that follow each other in both versions.
+fn runs(links: &[Link]) -> Vec<Range<usize>> {
+    let follows = |a: &Link, b: &Link| match (*a, *b) {
+        (Link::Kept(line), Link::Kept(next)) => line + 1 == next,
+        (Link::Added, _) | (_, Link::Added) => false,
+        _ => a.old_line() <= b.old_line(),
+    };
+    let mut runs = Vec::new();
+    let mut start = 0;
+    for run in links.chunk_by(follows) {
+        if run[0] != Link::Added {
+            runs.push(start..start + run.len());
+        }
+        start += run.len();
+    }
+    runs
+}
