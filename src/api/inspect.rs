@@ -221,10 +221,14 @@ impl Hit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ExportFormat {
-    /// Markdown, as for a pull request.
+    /// Markdown. Of commits, given as `A..B`, it is a description for a pull request.
     Markdown,
     /// One HTML page that needs no other file.
     Html,
+    /// The authorship notes of git-ai, for `A..B` or one commit. They are not attached to the commits.
+    GitAi,
+    /// An Agent Trace record for each commit of `A..B`, or for one commit, as JSON Lines.
+    AgentTrace,
 }
 
 impl ExportFormat {
@@ -232,6 +236,8 @@ impl ExportFormat {
         let format = match self {
             Self::Markdown => Format::Markdown,
             Self::Html => Format::Html,
+            Self::GitAi => Format::GitAi,
+            Self::AgentTrace => Format::AgentTrace,
         };
         let request = ExportRequest {
             id: Some(id.to_owned()),
@@ -240,7 +246,9 @@ impl ExportFormat {
         };
         match export(repository, request)? {
             ExportReport::Document(document) => Ok(document.text),
-            ExportReport::Written(_) => bail!("the export went to a file, although none was named"),
+            ExportReport::Written(_) | ExportReport::Notes(_) => {
+                bail!("the export was written, although only its text was asked for")
+            }
         }
     }
 }

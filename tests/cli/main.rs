@@ -14,6 +14,7 @@ mod damage;
 mod destinations;
 mod disk;
 mod exact_undo;
+mod exporting;
 mod extension;
 mod faults;
 mod following;

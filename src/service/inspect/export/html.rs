@@ -124,7 +124,7 @@ fn add_line(runs: &mut Vec<DiffRun>, class: &'static str, line: &str) {
 }
 
 /// An answer's Markdown, with raw HTML as text, no images, and links only to http and https.
-fn prose(markdown: &str) -> String {
+pub(super) fn prose(markdown: &str) -> String {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
     let mut open_links = Vec::new();
     let events =

@@ -31,7 +31,7 @@ fn facts(story: &Story) -> String {
     escape(&one_line(&facts.join(" · "), MAX_FACTS_LENGTH))
 }
 
-fn write_task(page: &mut String, task: &Task) {
+pub(super) fn write_task(page: &mut String, task: &Task) {
     let goal = task_line(&task.task);
     let status = task_line(&task.status.to_string());
     page.push_str(&format!("## Task\n\n{goal} ({status})\n\n"));
@@ -164,12 +164,16 @@ impl<'a> Fence<'a> {
     }
 }
 
-fn escape(text: &str) -> String {
+pub(super) fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for character in printable(text).chars() {
         match character {
             '<' => escaped.push_str("&lt;"),
             '&' => escaped.push_str("&amp;"),
+            // A backslash does not stop a mention, and a space of no width does.
+            '@' if !escaped.ends_with(|last: char| last.is_ascii_alphanumeric()) => {
+                escaped.push_str("@&#8203;");
+            }
             '\\' | '`' | '*' | '_' | '[' | ']' | '#' | '|' | '~' | '>' | '$' => {
                 escaped.push('\\');
                 escaped.push(character);
@@ -182,13 +186,24 @@ fn escape(text: &str) -> String {
 
 /// A code block. Its fence is longer than any run of backticks in `text`, so that the text cannot close it.
 fn fenced(language: &str, text: &str) -> String {
-    let backtick_runs = text.split(|character| character != '`');
-    let longest = backtick_runs.map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
+    let fence = "`".repeat(longest_backtick_run(text).max(2) + 1);
     let code = printable(text.trim_end_matches('\n'));
     format!("{fence}{language}\n{code}\n{fence}\n")
 }
 
-fn folded(summary: &str, body: &str) -> String {
+/// Code within a line. `text` has no line break.
+pub(super) fn code_span(text: &str) -> String {
+    let marks = "`".repeat(longest_backtick_run(text) + 1);
+    // A reader takes one space off each end.
+    let padding = if text.contains('`') { " " } else { "" };
+    format!("{marks}{padding}{}{padding}{marks}", printable(text))
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    let runs = text.split(|character| character != '`');
+    runs.map(str::len).max().unwrap_or(0)
+}
+
+pub(super) fn folded(summary: &str, body: &str) -> String {
     format!("<details><summary>{summary}</summary>\n\n{body}\n</details>\n\n")
 }

@@ -1,0 +1,66 @@
+//! The commits that an export is about.
+
+use anyhow::{Result, bail};
+use gix::ObjectId;
+
+use crate::git::{Repo, commit, rev_list};
+use crate::model::text::one_line;
+use crate::model::{Error, ErrorKind};
+use crate::service::inspect::authorship::CommitRange;
+
+/// The commit that the other tools' formats describe if none is named.
+pub const DEFAULT_COMMIT: &str = "HEAD";
+
+/// No session or label has two dots in its name.
+pub fn is_range(text: &str) -> bool {
+    text.contains("..")
+}
+
+/// The commits of `A..B`, or else the one commit that `text` names.
+pub fn named(repo: &Repo, text: &str) -> Result<Vec<ObjectId>> {
+    let range = CommitRange::parse(repo, text)?;
+    if !is_range(text) {
+        return Ok(vec![range.tip]);
+    }
+    if range.base.is_none() {
+        let message = format!(
+            "the ends of '{}' have no commit in common",
+            one_line(text, 80)
+        );
+        let hint = "in a shallow clone, 'git fetch --unshallow' gets the rest of the history";
+        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+    }
+    let commits = within(repo, &range)?;
+    if commits.is_empty() {
+        let message = format!("there are no commits in '{}'", one_line(text, 80));
+        let hint = "commit the work first, and name the base before the branch, as in 'main..HEAD'";
+        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+    }
+    Ok(commits)
+}
+
+/// Each commit comes after its parents.
+fn within(repo: &Repo, range: &CommitRange) -> Result<Vec<ObjectId>> {
+    let mut unvisited = rev_list::commits_beyond(repo, &[range.tip], range.base.as_slice())?;
+    let mut ordered = Vec::new();
+    let mut pending = vec![Visit::Enter(range.tip)];
+    while let Some(visit) = pending.pop() {
+        match visit {
+            Visit::Enter(id) => {
+                if unvisited.remove(&id) {
+                    pending.push(Visit::Leave(id));
+                    let parents = commit::parents(repo, id)?;
+                    pending.extend(parents.into_iter().rev().map(Visit::Enter));
+                }
+            }
+            Visit::Leave(id) => ordered.push(id),
+        }
+    }
+    Ok(ordered)
+}
+
+enum Visit {
+    Enter(ObjectId),
+    /// The commit's parents have been listed.
+    Leave(ObjectId),
+}
