@@ -6,6 +6,7 @@ use std::time::SystemTime;
 use anyhow::Result;
 use serde_json::Value;
 
+use super::carried::{Carried, NewTranscript};
 use super::command_hook;
 use super::event::{Event, Reply, Transcript};
 use super::settings::{Level, Settings};
@@ -123,6 +124,16 @@ pub trait Agent: Send + Sync {
     /// Whether it can continue a conversation that `write_copy` has written.
     fn resumes_copies(&self) -> bool {
         true
+    }
+
+    /// The tokens that its usual models can take. The default is low, for agents that run any model.
+    fn context_window(&self) -> usize {
+        128_000
+    }
+
+    /// Another agent's conversation in its own format. `None` if it cannot be given one.
+    fn carry(&self, _carried: &Carried) -> Option<NewTranscript> {
+        None
     }
 
     /// Writes a conversation as a new session of its own, below its `home`.

@@ -13,6 +13,7 @@ use super::binding::Binding;
 use super::past::{Role, role_of};
 use super::transcript_files::TranscriptFile;
 use super::whereabouts::Whereabouts;
+use crate::conversation::events_of;
 use crate::conversation::readers::Event;
 use crate::git::Repo;
 use crate::model::History;
@@ -99,7 +100,7 @@ fn prompts_in(
 ) -> impl Iterator<Item = Event> + use<> {
     let reader = agent.reader();
     let records = file.records_from(offset);
-    let events = records.flat_map(move |record| reader.read(&record, &mut memory));
+    let events = records.flat_map(move |record| events_of(reader, &record, &mut memory));
     let mut waiting = None;
     events.filter_map(move |event| match event {
         Event::Prompt(_) => {

@@ -24,8 +24,10 @@ mod shell_targets;
 mod tools;
 mod transcript_copy;
 pub mod transcript_files;
+mod unused_copy;
 pub mod whereabouts;
 
+mod carried;
 mod claude_code;
 mod codex;
 mod copilot_cli;

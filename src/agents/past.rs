@@ -9,6 +9,7 @@ use time::OffsetDateTime;
 use super::agent::Agent;
 use super::event::{Transcript, TranscriptSource, subagent_name};
 use super::transcript_files::{TranscriptFile, json_lines_in};
+use crate::conversation::events_of;
 use crate::conversation::readers::Event;
 use crate::model::conversation::Memory;
 use crate::model::note::MAIN;
@@ -92,7 +93,7 @@ fn prompts_in(agent: &dyn Agent, file: &TranscriptFile) -> impl Iterator<Item = 
     let reader = agent.reader();
     let mut memory = Memory::default();
     let records = file.records_from(0);
-    let events = records.flat_map(move |record| reader.read(&record, &mut memory));
+    let events = records.flat_map(move |record| events_of(reader, &record, &mut memory));
     events.filter_map(|event| match event {
         Event::Prompt(text) => Some(text),
         _ => None,

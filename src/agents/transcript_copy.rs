@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::carried::NewTranscript;
 use super::records::edit_strings;
 use crate::conversation::chunks::Records;
-use crate::conversation::damaged_line;
+use crate::conversation::{Envelope, damaged_line};
 use crate::git::Repo;
 use crate::model::Note;
 use crate::model::conversation::Conversation;
@@ -25,15 +27,20 @@ pub struct TranscriptCopy<'a> {
     /// Where the agent is to be started.
     pub directory: PathBuf,
     pub replacements: Replacements,
+    /// It stands in for `conversation`, which is then empty, when that was another agent's.
+    pub carried: Option<NewTranscript>,
 }
 
 /// A copy that an agent can now resume.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct WrittenCopy {
     /// The agent's id for the new session.
     pub native_id: String,
     pub path: PathBuf,
     /// The shell command that resumes it.
     pub command: String,
+    /// The transcripts of its subagents.
+    pub beside: Vec<PathBuf>,
 }
 
 /// A subagent's conversation.
@@ -79,16 +86,31 @@ impl<'a> TranscriptCopy<'a> {
         conversation: &Conversation,
         mut visit: impl FnMut(Value) -> Result<()>,
     ) -> Result<()> {
+        if let Some(carried) = &self.carried {
+            return carried.records.iter().cloned().try_for_each(visit);
+        }
         let mut records = Records::of(self.repo, conversation)?;
         while let Some(mut record) = records.next_value()?
             && record.is_object()
         {
-            if !damaged_line::is_wrapped(&record) {
-                self.replacements.apply(&mut record);
-                visit(record)?;
+            if damaged_line::is_wrapped(&record) {
+                let Some(whole) = damaged_line::record_within(&record) else {
+                    continue;
+                };
+                record = whole;
             }
+            self.replacements.apply(&mut record);
+            visit(record)?;
         }
         Ok(())
+    }
+
+    /// The fields around the records of a conversation that is one document.
+    pub fn envelope(&self, conversation: &Conversation) -> Result<Value> {
+        match &self.carried {
+            Some(carried) => Ok(carried.envelope.clone()),
+            None => Ok(Envelope::read(self.repo, &conversation.layout)?.fields()?),
+        }
     }
 }
 
@@ -112,13 +134,15 @@ impl Replacements {
     }
 
     pub fn apply(&self, value: &mut Value) {
-        edit_strings(value, &|text| {
-            for Replacement { old, new } in &self.0 {
-                if text.contains(old.as_str()) {
-                    *text = replace_whole_word(text, old, new);
-                }
+        edit_strings(value, &|text| self.apply_to_text(text));
+    }
+
+    pub fn apply_to_text(&self, text: &mut String) {
+        for Replacement { old, new } in &self.0 {
+            if text.contains(old.as_str()) {
+                *text = replace_whole_word(text, old, new);
             }
-        });
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::Value;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
+use crate::conversation::events_of;
 use crate::conversation::readers::{Event, Reader};
 use crate::model::conversation::Memory;
 use crate::model::json;
@@ -173,7 +174,7 @@ impl TranscriptFile {
         let records = self.records_from(0).take(MAX_OPENING_RECORDS);
         let mut directory = None;
         for record in records {
-            for event in reader.read(&record, &mut memory) {
+            for event in events_of(reader, &record, &mut memory) {
                 match event {
                     Event::SessionId(id) if self.native_id.is_none() => self.native_id = Some(id),
                     Event::Directory(path) if directory.is_none() => directory = Some(path),

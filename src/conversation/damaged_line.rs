@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 use crate::model::json;
 
 const FIELD: &str = "git-checkpoint: damaged line";
+/// How many places in a damaged line are tried as the start of a record.
+const MAX_STARTS: usize = 1000;
 
 pub fn is_damaged(line: &[u8]) -> bool {
     let line = line.trim_ascii_start();
@@ -25,6 +27,13 @@ pub fn wrap(line: &[u8]) -> Vec<u8> {
 
 pub fn is_wrapped(record: &Value) -> bool {
     record.get(FIELD).is_some()
+}
+
+/// The whole record at the end of a damaged line. An agent that starts again appends to the line that it left torn.
+pub fn record_within(wrapped: &Value) -> Option<Value> {
+    let line = wrapped[FIELD].as_str()?;
+    let mut starts = line.match_indices("{\"").take(MAX_STARTS);
+    starts.find_map(|(start, _)| json::parse(&line.as_bytes()[start..]).ok())
 }
 
 /// The line that a stored record stands for, if it was a damaged one.

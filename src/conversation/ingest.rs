@@ -139,9 +139,13 @@ impl<'a> Job<'a> {
             let hint = "give the whole conversation with --conversation, to store it afresh";
             bail!(Error::new(ErrorKind::Damaged, "the stored conversation is damaged").hint(hint));
         }
-        if previous.layout.document {
-            for record in &mut records {
-                self.input.parse(record)?;
+        for record in &mut records {
+            let reader = self.readers.recognising(&self.input.parse(record)?);
+            if let Some(agent) = reader.and_then(|reader| reader.agent()) {
+                let reason = format!("this is a record of {agent}, and not a message of a list");
+                bail!(self.input.malformed(record.line, &reason));
+            }
+            if previous.layout.document {
                 record.bytes = json::minify(&record.bytes);
             }
         }
@@ -411,7 +415,12 @@ impl<'a> Job<'a> {
         conversation.chunk = chain.last;
         conversation.records = chain.records;
         conversation.layout = layout;
+        let earlier_prompt = conversation.stats.last_prompt.take();
         conversation.stats = tally.stats;
+        // Just after a change of agent, the last prompt is in the segment before.
+        if conversation.stats.turns == 0 && conversation.turns_before > 0 {
+            conversation.stats.last_prompt = earlier_prompt;
+        }
         if tally.reader.agent().is_some()
             && (tally.may_have_branched || conversation.stats.reading != readers::VERSION)
         {

@@ -1,6 +1,7 @@
 //! Conversations: reading the files that agents keep, storing their records in chunks, and one view of their turns.
 
 mod branches;
+pub mod carry;
 pub mod chunks;
 mod compare;
 mod damage;
@@ -19,6 +20,7 @@ mod masking;
 pub mod output;
 mod progress;
 pub mod readers;
+mod record_events;
 mod rollover;
 mod signatures;
 mod style;
@@ -34,4 +36,5 @@ pub use file_text::{is_secret_file, shell, within};
 pub use ingest::{IngestOptions, Ingested, append, ingest};
 pub use input::Input;
 pub use masking::{Masker, MaskerOptions, TextKind};
+pub use record_events::events_of;
 pub use rollover::continue_from;

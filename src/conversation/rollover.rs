@@ -29,7 +29,11 @@ pub fn start_segment(
         conversation.tool_calls_before = 0;
         return Ok(Some(closed));
     }
-    let turns = turns_left_behind(&old, &new_digests);
+    let mut turns = turns_left_behind(&old, &new_digests);
+    // Another agent's transcript repeats no turn, even if it starts with the same words.
+    if new.reader.agent().is_some() && new.reader.name() != conversation.format {
+        turns = old.len();
+    }
     if turns == 0 {
         return replace(objects, conversation, &old, &new_digests, new.reader);
     }

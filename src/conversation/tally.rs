@@ -6,10 +6,10 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::branches::Branches;
 use super::chunks::Records;
-use super::damaged_line;
 use super::readers::{self, Event, Parent, Reader};
+use super::record_events::events_of;
 use crate::model::Unknown;
-use crate::model::conversation::{Memory, Stats, ToolUse};
+use crate::model::conversation::{Stats, ToolUse};
 use crate::model::text::{clip, one_line};
 
 /// How many bytes of a prompt a note repeats.
@@ -43,14 +43,6 @@ pub struct Tally {
     pub understood: u64,
     /// The agent may have gone back, and only [`recount`] can tell which turns are left.
     pub may_have_branched: bool,
-}
-
-/// What a stored record says.
-pub fn events_of(reader: &dyn Reader, record: &Value, memory: &mut Memory) -> Vec<Event> {
-    if damaged_line::is_wrapped(record) {
-        return vec![Event::Damaged];
-    }
-    reader.read(record, memory)
 }
 
 /// Counts a whole segment, and follows its branches. What abandoned turns called and spent still counts.
@@ -151,6 +143,7 @@ impl Tally {
             Event::Say(_) => self.stats.open = false,
             Event::Call { name, input, .. } => self.count_call(&name, &input),
             Event::Result { .. } | Event::Boundary | Event::Link { .. } | Event::Mark(_) => {}
+            Event::Summary(_) | Event::KeptFrom(_) | Event::Kept(_) => {}
             Event::RewindTo(_) | Event::RewindBy(_) => {
                 self.may_have_branched = true;
                 self.stats.open = false;

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::branches::Branches;
 use super::chunks::Records;
 use super::readers::{self, Event, Reader, Readers};
-use super::tally::events_of;
+use super::record_events::events_of;
 use crate::git::Objects;
 use crate::model::conversation::{Conversation, Memory};
 use crate::model::text::clip;

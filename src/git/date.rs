@@ -1,8 +1,8 @@
 //! Times as people type them.
 
 use anyhow::{Result, bail};
-use time::format_description::well_known::Rfc3339;
-use time::{Duration, OffsetDateTime};
+use time::format_description::well_known::{Iso8601, Rfc3339};
+use time::{Date, Duration, OffsetDateTime};
 
 use crate::model::checkpoint::now;
 use crate::model::text::one_line;
@@ -68,6 +68,10 @@ fn try_parse(text: &str) -> Option<OffsetDateTime> {
     // Git would drop the fraction of a second.
     if let Ok(exact) = OffsetDateTime::parse(text, &Rfc3339) {
         return Some(exact);
+    }
+    // Git would take the present time of day, so that today's date would mean now.
+    if Date::parse(text, &Iso8601::DATE).is_ok() && text.len() == "2026-01-31".len() {
+        return try_parse(&format!("{text} 00:00"));
     }
     if let Some(age) = parse_age(text) {
         return now().checked_sub(age);

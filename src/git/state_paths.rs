@@ -113,6 +113,11 @@ impl<'a> StatePaths<'a> {
         self.directory().join("agents")
     }
 
+    /// Describes the last conversation that was written for an agent to resume.
+    pub fn last_copy(self, agent: &str) -> PathBuf {
+        self.directory().join(format!("last-copy-{agent}"))
+    }
+
     pub fn binding(self, agent: &str, native_session_id: &str) -> PathBuf {
         // The id is the agent's own text, so only its digest is safe in a path.
         let digest = xxhash_rust::xxh3::xxh3_128(native_session_id.as_bytes());

@@ -199,7 +199,7 @@ impl Tool for Brief {
 
     fn call(self, repository: &Repository) -> Result<BriefResult> {
         let id = self.id.map(Selector::into_text);
-        let briefing = brief(repository, BriefRequest { id })?.text;
+        let briefing = brief(repository, BriefRequest { id, prompts: false })?.text;
         Ok(BriefResult { briefing })
     }
 }

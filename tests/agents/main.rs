@@ -8,6 +8,7 @@ mod support;
 mod agent;
 mod everywhere;
 mod in_project;
+mod ring;
 mod terminals;
 
 macro_rules! test_agent {

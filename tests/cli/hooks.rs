@@ -252,7 +252,7 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
         assert!(
             resumed["command"].as_str().unwrap().ends_with(id)
                 && path.starts_with(other.home.to_str().unwrap())
-                && again["transcript"] != path
+                && (again["transcript"] == path || !other.exists(path))
         );
         let copy = other.read(path);
         assert!(
@@ -294,18 +294,15 @@ fn a_native_copy_has_a_new_id_the_new_path_and_no_authority() {
 }
 
 #[test]
-fn another_agent_takes_over_through_the_briefing_and_a_fork_inherits_the_task() {
+fn another_agent_takes_over_in_the_same_session_and_a_fork_inherits_the_task() {
     let p = Project::new();
     let claude = Agent::new(&p, "claude-code");
-    let codex = Agent::new(&p, "codex");
+    let mut codex = Agent::new(&p, "codex");
     let mut fork = Agent::new(&p, "claude-code");
     claude.turn(1, &["one"]);
     claude.p.ok("task write --task inherited");
     let resumed = claude.p.json("resume --agent codex");
-    has(
-        resumed["command"].as_str().unwrap(),
-        "codex \"$(git checkpoint brief claude-",
-    );
+    codex.id = resumed["native_session_id"].as_str().unwrap().to_owned();
     codex.turn(1, &["two"]);
     assert_eq!(claude.p.json("show")["session"], resumed["session"]);
     fork.id = "f0f0f0f0-1".to_owned();

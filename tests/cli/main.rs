@@ -8,6 +8,7 @@ mod authorship;
 mod background_watcher;
 mod capture;
 mod carried;
+mod changing_agents;
 mod conventions;
 mod conversations;
 mod damage;

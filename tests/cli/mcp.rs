@@ -31,7 +31,7 @@ fn the_official_client_can_use_every_tool() {
         let overwrites = (false, true);
         assert_eq!(
             Vec::from_iter(client.list_all_tools().await.unwrap().iter().map(hints)),
-            [adds, adds, reads, reads, reads, overwrites, overwrites, overwrites, overwrites, reads, reads]
+            [adds, adds, reads, reads, reads, overwrites, overwrites, overwrites, overwrites, reads, reads, reads]
         );
         let call = async |name: &'static str, arguments: Value| {
             let result = client
@@ -149,7 +149,8 @@ fn the_input_schemas_use_only_what_every_provider_accepts() {
             [],
             [],
             ["query"],
-            ["session", "turn"]
+            ["session", "turn"],
+            ["subject"]
         ])
     );
 }

@@ -402,6 +402,22 @@ fn a_damaged_line_is_kept_and_skipped() {
 }
 
 #[test]
+fn a_record_that_is_appended_to_a_torn_line_is_read() {
+    let p = Project::new();
+    let torn = r#"{"type":"user","message":{"content":"cut sh"#;
+    p.save(
+        [
+            &claude_turn("first", Value::Null),
+            torn,
+            &claude_turn("second", "first.".into()),
+        ]
+        .concat(),
+    );
+    assert_eq!(prompts(&p), ["first", "second"]);
+    has(&resumed_copy(&p), r#""uuid":"second""#);
+}
+
+#[test]
 fn a_damaged_line_leaks_nothing() {
     let p = Project::new();
     let token = fake_token();

@@ -199,6 +199,11 @@ fn appended_messages_make_the_list_that_the_whole_would() {
     assert_eq!(cut_short.code, 1);
     has(&cut_short.err, "cut short");
     assert_eq!(stored(&p), list);
+    let transcript = fixture_text("shapes/claude-slash-command.jsonl");
+    has(
+        &p.feed("create --append -", transcript).err,
+        "not a message of a list",
+    );
     p.misused("create --append a --conversation b");
 }
 
@@ -217,4 +222,14 @@ fn an_appended_result_of_reading_a_secret_file_is_masked() {
         has(&stored(&p).to_string(), "CUSTOMER=");
         assert!(!p.stores("walrus"));
     }
+}
+
+#[test]
+fn a_date_alone_means_the_start_of_that_day() {
+    let p = Project::new().env("TZ", "UTC");
+    let saved = p.save(chat(&["add retry logic"]));
+    let day = &saved["created_at"].as_str().unwrap()[..10];
+    // Git's own rule would take this second of that day, which is after the checkpoint.
+    p.sh("sleep 1");
+    assert_eq!(p.ids(&format!("list --since {day}")), ["s@1"]);
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{events, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::Event;
 use crate::agents::late_records;
 use crate::agents::settings::{
@@ -129,6 +130,14 @@ impl Agent for ClaudeCode {
 
     fn subagent_directory(&self, transcript: &Path, _native_id: &str) -> Option<PathBuf> {
         Some(transcript.with_extension("").join("subagents"))
+    }
+
+    fn context_window(&self) -> usize {
+        200_000
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod agent;
+mod carried;
 mod events;
 mod queue;
 mod reader;

@@ -11,6 +11,8 @@ use crate::model::text::clip;
 
 /// The transcript is not a subagent's own.
 const MAIN_CHAIN: &str = "main chain";
+/// Older versions mark a summary only by its first words.
+const SUMMARY_START: &str = "This session is being continued from a previous conversation";
 
 pub struct ClaudeCodeReader;
 
@@ -61,6 +63,8 @@ impl Reader for ClaudeCodeReader {
             Some("attachment") => events.extend(queue::attached(&record["attachment"], memory)),
             Some("system") if is_compaction => {
                 memory.state.clear();
+                let first_kept = &record["compactMetadata"]["preservedSegment"]["headUuid"];
+                events.extend(non_empty(first_kept).map(Event::KeptFrom));
                 events.push(Event::Compaction);
             }
             Some("system") if record["subtype"] == "local_command" => memory.state.clear(),
@@ -93,6 +97,9 @@ fn user(record: &Value, memory: &mut Memory) -> Vec<Event> {
         events.extend(held_command(memory));
     }
     memory.state.clear();
+    if record["isCompactSummary"] == true || text.starts_with(SUMMARY_START) {
+        events.push(Event::Summary(text.to_owned()));
+    }
     if !is_from_a_person(record) {
         return events;
     }

@@ -24,15 +24,20 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
         .join(format!("{}.jsonl", copy.id));
     copy.replace_id_of(copy.conversation);
     create_private_file(&path, |out| write_records(&copy, copy.conversation, out))?;
+    let mut beside = Vec::new();
     for subagent in copy.subagents()? {
-        let file = format!("subagents/agent-{}.jsonl", subagent.id);
-        create_private_file(&path.with_extension("").join(file), |out| {
+        let file = path
+            .with_extension("")
+            .join(format!("subagents/agent-{}.jsonl", subagent.id));
+        create_private_file(&file, |out| {
             write_records(&copy, subagent.conversation, out)
         })?;
+        beside.push(file);
     }
     Ok(WrittenCopy {
         command: format!("claude --resume {}", copy.id),
         native_id: copy.id,
+        beside,
         path,
     })
 }

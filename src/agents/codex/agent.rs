@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::settings::TomlServer;
 use super::{events, forks, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::{Event, Moment, Transcript};
 use crate::agents::settings::{HookShape, JsonHooks, Level, Settings, SettingsFile, shared_skill};
 use crate::agents::transcript_copy::{TranscriptCopy, WrittenCopy};
@@ -100,6 +101,14 @@ impl Agent for Codex {
         };
         forks::add_bases(&mut event, transcript);
         event.transcripts
+    }
+
+    fn context_window(&self) -> usize {
+        256_000
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

@@ -1,6 +1,7 @@
 //! Codex.
 
 mod agent;
+mod carried;
 mod events;
 mod forks;
 mod reader;

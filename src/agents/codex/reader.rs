@@ -60,7 +60,10 @@ impl Reader for CodexReader {
             Some("event_msg") => screen_event(payload, memory),
             Some("response_item") => Vec::from_iter(messages::response_item(payload)),
             Some("token_usage_record") => usage_record(payload, memory),
-            Some("compacted") => vec![Event::Compaction],
+            Some("compacted") => vec![
+                Event::Compaction,
+                Event::Summary(text_of(&payload["message"])),
+            ],
             _ => Vec::new(),
         }
     }

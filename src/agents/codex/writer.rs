@@ -1,7 +1,7 @@
 //! Writing a conversation where `codex resume` finds it. A fork and its bases become one rollout.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -47,7 +47,7 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     for part in &parts {
         copy.replace_id_of(part);
     }
-    write_subagents(&mut copy, &home.join(format!("sessions/{dated_name}")))?;
+    let beside = write_subagents(&mut copy, &home.join(format!("sessions/{dated_name}")))?;
     create_private_file(&path, |out| {
         let mut rollout = Rollout::new(out, &copy.id);
         for part in parts.iter().rev() {
@@ -62,12 +62,13 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     Ok(WrittenCopy {
         command: format!("codex resume {}", copy.id),
         native_id: copy.id,
+        beside,
         path,
     })
 }
 
 /// Each subagent gets a rollout and an id of its own, which takes the old one's place in the copy.
-fn write_subagents(copy: &mut TranscriptCopy, stem: &Path) -> Result<()> {
+fn write_subagents(copy: &mut TranscriptCopy, stem: &Path) -> Result<Vec<PathBuf>> {
     let mut subagents = copy.subagents()?;
     for subagent in &mut subagents {
         subagent.id = uuid::Uuid::new_v4().to_string();
@@ -75,6 +76,7 @@ fn write_subagents(copy: &mut TranscriptCopy, stem: &Path) -> Result<()> {
             copy.replacements.add(old_id, &subagent.id);
         }
     }
+    let mut paths = Vec::new();
     for subagent in subagents {
         let path = format!("{}-{}.jsonl", stem.display(), subagent.id);
         create_private_file(Path::new(&path), |out| {
@@ -82,8 +84,9 @@ fn write_subagents(copy: &mut TranscriptCopy, stem: &Path) -> Result<()> {
             copy.for_each_record(subagent.conversation, |record| rollout.add(record, copy))?;
             rollout.end_open_turn()
         })?;
+        paths.push(path.into());
     }
-    Ok(())
+    Ok(paths)
 }
 
 /// The main conversation, then its base, then that one's base, and so on.

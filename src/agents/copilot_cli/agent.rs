@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{events, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::{Event, Reply};
 use crate::agents::settings::{
     HookShape, JsonHooks, JsonServer, Level, Settings, SettingsFile, shared_skill,
@@ -98,6 +99,10 @@ impl Agent for CopilotCli {
             .filter(|path| path.is_file())
             .map(TranscriptFile::at)
             .collect()
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI.
 
 mod agent;
+mod carried;
 mod events;
 mod reader;
 mod writer;

@@ -57,7 +57,8 @@ impl Reader for CopilotCliReader {
             "session.compaction_start" => vec![Event::Boundary],
             "session.compaction_complete" if data["success"] != false => {
                 let spent = USAGE.read(&data["compactionTokensUsed"]);
-                vec![Event::Spent(spent), Event::Compaction]
+                let summary = Event::Summary(text_of(&data["summaryContent"]));
+                vec![Event::Spent(spent), Event::Compaction, summary]
             }
             _ => Vec::new(),
         }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{events, paths, projects, reader, writer};
 use crate::agents::agent::Agent;
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::Event;
 use crate::agents::settings::{
     HookShape, JsonHooks, JsonServer, Level, OffSwitch, Settings, SettingsFile, shared_skill,
@@ -80,6 +81,14 @@ impl Agent for GeminiCli {
     fn subagent_directory(&self, transcript: &Path, native_id: &str) -> Option<PathBuf> {
         let name = Path::new(native_id).file_name()?;
         Some(transcript.with_file_name(name))
+    }
+
+    fn context_window(&self) -> usize {
+        1_000_000
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

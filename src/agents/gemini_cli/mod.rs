@@ -1,6 +1,7 @@
 //! Gemini CLI.
 
 mod agent;
+mod carried;
 mod events;
 mod paths;
 mod projects;

@@ -102,12 +102,19 @@ fn advance(state: State, record: &Value, memory: &mut Memory, events: &mut Vec<E
     if let State::Holding(text) = &state {
         if kind == Some("gemini") && text_of(&record["content"]) == ACKNOWLEDGEMENT {
             events.push(Event::Compaction);
+            events.push(Event::Summary(text.clone()));
             return State::Repeating;
         }
         events.push(Event::Prompt(text.clone()));
     }
     // A message that is written again has no token counts.
     if state == State::Repeating && kind.is_some() && !record["tokens"].is_object() {
+        let again = match kind {
+            Some("user") => Vec::from_iter(prompt(record).map(Event::Prompt)),
+            Some("gemini") => response(record, &mut Memory::default()),
+            _ => Vec::new(),
+        };
+        events.extend(again.into_iter().map(Box::new).map(Event::Kept));
         return State::Repeating;
     }
     if kind.is_some() {
@@ -243,12 +250,12 @@ mod tests {
             (
                 json!({"type": "gemini", "content": ACKNOWLEDGEMENT}),
                 "repeating",
-                vec![Event::Compaction],
+                vec![Event::Compaction, Event::Summary("summary".into())],
             ),
             (
                 json!({"type": "user", "content": "kept"}),
                 "repeating",
-                vec![],
+                vec![Event::Kept(Box::new(Event::Prompt("kept".into())))],
             ),
             (
                 json!({"type": "gemini", "content": "new", "tokens": {}}),

@@ -25,6 +25,7 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     Ok(WrittenCopy {
         command: format!("gemini --resume {}", copy.id),
         native_id: copy.id,
+        beside: Vec::new(),
         path,
     })
 }

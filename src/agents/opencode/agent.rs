@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::reader::OpencodeReader;
 use super::{database, events, writer};
 use crate::agents::agent::{Agent, data_directory};
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::Event;
 use crate::agents::settings::{
     JsonServer, Level, Plugin, ServerShape, Settings, SettingsFile, shared_skill,
@@ -128,6 +129,10 @@ impl Agent for Opencode {
         databases
             .iter()
             .any(|path| database::modified(path) > Some(since))
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(self.name, carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

@@ -2,6 +2,7 @@
 //! the messages.
 
 mod agent;
+mod carried;
 mod database;
 mod events;
 mod reader;

@@ -16,6 +16,9 @@ const USAGE: UsageFields = UsageFields {
     input_includes_cache: false,
 };
 
+/// An id starts with the time, so this one comes before any of opencode's own.
+pub const CARRIED_ID_START: &str = "msg_0000ca";
+
 const ESCAPED_QUOTE: &str = "\\\"";
 
 /// The records do not show which of the two agents wrote them.
@@ -32,6 +35,12 @@ impl Reader for OpencodeReader {
         record["info"]["role"].is_string() && record["parts"].is_array()
     }
 
+    /// opencode drops the fields that it does not know, and keeps ids.
+    fn is_carried(&self, record: &Value) -> bool {
+        let id = record["info"]["id"].as_str();
+        id.is_some_and(|id| id.starts_with(CARRIED_ID_START))
+    }
+
     fn revises_records(&self) -> bool {
         true
     }
@@ -39,12 +48,14 @@ impl Reader for OpencodeReader {
     fn read(&self, record: &Value, memory: &mut Memory) -> Vec<Event> {
         let info = &record["info"];
         let parts = items(&record["parts"]);
+        let mut events = Vec::from_iter(non_empty(&info["id"]).map(Event::Mark));
         if info["role"] == "user" {
-            return Vec::from_iter(user(parts));
+            events.extend(user(parts));
+            return events;
         }
-        let mut events = Vec::new();
-        // The summary of a compaction is not an answer.
-        if info["summary"] != true {
+        if info["summary"] == true {
+            events.push(Event::Summary(text_of(&record["parts"])));
+        } else {
             events.extend(parts.iter().flat_map(assistant_part));
         }
         if let Some(model) = non_empty(&info["modelID"]) {
@@ -68,11 +79,13 @@ impl Reader for OpencodeReader {
     }
 }
 
-fn user(parts: &[Value]) -> Option<Event> {
-    if parts.iter().any(|part| part["type"] == "compaction") {
-        return Some(Event::Compaction);
-    }
-    prompt(parts).map(Event::Prompt)
+fn user(parts: &[Value]) -> Vec<Event> {
+    let Some(compaction) = parts.iter().find(|part| part["type"] == "compaction") else {
+        return Vec::from_iter(prompt(parts).map(Event::Prompt));
+    };
+    let mut events = Vec::from_iter(non_empty(&compaction["tail_start_id"]).map(Event::KeptFrom));
+    events.push(Event::Compaction);
+    events
 }
 
 fn assistant_part(part: &Value) -> Vec<Event> {

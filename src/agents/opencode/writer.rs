@@ -8,9 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::agents::records::{create_private_file, drop_fields, edit_strings, keep_fields};
 use crate::agents::transcript_copy::{Replacements, TranscriptCopy, WrittenCopy};
-use crate::conversation::Envelope;
 use crate::model::conversation::Conversation;
-use crate::model::json::parse;
 use crate::model::shell::Shell;
 use crate::model::{Error, ErrorKind};
 use crate::secrets::is_signed_reasoning;
@@ -58,14 +56,17 @@ pub fn write(program: &str, home: &Path, copy: TranscriptCopy) -> Result<Written
     }
     let main = write_export(home, &copy, copy.conversation, &mentions)?;
     let mut command = format!("{program} -s {}", main.id);
+    let mut beside = Vec::new();
     for subagent in &subagents {
         let export = write_export(home, &copy, subagent.conversation, &mentions)?;
         command = shell.and_then(&import(&export), &command);
+        beside.push(export.path);
     }
     Ok(WrittenCopy {
         command: shell.and_then(&import(&main), &command),
         native_id: main.id,
         path: main.path,
+        beside,
     })
 }
 
@@ -103,8 +104,7 @@ fn write_export(
 }
 
 fn session_info(copy: &TranscriptCopy, conversation: &Conversation) -> Result<Value> {
-    let Envelope { head, tail } = Envelope::read(copy.repo, &conversation.layout)?;
-    let document: Value = parse(&[head, tail].concat())?;
+    let document = copy.envelope(conversation)?;
     let mut info = document["info"].clone();
     if !info.is_object() {
         bail!(Error::new(

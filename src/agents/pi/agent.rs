@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{events, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::Event;
 use crate::agents::settings::{
     JsonServer, Level, Plugin, ServerShape, Settings, SettingsFile, shared_skill,
@@ -83,6 +84,10 @@ impl Agent for Pi {
             .iter()
             .flat_map(|directory| json_lines_in(directory));
         paths.map(TranscriptFile::at).collect()
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

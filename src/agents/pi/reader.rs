@@ -42,7 +42,9 @@ impl Reader for PiReader {
             Some("message") => events.extend(message(&record["message"], memory)),
             Some("compaction") => {
                 events.push(Event::Spent(USAGE.read(&record["usage"])));
+                events.extend(non_empty(&record["firstKeptEntryId"]).map(Event::KeptFrom));
                 events.push(Event::Compaction);
+                events.push(Event::Summary(text_of(&record["summary"])));
             }
             _ => {}
         }

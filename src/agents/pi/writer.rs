@@ -25,6 +25,7 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     Ok(WrittenCopy {
         command: format!("pi --session {}", copy.id),
         native_id: copy.id,
+        beside: Vec::new(),
         path,
     })
 }

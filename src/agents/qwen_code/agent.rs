@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::{events, reader, writer};
 use crate::agents::agent::{Agent, data_directory};
+use crate::agents::carried::{Carried, NewTranscript};
 use crate::agents::event::Event;
 use crate::agents::late_records;
 use crate::agents::settings::{
@@ -92,6 +93,10 @@ impl Agent for QwenCode {
     fn subagent_directory(&self, transcript: &Path, _native_id: &str) -> Option<PathBuf> {
         let project = transcript.parent()?.parent()?;
         Some(project.join("subagents").join(transcript.file_stem()?))
+    }
+
+    fn carry(&self, carried: &Carried) -> Option<NewTranscript> {
+        Some(super::carried::transcript(carried))
     }
 
     fn write_copy(&self, home: &Path, copy: TranscriptCopy) -> Result<WrittenCopy> {

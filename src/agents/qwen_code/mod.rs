@@ -1,6 +1,7 @@
 //! Qwen Code.
 
 mod agent;
+mod carried;
 mod events;
 mod reader;
 mod writer;

@@ -43,7 +43,9 @@ impl Reader for QwenCodeReader {
             Some("assistant") => events.extend(assistant(record, memory)),
             Some("tool_result") => events.extend(items(parts).iter().flat_map(block_events)),
             Some("system") if record["subtype"] == "chat_compression" => {
+                let summary = &record["systemPayload"]["compressedHistory"][0]["parts"];
                 events.push(Event::Compaction);
+                events.push(Event::Summary(text_of(summary)));
             }
             _ => return events,
         }

@@ -30,15 +30,18 @@ pub fn write(home: &Path, mut copy: TranscriptCopy) -> Result<WrittenCopy> {
     let path = project.join(format!("chats/{}.jsonl", copy.id));
     copy.replace_id_of(copy.conversation);
     create_private_file(&path, |out| write_records(&copy, copy.conversation, out))?;
+    let mut beside = Vec::new();
     for subagent in copy.subagents()? {
-        let file = format!("subagents/{}/agent-{}.jsonl", copy.id, subagent.id);
-        create_private_file(&project.join(file), |out| {
+        let file = project.join(format!("subagents/{}/agent-{}.jsonl", copy.id, subagent.id));
+        create_private_file(&file, |out| {
             write_records(&copy, subagent.conversation, out)
         })?;
+        beside.push(file);
     }
     Ok(WrittenCopy {
         command: format!("qwen --resume {}", copy.id),
         native_id: copy.id,
+        beside,
         path,
     })
 }

@@ -18,12 +18,19 @@ pub struct Brief {
     /// The checkpoint; by default the newest
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
+    /// Add the user's prompts so far, in up to 20,000 more bytes
+    #[arg(long)]
+    prompts: bool,
 }
 
 impl Brief {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
-        let report = brief::brief(&repository, BriefRequest { id: self.id })?;
+        let request = BriefRequest {
+            id: self.id,
+            prompts: self.prompts,
+        };
+        let report = brief::brief(&repository, request)?;
         cx.report(cx.output(&repository), &report, |out, report| {
             out.line(report.text.trim_end())
         })

@@ -30,6 +30,12 @@ pub enum Event {
     Window(u64),
     /// The context was replaced by a summary.
     Compaction,
+    /// What stands for the conversation before the latest compaction.
+    Summary(String),
+    /// The next summary does not cover the record with this id, or those after it.
+    KeptFrom(String),
+    /// Something from before the latest summary that the agent has written again, since the model still sees it.
+    Kept(Box<Event>),
     /// This record begins to prepare a turn or a compaction, so a finished turn ends before it.
     Boundary,
     Model(String),

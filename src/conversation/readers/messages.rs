@@ -125,8 +125,8 @@ impl Reader for MessagesReader {
 }
 
 fn user(content: &Value) -> Vec<Event> {
-    if text_of(content).starts_with(SUMMARY_MARKER) {
-        return vec![Event::Compaction];
+    if let Some(summary) = text_of(content).strip_prefix(SUMMARY_MARKER) {
+        return vec![Event::Compaction, Event::Summary(summary.trim().to_owned())];
     }
     let mut events = tool_results(content);
     events.extend(prompt(content));

@@ -16,7 +16,7 @@ pub use blocks::{block_events, has_result};
 pub use content::{element, is_real_prompt, non_empty, text_of, typed_text};
 pub use event::{Event, Parent};
 pub use messages::SUMMARY_MARKER;
-pub use reader::Reader;
+pub use reader::{CARRIED_FIELD, Reader};
 pub use registry::Readers;
 pub use tools::{arguments_text, list_tool, short_target, short_tool_name, target_of};
 

@@ -5,6 +5,8 @@ use serde_json::Value;
 use super::event::Event;
 use crate::model::conversation::Memory;
 
+pub const CARRIED_FIELD: &str = "carriedByGitCheckpoint";
+
 pub trait Reader: Sync {
     /// The name that notes store.
     fn name(&self) -> &'static str;
@@ -23,6 +25,11 @@ pub trait Reader: Sync {
     /// Reads the fields of a JSON document other than its records.
     fn read_envelope(&self, _fields: &Value) -> Vec<Event> {
         Vec::new()
+    }
+
+    /// Whether we wrote this record, to carry over what another agent had said. Earlier segments have the original.
+    fn is_carried(&self, record: &Value) -> bool {
+        record[CARRIED_FIELD] == true
     }
 
     /// Whether the agent never changes what it has written to the file.

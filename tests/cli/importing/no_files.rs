@@ -29,7 +29,7 @@ fn every_command_that_needs_its_files_is_refused() {
         "fork 1 other",
         "resume 1 --branch",
         "diff 1 --worktree",
-        "blame a.txt",
+        "blame a.txt --at 1",
     ] {
         let error = p.refused(line);
         assert!(error.contains("no files"), "{line}: {error}");

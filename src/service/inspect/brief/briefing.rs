@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::drift::{self, Drift};
 use super::masks::may_have_masks;
 use super::page::Section;
+use super::prompts::earlier_prompts;
 use super::wording::{self, Facts};
 use crate::engine::Workspace;
 use crate::git::commit;
@@ -19,13 +20,15 @@ use crate::store::Notes;
 pub struct BriefRequest {
     /// The checkpoint; by default the newest.
     pub id: Option<String>,
+    /// Add all that the user has asked so far, for an agent that has not seen the conversation.
+    pub prompts: bool,
 }
 
 /// What an agent needs to go on from a checkpoint.
 #[derive(Serialize, JsonSchema)]
 pub struct BriefReport {
     pub checkpoint: Checkpoint,
-    /// The briefing, in at most 9,000 bytes.
+    /// The briefing, in at most 9,000 bytes, and then the prompts if they were asked for.
     pub text: String,
     /// The sections that did not fit whole.
     pub cut: Vec<Section>,
@@ -36,7 +39,13 @@ pub struct BriefReport {
 
 pub fn brief(repository: &Repository, request: BriefRequest) -> Result<BriefReport> {
     let checkpoint = repository.workspace.resolve(request.id.as_deref())?;
-    briefing(&repository.workspace, &checkpoint)
+    let mut report = briefing(&repository.workspace, &checkpoint)?;
+    if request.prompts {
+        report
+            .text
+            .push_str(&earlier_prompts(repository.repo(), &checkpoint)?);
+    }
+    Ok(report)
 }
 
 pub(in crate::service) fn briefing(

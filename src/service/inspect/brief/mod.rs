@@ -4,6 +4,7 @@ mod briefing;
 mod drift;
 mod masks;
 mod page;
+mod prompts;
 mod wording;
 
 pub(in crate::service) use briefing::briefing;
