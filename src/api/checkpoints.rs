@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context as _;
 
+use super::apply::{Applied, Apply};
 use super::bisect::{Bisect, Bisected, Verdict};
 use super::checkpoint::{Checkpoint, Details, Session, Status};
 use super::context::{ContextEvent, ContextSample, ContextStatus};
@@ -29,7 +30,7 @@ use crate::service::inspect::{
     blame, brief, conversation, history, list, search, sessions, show, status,
 };
 use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
-use crate::service::restore::{bisect, checkpoint, fork, resume, revert, undo};
+use crate::service::restore::{apply, bisect, checkpoint, fork, resume, revert, undo};
 use crate::service::save::create::{self, CreateReport};
 use crate::service::save::{compact, context, rewind, task};
 use crate::service::setup::{disable, enable};
@@ -266,6 +267,12 @@ impl Checkpoints {
     /// fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict).
     pub fn revert(&self, options: Revert) -> Result<Reverted> {
         Reverted::of(self.call(revert::revert, options.0)?).map_err(Error)
+    }
+
+    /// Brings the own change of turns or checkpoints into the files, the index or a commit. If it conflicts, nothing
+    /// changes and it fails with [`ErrorKind::Conflict`](crate::ErrorKind::Conflict).
+    pub fn apply(&self, options: Apply) -> Result<Applied> {
+        Applied::of(self.call(apply::apply, options.0)?).map_err(Error)
     }
 
     /// Finds the first checkpoint that `test` calls bad. It is given each checkpoint and a directory with its files.

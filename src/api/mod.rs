@@ -3,6 +3,7 @@
 //! Its types are its own, so that the rest of the library can change. Each file has the options and the results of
 //! a few commands, with their conversions.
 
+mod apply;
 mod bisect;
 mod carried;
 mod checkpoint;
@@ -23,6 +24,7 @@ mod setup;
 mod share;
 mod task_json;
 
+pub use apply::{Applied, Apply};
 pub use bisect::{Bisect, Bisected, Verdict};
 pub use carried::{Carried, CarriedFile};
 pub use checkpoint::{Checkpoint, Details, Omitted, RemoteSession, Session, Status};

@@ -23,7 +23,9 @@ pub const GROUPS: [Group; 7] = [
     },
     Group {
         title: "Use the timeline",
-        names: &["revert", "blame", "why", "search", "bisect", "export"],
+        names: &[
+            "revert", "apply", "blame", "why", "search", "bisect", "export",
+        ],
     },
     Group {
         title: "Share a session",

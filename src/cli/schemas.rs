@@ -18,7 +18,7 @@ use crate::service::inspect::{
     blame, brief, diff, export, history, list, search, sessions, show, status, why,
 };
 use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
-use crate::service::restore::{RestoreReport, bisect, checkpoint, fork, resume, revert};
+use crate::service::restore::{RestoreReport, apply, bisect, checkpoint, fork, resume, revert};
 use crate::service::save::{compact, context, create, rewind, task};
 use crate::service::setup::{disable, enable, extras};
 use crate::service::share::{clone, fetch, push};
@@ -42,6 +42,7 @@ fn schema<T: JsonSchema>() -> Value {
 /// Each schema, by the name of its command.
 fn schemas() -> BTreeMap<&'static str, Value> {
     BTreeMap::from([
+        ("apply", schema::<apply::ApplyReport>()),
         ("bisect", schema::<bisect::BisectReport>()),
         ("blame", schema::<blame::BlameReport>()),
         ("why", schema::<why::WhyReport>()),

@@ -7,6 +7,7 @@
 
 mod cache;
 mod changes;
+mod index_work;
 pub mod log;
 mod plan;
 pub mod precious;
@@ -20,6 +21,7 @@ mod values;
 mod work;
 
 pub use cache::Cache;
+pub use index_work::index_work;
 pub use plan::{Plan, Planner, Precious};
 pub use pushed::check_not_pushed;
 pub use report::{GitChange, GitItem, GitLeft};

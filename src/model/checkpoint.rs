@@ -31,6 +31,10 @@ impl Kind {
     pub const UNDO: Self = Self::named("undo");
     pub const REDO: Self = Self::named("redo");
     pub const REVERT: Self = Self::named("revert");
+    /// A change of another checkpoint, merged into the files.
+    pub const APPLY: Self = Self::named("apply");
+    /// The commit that `apply --commit` had git make. It follows an `apply`.
+    pub const COMMIT: Self = Self::named("commit");
     pub const REWIND: Self = Self::named("rewind");
     pub const COMPACT: Self = Self::named("compact");
     pub const FORK: Self = Self::named("fork");
@@ -67,7 +71,8 @@ impl Kind {
 
     /// Whether it was git-checkpoint that changed the files.
     pub fn restores_files(&self) -> bool {
-        self.is_undo_or_redo() || *self == Self::RESTORE || *self == Self::REVERT
+        self.is_undo_or_redo()
+            || [Self::RESTORE, Self::REVERT, Self::APPLY, Self::COMMIT].contains(self)
     }
 
     /// Whether it closes an agent's turn.

@@ -4,6 +4,7 @@
 mod support;
 
 mod api;
+mod applying;
 mod authorship;
 mod background_watcher;
 mod capture;
@@ -13,6 +14,7 @@ mod conventions;
 mod conversations;
 mod damage;
 mod destinations;
+mod diffing;
 mod disk;
 mod exact_undo;
 mod exporting;

@@ -2,87 +2,113 @@
 
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
+use super::diff_flags::DiffFlags;
 use crate::cli::completion;
 use crate::cli::context::Context;
+use crate::cli::exit::{Exit, ExitWithError};
 use crate::cli::render::PatchPrinter;
-use crate::service::inspect::diff::{self, DiffRequest, PatchStyle};
+use crate::model::ErrorKind;
+use crate::model::error::{io_kind, kind_of};
+use crate::service::inspect::diff::{self, DiffRequest, GitOptions, PatchStyle};
 
-/// Show what a checkpoint changed, or compare two
+const DIFFERS: i32 = 1;
+/// Git's code for a failure, which a script can tell from a difference.
+const FAILED: i32 = 128;
+
+/// Show what a checkpoint changed, or compare checkpoints and commits
 ///
 /// With one checkpoint, shows its own change; for the end of an agent's turn, that is the whole turn's. That leaves
-/// out what git brought in by a pull or a switch, and your edits during a turn. With two, it shows all that differs.
+/// out what git brought in by a pull or a switch, and your edits during a turn. With two, or a range, it shows all that
+/// differs. Either side may be a git revision, and one revision alone is compared with the working tree.
 /// The output is a patch that 'git apply' takes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint diff
   git checkpoint diff 2 5 --stat
-  git checkpoint diff 2 --worktree -- src/")]
+  git checkpoint diff 2 --worktree -- src/
+  git checkpoint diff main...@t3 -w --name-only")]
 pub struct Diff {
-    /// The checkpoint; by default the newest
+    /// A checkpoint, a git revision, A..B or A...B; by default the newest checkpoint
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
-    /// The checkpoint to compare it with
+    /// The checkpoint or revision to compare it with
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     other: Option<String>,
     /// Compare it with the working tree
     #[arg(long, conflicts_with = "other")]
     worktree: bool,
-    /// Show how much each file changed
-    #[arg(long, conflicts_with = "name_status")]
-    stat: bool,
-    /// Show only the name and status of each file
+    /// Compare it, or else HEAD, with the index
+    #[arg(long, visible_alias = "staged", conflicts_with_all = ["other", "worktree"])]
+    cached: bool,
+    /// Exit with 1 if there is a difference, and with 128 on a failure
     #[arg(long)]
-    name_status: bool,
-    /// End each name with NUL, and do not quote it
-    #[arg(short = 'z', requires = "name_status")]
-    nul: bool,
+    exit_code: bool,
+    /// As --exit-code, and show no difference
+    #[arg(long)]
+    quiet: bool,
     /// Only these paths
     #[arg(last = true, value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<OsString>,
+    #[command(flatten)]
+    flags: DiffFlags,
 }
 
 impl Diff {
     pub fn run(self, cx: &Context) -> Result<()> {
+        if !self.exit_code && !self.quiet {
+            return self.show(cx);
+        }
+        let Err(error) = self.show(cx) else {
+            return Ok(());
+        };
+        let has_own_code = error.is::<Exit>()
+            || kind_of(&error) == ErrorKind::Usage
+            || io_kind(&error) == Some(std::io::ErrorKind::BrokenPipe);
+        if has_own_code {
+            return Err(error);
+        }
+        bail!(ExitWithError {
+            code: FAILED,
+            error
+        })
+    }
+
+    fn show(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
         let mut unpaged = cx.output(&repository);
         let is_for_a_person = unpaged.is_terminal && !cx.global.json;
-        let style = match self.summary_style() {
-            Some(style) => style,
-            None if is_for_a_person => PatchStyle::Readable,
-            None => PatchStyle::Appliable,
-        };
+        let output = self.flags.output(if is_for_a_person {
+            PatchStyle::Readable
+        } else {
+            PatchStyle::Appliable
+        });
         let request = DiffRequest {
             id: self.id,
             other: self.other,
             worktree: self.worktree,
             paths: self.paths,
-            style,
+            style: output.style,
             max_patch_size: None,
         };
+        let options = GitOptions {
+            custom: output.custom,
+            index: self.cached,
+        };
+        let patch = diff::patch_with(&repository, request, options)?;
         if cx.global.json {
-            unpaged.json(&diff::diff(&repository, request)?)?;
-            return unpaged.finish();
+            unpaged.json(&patch.report()?)?;
+            unpaged.finish()?;
+        } else if !self.quiet {
+            let mut out = cx.paged_output(&repository);
+            let mut printer = PatchPrinter::default();
+            patch.for_each_line(&mut |line| printer.print(&mut out, line))?;
+            out.finish()?;
         }
-
-        let patch = diff::patch(&repository, request)?;
-        let mut out = cx.paged_output(&repository);
-        let mut printer = PatchPrinter::default();
-        patch.for_each_line(&mut |line| printer.print(&mut out, line))?;
-        out.finish()
-    }
-
-    /// The style that the options ask for in the place of a patch.
-    fn summary_style(&self) -> Option<PatchStyle> {
-        if self.stat {
-            Some(PatchStyle::Stat)
-        } else if self.name_status && self.nul {
-            Some(PatchStyle::NameStatusNul)
-        } else if self.name_status {
-            Some(PatchStyle::NameStatus)
-        } else {
-            None
+        if (self.exit_code || self.quiet) && patch.differs()? {
+            bail!(Exit(DIFFERS));
         }
+        Ok(())
     }
 }

@@ -7,9 +7,9 @@ use anyhow::Result;
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
-    bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable, export,
-    extras, fetch, forget, fork, history, hook, import, list, prune, push, restore, resume, revert,
-    rewind, run, search, sessions, show, status, task, undo, why,
+    apply, bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable,
+    export, extras, fetch, forget, fork, history, hook, import, list, prune, push, restore, resume,
+    revert, rewind, run, search, sessions, show, status, task, undo, why,
 };
 use crate::cli::completion;
 use crate::cli::context::Context;
@@ -31,6 +31,7 @@ pub enum Command {
     Run(run::Run),
     Watch(run::Watch),
     Revert(revert::Revert),
+    Apply(apply::Apply),
     Blame(blame::Blame),
     Why(why::Why),
     Search(search::Search),
@@ -91,6 +92,7 @@ impl Command {
             Self::Run(command) => command.run(cx),
             Self::Watch(command) => command.run(cx),
             Self::Revert(command) => command.run(cx),
+            Self::Apply(command) => command.run(cx),
             Self::Blame(command) => command.run(cx),
             Self::Why(command) => command.run(cx),
             Self::Search(command) => command.run(cx),

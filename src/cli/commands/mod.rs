@@ -1,5 +1,6 @@
 //! One file for each command, or for a command and its reverse.
 
+mod apply;
 mod bisect;
 mod blame;
 mod brief;
@@ -9,6 +10,7 @@ mod context;
 mod create;
 mod delete;
 mod diff;
+mod diff_flags;
 mod dispatch;
 mod doctor;
 mod enable;

@@ -11,7 +11,7 @@ use crate::engine::working_state::WorkingState;
 use crate::git::{Objects, Repo, head};
 use crate::git_state::log::{self, Entry};
 use crate::git_state::{self, Planner, Precious, Snapshot, Step, check_not_pushed, precious};
-use crate::model::{Checkpoint, Error, ErrorKind, Name, RepoPath, Uid};
+use crate::model::{Checkpoint, Error, ErrorKind, Kind, Name, RepoPath, Uid};
 use crate::store::Session;
 use crate::timeline::undo::Transition;
 
@@ -19,7 +19,7 @@ use crate::timeline::undo::Transition;
 pub struct GitRestore {
     pub plan: git_state::Plan,
     /// The directory that has the copies of the precious files.
-    copies: PathBuf,
+    pub(super) copies: PathBuf,
     /// The merge or rebase that was in progress at the target.
     pub operation: Option<String>,
 }
@@ -182,6 +182,11 @@ impl<'a, A: Access> GitPlanner<'a, A> {
                     Span::SeveralSteps => Precious::Included,
                 };
                 planner.add(&from.state, &to.state, &step.of_restore(), precious)?;
+                // The commit of an `apply` may have been pushed since, as an agent's may.
+                if checkpoint.kind == Kind::COMMIT {
+                    agents_steps.include(&step);
+                    has_agents_steps = true;
+                }
             } else {
                 planner.add(&from.state, &to.state, &step, Precious::Included)?;
                 agents_steps.include(&step);

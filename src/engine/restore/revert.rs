@@ -1,9 +1,10 @@
-//! Working out the files that a revert leads to, here and in nested repositories. This changes no file.
+//! Working out the files that a revert or an apply leads to, here and in nested repositories. This changes no file.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 
+use super::forward::{LaterWork, Pick};
 use super::options::RestoreOptions;
 use super::plan::{NestedPlan, RestorePlan, plan};
 use crate::engine::access::Access;
@@ -13,8 +14,8 @@ use crate::engine::reverse::{Reversed, Step, reverse_step};
 use crate::engine::working_state::WorkingState;
 use crate::git::Objects;
 use crate::git::pathspec::Pathspec;
-use crate::model::RepoPath;
 use crate::model::note::{Link, Omission};
+use crate::model::{RepoPath, Uid};
 use crate::store::compare::{NestedReader, nested_changes};
 
 /// The state that one repository is to get, with those for the repositories inside it.
@@ -36,6 +37,14 @@ impl<A: Access> Revert<A> {
     /// The files that the outermost repository is to get.
     pub fn target(&self) -> &WorkingState {
         &self.target
+    }
+
+    /// Says that the changes are from another worktree, whose permissions are not to be taken as they are.
+    pub fn set_worktree(&mut self, worktree: Uid) {
+        self.target.worktree = worktree;
+        for inner in &mut self.nested {
+            inner.revert.set_worktree(worktree);
+        }
     }
 
     /// Plans the way from `present`, or refuses if it is not safe.
@@ -67,12 +76,20 @@ impl<A: Access> Revert<A> {
     }
 }
 
-/// Takes steps out, and gathers what the user must hear of. Its paths are from the root of the outermost repository.
-pub struct Reverser<'a> {
+#[derive(Clone, Copy)]
+enum Direction {
+    Back,
+    Forward(LaterWork),
+}
+
+/// Takes steps out or brings them in, and gathers what the user must hear of. Its paths are from the root of the
+/// outermost repository.
+pub struct StepMerger<'a> {
     paths: &'a Pathspec,
+    direction: Direction,
     reader: NestedReader,
     pub conflicts: BTreeSet<RepoPath>,
-    /// The nested repositories in which something is not reverted.
+    /// The nested repositories in which something stays as it is.
     pub left: BTreeSet<Omission>,
     /// The paths that the steps may have changed, and that their checkpoints omitted.
     pub unsaved: Vec<Omission>,
@@ -81,10 +98,12 @@ pub struct Reverser<'a> {
 /// The steps inside each nested repository, by its path in the one around it.
 type NestedSteps = BTreeMap<RepoPath, Vec<Step>>;
 
-impl<'a> Reverser<'a> {
-    pub fn new(paths: &'a Pathspec) -> Self {
+impl<'a> StepMerger<'a> {
+    /// One that takes steps out.
+    pub fn back(paths: &'a Pathspec) -> Self {
         Self {
             paths,
+            direction: Direction::Back,
             reader: NestedReader::default(),
             conflicts: BTreeSet::new(),
             left: BTreeSet::new(),
@@ -92,8 +111,16 @@ impl<'a> Reverser<'a> {
         }
     }
 
-    /// Takes `steps`, which are newest first, out of `present`. The repository of `access` is at `root`.
-    pub fn reverse<A: Access>(
+    /// One that brings steps in.
+    pub fn forward(paths: &'a Pathspec, later_work: LaterWork) -> Self {
+        Self {
+            direction: Direction::Forward(later_work),
+            ..Self::back(paths)
+        }
+    }
+
+    /// Merges each of `steps` in turn with `present`. The repository of `access` is at `root`.
+    pub fn merge<A: Access>(
         &mut self,
         access: &A,
         root: &RepoPath,
@@ -107,7 +134,15 @@ impl<'a> Reverser<'a> {
         let mut target = present.clone();
         let mut nested_steps = NestedSteps::new();
         for step in steps {
-            let reversed = reverse_step(access.objects(), &mut target.files, step, &selects)?;
+            let reversed = match self.direction {
+                Direction::Back => {
+                    reverse_step(access.objects(), &mut target.files, step, &selects)?
+                }
+                Direction::Forward(later_work) => {
+                    let pick = Pick::new(access.objects(), step, &selects)?;
+                    pick.apply(&mut target.files, &present.head, later_work)?
+                }
+            };
             self.conflicts
                 .extend(reversed.conflicts.iter().map(full_path));
             for path in &reversed.gitlinks {
@@ -134,7 +169,7 @@ impl<'a> Reverser<'a> {
                 );
                 continue;
             };
-            let inner = self.reverse_nested(access, &full_path(&path), link, &steps);
+            let inner = self.merge_nested(access, &full_path(&path), link, &steps);
             nested.push(inner.with_context(|| format!("in '{path}'"))?);
         }
         Ok(Revert { target, nested })
@@ -152,7 +187,7 @@ impl<'a> Reverser<'a> {
         let changes = match nested_changes(objects, &step.sides) {
             Ok(changes) => changes,
             Err(error) => {
-                let notice = format!("{error:#}, so nothing is reverted in any nested repository");
+                let notice = format!("{error:#}, so nothing is changed in any nested repository");
                 objects.repo().observer.notice(&notice);
                 return;
             }
@@ -180,7 +215,7 @@ impl<'a> Reverser<'a> {
         }
     }
 
-    fn reverse_nested<A: Access>(
+    fn merge_nested<A: Access>(
         &mut self,
         outer: &A,
         root: &RepoPath,
@@ -194,7 +229,7 @@ impl<'a> Reverser<'a> {
         access.record(&mut session, &present)?;
         Ok(NestedRevert {
             path: link.path.clone(),
-            revert: self.reverse(&access, root, &present, steps)?,
+            revert: self.merge(&access, root, &present, steps)?,
             present,
             session,
             access,

@@ -57,7 +57,7 @@ impl Restorer for Transaction {
 }
 
 /// As `Transaction::save_before`, but it also counts a change to git's state, and fails unless that is saved.
-fn save_with_git_state(
+pub(super) fn save_with_git_state(
     transaction: &mut Transaction,
     session: &mut LockedSession,
     present: &WorkingState,

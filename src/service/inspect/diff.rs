@@ -1,4 +1,4 @@
-//! `diff`: comparing checkpoints with each other, and with the working tree.
+//! `diff`: comparing checkpoints and commits with each other, the index and the working tree.
 
 use std::ffi::OsString;
 
@@ -7,29 +7,29 @@ use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::others::describe_overlap;
-use crate::engine::work::{Others, Work};
-use crate::engine::{Workspace, changes};
+use super::diff_sides::{Against, Compared};
+use crate::engine::Workspace;
+use crate::engine::work::Others;
 use crate::git::diff::Change;
 pub use crate::git::diff::FileStatus;
-pub use crate::git::patch::PatchStyle;
-use crate::git::patch::{Patch, Selection, describe_left_out};
+pub use crate::git::patch::{CustomDiff, DiffFormat, DiffOption, PatchStyle};
+use crate::git::patch::{Patch, PatchText, Selection, describe_left_out};
 use crate::git::pathspec::Pathspec;
 use crate::git::{self, ObjectBuffer, Objects, Repo};
 use crate::model::note::Omission;
-use crate::model::provenance::describe_actions;
 use crate::model::{Checkpoint, Error, ErrorKind, RepoPath, text};
 use crate::service::Repository;
-use crate::store::compare::{Comparison, NestedReader, Side, Sides};
+use crate::store::compare::{Comparison, NestedReader, Sides};
 
 /// A longer patch is not held in a report. It can still be streamed.
 const MAX_PATCH_IN_REPORT: usize = 64 << 20;
 
 #[derive(Clone)]
 pub struct DiffRequest {
-    /// The checkpoint; by default the newest. Alone, it asks for its own change.
+    /// A checkpoint, a git revision or a range; by default the newest checkpoint. Alone, a checkpoint asks for its own
+    /// change, and a revision for a comparison with the working tree.
     pub id: Option<String>,
-    /// The checkpoint to compare it with.
+    /// The checkpoint or revision to compare it with.
     pub other: Option<String>,
     /// Compare it with the working tree, whatever `other` says.
     pub worktree: bool,
@@ -53,12 +53,21 @@ impl Default for DiffRequest {
     }
 }
 
+/// What `git diff` offers beyond a `DiffRequest`.
+#[derive(Default)]
+pub struct GitOptions {
+    /// It takes the place of the request's style, which must be one that reads the files.
+    pub custom: Option<CustomDiff>,
+    /// Compare with the index.
+    pub index: bool,
+}
+
 /// The difference between two states of the files.
 #[derive(Serialize, JsonSchema)]
 pub struct DiffReport {
-    /// The checkpoint on the old side. Null is the commit that a first checkpoint was made on.
+    /// The checkpoint or commit on the old side. Null is the commit that a first checkpoint was made on.
     pub from: Option<String>,
-    /// The checkpoint on the new side. Null is the working tree.
+    /// The checkpoint or commit on the new side. Null is the working tree, or the index.
     pub to: Option<String>,
     pub files: Vec<ChangedFile>,
     /// Null if only statistics or names were asked for.
@@ -71,6 +80,20 @@ pub struct DiffReport {
     /// The patch was cut at `max_patch_size`.
     #[serde(skip)]
     pub truncated: bool,
+}
+
+impl DiffReport {
+    /// Swaps the two sides.
+    fn reverse(&mut self) {
+        std::mem::swap(&mut self.from, &mut self.to);
+        for file in &mut self.files {
+            file.status = match file.status {
+                FileStatus::Added => FileStatus::Deleted,
+                FileStatus::Deleted => FileStatus::Added,
+                status => status,
+            };
+        }
+    }
 }
 
 /// A path that differs.
@@ -91,117 +114,141 @@ impl ChangedFile {
 
 /// The difference as a report, with the patch as text. `patch` gives its exact bytes.
 pub fn diff(repository: &Repository, request: DiffRequest) -> Result<DiffReport> {
-    let max_size = request.max_patch_size;
-    let style = request.style;
-    let stream = patch(repository, request)?;
-    let files = stream.selection.changes().into_iter().map(ChangedFile::of);
-    let mut report = DiffReport {
-        from: stream.from.as_ref().map(Checkpoint::id),
-        to: stream.to.as_ref().map(Checkpoint::id),
-        files: files.collect(),
-        patch: None,
-        left_out: stream.selection.left_out.clone(),
-        others: stream.others.clone(),
-        truncated: false,
-    };
-    if matches!(style, PatchStyle::Appliable | PatchStyle::Readable) {
-        let limit = max_size.unwrap_or(MAX_PATCH_IN_REPORT);
-        let patch = stream.selection.text(&stream.objects, limit)?;
-        if patch.is_truncated && max_size.is_none() {
-            let message = format!("the patch is larger than {}", text::size(limit as u64));
-            let hint = "name fewer paths, add --name-status, or leave out --json";
-            bail!(Error::new(ErrorKind::TooLarge, message).hint(hint));
-        }
-        report.patch = Some(patch.text);
-        report.truncated = patch.is_truncated;
-    }
-    Ok(report)
+    patch(repository, request)?.report()
 }
 
 /// A patch whose files have been found, so that a caller need open its output only now.
 pub struct PatchStream {
-    /// `None` is the commit that a first checkpoint was made on.
-    from: Option<Checkpoint>,
-    /// `None` is the working tree.
-    to: Option<Checkpoint>,
-    others: Others,
+    compared: Compared,
     selection: Selection,
-    objects: ObjectBuffer,
+    style: PatchStyle,
+    custom: Option<CustomDiff>,
+    max_patch_size: Option<usize>,
 }
 
 /// The difference as git writes it.
 pub fn patch(repository: &Repository, request: DiffRequest) -> Result<PatchStream> {
-    let workspace = &repository.workspace;
+    patch_with(repository, request, GitOptions::default())
+}
+
+pub fn patch_with(
+    repository: &Repository,
+    request: DiffRequest,
+    options: GitOptions,
+) -> Result<PatchStream> {
     let repo = repository.repo();
     let paths = Pathspec::parse(repo, &request.paths)?;
-    let checkpoint = workspace.resolve(request.id.as_deref())?;
-
-    let mut objects = ObjectBuffer::scratch(workspace.repo.clone());
-    let mut others = Others::default();
-    let sides = if request.worktree {
-        checkpoint.require_files()?;
-        let present = changes::working_tree(workspace.repo.clone(), &checkpoint.session)?;
-        objects = present.objects;
-        Sides {
-            old: Side::of(&checkpoint),
-            new: present.side,
-        }
+    let against = if request.worktree {
+        Against::WorkingTree
+    } else if options.index {
+        Against::Index
     } else if let Some(other) = &request.other {
-        let other = workspace.resolve(Some(other))?;
-        checkpoint.require_files()?;
-        other.require_files()?;
-        Sides::between(repo, Some(&checkpoint), &other)
+        Against::Named(other)
     } else {
-        if let Err(no_files) = checkpoint.require_files() {
-            repo.observer.notice(&no_files.to_string());
-        }
-        let work = Work::of(repo, &checkpoint)?;
-        others = work.others(&objects)?;
-        let sides = work.sides(&objects)?;
-        mention_others(repo, &checkpoint, &sides, &others);
-        sides
+        Against::Usual
     };
+    let compared = Compared::find(&repository.workspace, request.id.as_deref(), against)?;
     let comparison = Comparison {
         reader: &NestedReader::default(),
-        objects: &objects,
-        sides: &sides,
+        objects: &compared.objects,
+        sides: &compared.sides,
         paths: &paths,
     };
-    let selection = select(&comparison, &objects, request.style)?;
+    let selection = select(&comparison, &compared.objects, request.style)?;
     if !request.style.names_what_is_left_out() {
+        let lists_names = options.custom.as_ref().is_some_and(CustomDiff::lists_names);
+        let changes = selection.changes();
         for omission in &selection.left_out {
-            repo.observer.notice(&describe_left_out(omission));
+            let is_listed = lists_names
+                && changes.iter().any(|change| {
+                    change.path == omission.path
+                        && change
+                            .old
+                            .or(change.new)
+                            .is_some_and(|entry| entry.has_blob())
+                });
+            if !is_listed {
+                repo.observer.notice(&describe_left_out(omission));
+            }
         }
     }
     Ok(PatchStream {
-        from: sides.old.checkpoint().cloned(),
-        to: sides.new.checkpoint().cloned(),
-        others,
+        compared,
         selection,
-        objects,
+        style: request.style,
+        custom: options.custom,
+        max_patch_size: request.max_patch_size,
     })
-}
-
-fn mention_others(repo: &Repo, checkpoint: &Checkpoint, sides: &Sides, others: &Others) {
-    let id = checkpoint.id();
-    if !others.git.is_empty()
-        && let Some(start) = sides.old.checkpoint()
-    {
-        repo.observer.notice(&format!(
-            "{id}: {}; what that changed is left out, and 'git checkpoint diff {} {id}' shows it all",
-            describe_actions(&others.git),
-            start.id()
-        ));
-    }
-    if let Some(overlap) = describe_overlap(checkpoint, others) {
-        repo.observer.notice(&format!("{id}: {overlap}"));
-    }
 }
 
 impl PatchStream {
     /// Hands the patch to `each_line`, a line at a time with its ending.
     pub fn for_each_line(&self, each_line: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        self.selection.stream(&self.objects, each_line)
+        let objects = &self.compared.objects;
+        match &self.custom {
+            Some(custom) => custom.stream(objects, &self.selection, each_line),
+            None => self.selection.stream(objects, each_line),
+        }
+    }
+
+    /// Whether any file differs in a way that the options count.
+    pub fn differs(&self) -> Result<bool> {
+        Ok(!self.shown()?.is_empty())
+    }
+
+    fn shown(&self) -> Result<Vec<&Change>> {
+        match &self.custom {
+            Some(custom) => custom.shown(&self.compared.objects, &self.selection),
+            None => Ok(self.selection.changes()),
+        }
+    }
+
+    /// The difference as a report, with the patch as text.
+    pub fn report(&self) -> Result<DiffReport> {
+        let mut report = DiffReport {
+            from: self.compared.from.clone(),
+            to: self.compared.to.clone(),
+            files: self.shown()?.into_iter().map(ChangedFile::of).collect(),
+            patch: None,
+            left_out: self.selection.left_out.clone(),
+            others: self.compared.others.clone(),
+            truncated: false,
+        };
+        if let Some(custom) = &self.custom
+            && custom.options.contains(&DiffOption::Reverse)
+        {
+            report.reverse();
+        }
+        let has_patch = match &self.custom {
+            Some(custom) => custom.formats.contains(&DiffFormat::Patch),
+            None => matches!(self.style, PatchStyle::Appliable | PatchStyle::Readable),
+        };
+        if has_patch {
+            let patch = self.text()?;
+            report.patch = Some(patch.text);
+            report.truncated = patch.is_truncated;
+        }
+        Ok(report)
+    }
+
+    fn text(&self) -> Result<PatchText> {
+        let limit = self.max_patch_size.unwrap_or(MAX_PATCH_IN_REPORT);
+        if self.custom.is_none() {
+            let patch = self.selection.text(&self.compared.objects, limit)?;
+            if patch.is_truncated && self.max_patch_size.is_none() {
+                bail!(too_large(limit));
+            }
+            return Ok(patch);
+        }
+        let mut patch = PatchText::default();
+        self.for_each_line(&mut |line| {
+            if patch.text.len() + line.len() > limit {
+                bail!(too_large(limit));
+            }
+            patch.text.push_str(&String::from_utf8_lossy(line));
+            Ok(())
+        })?;
+        Ok(patch)
     }
 
     /// The whole patch, byte for byte.
@@ -213,6 +260,12 @@ impl PatchStream {
         })?;
         Ok(bytes)
     }
+}
+
+fn too_large(limit: usize) -> Error {
+    let message = format!("the patch is larger than {}", text::size(limit as u64));
+    Error::new(ErrorKind::TooLarge, message)
+        .hint("name fewer paths, add --name-status, or leave out --json")
 }
 
 /// How much each file differs between two saved sides.

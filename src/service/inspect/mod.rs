@@ -6,6 +6,8 @@ pub mod brief;
 pub mod choices;
 pub mod conversation;
 pub mod diff;
+mod diff_operands;
+mod diff_sides;
 pub mod export;
 pub mod history;
 pub mod list;

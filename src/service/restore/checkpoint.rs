@@ -13,7 +13,7 @@ use super::shared::{default_options, new_branch, prepare_agent, same_conversatio
 use super::whole_git::{self, WholeGit};
 use crate::agents::native::Continuation;
 use crate::engine::restore::{
-    self, RestoreOptions, RestorePlan, RestoreReport, Restorer, Reverser, Target,
+    self, RestoreOptions, RestorePlan, RestoreReport, Restorer, StepMerger, Target,
 };
 use crate::engine::reverse::Step;
 use crate::engine::since::Since;
@@ -331,14 +331,14 @@ impl Job<'_> {
         options: &RestoreOptions,
         report: &mut RestoredCheckpoint,
     ) -> Result<Option<RestorePlan<A>>> {
-        let mut reverser = Reverser::new(self.paths);
-        let revert = reverser.reverse(access, &RepoPath::default(), present, steps)?;
-        report.conflicts = reverser.conflicts.into_iter().collect();
+        let mut merger = StepMerger::back(self.paths);
+        let revert = merger.merge(access, &RepoPath::default(), present, steps)?;
+        report.conflicts = merger.conflicts.into_iter().collect();
         if !report.conflicts.is_empty() && !self.request.merge {
             return Ok(None);
         }
-        report.restored.left.extend(reverser.left);
-        report.restored.left.extend(reverser.unsaved);
+        report.restored.left.extend(merger.left);
+        report.restored.left.extend(merger.unsaved);
         report.staged = leftovers::still_staged(access, revert.target(), present, self.paths)
             .unwrap_or_default();
         Ok(Some(revert.plan(access, present, options)?))

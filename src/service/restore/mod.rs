@@ -1,5 +1,6 @@
 //! The commands that change the working tree.
 
+pub mod apply;
 pub mod bisect;
 mod bisect_in_place;
 pub mod checkpoint;
@@ -14,6 +15,7 @@ mod shared;
 pub mod test_command;
 pub mod undo;
 mod undo_checks;
+mod undo_commit;
 mod undo_goal;
 mod unfinished_tools;
 mod whole_git;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::shared::default_options;
 use super::unfinished_tools::unsaved_work;
-use crate::engine::restore::{RestoreOptions, RestoreReport, Restorer, Reverser};
+use crate::engine::restore::{RestoreOptions, RestoreReport, Restorer, StepMerger};
 use crate::engine::reverse::{self, Step};
 use crate::engine::{self, Draft, Preview, WorkingState, Workspace, capture};
 use crate::git::pathspec::Pathspec;
@@ -142,7 +142,7 @@ fn named_spans(workspace: &Workspace, ids: &[String]) -> Result<Vec<Span>> {
 }
 
 /// `A..B`, `A..`, or one checkpoint, which stands for its whole turn if it ends one.
-fn resolve_range(workspace: &Workspace, id: &str) -> Result<Span> {
+pub(super) fn resolve_range(workspace: &Workspace, id: &str) -> Result<Span> {
     let Some((start, end)) = id.split_once("..") else {
         let after = workspace.resolve(Some(id))?;
         let before = turns::state_before(workspace.repo(), &after)?;
@@ -163,14 +163,21 @@ fn resolve_range(workspace: &Workspace, id: &str) -> Result<Span> {
     })
 }
 
-fn step_of(objects: &ObjectBuffer, span: &Span) -> Result<Step> {
-    let id = span.after.id();
-    if span.before.is_none()
-        && let Some(base) = span.after.head.commit
+/// The change of a session's first checkpoint starts from the commit that it was made on.
+pub(super) fn require_base(objects: &ObjectBuffer, first: &Checkpoint) -> Result<()> {
+    if let Some(base) = first.head.commit
         && !objects.contains(base)
     {
-        let message = format!("the commit that {id} was made on is not here");
+        let message = format!("the commit that {} was made on is not here", first.id());
         bail!(Error::new(ErrorKind::NotFound, message).hint("fetch the branch that has it"));
+    }
+    Ok(())
+}
+
+fn step_of(objects: &ObjectBuffer, span: &Span) -> Result<Step> {
+    let id = span.after.id();
+    if span.before.is_none() {
+        require_base(objects, &span.after)?;
     }
     Ok(Step {
         sides: OwnChanges::new(objects).of_step(span.before.as_ref(), &span.after)?,
@@ -333,13 +340,13 @@ impl Job<'_> {
     ) -> Result<RevertReport> {
         let Chosen { spans, steps, ids } = chosen;
         mention_overlaps(access.repo(), spans);
-        let mut reverser = Reverser::new(&self.paths);
-        let revert = reverser.reverse(access, &RepoPath::default(), present, steps)?;
+        let mut merger = StepMerger::back(&self.paths);
+        let revert = merger.merge(access, &RepoPath::default(), present, steps)?;
         let mut report = RevertReport {
             reverted: ids.clone(),
             turn_summary: None,
-            applied: reverser.conflicts.is_empty() || self.request.merge,
-            conflicts: reverser.conflicts.into_iter().collect(),
+            applied: merger.conflicts.is_empty() || self.request.merge,
+            conflicts: merger.conflicts.into_iter().collect(),
             restored: RestoreReport::default(),
         };
 
@@ -357,8 +364,8 @@ impl Job<'_> {
                 report.restored = access.restore(session, present, plan, draft)?;
             }
         }
-        report.restored.left.extend(reverser.left);
-        let unsaved = report.restored.unmentioned(reverser.unsaved);
+        report.restored.left.extend(merger.left);
+        let unsaved = report.restored.unmentioned(merger.unsaved);
         report.restored.left.extend(unsaved);
         Ok(report)
     }

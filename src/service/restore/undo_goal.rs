@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::undo_commit::include_its_apply;
 use crate::engine::restore::{GitPlanner, GitRestore, RestoreReport, Span, YourEdits, unsaved};
 use crate::engine::since::Since;
 use crate::engine::{Access, WorkingState};
@@ -56,11 +57,13 @@ impl<A: Access> Search<'_, A> {
             None if self.has_unsaved_edits() => UndoTarget::files_of(self.tip.clone()),
             None => self.first_saved_step()?,
         };
+        include_its_apply(self.repo, &mut target)?;
         for taken in 1..steps {
             match undo::undo_target(self.repo, &target.checkpoint, self.stride)? {
                 Undo::To(further) => target.go_on_to(further),
                 Undo::AtOldest(_) => bail!(too_few_steps(taken)),
             }
+            include_its_apply(self.repo, &mut target)?;
         }
         if target.checkpoint.uid != self.tip.uid
             && retention::undo_crosses_dropped(self.repo, self.tip, &target.checkpoint)?
