@@ -119,7 +119,10 @@ fn check_forgotten_paths(
         listing(&only_there, 10)
     );
     let command = forgotten::command(&only_there);
-    let hint = format!("before you push or fork it, do the same here: {command}");
+    let hint = format!(
+        "before you push or fork it, do the same here: {command} --session {}",
+        ours.session
+    );
     bail!(Error::new(ErrorKind::Diverged, message).hint(hint))
 }
 

@@ -17,8 +17,8 @@ use gix::object::Kind;
 use super::known_lines::{self, Published, Suspect};
 use super::outgoing::{Outgoing, ProjectCommit, PushedSession};
 use super::plan::{PlannedSession, PushPlan};
-use super::submodules;
 use super::unfiltered::UnfilteredFiles;
+use super::{merged, submodules};
 use crate::git::lfs::Pointer;
 use crate::git::rev_list::{self, ListedObject};
 use crate::git::{ObjectBuffer, Objects, Repo, commit, tree};
@@ -78,6 +78,11 @@ fn inspect_one(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
     let mut outgoing = inspector.outgoing;
     outgoing.unfiltered_files = inspector.unfiltered.into_paths();
     outgoing.unpushed_submodules = submodules::unpushed(repo, &inspector.commits)?;
+
+    let commits = outgoing.project_commit_ids();
+    let merged = merged::among(repo, plan, &commits, &plan.shared_branch_tips());
+    let unmerged = commits.iter().filter(|id| !merged.contains(*id));
+    outgoing.unmerged_commits = unmerged.map(ToString::to_string).collect();
     Ok(outgoing)
 }
 

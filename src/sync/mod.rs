@@ -4,6 +4,7 @@
 //! object that would leave. `objections` says whether any of that must stay here. `send` moves the refs.
 //! A remote with several push URLs has a plan and an inspection for each, and nothing is sent until all have passed.
 
+mod changes;
 pub mod check;
 pub mod clones;
 pub mod delete;
@@ -12,6 +13,7 @@ pub mod fetch;
 mod forgotten;
 pub mod inspect;
 mod known_lines;
+mod merged;
 pub mod objections;
 pub mod outgoing;
 pub mod partial;
@@ -19,6 +21,7 @@ pub mod plan;
 mod published;
 pub mod refspecs;
 mod rejection;
+pub mod remedies;
 pub mod remote;
 pub mod send;
 pub mod shallow;

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::forgotten;
 use super::outgoing::{Outgoing, ProjectCommit, UnpushedSubmodule};
+use super::remedies::Remedies;
 use crate::model::text::{count, listing, one_line};
 use crate::model::{Error, ErrorKind, RepoPath};
 use crate::secrets::scan::{Leak, Place};
@@ -23,7 +23,7 @@ pub struct Allowed {
 }
 
 /// One error that gives every objection, so that the user can answer them all at once. `None` if there are none.
-pub fn refusal(remote: &str, outgoing: &Outgoing, allowed: Allowed) -> Option<Error> {
+pub fn refusal(outgoing: &Outgoing, allowed: Allowed, remedies: &Remedies) -> Option<Error> {
     let has_secrets = !outgoing.secrets.is_empty()
         || !outgoing.ignored_files.is_empty()
         || !outgoing.unfiltered_files.is_empty();
@@ -31,11 +31,12 @@ pub fn refusal(remote: &str, outgoing: &Outgoing, allowed: Allowed) -> Option<Er
     let mut hints = Vec::new();
     if has_secrets && !allowed.secrets {
         lines.extend(describe_secrets(outgoing));
-        hints.extend(hints_for_secrets(outgoing));
+        hints.extend(hints_for_secrets(outgoing, remedies));
     }
-    if !outgoing.project_commits.is_empty() && !allowed.project_commits {
-        lines.push(describe_commits(remote, &outgoing.project_commits));
-        hints.push("push your branch first, add --with-commits, or detach them with 'git checkpoint prune --drop-bases'".to_owned());
+    let commits = outgoing.commits_to_ask_about();
+    if !commits.is_empty() && !allowed.project_commits {
+        lines.push(describe_commits(remedies.remote, &commits));
+        hints.extend(hints_for_commits(remedies));
     }
     if !outgoing.unpushed_submodules.is_empty() && !allowed.unpushed_submodules {
         lines.push(describe_submodules(&outgoing.unpushed_submodules));
@@ -86,12 +87,23 @@ fn describe_leak(leak: &Leak) -> String {
     format!("  {}  {location}  {}", leak.checkpoint, leak.kind)
 }
 
-fn hints_for_secrets(outgoing: &Outgoing) -> Vec<String> {
+fn hints_for_commits(remedies: &Remedies) -> Vec<String> {
+    let mut hints = Vec::new();
+    if let Some(command) = remedies.push_branch_first() {
+        hints.push(format!("push your branch first: {command}"));
+    }
+    let with_commits = remedies.push_with(&["--with-commits"]);
+    hints.push(format!("to send them along: {with_commits}"));
+    let without_commits = remedies.push_without_commits();
+    hints.push(format!("to leave them behind: {without_commits}"));
+    hints
+}
+
+fn hints_for_secrets(outgoing: &Outgoing, remedies: &Remedies) -> Vec<String> {
     let mut hints = Vec::new();
     let files = files_to_forget(outgoing);
     if !files.is_empty() {
-        let command = forgotten::command(&files);
-        hints.push(format!("take the files out of the session: {command}"));
+        hints.push(remedies.forget(&files));
     }
     let is_in = |place| outgoing.secrets.iter().any(|leak| leak.place == place);
     if is_in(Place::Conversation) || is_in(Place::Message) {
@@ -99,7 +111,8 @@ fn hints_for_secrets(outgoing: &Outgoing) -> Vec<String> {
         hints.push(hint.to_owned());
     }
     if !outgoing.project_commits.is_empty() && (is_in(Place::Commit) || is_in(Place::Message)) {
-        hints.push("'git checkpoint prune --drop-bases' detaches project commits".to_owned());
+        let command = remedies.push_without_commits();
+        hints.push(format!("to leave the project commits behind: {command}"));
     }
     hints.push("if they are harmless, add --allow-secrets; checkpoint.secretAllow can match a value for good".to_owned());
     hints
@@ -119,7 +132,7 @@ fn files_to_forget(outgoing: &Outgoing) -> BTreeSet<RepoPath> {
     files
 }
 
-fn describe_commits(remote: &str, commits: &[ProjectCommit]) -> String {
+fn describe_commits(remote: &str, commits: &[&ProjectCommit]) -> String {
     let newest_first = commits.iter().rev().map(|commit| {
         let subject = one_line(&commit.subject, MAX_SUBJECT_LENGTH);
         format!("{} ({subject})", commit.short_id())

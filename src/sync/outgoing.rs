@@ -4,10 +4,12 @@ use std::collections::{BTreeSet, HashSet};
 use std::hash::Hash;
 use std::mem;
 
+use gix::ObjectId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::check::PushState;
+use crate::model::id::parse_object_id;
 use crate::model::{Name, RepoPath};
 use crate::secrets::scan::Leak;
 
@@ -19,6 +21,8 @@ pub struct Outgoing {
     pub sessions: Vec<PushedSession>,
     /// Oldest first.
     pub project_commits: Vec<ProjectCommit>,
+    /// The full ids of those whose changes the remote lacks too.
+    pub unmerged_commits: BTreeSet<String>,
     pub secrets: Vec<Leak>,
     /// The untracked files of the sessions that are ignored now or held, or are `.env` or the like.
     pub ignored_files: Vec<RepoPath>,
@@ -31,12 +35,28 @@ pub struct Outgoing {
 }
 
 impl Outgoing {
+    pub fn project_commit_ids(&self) -> Vec<ObjectId> {
+        let commits = self.project_commits.iter();
+        commits
+            .filter_map(|each| parse_object_id(&each.commit))
+            .collect()
+    }
+
+    /// The project commits that may leave only if the user says so. Oldest first.
+    pub fn commits_to_ask_about(&self) -> Vec<&ProjectCommit> {
+        let commits = self.project_commits.iter();
+        commits
+            .filter(|each| self.unmerged_commits.contains(&each.commit))
+            .collect()
+    }
+
     /// Adds what would go to another URL of the same remote. Both are of the same sessions.
     pub fn merge(&mut self, other: Self) {
         for (session, at_other_url) in self.sessions.iter_mut().zip(other.sessions) {
             session.merge(at_other_url);
         }
         add_missing(&mut self.project_commits, other.project_commits);
+        self.unmerged_commits.extend(other.unmerged_commits);
         add_missing(&mut self.secrets, other.secrets);
         add_missing(&mut self.unfiltered_files, other.unfiltered_files);
         add_missing(&mut self.unpushed_submodules, other.unpushed_submodules);

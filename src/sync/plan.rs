@@ -1,6 +1,6 @@
 //! Working out which refs a push must move. Nothing is sent here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Context, Result, bail};
 use gix::ObjectId;
@@ -24,6 +24,8 @@ pub struct PushPlan {
     pub sessions: Vec<PlannedSession>,
     /// Commits that both sides have. What they reach does not leave, so it needs no inspection.
     pub shared_commits: Vec<ObjectId>,
+    /// The branches and tags at the URL, by their full names.
+    pub branches: BTreeMap<String, ObjectId>,
     /// What our tracking refs become once the remote has accepted the push.
     pub tracking_updates: Vec<RefUpdate>,
 }
@@ -51,9 +53,18 @@ impl PushPlan {
         pushes
     }
 
+    /// The tips of the branches and tags that we have too.
+    pub fn shared_branch_tips(&self) -> Vec<ObjectId> {
+        let shared: HashSet<&ObjectId> = self.shared_commits.iter().collect();
+        let tips = self.branches.values().filter(|tip| shared.contains(tip));
+        tips.copied().collect()
+    }
+
     /// Whether the two URLs would be sent the same, as mirrors of each other are.
     pub fn is_same_push_as(&self, other: &Self) -> bool {
-        self.shared_commits == other.shared_commits && self.ref_pushes() == other.ref_pushes()
+        self.shared_commits == other.shared_commits
+            && self.branches == other.branches
+            && self.ref_pushes() == other.ref_pushes()
     }
 }
 
@@ -81,6 +92,7 @@ pub fn plan_push(
                 endpoint: endpoint.clone(),
                 sessions: Vec::new(),
                 shared_commits: Vec::new(),
+                branches: BTreeMap::new(),
                 tracking_updates: Vec::new(),
             },
         };
@@ -195,6 +207,7 @@ impl Planner<'_> {
         }
         self.plan.shared_commits =
             published::shared_commits(self.repo, &self.plan.endpoint, &self.remote_refs, &leaving)?;
+        self.plan.branches = published::branches_and_tags(&self.remote_refs);
         Ok(())
     }
 

@@ -18,8 +18,8 @@ const TRACKING_BRANCHES: &str = "refs/remotes/";
 
 /// The objects that `remote_refs` name and that we have too.
 ///
-/// A branch that has moved on may still hold the commits that `sessions` were made on. Only its history can tell, so
-/// that is fetched if it would matter. No ref changes.
+/// A branch that has moved on may hold the commits that `sessions` were made on, or their changes. Only its history
+/// can tell, so that is fetched if it would matter. No ref changes.
 pub fn shared_commits(
     repo: &Repo,
     endpoint: &Endpoint,
@@ -27,21 +27,30 @@ pub fn shared_commits(
     sessions: &[ObjectId],
 ) -> Result<Vec<ObjectId>> {
     let mut shared = present(repo, remote_refs);
-    for unknown in unknown_tips(repo, endpoint, remote_refs)? {
-        if unknown.is_empty() {
-            continue;
-        }
-        if !sends_fetched_commits(repo, sessions, &shared)? {
-            break;
-        }
-        if let Err(error) = transport::fetch_history(repo, endpoint, &unknown) {
-            repo.observer.notice(&format!(
-                "the branches that have moved at {endpoint} could not be fetched, so their commits count as unpublished: {error:#}"
-            ));
-        }
+    let UnknownTips { followed, others } = unknown_tips(repo, endpoint, remote_refs)?;
+    if !followed.is_empty() && !project_commits(repo, sessions, &shared)?.is_empty() {
+        fetch_history(repo, endpoint, &followed);
+        shared = present(repo, remote_refs);
+    }
+    if !others.is_empty() && sends_fetched_commits(repo, sessions, &shared)? {
+        fetch_history(repo, endpoint, &others);
         shared = present(repo, remote_refs);
     }
     Ok(shared)
+}
+
+fn fetch_history(repo: &Repo, endpoint: &Endpoint, tips: &[ObjectId]) {
+    if let Err(error) = transport::fetch_history(repo, endpoint, tips) {
+        repo.observer.notice(&format!(
+            "the branches that have moved at {endpoint} could not be fetched, so their commits count as unpublished: {error:#}"
+        ));
+    }
+}
+
+pub fn branches_and_tags(remote_refs: &BTreeMap<String, ObjectId>) -> BTreeMap<String, ObjectId> {
+    let mut refs = remote_refs.clone();
+    refs.retain(|name, _| name.starts_with(BRANCHES) || name.starts_with(TAGS));
+    refs
 }
 
 fn present(repo: &Repo, remote_refs: &BTreeMap<String, ObjectId>) -> Vec<ObjectId> {
@@ -51,12 +60,19 @@ fn present(repo: &Repo, remote_refs: &BTreeMap<String, ObjectId>) -> Vec<ObjectI
     ids
 }
 
-/// The tips that we lack, in the order to try them: the branches that we follow, and then other branches and tags.
+/// The tips that we lack.
+struct UnknownTips {
+    /// Those of the branches that we follow.
+    followed: Vec<ObjectId>,
+    /// Those of other branches and of tags.
+    others: Vec<ObjectId>,
+}
+
 fn unknown_tips(
     repo: &Repo,
     endpoint: &Endpoint,
     remote_refs: &BTreeMap<String, ObjectId>,
-) -> Result<[Vec<ObjectId>; 2]> {
+) -> Result<UnknownTips> {
     let prefix = format!("{TRACKING_BRANCHES}{}/", endpoint.remote);
     let tracking = refs::below(repo, &prefix)?;
     let is_present = git::presence_test(repo);
@@ -75,14 +91,24 @@ fn unknown_tips(
             others.push(*id);
         }
     }
-    Ok([followed, others])
+    Ok(UnknownTips { followed, others })
 }
 
-/// Whether a project commit would leave that some remote once had. One that none had is not worth a fetch.
-fn sends_fetched_commits(repo: &Repo, sessions: &[ObjectId], shared: &[ObjectId]) -> Result<bool> {
+/// Those that would leave with `sessions`.
+fn project_commits(
+    repo: &Repo,
+    sessions: &[ObjectId],
+    shared: &[ObjectId],
+) -> Result<Vec<ObjectId>> {
     let mut leaving = Vec::from_iter(rev_list::commits_beyond(repo, sessions, shared)?);
     leaving.retain(|id| !is_checkpoint(repo, *id));
+    Ok(leaving)
+}
 
+/// Whether a project commit would leave that some remote once had. One that none had is not worth a fetch of
+/// branches that we do not follow.
+fn sends_fetched_commits(repo: &Repo, sessions: &[ObjectId], shared: &[ObjectId]) -> Result<bool> {
+    let leaving = project_commits(repo, sessions, shared)?;
     let mut once_published = shared.to_vec();
     for value in refs::below(repo, TRACKING_BRANCHES)?.into_values() {
         if let RefValue::At(tip) = value

@@ -74,7 +74,7 @@ impl<'a> UnfilteredFiles<'a> {
     }
 
     /// git-lfs hides nothing, so it does not count.
-    fn has_filter(&mut self, path: &RepoPath) -> bool {
+    pub fn has_filter(&mut self, path: &RepoPath) -> bool {
         if !self.repo.has_workdir() || !self.rules.may_filter() {
             return false;
         }

@@ -48,6 +48,7 @@ mod pushing;
 mod races;
 mod reading_agents;
 mod reading_lists;
+mod rebased_bases;
 mod recovery;
 mod redaction;
 mod remotes;

@@ -15,6 +15,6 @@ pub mod prune;
 mod refspec_risks;
 pub mod removal;
 pub(super) mod replaced;
-mod search_index;
+pub(super) mod search_index;
 pub(super) mod size;
 mod take_out;

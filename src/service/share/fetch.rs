@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::git::Repo;
 use crate::model::{Checkpoint, Name};
 use crate::service::Repository;
+use crate::service::maintain::search_index;
 use crate::store;
 use crate::sync::fetch::{fetch_refs, follow_rename, tracking_prefix};
 use crate::sync::remote;
@@ -54,6 +55,10 @@ serde_plain::derive_display_from_serialize!(FetchState);
 
 pub fn fetch(repository: &Repository, request: FetchRequest) -> Result<FetchReport> {
     let repo = repository.repo();
+    search_index::clean_after(repo, update_copies(repo, &request))
+}
+
+fn update_copies(repo: &Repo, request: &FetchRequest) -> Result<FetchReport> {
     let remote = remote::choose(repo, request.remote.as_deref())?;
     let mut names = Vec::new();
     for name in &request.sessions {

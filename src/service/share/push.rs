@@ -12,6 +12,7 @@ use crate::git::Repo;
 use crate::model::{Checkpoint, Error, RepoPath, Uid};
 pub use crate::secrets::scan::Leak;
 use crate::service::Repository;
+use crate::service::maintain::search_index;
 use crate::store;
 use crate::sync::check::IfRewritten;
 pub use crate::sync::check::PushState;
@@ -19,6 +20,7 @@ use crate::sync::inspect::inspect;
 use crate::sync::objections::{self, Allowed};
 pub use crate::sync::outgoing::{ProjectCommit, PushedSession, UnpushedSubmodule};
 use crate::sync::plan::plan_push;
+use crate::sync::remedies::Remedies;
 use crate::sync::remote;
 use crate::sync::send::{PrePushHook, Sent, send};
 
@@ -77,9 +79,15 @@ pub struct PushReport {
 /// A push that is refused for what it would publish still returns its report, which lists that in full. The caller
 /// must check `PushReport::refusal`.
 pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport> {
+    // Even a dry run or a refused push may have fetched a rewritten session.
+    let report = check_and_send(repository, &request);
+    search_index::clean_after(repository.repo(), report)
+}
+
+fn check_and_send(repository: &Repository, request: &PushRequest) -> Result<PushReport> {
     let repo = repository.repo();
     let remote = remote::choose_for_push(repo, request.remote.as_deref())?;
-    let tips = tips_to_push(repository, &request)?;
+    let tips = tips_to_push(repository, request)?;
     let if_rewritten = if request.rewrite {
         IfRewritten::Replace
     } else {
@@ -93,7 +101,14 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
         project_commits: request.with_commits,
         unpushed_submodules: request.allow_unpushed_submodules,
     };
-    let refusal = objections::refusal(&remote, &outgoing, allowed);
+    let remedies = Remedies {
+        repo,
+        remote: &remote,
+        options: options_of(request, &tips),
+        plans: &plans,
+        outgoing: &outgoing,
+    };
+    let refusal = objections::refusal(&outgoing, allowed, &remedies);
     let mut sent = Sent::default();
     if refusal.is_none() && !request.dry_run {
         let hook = PrePushHook::unless(request.no_verify);
@@ -120,6 +135,32 @@ pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport>
         scanned_objects: outgoing.scanned_objects,
         refusal,
     })
+}
+
+/// The options that repeat `request` on the command line, whichever session is current by then.
+fn options_of(request: &PushRequest, tips: &[Checkpoint]) -> Vec<String> {
+    let mut options = Vec::new();
+    if !request.all {
+        options.extend(tips.iter().map(|tip| format!("--session {}", tip.session)));
+    }
+    let flags = [
+        ("--all", request.all),
+        ("--dry-run", request.dry_run),
+        ("--with-commits", request.with_commits),
+        ("--allow-secrets", request.allow_secrets),
+        ("--rewrite", request.rewrite),
+        (
+            "--allow-unpushed-submodules",
+            request.allow_unpushed_submodules,
+        ),
+        ("--no-verify", request.no_verify),
+    ];
+    for (flag, is_given) in flags {
+        if is_given {
+            options.push(flag.to_owned());
+        }
+    }
+    options
 }
 
 /// The newest checkpoint of each requested session. One that is named twice is pushed once.
