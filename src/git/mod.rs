@@ -25,6 +25,7 @@ mod loose;
 pub mod maintenance;
 pub mod merge;
 pub mod moves;
+pub mod new_worktree;
 mod objects;
 mod open;
 mod packs;

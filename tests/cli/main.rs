@@ -26,6 +26,7 @@ mod format;
 mod fuzzed;
 mod git_state;
 mod global;
+mod handing_off;
 mod held;
 mod hooks;
 mod hostile;

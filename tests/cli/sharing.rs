@@ -27,10 +27,8 @@ fn hand_off_there_and_back(p: &Project) {
     p.ok("push");
     let other = p.clone_as("other");
     assert_eq!(other.ids("list"), ["origin/s@2", "origin/s@1"]);
-    has(
-        &other.ok("resume origin/s"),
-        "Task (in_progress): finish the draft",
-    );
+    has(&other.ok("resume origin/s"), "git checkpoint brief s");
+    has(&other.ok("brief s"), "Task (in_progress): finish the draft");
     assert_eq!(
         (other.files(), other.ok("show --conversation")),
         (p.files(), chat(&["one"]))

@@ -1,32 +1,47 @@
 //! `resume`.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
 
 use super::enable::agent_name_parser;
 use crate::cli::context::Context;
 use crate::cli::output::Out;
 use crate::cli::{completion, render};
+use crate::model::text::shell_word;
+use crate::model::{Error, ErrorKind};
 use crate::service::restore::resume::{self, KeptSession, ResumeReport, ResumeRequest};
 
 /// Take up a session here: its files, conversation and task
 ///
 /// Saves any unsaved work in another session, makes this one current, and restores it. A fetched session becomes a
 /// local one, in submodules too; if it has been rewritten, yours is kept under another name. For an agent's session,
-/// it writes the conversation where the agent finds it, and prints the command that continues it. It ends with the
-/// briefing.
+/// it writes the conversation where the agent finds it, and prints the command that continues it.
+///
+/// --branch goes to the branch that the work was on, and makes it if it is not here. If that branch has moved or is in
+/// use, it makes checkpoint/SESSION-NUMBER. No branch is ever moved.
+///
+/// --worktree leaves this working tree and its session alone. A session that is here already goes on as a fork.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint resume origin/fix-login
   git checkpoint resume fix-login@4 --branch
+  git checkpoint resume fix-login@4 --worktree ../second-try
   git checkpoint resume claude-1a2b3c4d --agent codex")]
 pub struct Resume {
     /// A session or a checkpoint; by default the current session, or else the newest
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
-    /// Switch to a new branch at the checkpoint's base
+    /// Switch to the branch that the work was on, or to a new one at the checkpoint's base
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     branch: Option<String>,
-    /// Hand the work to this agent; one that did not have the conversation gets the briefing
+    /// The NAME of --branch, if a space and not '=' comes before it
+    #[arg(hide = true, requires = "branch")]
+    branch_name: Option<String>,
+    /// Resume in a new git worktree at this path
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    worktree: Option<PathBuf>,
+    /// Hand the work to this agent, with the conversation so far
     #[arg(long, value_parser = agent_name_parser())]
     agent: Option<String>,
     /// Leave files that the checkpoint does not have
@@ -39,10 +54,15 @@ pub struct Resume {
 
 impl Resume {
     pub fn run(self, cx: &Context) -> Result<()> {
+        if self.branch_name.is_some() && self.branch.as_deref() != Some("") {
+            let error = Error::new(ErrorKind::Usage, "there is one argument too many");
+            bail!(error.hint("name one session or checkpoint, and one branch"));
+        }
         let repository = cx.repository()?;
         let request = ResumeRequest {
             id: self.id,
-            branch: self.branch,
+            branch: self.branch_name.or(self.branch),
+            worktree: self.worktree,
             agent: self.agent,
             keep_new: self.keep_new,
             force: self.force,
@@ -56,6 +76,14 @@ impl Resume {
 fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
     let headline = render::headline("Resumed", &report.target);
     render::restored(out, &report.restored, headline, None)?;
+    if let Some(source) = &report.fork_of {
+        out.line(format!(
+            "It is a fork of {source}, whose session stays as it is"
+        ))?;
+    }
+    if let Some(root) = &report.new_worktree {
+        out.line(format!("It is in a new worktree: {}", shell_word(root)))?;
+    }
     for kept in &report.kept {
         describe_kept(out, kept)?;
     }
@@ -69,16 +97,21 @@ fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
             "It was made on {}, which is not HEAD, so 'git status' also shows the difference between the two.",
             report.target.head
         ))?;
+        // A new worktree starts at the base, if that is here at all.
+        if report.new_worktree.is_none() {
+            out.line(format!(
+                "To work on that base: git checkpoint resume {} --branch",
+                report.local_id
+            ))?;
+        }
+    }
+    if report.continuation.is_none() && report.briefing.is_some() {
+        let session = &report.target.session;
         out.line(format!(
-            "To work on that base: git checkpoint resume {} --branch",
-            report.local_id
+            "To read the briefing: git checkpoint brief {session}"
         ))?;
     }
-    render::continuation(out, report.continuation.as_ref())?;
-    if let Some(briefing) = &report.briefing {
-        out.line(format!("\n{}", briefing.trim_end()))?;
-    }
-    Ok(())
+    render::continuation(out, report.continuation.as_ref())
 }
 
 fn describe_kept(out: &mut Out, kept: &KeptSession) -> Result<()> {

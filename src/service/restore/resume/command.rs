@@ -1,26 +1,29 @@
 //! Choosing the checkpoint to resume, and going to it.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::adopt::{KeptSession, adopt, fetched_tip_to_adopt, warn_if_rewritten_elsewhere};
+use super::branch::{self, BranchChoice};
 use super::nested::{self, NestedSessions, SpareSessions};
 use super::set_aside::{Present, SetAside, lock_current_if_first};
+use super::worktree;
 use crate::agents::native::Continuation;
 use crate::agents::{self, Agent};
-use crate::engine::restore::{self, Record, RestoreOptions, RestoreReport, Target};
+use crate::engine::restore::{self, Record, RestoreOptions, RestoreReport, Switch, Target};
 use crate::engine::{self, Access, Draft, Transaction, Workspace};
-use crate::git::Repo;
+use crate::git::{Repo, head};
 use crate::model::selector::{Place, Selector};
+use crate::model::shell::Shell;
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, Note, Scope, Uid};
 use crate::service::Repository;
 use crate::service::inspect::brief;
 use crate::service::maintain::replaced;
-use crate::service::restore::shared::{
-    default_options, new_branch, prepare_agent, same_conversation,
-};
+use crate::service::restore::shared::{default_options, prepare_agent, same_conversation};
 use crate::settings;
 use crate::store::{self, Address, LockedSession, Resumed, SessionLock};
 use crate::sync::{divergence, shallow};
@@ -30,8 +33,11 @@ use crate::worktree::checkout::journal;
 pub struct ResumeRequest {
     /// A session or a checkpoint. By default the current session, or else the newest.
     pub id: Option<String>,
-    /// Switch to this new branch at the checkpoint's base. An empty name asks for the usual one.
+    /// Switch to this branch: a new one at the checkpoint's base, one that is there, or the one that the work was on.
+    /// An empty name asks for the last of these.
     pub branch: Option<String>,
+    /// Resume in a new worktree at this path, and leave the present one alone.
+    pub worktree: Option<PathBuf>,
     /// Hand the work to this agent, and not to the one that had the conversation.
     pub agent: Option<String>,
     pub keep_new: bool,
@@ -49,6 +55,12 @@ pub struct ResumeReport {
     pub kept: Vec<KeptSession>,
     /// HEAD is not the commit that the checkpoint was made on.
     pub base_differs: bool,
+    /// The root of the worktree that was made for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_worktree: Option<String>,
+    /// The checkpoint that was asked for, if a fork of it has been resumed in the new worktree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fork_of: Option<String>,
     pub briefing: Option<String>,
     /// How an agent can go on from there.
     #[serde(flatten)]
@@ -63,12 +75,55 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
     let agent = request.agent.as_deref().map(agent_named).transpose()?;
     shallow::reconnect(repository.repo())?;
     let target = choose(&repository.workspace, request.id.as_deref())?;
-    let mut report = if target.has_files() || request.branch.is_some() {
+    if let Some(directory) = &request.worktree {
+        return resume_beside(repository.repo(), directory, &request, &target, agent);
+    }
+    let report = if target.has_files() || request.branch.is_some() {
         target.require_files()?;
-        take_up(&repository.workspace, &request, target)?
+        let branch = branch::choose(repository.repo(), &target, request.branch.as_deref())?;
+        take_up(&repository.workspace, &request, target, branch)?
     } else {
         take_up_imported(&repository.workspace, target)?
     };
+    Ok(hand_over(repository, report, agent))
+}
+
+/// Resumes `target` in a new worktree at `directory`.
+fn resume_beside(
+    repo: &Repo,
+    directory: &Path,
+    request: &ResumeRequest,
+    target: &Checkpoint,
+    agent: Option<&'static dyn Agent>,
+) -> Result<ResumeReport> {
+    target.require_files()?;
+    let created = worktree::create(repo, directory, target)?;
+    let take_up_there = || {
+        let branch = branch::choose(created.repo(), target, request.branch.as_deref())?;
+        let checkpoint = worktree::own_checkpoint(&created, target)?;
+        take_up(&created.workspace, request, checkpoint, branch)
+    };
+    let report = take_up_there().inspect_err(|_| worktree::discard(repo, &created))?;
+    worktree::carry_hooks_over(repo, &created);
+
+    let mut report = hand_over(&created, report, agent);
+    let root = created.repo().root().to_string_lossy().into_owned();
+    if let Some(continuation) = &mut report.continuation {
+        continuation.command = Shell::of_user().in_directory(&root, &continuation.command);
+    }
+    if report.target.session != target.session {
+        report.fork_of = Some(target.id());
+    }
+    report.new_worktree = Some(root);
+    Ok(report)
+}
+
+/// Adds what an agent needs to go on.
+fn hand_over(
+    repository: &Repository,
+    mut report: ResumeReport,
+    agent: Option<&'static dyn Agent>,
+) -> ResumeReport {
     if let Err(error) = warn_if_rewritten_elsewhere(repository.repo(), &report.target.session) {
         repository.repo().observer.notice(&format!("{error:#}"));
     }
@@ -83,7 +138,7 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
         Err(error) => workspace.repo.observer.notice(&format!("{error:#}")),
     }
     report.continuation = prepare_agent(&workspace, &report.target, agent);
-    Ok(report)
+    report
 }
 
 fn agent_named(name: &str) -> Result<&'static dyn Agent> {
@@ -172,6 +227,8 @@ fn take_up_imported(workspace: &Workspace, checkpoint: Checkpoint) -> Result<Res
         return_to: None,
         kept,
         base_differs: false,
+        new_worktree: None,
+        fork_of: None,
         briefing: None,
         continuation: None,
         local_id: checkpoint.id(),
@@ -186,6 +243,7 @@ struct Resumption {
     current_lock: Option<SessionLock>,
     /// The newest checkpoint of the fetched session that the local one is to become.
     to_adopt: Option<Checkpoint>,
+    branch: BranchChoice,
 }
 
 /// Makes the target's session the current one, and its files those of the working tree.
@@ -193,12 +251,17 @@ fn take_up(
     workspace: &Workspace,
     request: &ResumeRequest,
     checkpoint: Checkpoint,
+    branch: BranchChoice,
 ) -> Result<ResumeReport> {
     let repo = workspace.repo();
+    let switch = match &branch {
+        BranchChoice::Create(switch) => Some(switch.clone()),
+        BranchChoice::Stay | BranchChoice::Existing(_) => None,
+    };
     let options = RestoreOptions {
         keep_new: request.keep_new || settings::KEEP_NEW.get(repo)?,
         force: request.force,
-        switch: new_branch(repo, &checkpoint, request.branch.as_deref())?,
+        switch,
         ..default_options()
     };
     let mut transaction = engine::begin(workspace)?;
@@ -213,6 +276,7 @@ fn take_up(
         session,
         current_lock,
         to_adopt,
+        branch,
     };
     let report = replace_files(&mut transaction, resumption, &present, &options);
     // A restore that is still to be finished needs the nested sessions as they are.
@@ -235,9 +299,20 @@ fn replace_files(
         mut session,
         current_lock,
         to_adopt,
+        branch,
     } = resumption;
     let repo = transaction.worktree().workspace.repo.clone();
     let checkpoint = &target.checkpoint;
+
+    if let BranchChoice::Existing(branch) = &branch {
+        // Only its checks are wanted: that the switch would lose nothing.
+        let only_switch = RestoreOptions {
+            selects: &|_| false,
+            switch: Some(Switch::to(branch)),
+            ..options.clone()
+        };
+        restore::plan(transaction, &present.state, &target.state, &only_switch)?;
+    }
 
     // This cannot wait for the plan, which holds the nested repositories until it has been applied.
     let inside = NestedSessions::adopt(
@@ -293,6 +368,12 @@ fn replace_files(
     };
     draft.uid = uid;
     store::context::forget(&repo, &checkpoint.session)?;
+    // It is no part of the restore, since an undo deletes the branch that a restore has switched to.
+    if let BranchChoice::Existing(branch) = &branch {
+        head::switch(&repo, branch, None)?;
+        restored.switched_from = Some(present.state.head.to_string());
+        restored.switched_to = Some(branch.to_string());
+    }
     restore::apply(
         transaction,
         &mut session,
@@ -321,12 +402,18 @@ fn replace_files(
     restored.conversation_restored = target
         .note
         .is_some_and(|note| !same_conversation(&note, &Note::default()));
-    let is_on_base = present.state.head.commit == checkpoint.head.commit;
+    let head_now = match branch {
+        BranchChoice::Stay => present.state.head.clone(),
+        BranchChoice::Create(switch) => switch.head(),
+        BranchChoice::Existing(branch) => branch,
+    };
     Ok(ResumeReport {
         restored,
         return_to,
         kept,
-        base_differs: options.switch.is_none() && !is_on_base,
+        base_differs: head_now.commit != checkpoint.head.commit,
+        new_worktree: None,
+        fork_of: None,
         briefing: None,
         continuation: None,
         local_id: checkpoint.id(),

@@ -1,9 +1,11 @@
 //! `resume`: taking a session up in this worktree.
 
 mod adopt;
+mod branch;
 mod command;
 mod nested;
 mod set_aside;
+mod worktree;
 
 pub use adopt::KeptSession;
 pub use command::{ResumeReport, ResumeRequest, resume};
