@@ -17,9 +17,12 @@ use crate::model::conversation::{Layout, Masking, Source};
 use crate::model::{Uid, Unknown, json};
 
 const MESSAGES: &str = "messages";
-/// What providers call the array. The first that an object has is taken.
-const ARRAY_NAMES: [&str; 3] = [MESSAGES, "contents", "input"];
+const STEPS: &str = "steps";
+/// What providers and ATIF call the array. The first that an object has is taken.
+const ARRAY_NAMES: [&str; 4] = [MESSAGES, "contents", "input", STEPS];
 const QUOTED_MESSAGES: &[u8] = b"\"messages\"";
+/// How the version of a trajectory starts.
+const QUOTED_ATIF: &[u8] = b"\"ATIF-v";
 /// How far into an object its array is looked for without parsing it.
 const OPENING_SIZE: u64 = 256 << 10;
 /// Takes the place of the records that are stored already, so that what is around them can be parsed.
@@ -45,7 +48,7 @@ pub fn is_document(input: &Input) -> Result<bool> {
     }
     if line.len() as u64 > MAX_RECORD_SIZE {
         // Only part of the line was read, so it cannot be parsed.
-        return Ok(line.contains_str(QUOTED_MESSAGES));
+        return Ok(line.contains_str(QUOTED_MESSAGES) || line.contains_str(QUOTED_ATIF));
     }
     let fields: HashMap<String, Box<RawValue>> = match json::parse(&line) {
         Ok(fields) => fields,
@@ -189,7 +192,9 @@ impl<'a> Array<'a> {
                 serde_json::from_str(array.get()).map_err(invalid)?;
             array = match ARRAY_NAMES.iter().find_map(|name| fields.get(*name)) {
                 Some(messages) if messages.get().starts_with('[') => messages,
-                _ => bail!(input.malformed(1, "the object has no \"messages\" array")),
+                _ => {
+                    bail!(input.malformed(1, "the object has no \"messages\" array, nor \"steps\""))
+                }
             };
         }
         let items: Vec<&RawValue> = serde_json::from_str(array.get()).map_err(invalid)?;
@@ -280,17 +285,21 @@ fn likely_array_start(opening: &[u8]) -> Option<usize> {
     if let Some(start) = skip_token(opening, 0, b"[") {
         return Some(start);
     }
-    for name in ARRAY_NAMES {
+    let start_of = |name: &str| {
         let quoted = format!("\"{name}\"");
-        for key in opening.find_iter(&quoted) {
-            if let Some(value) = skip_token(opening, key + quoted.len(), b":")
-                && let Some(start) = skip_token(opening, value, b"[")
-            {
-                return Some(start);
-            }
-        }
+        let mut keys = opening.find_iter(&quoted);
+        keys.find_map(|key| {
+            let value = skip_token(opening, key + quoted.len(), b":")?;
+            skip_token(opening, value, b"[")
+        })
+    };
+    // The arguments of a step's tool may have one of the other names.
+    if opening.contains_str(QUOTED_ATIF)
+        && let Some(start) = start_of(STEPS)
+    {
+        return Some(start);
     }
-    None
+    ARRAY_NAMES.into_iter().find_map(start_of)
 }
 
 /// The offset after `token`, if only white space lies between `offset` and it.

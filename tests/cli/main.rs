@@ -67,6 +67,7 @@ mod stale_caches;
 mod tasks;
 mod timeline;
 mod tool_hooks;
+mod trajectories;
 mod turns;
 mod unsaved_turns;
 mod upgrade;

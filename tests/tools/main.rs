@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod atif;
 mod lfs;
 mod lfs_push;
 

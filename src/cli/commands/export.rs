@@ -21,6 +21,7 @@ enum Format {
     Html,
     GitAi,
     AgentTrace,
+    Atif,
 }
 
 impl From<Format> for export::Format {
@@ -30,6 +31,7 @@ impl From<Format> for export::Format {
             Format::Html => Self::Html,
             Format::GitAi => Self::GitAi,
             Format::AgentTrace => Self::AgentTrace,
+            Format::Atif => Self::Atif,
         }
     }
 }
@@ -43,7 +45,7 @@ impl From<Format> for export::Format {
 /// they changed, and what was done by hand. The page has the diff too, and leads from each added line to its prompt.
 ///
 /// The formats git-ai and agent-trace say who wrote the lines of each commit, and hold no prompts. They take A..B or
-/// one commit, by default HEAD.
+/// one commit, by default HEAD. The format atif is a session's conversation as a trajectory.
 ///
 /// Credentials are redacted from all of it, diffs included.
 #[derive(clap::Args)]

@@ -2,6 +2,7 @@
 //!
 //! A reader only interprets. Every record is stored, whether or not any reader knows its kind.
 
+mod atif;
 mod blocks;
 mod content;
 mod event;

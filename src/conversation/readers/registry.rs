@@ -2,10 +2,11 @@
 
 use serde_json::Value;
 
+use super::atif::AtifReader;
 use super::messages::MessagesReader;
 use super::reader::Reader;
 
-/// The reader of message lists, followed by the readers of the agents' own formats.
+/// The readers of message lists and of trajectories, followed by the readers of the agents' own formats.
 #[derive(Clone)]
 pub struct Readers {
     readers: Vec<&'static dyn Reader>,
@@ -13,7 +14,7 @@ pub struct Readers {
 
 impl Readers {
     pub fn new(agent_readers: impl IntoIterator<Item = &'static dyn Reader>) -> Self {
-        let mut readers: Vec<&'static dyn Reader> = vec![&MessagesReader];
+        let mut readers: Vec<&'static dyn Reader> = vec![&MessagesReader, &AtifReader];
         readers.extend(agent_readers);
         Self { readers }
     }

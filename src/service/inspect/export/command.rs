@@ -7,6 +7,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::atif::{self, Trajectory};
 use super::range::agent_trace::{self, TraceRecord};
 use super::range::description::{self, Description};
 use super::range::git_ai::{self, AuthorshipNote};
@@ -42,6 +43,7 @@ pub enum Format {
     Html,
     GitAi,
     AgentTrace,
+    Atif,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,6 +72,7 @@ pub enum Content {
     Range(Description),
     GitAi { notes: Vec<AuthorshipNote> },
     AgentTrace { records: Vec<TraceRecord> },
+    Atif(Trajectory),
 }
 
 /// What was exported.
@@ -113,6 +116,7 @@ pub fn export(repository: &Repository, request: ExportRequest) -> Result<ExportR
     let Rendered { content, text } = match format {
         Format::GitAi => render_notes(workspace, revisions)?,
         Format::AgentTrace => render_traces(workspace, revisions)?,
+        Format::Atif => render_trajectory(workspace, id)?,
         _ if commits::is_range(revisions) => render_range(workspace, revisions, format)?,
         _ => render_session(workspace, id, format)?,
     };
@@ -122,6 +126,7 @@ pub fn export(repository: &Repository, request: ExportRequest) -> Result<ExportR
     write_file(&file, text.as_bytes())?;
     let subject = match content {
         Content::Session(story) => Subject::Session(story.session),
+        Content::Atif(trajectory) => Subject::Session(trajectory.session_id),
         _ => Subject::Range(revisions.to_owned()),
     };
     Ok(ExportReport::Written(WrittenFile {
@@ -198,6 +203,20 @@ fn render_traces(workspace: &Workspace, revisions: &str) -> Result<Rendered> {
         text.push('\n');
     }
     let content = Content::AgentTrace { records };
+    Ok(Rendered { content, text })
+}
+
+fn render_trajectory(workspace: &Workspace, id: Option<&str>) -> Result<Rendered> {
+    if id.is_some_and(commits::is_range) {
+        let error = Error::new(
+            ErrorKind::Usage,
+            "a trajectory is of a session, not of commits",
+        );
+        return Err(error.hint("name a session or a checkpoint").into());
+    }
+    let trajectory = atif::trajectory(workspace.repo(), &workspace.resolve(id)?)?;
+    let text = serde_json::to_string_pretty(&trajectory)? + "\n";
+    let content = Content::Atif(trajectory);
     Ok(Rendered { content, text })
 }
 

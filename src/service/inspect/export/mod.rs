@@ -1,5 +1,6 @@
 //! `export`: a session or a range of commits as something to read, or in another tool's format.
 
+mod atif;
 mod command;
 mod html;
 mod markdown;
