@@ -7,7 +7,9 @@
 //! row then has both figures and the ratio ours/baseline, and the run ends with the rows past 1.10. What is otherwise
 //! measured once on a very large input is measured three times on a smaller one, and the best figure counts.
 
+mod authorship;
 mod baton;
+mod blaming;
 mod conversations;
 mod growth;
 mod import;
@@ -17,7 +19,7 @@ mod rig;
 mod searching;
 mod trees;
 
-const PARTS: [(&str, fn()); 14] = [
+const PARTS: [(&str, fn()); 16] = [
     ("create", trees::create),
     ("hooks", trees::hooks),
     ("git-state", trees::git_state),
@@ -30,6 +32,8 @@ const PARTS: [(&str, fn()); 14] = [
     ("memory", conversations::memory),
     ("search", searching::against_ripgrep),
     ("import", import::past_sessions),
+    ("authorship", authorship::accuracy),
+    ("blame", blaming::against_git_blame),
     ("growth", || growth::all(None)),
     ("million", trees::million),
 ];
