@@ -155,6 +155,12 @@ pub const MAX_AGE: Setting<Option<OffsetDateTime>> = setting(
     read_age,
 );
 
+pub const KEEP_EXPLANATIONS: Setting<bool> = setting(
+    "checkpoint.keepExplanations",
+    "those two spare turns that wrote lines in HEAD (true)",
+    |config, key| config.flag(key, true),
+);
+
 pub const WARN_SIZE: Setting<u64> = setting(
     "checkpoint.warnSize",
     "warn once when checkpoints take this much; 0 never (1g)",
@@ -162,7 +168,7 @@ pub const WARN_SIZE: Setting<u64> = setting(
 );
 
 /// Every key, in the order of the manual.
-pub const ALL: [Help; 17] = [
+pub const ALL: [Help; 18] = [
     ENABLED.help,
     WATCH.help,
     MAX_FILE_SIZE.help,
@@ -179,6 +185,7 @@ pub const ALL: [Help; 17] = [
     PRESSURE.help,
     KEEP.help,
     MAX_AGE.help,
+    KEEP_EXPLANATIONS.help,
     WARN_SIZE.help,
 ];
 

@@ -267,6 +267,11 @@ impl<'a> StatePaths<'a> {
         self.session_lock(session).with_added_extension("replaced+")
     }
 
+    /// The cache of which of the session's steps explain committed lines.
+    pub fn explaining_in(self, session: &Name) -> PathBuf {
+        self.session_lock(session).with_added_extension("explains+")
+    }
+
     /// The ref of the last session that a new one has pruned.
     pub fn sweep_cursor(self) -> PathBuf {
         self.common_dir.join("checkpoint/swept")

@@ -5,6 +5,7 @@
 //! - the newest checkpoint, labelled ones, and unsaved edits that await a redo;
 //! - those that a checkpoint of an outer repository names;
 //! - for each restore, undo, redo or revert that stays, the state that it replaced, and where an undo or redo went;
+//! - the steps that the caller has found to explain committed lines, and the checkpoint before each;
 //! - the whole of each turn of which any part stays.
 //!
 //! A clean-up that a setting starts is one that nobody is watching, so it also spares what `Trigger::Setting` lists.
@@ -69,6 +70,8 @@ pub struct Outside {
     pub named: HashSet<Uid>,
     /// When a restore in another session replaced the files of these checkpoints.
     pub replaced: HashMap<Uid, OffsetDateTime>,
+    /// The steps that wrote lines which are to stay explained.
+    pub explaining: HashSet<Uid>,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +110,13 @@ pub fn expired(
             || checkpoint.kind.restores_files();
         if !policy.limits.let_go(age) || (guards_replaced_state && is_in_grace(policy, age)) {
             staying.insert(checkpoint.uid);
+        }
+    }
+    staying.extend(&outside.explaining);
+    // What a step wrote is its difference from the checkpoint before it.
+    for [before, step] in checkpoints.array_windows() {
+        if outside.explaining.contains(&step.uid) {
+            staying.insert(before.uid);
         }
     }
     Ok(all_but_needed(checkpoints, staying, &outside.named))

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod disk;
+mod explanations;
 mod nested;
 
 use serde_json::json;

@@ -5,8 +5,13 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::Out;
 use crate::cli::render;
-use crate::model::text::{count, size};
+use crate::model::text::{count, listing, one_line, size};
+use crate::service::maintain::explanations::Explanation;
 use crate::service::maintain::prune::{self, PruneReport, PruneRequest};
+
+/// How much of a prompt is shown.
+const PROMPT_LENGTH: usize = 50;
+const MAX_LISTED_FILES: usize = 3;
 
 /// Drop old checkpoints
 ///
@@ -14,9 +19,12 @@ use crate::service::maintain::prune::{self, PruneReport, PruneRequest};
 /// stay. So do whole turns, what a restore or undo that stays has replaced, and unsaved edits that await a redo. Those
 /// that stay keep their numbers, conversations and tasks. With both --keep and --older-than, a checkpoint goes only if
 /// both let it. Nested repositories lose the checkpoints that no outer one needs any more.
+///
+/// It names each turn that goes while lines that it wrote are in HEAD, since blame and why then lose its prompt.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint prune --older-than 30d --dry-run
+  git checkpoint prune --older-than 30d --keep-explanations
   git checkpoint prune --keep 100 --session fix-login
   git checkpoint prune --rescued")]
 #[command(group(clap::ArgGroup::new("what").required(true).multiple(true)))]
@@ -27,6 +35,9 @@ pub struct Prune {
     /// Drop those older than this, as 12h, 30d or '2 weeks ago'; an age needs its unit
     #[arg(long, value_name = "AGE", group = "what")]
     older_than: Option<String>,
+    /// Spare the turns that wrote lines in HEAD, or on a branch that their session worked on
+    #[arg(long)]
+    keep_explanations: bool,
     /// Detach the project's commits, so that they are neither kept alive nor pushed
     #[arg(long, group = "what")]
     drop_bases: bool,
@@ -47,6 +58,7 @@ impl Prune {
         let request = PruneRequest {
             keep: self.keep,
             older_than: self.older_than,
+            keep_explanations: self.keep_explanations,
             drop_bases: self.drop_bases,
             rescued: self.rescued,
             set_author: self.set_author,
@@ -68,6 +80,7 @@ fn describe(out: &mut Out, report: &PruneReport) -> Result<()> {
     for removal in &report.sessions {
         render::removal(out, removal, report.dry_run)?;
     }
+    describe_explanations(out, report)?;
     let verb = if report.dry_run {
         "Would delete"
     } else {
@@ -81,4 +94,40 @@ fn describe(out: &mut Out, report: &PruneReport) -> Result<()> {
         out.line(render::FREE_SPACE)?;
     }
     Ok(())
+}
+
+fn describe_explanations(out: &mut Out, report: &PruneReport) -> Result<()> {
+    let dropped = &report.explanations_dropped;
+    let turns = count(dropped.len(), "turn");
+    let verb = if report.dry_run {
+        "would drop"
+    } else {
+        "dropped"
+    };
+    let heading = format!("That {verb} the explanation of committed lines, in {turns}:");
+    let lines: Vec<String> = dropped
+        .iter()
+        .map(|turn| explanation_line(out, turn))
+        .collect();
+    render::section(out, heading, lines)?;
+    if report.dry_run && !dropped.is_empty() {
+        out.line("To keep those for blame and why, add --keep-explanations")?;
+    }
+    Ok(())
+}
+
+fn explanation_line(out: &Out, turn: &Explanation) -> String {
+    let paths = turn.files.iter().map(|path| out.path(path));
+    let mut line = format!(
+        "{} \"{}\": {} in {} ({})",
+        turn.checkpoint,
+        one_line(&turn.prompt, PROMPT_LENGTH),
+        count(turn.lines, "line"),
+        turn.branch.as_deref().unwrap_or("HEAD"),
+        listing(paths, MAX_LISTED_FILES),
+    );
+    if !turn.still_at.is_empty() {
+        line.push_str(&format!("; still at {}", turn.still_at.join(", ")));
+    }
+    line
 }

@@ -5,6 +5,7 @@ pub mod delete;
 pub mod doctor;
 pub(super) mod dropping;
 mod examine;
+pub mod explanations;
 pub mod finding;
 pub mod forget;
 pub mod forget_text;

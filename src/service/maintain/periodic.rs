@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::prune::Pruner;
+use super::prune::{Explaining, Pruner, Threshold};
 use super::{dropping, size};
 use crate::agents::recent;
 use crate::engine::{Workspace, lfs};
@@ -21,8 +21,6 @@ use crate::timeline::retention::{Limits, Trigger};
 /// A rewrite costs as much as the session is long, so from this number on a session is not pruned every time.
 const LONG_SESSION: u64 = 100;
 const PRUNE_LONG_SESSION_EVERY: u64 = 25;
-/// A session that is in use is written again only if that drops one checkpoint for this many that stay.
-const MAX_KEPT_PER_DROPPED: usize = 4;
 /// How many other sessions a new one prunes.
 const SESSIONS_PER_SWEEP: usize = 8;
 const MAINTAIN_EVERY: u64 = 200;
@@ -60,9 +58,10 @@ pub fn after(workspace: &Workspace, new: Checkpoint) -> Checkpoint {
     new
 }
 
-/// Both limits must let a checkpoint go, so if either setting is bad, nothing is pruned.
+/// Both limits must let a checkpoint go, so if a setting is bad, nothing is pruned.
 pub fn configured_limits(repo: &Repo) -> Result<Limits> {
     let read = || -> Result<Limits> {
+        Explaining::configured(repo)?;
         Ok(Limits {
             keep: settings::KEEP.get(repo)?,
             before: settings::MAX_AGE.get(repo)?,
@@ -90,17 +89,19 @@ fn prune_if_due(workspace: &Workspace, new: &Checkpoint, limits: Limits) -> Resu
     } else {
         vec![new.session.clone()]
     };
-    let mut pruner = Pruner::new(workspace, limits, Trigger::Setting, Bases::Keep);
+    let explaining = Explaining::configured(repo)?;
+    let mut pruner = Pruner::new(workspace, limits, Trigger::Setting, Bases::Keep, explaining);
     let mut worthwhile = Vec::new();
     let mut failure = Ok(());
     for name in names {
-        match pruner.plan_unlocked(&name) {
-            Ok(Some(plan)) => {
-                if name != new.session || plan.going.len() * MAX_KEPT_PER_DROPPED >= plan.kept() {
-                    worthwhile.push(name);
-                }
-            }
-            Ok(None) => {}
+        let threshold = if name == new.session {
+            Threshold::Fifth
+        } else {
+            Threshold::Anything
+        };
+        match pruner.is_worthwhile(&name, threshold) {
+            Ok(true) => worthwhile.push(name),
+            Ok(false) => {}
             // A damaged session must not keep the others from being pruned.
             Err(error) => failure = Err(error.context(format!("{name} was not pruned"))),
         }

@@ -10,6 +10,7 @@ use time::OffsetDateTime;
 
 use super::authors;
 use super::dropping::{Dropping, drop_checkpoints, release_nested};
+use super::explanations::{Explainer, Explanation};
 use super::links::{self, Cache, Outer};
 use super::removal::{Removal, checkpoints_of};
 use super::{replaced, search_index};
@@ -19,10 +20,14 @@ use crate::model::checkpoint::now;
 use crate::model::{Checkpoint, History, Name, RepoPath, Uid};
 use crate::platform::{self, disk};
 use crate::service::Repository;
+use crate::settings;
 use crate::store::rewrite::Bases;
 use crate::store::{self, Address};
 use crate::timeline::retention::{self, Limits, Outside, Policy, Trigger};
 use crate::worktree::checkout::rescue;
+
+/// A session that is in use is written again only if that drops one checkpoint for this many that stay.
+const MAX_KEPT_PER_DROPPED: usize = 4;
 
 /// It works on the requested session, or else on every local one.
 #[derive(Clone, Default)]
@@ -31,6 +36,8 @@ pub struct PruneRequest {
     pub keep: Option<u64>,
     /// Drop what is older than this age or date.
     pub older_than: Option<String>,
+    /// Spare the turns that explain committed lines.
+    pub keep_explanations: bool,
     /// Detach the project's commits, so that they are neither kept alive nor pushed.
     pub drop_bases: bool,
     /// Delete the files that restores have moved aside.
@@ -44,6 +51,8 @@ pub struct PruneRequest {
 pub struct PruneReport {
     pub dry_run: bool,
     pub sessions: Vec<Removal>,
+    /// The turns that go although lines which they wrote are still committed.
+    pub explanations_dropped: Vec<Explanation>,
     /// The rescued files that are deleted.
     pub rescued: Vec<RepoPath>,
     pub rescued_bytes: u64,
@@ -87,7 +96,12 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
         report.authors_set = rewritten.iter().map(Name::to_string).collect();
     }
     if limits.is_set() || request.drop_bases {
-        let mut pruner = Pruner::new(workspace, limits, Trigger::Command, bases);
+        let explaining = if request.keep_explanations {
+            Explaining::Keep
+        } else {
+            Explaining::Report
+        };
+        let mut pruner = Pruner::new(workspace, limits, Trigger::Command, bases, explaining);
         let names = chosen_sessions(workspace)?;
         report.sessions = if request.dry_run {
             pruner.preview(&names)?
@@ -96,6 +110,7 @@ pub fn prune(repository: &Repository, request: PruneRequest) -> Result<PruneRepo
             lfs::release(workspace.repo());
             removals
         };
+        report.explanations_dropped = pruner.explanations_dropped;
     }
     Ok(report)
 }
@@ -108,15 +123,51 @@ fn chosen_sessions(workspace: &Workspace) -> Result<Vec<Name>> {
     Ok(tips.into_iter().map(|tip| tip.session).collect())
 }
 
-pub(super) struct SessionPlan {
+/// What becomes of the turns that explain committed lines.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Explaining {
+    Keep,
+    /// They go, and are named.
+    Report,
+    /// They go, and are not looked for.
+    Ignore,
+}
+
+impl Explaining {
+    pub fn configured(repo: &Repo) -> Result<Self> {
+        if settings::KEEP_EXPLANATIONS.get(repo)? {
+            Ok(Self::Keep)
+        } else {
+            Ok(Self::Ignore)
+        }
+    }
+}
+
+/// How much of a session must go for it to be written again.
+#[derive(Clone, Copy)]
+pub(super) enum Threshold {
+    Anything,
+    Fifth,
+}
+
+impl Threshold {
+    fn is_met(self, going: usize, all: usize) -> bool {
+        match self {
+            Self::Anything => going > 0,
+            Self::Fifth => going > 0 && going * MAX_KEPT_PER_DROPPED >= all - going,
+        }
+    }
+}
+
+struct SessionPlan {
     /// The whole session, oldest first.
     all: Vec<Checkpoint>,
-    pub going: HashSet<Uid>,
+    going: HashSet<Uid>,
     bases_dropped: usize,
 }
 
 impl SessionPlan {
-    pub fn kept(&self) -> usize {
+    fn kept(&self) -> usize {
         self.all.len() - self.going.len()
     }
 
@@ -136,10 +187,19 @@ pub(super) struct Pruner<'a> {
     policy: Policy,
     bases: Bases,
     outer: Outer,
+    explaining: Explaining,
+    explainer: Explainer,
+    explanations_dropped: Vec<Explanation>,
 }
 
 impl<'a> Pruner<'a> {
-    pub fn new(workspace: &'a Workspace, limits: Limits, trigger: Trigger, bases: Bases) -> Self {
+    pub fn new(
+        workspace: &'a Workspace,
+        limits: Limits,
+        trigger: Trigger,
+        bases: Bases,
+        explaining: Explaining,
+    ) -> Self {
         // A command may be a dry run.
         let cache = match trigger {
             Trigger::Command => Cache::Leave,
@@ -154,6 +214,9 @@ impl<'a> Pruner<'a> {
             },
             bases,
             outer: Outer::new(cache),
+            explaining,
+            explainer: Explainer::new(workspace.repo.clone()),
+            explanations_dropped: Vec::new(),
         }
     }
 
@@ -169,7 +232,9 @@ impl<'a> Pruner<'a> {
         let mut links = Vec::new();
         for name in names {
             let mut session = transaction.open_session(name)?;
-            let Some(plan) = self.plan(name, checkpoints_of(repo, &session)?)? else {
+            let Some(plan) =
+                self.plan(name, checkpoints_of(repo, &session)?, Threshold::Anything)?
+            else {
                 continue;
             };
             removals.push(plan.removal(repo, name)?);
@@ -188,24 +253,34 @@ impl<'a> Pruner<'a> {
     fn preview(&mut self, names: &[Name]) -> Result<Vec<Removal>> {
         let mut removals = Vec::new();
         for name in names {
-            if let Some(plan) = self.plan_unlocked(name)? {
+            if let Some(plan) = self.plan_unlocked(name, Threshold::Anything)? {
                 removals.push(plan.removal(self.workspace.repo(), name)?);
             }
         }
         Ok(removals)
     }
 
+    /// Whether enough of the session would go. It takes no lock.
+    pub fn is_worthwhile(&mut self, name: &Name, threshold: Threshold) -> Result<bool> {
+        Ok(self.plan_unlocked(name, threshold)?.is_some())
+    }
+
     /// The plan for a session that others may still change.
-    pub fn plan_unlocked(&mut self, name: &Name) -> Result<Option<SessionPlan>> {
+    fn plan_unlocked(&mut self, name: &Name, threshold: Threshold) -> Result<Option<SessionPlan>> {
         let repo = self.workspace.repo();
         match Address::local(name).tip(repo)? {
-            Some(tip) => self.plan(name, repo.oldest_first(&tip)?),
+            Some(tip) => self.plan(name, repo.oldest_first(&tip)?, threshold),
             None => Ok(None),
         }
     }
 
     /// `None` if the session stays as it is.
-    fn plan(&mut self, name: &Name, all: Vec<Checkpoint>) -> Result<Option<SessionPlan>> {
+    fn plan(
+        &mut self,
+        name: &Name,
+        all: Vec<Checkpoint>,
+        threshold: Threshold,
+    ) -> Result<Option<SessionPlan>> {
         let repo = self.workspace.repo();
         let mut outside = Outside {
             replaced: replaced::times(repo, name),
@@ -219,11 +294,31 @@ impl<'a> Pruner<'a> {
         if !outside.named.is_empty() {
             going = retention::expired(repo, &all, self.policy, &outside)?;
         }
+        let is_enough = |going: &HashSet<Uid>| threshold.is_met(going.len(), all.len());
+        let keeps_explaining = self.explaining == Explaining::Keep;
+        let is_automatic = self.policy.trigger == Trigger::Setting;
+        if keeps_explaining && is_automatic && is_enough(&going) {
+            self.explainer.load(name, &all)?;
+            outside.explaining = self.explainer.steps(name);
+            going = retention::expired(repo, &all, self.policy, &outside)?;
+        }
+        // To look for lines takes longest, so it waits until the session would be written again.
+        if keeps_explaining && is_enough(&going) {
+            self.explainer.examine(name, &all, &going)?;
+            if is_automatic {
+                self.explainer.save(name)?;
+            }
+            outside.explaining = self.explainer.steps(name);
+            going = retention::expired(repo, &all, self.policy, &outside)?;
+        }
+        if self.explaining == Explaining::Report {
+            self.note_explanations(name, &all, &going);
+        }
         let bases_dropped = match self.bases {
             Bases::Keep => 0,
             Bases::Detach => count_bases(repo, &all)?,
         };
-        if going.is_empty() && bases_dropped == 0 {
+        if !is_enough(&going) && bases_dropped == 0 {
             return Ok(None);
         }
         Ok(Some(SessionPlan {
@@ -231,6 +326,20 @@ impl<'a> Pruner<'a> {
             going,
             bases_dropped,
         }))
+    }
+
+    /// To prune is one way to be rid of a damaged checkpoint, so a failure here is only a warning.
+    fn note_explanations(&mut self, name: &Name, all: &[Checkpoint], going: &HashSet<Uid>) {
+        let mut find = || {
+            self.explainer.examine(name, all, going)?;
+            self.explainer.turns(name, all)
+        };
+        match find() {
+            Ok(turns) => self.explanations_dropped.extend(turns),
+            Err(error) => self.workspace.repo().observer.notice(&format!(
+                "cannot tell whether what goes from {name} explains committed lines: {error:#}"
+            )),
+        }
     }
 }
 

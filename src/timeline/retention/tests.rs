@@ -91,6 +91,7 @@ fn labels_outer_checkpoints_and_restores_elsewhere_protect() {
     let outside = Outside {
         named: ids(&timeline, &[2]),
         replaced: [(timeline.get("s", 3).uid, Timeline::minute(500))].into(),
+        ..Outside::default()
     };
     let going = |limits, trigger| going(&timeline, policy(limits, trigger), &outside);
     assert_eq!(going(before(100), Trigger::Command), "4");
