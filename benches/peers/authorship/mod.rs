@@ -10,6 +10,8 @@ mod replay;
 mod scenarios;
 mod score;
 
+use std::time::Duration;
+
 use crate::program::PROGRAMS;
 use crate::rig::Repo;
 use replay::Replay;
@@ -29,6 +31,8 @@ pub fn accuracy() {
     for (number, commits) in history[1..].chunks(COMMITS_IN_A_FEATURE).enumerate() {
         let feature = replay.feature(commits);
         questions.extend(scenarios::all(&replay, &feature, number));
+        // A commit's time is in whole seconds, and cannot show that the next feature's turns came after it.
+        std::thread::sleep(Duration::from_secs(1));
         // Later work builds on rewritten commits too.
         if number % 2 == 1 {
             replay.squash_since(&feature.start);

@@ -11,7 +11,7 @@ use super::edit::{Edit, NewEdit, Step};
 use crate::model::RepoPath;
 
 /// Raise it when the tables or what an edit says change. The index is then built again.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 /// How many of the latest edits that wrote one line are looked at.
 const MAX_EDITS_OF_LINE: i64 = 40;
 

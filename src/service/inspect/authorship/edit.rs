@@ -92,7 +92,18 @@ pub struct Details {
     /// When the step began, in microseconds since 1970.
     pub since: i64,
     /// They cover the new version, in order.
-    pub runs: Vec<Run>,
+    runs: Vec<Run>,
+    /// The same where white space is ignored, if that makes a difference.
+    bare_runs: Option<Vec<Run>>,
+}
+
+impl Details {
+    pub fn runs(&self, white_space: WhiteSpace) -> &[Run] {
+        match &self.bare_runs {
+            Some(runs) if white_space == WhiteSpace::Ignored => runs,
+            _ => &self.runs,
+        }
+    }
 }
 
 /// An edit that is not yet in the index.
@@ -148,10 +159,12 @@ pub fn edits_of_step(
         {
             author = Author::Other;
         }
-        let sources = removed.sources(origin, &Text::of_blob(&objects, before)?, &new);
+        let old = Text::of_blob(&objects, before)?;
+        let sources = removed.sources(origin, &old, &new, WhiteSpace::Counts);
+        let bare_sources = removed.sources(origin, &old, &new, WhiteSpace::Ignored);
         let mut keys = Vec::new();
         for (line, from) in sources.iter().enumerate() {
-            if author != Author::Other && matches!(from, From::Written | From::Reformatted(_)) {
+            if author != Author::Other && *from == From::Written {
                 keys.extend(new.keys(line, &change.path));
             }
         }
@@ -172,6 +185,7 @@ pub fn edits_of_step(
                 author,
                 since: previous.map_or(0, microseconds),
                 runs: runs_of(&sources),
+                bare_runs: (bare_sources != sources).then(|| runs_of(&bare_sources)),
             },
         };
         add(NewEdit { edit, keys })?;
@@ -191,10 +205,10 @@ fn author_of(previous: Option<&Checkpoint>, checkpoint: &Checkpoint) -> Author {
         return Author::Other;
     }
     let previous_number = previous.map_or(0, |previous| previous.number);
-    if checkpoint
+    let needs_from = checkpoint
         .turn
-        .is_some_and(|opened_by| previous_number < opened_by)
-    {
+        .unwrap_or(checkpoint.number.saturating_sub(1));
+    if previous_number < needs_from {
         return Author::Unknown;
     }
     Author::Step
@@ -254,13 +268,19 @@ impl<'a> Removed<'a> {
     }
 
     /// Where each line of `new` is from. `old` is the file that `origin` changed.
-    fn sources(&self, origin: &Change, old: &Text, new: &Text) -> Vec<From> {
+    fn sources(
+        &self,
+        origin: &Change,
+        old: &Text,
+        new: &Text,
+        white_space: WhiteSpace,
+    ) -> Vec<From> {
         let from = |link| match link {
             Link::Kept(line) => From::Kept(line),
             Link::Reformatted(line) => From::Reformatted(line),
             Link::Added => From::Written,
         };
-        let links = line_map::links(old, new, WhiteSpace::Ignored);
+        let links = line_map::links(old, new, white_space);
         let mut sources: Vec<From> = links.into_iter().map(from).collect();
         let others = self.0.iter().filter(|file| file.change.path != origin.path);
         let others: Vec<&RemovedFrom> = others.collect();

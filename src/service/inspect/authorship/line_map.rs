@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use gix::diff::blob::Diff;
+
 use super::text::Text;
 use crate::git::diff;
 
@@ -41,9 +43,32 @@ impl Link {
 
 /// One link for each line of `new`.
 pub fn links(old: &Text, new: &Text, white_space: WhiteSpace) -> Vec<Link> {
+    if white_space == WhiteSpace::Counts {
+        return equal_lines(old, new, &diff::lines(old.content(), new.content()));
+    }
+    // Once the indentation has changed, the lines that are still equal are a poor guide to the rest.
+    let bare_old = old.without_white_space();
+    let bare_new = new.without_white_space();
+    let difference = diff::lines(bare_old.content(), bare_new.content());
+    let mut links = equal_lines(&bare_old, &bare_new, &difference);
+    for (line, link) in links.iter_mut().enumerate() {
+        if let Link::Kept(old_line) = *link
+            && old.line(old_line) != new.line(line)
+        {
+            *link = Link::Reformatted(old_line);
+        }
+    }
+    for change in changes(&difference) {
+        let old_tokens = Tokens::of(old, change.old);
+        link_reformatted(&old_tokens, &Tokens::of(new, change.new), &mut links);
+    }
+    links
+}
+
+/// Links the lines that have stayed, and the blocks that have moved.
+fn equal_lines(old: &Text, new: &Text, difference: &Diff) -> Vec<Link> {
     let mut links = vec![Link::Added; new.len()];
     let mut is_removed = vec![true; old.len()];
-    let difference = diff::lines(old.content(), new.content());
     let old_lines = (0..old.len()).filter(|line| !difference.is_removed(*line as u32));
     let new_lines = (0..new.len()).filter(|line| !difference.is_added(*line as u32));
     for (old_line, new_line) in old_lines.zip(new_lines) {
@@ -51,26 +76,23 @@ pub fn links(old: &Text, new: &Text, white_space: WhiteSpace) -> Vec<Link> {
         is_removed[old_line] = false;
     }
     link_moved(old, new, &mut links, &mut is_removed);
+    links
+}
 
-    if white_space == WhiteSpace::Ignored {
-        let mut changes: Vec<Change> = Vec::new();
-        for hunk in difference.hunks() {
-            let old = hunk.before.start as usize..hunk.before.end as usize;
-            let new = hunk.after.start as usize..hunk.after.end as usize;
-            match changes.last_mut() {
-                Some(last) if new.start - last.new.end <= MAX_GAP => {
-                    last.old.end = old.end;
-                    last.new.end = new.end;
-                }
-                _ => changes.push(Change { old, new }),
+fn changes(difference: &Diff) -> Vec<Change> {
+    let mut changes: Vec<Change> = Vec::new();
+    for hunk in difference.hunks() {
+        let old = hunk.before.start as usize..hunk.before.end as usize;
+        let new = hunk.after.start as usize..hunk.after.end as usize;
+        match changes.last_mut() {
+            Some(last) if new.start - last.new.end <= MAX_GAP => {
+                last.old.end = old.end;
+                last.new.end = new.end;
             }
-        }
-        for change in changes {
-            let old_tokens = Tokens::of(old, change.old);
-            link_reformatted(&old_tokens, &Tokens::of(new, change.new), &mut links);
+            _ => changes.push(Change { old, new }),
         }
     }
-    links
+    changes
 }
 
 struct Change {

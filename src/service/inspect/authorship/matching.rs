@@ -8,8 +8,8 @@ use gix::ObjectId;
 
 use super::database::EditId;
 use super::edit::Edit;
-use super::line_map::{self, Link};
-use super::snapshots::Snapshots;
+use super::line_map::{self, Link, WhiteSpace};
+use super::snapshots::{Snapshots, Written};
 use super::source::Writer;
 use super::text::Text;
 use crate::git::Repo;
@@ -32,6 +32,8 @@ pub struct Question<'a> {
     pub text: &'a Text,
     /// One for each line.
     pub is_added: &'a [bool],
+    /// The fingerprints of the lines that this version has taken out of its parents.
+    pub removed: &'a HashSet<u64>,
     /// Whether an edit came after this version, and so cannot have led to it.
     pub is_too_late: &'a dyn Fn(&Edit) -> bool,
     /// Another file of the same commit. `None` if there is none.
@@ -80,12 +82,8 @@ impl Search<'_> {
         if writers.len() != question.text.len() {
             return Ok(());
         }
-        let mut start = 0;
-        for run in writers.chunk_by(|a, b| a == b) {
-            let lines = start..start + run.len();
-            start = lines.end;
-            if let Some(written) = run[0]
-                && question.is_added[lines.clone()].contains(&true)
+        for Stretch { lines, written } in stretches(&writers, 0..writers.len()) {
+            if question.is_added[lines.clone()].contains(&true)
                 && !(question.is_too_late)(&*self.snapshots.edit(written.edit)?)
             {
                 let writer = self.snapshots.writer(written)?;
@@ -166,11 +164,19 @@ impl Search<'_> {
         };
         let version = Text::of_blob(question.repo, Some(blob))?;
         let writers = self.snapshots.writers_of(blob, &edit.path)?;
-        let links = line_map::links(&version, question.text, self.snapshots.white_space);
+        // Neighbours that have been reformatted still show that a line is no chance match.
+        let links = line_map::links(&version, question.text, WhiteSpace::Ignored);
         let mut former_file = None;
         if edit.path != *question.path {
             former_file = (question.other_file)(&edit.path)?;
         }
+        let written_at = |line: &usize| match links[*line] {
+            Link::Reformatted(_) if self.snapshots.white_space == WhiteSpace::Counts => None,
+            link => *writers.get(link.old_line()?)?,
+        };
+        let written: Vec<_> = (0..links.len()).map(|line| written_at(&line)).collect();
+
+        let committed_before = self.committed_before(&written);
 
         let mut explained = 0;
         for run in runs(&links) {
@@ -178,22 +184,49 @@ impl Search<'_> {
                 Some(former) => self.has_left(former, run.clone()),
                 None => self.is_beyond_chance(run.clone(), edit, version.len()),
             };
-            for line in run {
-                let written = links[line].old_line().and_then(|old| *writers.get(old)?);
-                if let Some(written) = written
-                    && self.is_open(line)
-                    && !(question.is_too_late)(&*self.snapshots.edit(written.edit)?)
+            for Stretch { lines, written } in stretches(&written, run) {
+                if !lines.clone().any(|line| self.is_open(line))
+                    || (question.is_too_late)(&*self.snapshots.edit(written.edit)?)
                 {
-                    if is_sure {
-                        self.found[line] = Some(self.snapshots.writer(written)?.inexact());
-                        explained += usize::from(!self.is_open(line));
-                    } else if edit.path == *question.path && !question.text.is_blank(line) {
+                    continue;
+                }
+                let writer = self.snapshots.writer(written)?.inexact();
+                for line in lines {
+                    // Its line is in the parent, so whoever has changed the white space since came later.
+                    if committed_before.contains(&written.edit)
+                        && question.removed.contains(&question.text.fingerprint(line))
+                    {
+                        continue;
+                    }
+                    let is_open = self.is_open(line);
+                    let may_be_new = self.found[line].is_none() && is_common(question.text, line);
+                    if is_sure && (is_open || may_be_new) {
+                        self.found[line] = Some(writer.clone());
+                        explained += usize::from(is_open && !self.is_open(line));
+                    } else if is_open
+                        && edit.path == *question.path
+                        && !question.text.is_blank(line)
+                    {
                         self.found[line] = Some(Writer::Unknown);
                     }
                 }
             }
         }
         Ok(explained)
+    }
+
+    /// The edits whose work a parent has already. `written` has an item for each line.
+    fn committed_before(&self, written: &[Option<Written>]) -> HashSet<EditId> {
+        let mut weights: HashMap<EditId, usize> = HashMap::new();
+        for (line, written) in written.iter().enumerate() {
+            if let Some(written) = written
+                && !self.question.is_added[line]
+            {
+                *weights.entry(written.edit).or_default() += self.question.text.weight(line);
+            }
+        }
+        weights.retain(|_, weight| *weight >= MOVED_WEIGHT);
+        weights.into_keys().collect()
     }
 
     fn is_beyond_chance(&self, run: Range<usize>, edit: &Edit, version_length: usize) -> bool {
@@ -213,7 +246,24 @@ impl Search<'_> {
     }
 }
 
-/// The stretches of lines that follow each other in both versions.
+/// Neighbouring lines that one edit wrote.
+struct Stretch {
+    lines: Range<usize>,
+    written: Written,
+}
+
+fn stretches(writers: &[Option<Written>], within: Range<usize>) -> Vec<Stretch> {
+    let mut stretches = Vec::new();
+    let mut start = within.start;
+    for same in writers[within].chunk_by(|a, b| a == b) {
+        let lines = start..start + same.len();
+        start = lines.end;
+        stretches.extend(same[0].map(|written| Stretch { lines, written }));
+    }
+    stretches
+}
+
+/// The runs of lines that follow each other in both versions.
 fn runs(links: &[Link]) -> Vec<Range<usize>> {
     let follows = |a: &Link, b: &Link| match (*a, *b) {
         (Link::Kept(line), Link::Kept(next)) => line + 1 == next,

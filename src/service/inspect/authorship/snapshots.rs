@@ -104,7 +104,7 @@ impl<'a> Snapshots<'a> {
             let edit = self.edit(id)?;
             let writes = edit
                 .details
-                .runs
+                .runs(WhiteSpace::Ignored)
                 .iter()
                 .any(|run| run.from == From::Written);
             if edit.details.author == Author::Step && !writes {
@@ -140,18 +140,17 @@ impl<'a> Snapshots<'a> {
             });
         }
         let mut writers = Vec::new();
-        for run in &edit.details.runs {
+        for run in edit.details.runs(self.white_space) {
             let writer = match run.from {
                 From::Kept(first) => {
                     writers.extend((first..first + run.lines).map(old));
                     continue;
                 }
-                From::Reformatted(line) if self.white_space == WhiteSpace::Ignored => old(line)
-                    .map(|written| Written {
-                        is_reformatted: true,
-                        ..written
-                    }),
-                From::Reformatted(_) | From::Written => own,
+                From::Reformatted(line) => old(line).map(|written| Written {
+                    is_reformatted: true,
+                    ..written
+                }),
+                From::Written => own,
                 From::OtherFile => None,
             };
             writers.extend(std::iter::repeat_n(writer, run.lines));

@@ -47,6 +47,13 @@ impl Text {
         }
     }
 
+    /// The same lines, with no white space in them.
+    pub fn without_white_space(&self) -> Self {
+        let mut content = self.content.clone();
+        content.retain(|byte| *byte == b'\n' || !byte.is_ascii_whitespace());
+        Self::new(content)
+    }
+
     pub fn content(&self) -> &[u8] {
         &self.content
     }

@@ -1,5 +1,6 @@
 //! Following lines back through the commits, to the one that added each.
 
+use std::cell::RefCell;
 use std::collections::{BinaryHeap, HashMap};
 use std::rc::Rc;
 
@@ -85,6 +86,7 @@ pub fn trace(
         queue: BinaryHeap::new(),
         suspects: HashMap::new(),
         children: HashMap::new(),
+        merge_bases: RefCell::default(),
     };
     let follow = |(answer, &line)| Followed {
         answer,
@@ -116,6 +118,7 @@ struct Trace<'a> {
     suspects: HashMap<ObjectId, Vec<Suspect>>,
     /// For each commit that has been reached, the one that it was first reached from.
     children: HashMap<ObjectId, Option<ObjectId>>,
+    merge_bases: RefCell<HashMap<[ObjectId; 2], Option<ObjectId>>>,
 }
 
 impl Trace<'_> {
@@ -161,7 +164,7 @@ impl Trace<'_> {
                 links,
             });
         }
-        let writers = self.writers(place, &suspect, &is_added)?;
+        let writers = self.writers(place, &suspect, &is_added, &comparisons)?;
 
         suspect.lines.retain(|followed| {
             let mut writer = match &writers[followed.line] {
@@ -187,6 +190,7 @@ impl Trace<'_> {
         place: Place,
         suspect: &Suspect,
         is_added: &[bool],
+        comparisons: &[Comparison],
     ) -> Result<Vec<Option<Writer>>> {
         let is_in_doubt = |followed: &Followed| {
             is_added[followed.line] || matching::is_common(&suspect.text, followed.line)
@@ -201,9 +205,10 @@ impl Trace<'_> {
             blob: suspect.blob,
             text: &suspect.text,
             is_added,
+            removed: &comparisons.iter().flat_map(Comparison::removed).collect(),
             is_too_late: &|edit: &Edit| {
                 let is_built_on_it = edit.base.is_some_and(|base| self.is_within(place, base));
-                is_built_on_it || edit.details.since >= deadline
+                is_built_on_it || self.began_after(edit, place, deadline)
             },
             other_file: &|path| self.other_file(place, path),
         };
@@ -219,16 +224,36 @@ impl Trace<'_> {
         self.children.contains_key(&later) && descendants.any(|id| id == later)
     }
 
-    /// No step that began at this time or later has led to the version.
+    /// Another machine's clock may be a little behind, so just past the `deadline` the commits decide: an edit
+    /// that was made on one of a commit's ancestors may have led to it.
+    fn began_after(&self, edit: &Edit, place: Place, deadline: i64) -> bool {
+        if edit.details.since < deadline {
+            return false;
+        }
+        let (Place::Commit(commit), Some(base)) = (place, edit.base) else {
+            return true;
+        };
+        if edit.details.since >= deadline.saturating_add(CLOCK_SKEW) {
+            return true;
+        }
+        let mut known = self.merge_bases.borrow_mut();
+        let merge_base = known
+            .entry([base, commit])
+            .or_insert_with(|| commit::merge_base(self.repo, base, commit));
+        *merge_base != Some(base)
+    }
+
+    /// By this machine's clock, no step that began at this time or later has led to the version.
     fn deadline(&self, place: Place) -> Result<i64> {
         match place {
             Place::WorkingTree => Ok(i64::MAX),
             Place::Checkpoint { time, .. } => Ok(time),
             Place::Commit(id) => {
-                let time = commit::seconds(self.repo, id)?.saturating_mul(1_000_000);
-                let deadline = time.saturating_add(CLOCK_SKEW);
+                // A commit's time is rounded down to a second.
+                let seconds = commit::seconds(self.repo, id)?.saturating_add(1);
+                let deadline = seconds.saturating_mul(1_000_000);
                 // A commit's date can be set at will. One from before every session says nothing of their order.
-                if deadline < self.earliest_edit {
+                if deadline.saturating_add(CLOCK_SKEW) < self.earliest_edit {
                     return Ok(i64::MAX);
                 }
                 Ok(deadline)
@@ -331,6 +356,16 @@ struct Comparison {
 }
 
 impl Comparison {
+    /// The fingerprints of the parent's lines that have gone.
+    fn removed(&self) -> Vec<u64> {
+        let mut is_kept = vec![false; self.text.len()];
+        for line in self.links.iter().filter_map(|link| link.old_line()) {
+            is_kept[line] = true;
+        }
+        let gone = (0..self.text.len()).filter(|line| !is_kept[*line]);
+        gone.map(|line| self.text.fingerprint(line)).collect()
+    }
+
     /// Takes from `lines` those that the parent has.
     fn take_lines(self, lines: &mut Vec<Followed>) -> Suspect {
         let mut taken = Vec::new();
