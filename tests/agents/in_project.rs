@@ -71,7 +71,11 @@ pub fn check(agent: &Agent) {
         "?? one.txt\n?? three.txt"
     );
     assert_eq!(other.clone.json("show")["session"], session);
-    assert_eq!(other.clone.json("history").as_array().unwrap().len(), 2);
+    let prompts = column(&other.clone.json("history"), "prompt");
+    assert_eq!(
+        prompts,
+        ["Please create one.txt", "Please create three.txt"]
+    );
 
     check_compaction(agent, &other);
     let third = take_up(agent, &other.clone, "third", session);

@@ -68,8 +68,8 @@ impl Agent for CopilotCli {
         events::read(payload, self.home())
     }
 
-    fn wait_for_transcript(&self, _payload: &Value, event: &Event) {
-        events::wait_for_answer(event);
+    fn wait_for_transcript(&self, payload: &Value, event: &Event) {
+        events::wait_for_answer(payload, event);
     }
 
     /// It shows the user a line of progress, and reads the rest as one object.

@@ -3,17 +3,18 @@
 //! Its own hooks get fields in camel case, and no name of the event. Claude Code's hooks, which it also runs, get that
 //! agent's names. The first form is turned into the second, so that both are read alike.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde_json::{Value, json};
+use time::OffsetDateTime;
+use time::format_description::well_known::Rfc3339;
 
 use super::writer::transcript_path;
 use crate::agents::command_hook::{self, CommandHook, Trigger};
 use crate::agents::event::{CompactionReport, Event, Moment, TranscriptSource};
 use crate::agents::late_records::{self, Awaited};
 use crate::agents::tools::Tools;
-use crate::model::json::items;
 
 const TIMEOUT_SECONDS: u64 = 120;
 
@@ -124,32 +125,28 @@ fn event_name(payload: &Value) -> &'static str {
     found.map_or("unknown", |spelling| spelling.name)
 }
 
-/// The transcript is written in the background, and the payload does not have the answer to look for.
-pub fn wait_for_answer(event: &Event) {
-    if event.moment != Moment::TurnEnded {
+/// The transcript is written in the background, and records the start of each hook. So it is whole once it has that.
+pub fn wait_for_answer(payload: &Value, event: &Event) {
+    if !matches!(event.moment, Moment::TurnEnded | Moment::Ended) {
         return;
     }
+    let Some(started) = payload["timestamp"].as_i64() else {
+        return;
+    };
+    let is_recent = |record: &Value| {
+        let time = record["timestamp"].as_str().unwrap_or_default();
+        OffsetDateTime::parse(time, &Rfc3339)
+            .is_ok_and(|time| time.unix_timestamp_nanos() / 1_000_000 >= i128::from(started))
+    };
     for transcript in &event.transcripts {
         if let TranscriptSource::File(path) = &transcript.source {
-            wait_in(path);
+            late_records::wait(&Awaited {
+                transcript: path,
+                may_be_missing: true,
+                answer_size: 0,
+                is_message: |record| record["timestamp"].is_string(),
+                is_answer: &is_recent,
+            });
         }
     }
-}
-
-fn wait_in(transcript: &Path) {
-    let is_answer = |record: &Value| {
-        let has_no_call = items(&record["data"]["toolRequests"]).is_empty();
-        record["type"] == "abort" || (record["type"] == "assistant.message" && has_no_call)
-    };
-    late_records::wait(&Awaited {
-        transcript,
-        may_be_missing: true,
-        answer_size: 0,
-        is_message: |record| {
-            let kind = record["type"].as_str();
-            record["agentId"].is_null()
-                && matches!(kind, Some("user.message" | "assistant.message" | "abort"))
-        },
-        is_answer: &is_answer,
-    });
 }
