@@ -21,11 +21,13 @@ use super::restore::{Restore, Restored, Resume, Resumed, Revert, Reverted, Undo}
 use super::search_turns::{FoundTurn, SearchTurns};
 use super::setup::{Integrations, SetupChanges};
 use super::share::{Fetch, FetchedSession, Push, Pushed};
+use super::why::TurnBehind;
 use super::{patch, task_json};
 use crate::model::Observer;
 use crate::model::observer::{Limited, Patience, Silent};
 use crate::service::Repository;
 use crate::service::import;
+use crate::service::inspect::why::{WhyRequest, why};
 use crate::service::inspect::{
     blame, brief, conversation, history, list, search, sessions, show, status,
 };
@@ -210,6 +212,13 @@ impl Checkpoints {
     pub fn blame(&self, options: Blame) -> Result<Vec<BlamedLine>> {
         let report = self.call(blame::blame, options.0)?;
         Ok(report.lines.into_iter().map(BlamedLine::of).collect())
+    }
+
+    /// The turns behind `PATH:LINE`, a commit or a range `A..B`, oldest first.
+    pub fn why(&self, subject: impl Into<String>) -> Result<Vec<TurnBehind>> {
+        let subject = subject.into();
+        let report = self.call(why, WhyRequest { subject })?;
+        Ok(report.turns.into_iter().map(TurnBehind::of).collect())
     }
 
     /// Every match: in the session, if one was chosen, and else in all.

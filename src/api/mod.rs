@@ -23,6 +23,7 @@ mod search_turns;
 mod setup;
 mod share;
 mod task_json;
+mod why;
 
 pub use apply::{Applied, Apply};
 pub use bisect::{Bisect, Bisected, Verdict};
@@ -42,3 +43,4 @@ pub use restore::{Restore, Restored, Resume, Resumed, Revert, Reverted, Undo};
 pub use search_turns::{Excerpt, FoundTurn, SearchTurns};
 pub use setup::{Integrations, SetupChanges};
 pub use share::{Fetch, FetchState, FetchedSession, Push, Pushed};
+pub use why::TurnBehind;

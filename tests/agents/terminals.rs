@@ -17,8 +17,9 @@ struct Terminal<'a> {
 }
 
 impl<'a> Terminal<'a> {
-    fn open(p: &'a Project, agent: &Agent, dialogs: &'static [Dialog]) -> Self {
-        let rig = agent.rig(p, "", OnPath::No);
+    fn open(p: &'a Project, agent: &Agent, dialogs: &'static [Dialog], arguments: &[&str]) -> Self {
+        let mut rig = agent.rig(p, "", OnPath::No);
+        rig.args(arguments);
         let mut tmux = p.command("tmux");
         tmux.arg("-S").arg(p.root.join("tmux"));
         tmux.args(["new-session", "-d", "-x", "160", "-y", "70"]);
@@ -81,7 +82,7 @@ impl Drop for Terminal<'_> {
 fn check(agent: &Agent, dialogs: &'static [Dialog], ready: &str, skill: &str) {
     let p = Project::new().session("");
     agent.enable(&p, "--global");
-    let terminal = Terminal::open(&p, agent, dialogs);
+    let terminal = Terminal::open(&p, agent, dialogs, &[]);
     let turns_ended = |count: usize| {
         let list = || p.run("list --steps --json").out;
         eventually("the turn ends", || {
@@ -109,6 +110,18 @@ fn check(agent: &Agent, dialogs: &'static [Dialog], ready: &str, skill: &str) {
     p.git("config checkpoint.secretPattern (");
     terminal.submit("Please create two.txt");
     terminal.wait_for("turns are not being saved");
+    drop(terminal);
+    check_carried_history(agent, dialogs);
+}
+
+fn check_carried_history(agent: &Agent, dialogs: &'static [Dialog]) {
+    let p = Project::new();
+    agent.enable(&p, "--global");
+    p.save(fixture_text("shapes/gemini-contents.json"));
+    let id = agent.resume(&p, &format!("--agent {}", agent.name));
+    let terminal = Terminal::open(&p, agent, dialogs, &[agent.resume, id.as_str().unwrap()]);
+    terminal.wait_for("Find the walrus");
+    terminal.wait_for("On the ice.");
 }
 
 #[test]

@@ -194,6 +194,7 @@ fn blame_search_and_export_read_the_timeline() {
         assert_eq!(lines[0].origin, LineOrigin::Checkpoint);
         assert_eq!(lines[0].checkpoint.as_deref(), Some("s@2"));
         assert_eq!(lines[0].text, "text of two");
+        assert_eq!(checkpoints.why("two:1").unwrap()[0].checkpoint, "s@2");
 
         let hits = checkpoints.search(Search::new("THREE")).unwrap();
         assert!(hits.iter().any(|hit| hit.source == HitSource::Prompt));

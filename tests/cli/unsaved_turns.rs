@@ -163,6 +163,7 @@ fn a_setting_that_switches_all_hooks_off_is_named() {
         r#"{"disableAllHooks": true}"#,
     );
     has(&complaint(&agent.0, "claude-code"), "disableAllHooks");
+    has(&agent.0.ok("enable --agent claude-code"), "disableAllHooks");
 }
 
 /// Puts `text` where Claude Code keeps the transcript of session `id`, as if it had been written a minute from now.

@@ -96,5 +96,20 @@ pub fn is_global(agent: &dyn Agent) -> bool {
 
 /// Whether the agent's program or its data is on this machine.
 pub fn is_on_this_machine(agent: &dyn Agent) -> bool {
-    platform::is_installed(agent.program()) || agent.home().is_some_and(|home| home.is_dir())
+    // Some agents keep their settings apart from their data.
+    let server = agent
+        .settings(Level::User)
+        .map(|settings| settings.server.path);
+    let has_settings = server.is_some_and(|path| path.is_file());
+    platform::is_installed(agent.program())
+        || agent.home().is_some_and(|home| home.is_dir())
+        || has_settings
+}
+
+/// The setting at this level that stops the agent from running any hook, and its file.
+pub fn switched_off(agent: &dyn Agent, level: Level) -> Option<String> {
+    let file = agent.settings(level)?.hooks;
+    let stored = SettingsText::read(&file.path).ok()??;
+    let setting = file.entries.switched_off_by(&stored.text)?;
+    Some(format!("{setting} in {}", file.path.display()))
 }

@@ -136,6 +136,11 @@ fn describe_enabled(out: &mut Out, report: &EnableReport) -> Result<()> {
         for file in &setup.skipped {
             out.line(format!("  Left {} alone: {}.", file.path, file.reason))?;
         }
+        if let Some(setting) = &setup.switched_off {
+            out.line(format!(
+                "  Its turns will not be saved until you remove {setting}."
+            ))?;
+        }
         if let Some(step) = setup.trust {
             out.line(format!("  When it next starts, {step}."))?;
         }

@@ -113,6 +113,7 @@ fn remove_hooks(owner: Owner, request: &DisableRequest, report: &mut DisableRepo
     for changes in install::apply(&job, &agents)? {
         if !changes.paths.is_empty() {
             report.agents.push(AgentSetup {
+                switched_off: None,
                 agent: changes.agent.name(),
                 changed: changes.paths,
                 skipped: Vec::new(),

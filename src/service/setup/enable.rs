@@ -12,7 +12,7 @@ use super::caller::rooted_at_home;
 use crate::agents::install::inspect::{self, Installation};
 use crate::agents::install::wanted::{self, Asked};
 use crate::agents::install::{self, AgentChanges, Job, Operation, Owner, Skip};
-use crate::agents::{AGENTS, Agent, Role};
+use crate::agents::{AGENTS, Agent, Level, Role};
 use crate::git::Repo;
 use crate::model::{Error, ErrorKind};
 use crate::platform;
@@ -92,6 +92,9 @@ pub struct AgentSetup {
     pub enabled: bool,
     /// What the agent asks the user before it runs the hooks.
     pub trust: Option<&'static str>,
+    /// The setting that stops the agent from running any hook, and its file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub switched_off: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -230,6 +233,8 @@ fn setup_of(owner: Owner, changes: AgentChanges) -> AgentSetup {
         skipped: Vec::new(),
         enabled: true,
         trust: agent.trust_step(owner.level()),
+        switched_off: inspect::switched_off(agent, owner.level())
+            .or_else(|| inspect::switched_off(agent, Level::User)),
     };
     for skipped in changes.skipped {
         let entries = match skipped.role {
