@@ -151,6 +151,11 @@ pub fn compact(
         let hint = "use the agent's own command, such as /compact; this one is for message lists";
         bail!(Error::new(ErrorKind::Unsupported, message).hint(hint));
     }
+    if reader.name() != MessagesReader.name() {
+        let message = "this conversation is a trajectory, which has no place for a summary of ours";
+        let hint = "compact is for message lists";
+        bail!(Error::new(ErrorKind::Unsupported, message).hint(hint));
+    }
     let links = chunks::chain(objects, old, 0)?;
     let shape = Shape::of(Records::new(objects, links.clone()), reader)?;
 

@@ -212,7 +212,9 @@ impl<'a> Job<'a> {
             };
             let records = masker.records(document.records.drain(..).map(Ok));
             progress.store(self.input, records, self.redactor)?;
-            return self.finish_document(progress, document, &masker).map(Some);
+            return self
+                .finish_document(progress, document, &mut masker)
+                .map(Some);
         }
 
         let digest = digest::of_prefix(
@@ -236,7 +238,7 @@ impl<'a> Job<'a> {
         let mut masker = Masker::new(self.masking);
         let records = masker.records(document.records.drain(..).map(Ok));
         let progress = self.store_changed(reader, records.peekable())?;
-        self.finish_document(progress, document, &masker)
+        self.finish_document(progress, document, &mut masker)
     }
 
     fn ingest_all_lines(&self) -> Result<Ingested> {
@@ -326,9 +328,10 @@ impl<'a> Job<'a> {
     fn finish_document(
         &self,
         mut progress: Progress,
-        document: Document,
-        masker: &Masker,
+        mut document: Document,
+        masker: &mut Masker,
     ) -> Result<Ingested> {
+        masker.envelope(&mut document.envelope);
         let envelope = Envelope {
             head: self.redactor.json(&document.envelope.head).to_vec(),
             tail: self.redactor.json(&document.envelope.tail).to_vec(),

@@ -143,3 +143,43 @@ fn a_step_from_an_unknown_source_is_not_skipped_in_silence() {
     let ran = p.feed("create --conversation -", text).ok();
     has(&ran.err, "kept, and skipped");
 }
+
+/// A step that reads `.env`. Its result names `answered`, and its fields are in the order of their names.
+fn step_that_reads_env(answered: Value) -> Value {
+    let call = json!({"arguments": {"path": ".env"}, "function_name": "read", "tool_call_id": "c"});
+    json!({
+        "message": "",
+        "observation": {"results": [{"content": "CUSTOMER=walrus", "source_call_id": answered}]},
+        "source": "agent",
+        "step_id": 1,
+        "tool_calls": [call],
+    })
+}
+
+#[test]
+fn the_values_of_a_secret_file_are_masked_wherever_a_trajectory_has_them() {
+    let plain = json!({"step_id": 1, "source": "user", "message": "go"});
+    let subagent = json!({"steps": [step_that_reads_env(json!("c"))]});
+    for trajectory in [
+        json!({"steps": [step_that_reads_env(json!("c"))]}),
+        json!({"steps": [step_that_reads_env(Value::Null)]}),
+        json!({"steps": [plain], "subagent_trajectories": [subagent]}),
+        json!({"subagent_trajectories": [subagent], "steps": [plain]}),
+    ] {
+        let p = Project::new();
+        p.save(trajectory.to_string());
+        let masked = trajectory
+            .to_string()
+            .replace("walrus", "[REDACTED:secret-file]");
+        assert_eq!(p.ok("show --conversation"), masked);
+        assert!(!p.stores("walrus"));
+    }
+}
+
+#[test]
+fn a_trajectory_is_not_compacted_into_something_else() {
+    let p = Project::new();
+    p.save(fixture_text(SAMPLE));
+    p.write("../summary", "so far");
+    has(&p.refused("compact --summary ../summary"), "trajectory");
+}

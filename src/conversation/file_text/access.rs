@@ -30,10 +30,11 @@ const PATH_FIELDS: [&str; 17] = [
 pub const COMMAND_FIELDS: [&str; 4] = ["command", "commands", "cmd", "script"];
 pub const ARGUMENT_FIELDS: [&str; 5] = ["input", "args", "arguments", "action", "tool_input"];
 const DIRECTORY_FIELDS: [&str; 4] = ["cwd", "workdir", "working_directory", "dir_path"];
-const CALL_ID_FIELDS: [&str; 6] = [
+const CALL_ID_FIELDS: [&str; 7] = [
     "tool_use_id",
     "tool_call_id",
     "call_id",
+    "source_call_id",
     "toolUseId",
     "toolCallId",
     "callID",

@@ -154,6 +154,7 @@ impl Finder<'_> {
         let result_scope =
             results.find_map(|block| self.calls.scope_of(block["tool_use_id"].as_str()?));
 
+        let step_scope = self.scope_of_step(object, &selection);
         let has_failed = object["status"] == "error";
 
         let mut changed = false;
@@ -171,6 +172,7 @@ impl Finder<'_> {
                         .scope
                         .map(|scope| scope.with_extent(Extent::Assignments));
                 }
+                "observation" if step_scope.is_some() => context.scope = step_scope.clone(),
                 "rendered" => context.field = Field::Rendered,
                 // Codex lists the changes of a patch by their paths.
                 path if value.is_object() && path.contains(['.', '/']) => {
@@ -181,6 +183,20 @@ impl Finder<'_> {
             changed |= self.read(key, value, &context);
         }
         changed
+    }
+
+    /// A step of ATIF has calls and their results, in either order. Returns the scope of results that name no call.
+    fn scope_of_step(&mut self, step: &Value, selection: &Selection) -> Option<Scope> {
+        let results = step["observation"]["results"].as_array()?;
+        let mut scope = None;
+        for call in json::items(&step["tool_calls"]) {
+            scope = self.scope_of(call, selection).or(scope);
+        }
+        let is_unnamed = |result: &Value| access::answered_call(result).is_none();
+        if !results.iter().any(is_unnamed) {
+            return None;
+        }
+        scope
     }
 
     fn scope_of(&mut self, object: &Value, selection: &Selection) -> Option<Scope> {

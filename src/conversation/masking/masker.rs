@@ -4,15 +4,19 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
+use gix::bstr::ByteSlice;
 use serde_json::Value;
 
 use super::repeats::Repeats;
 use crate::conversation::damaged_line;
+use crate::conversation::envelope::Envelope;
 use crate::conversation::file_text::{self, Calls, Field, Finder, Found, Selection, Visitor};
 use crate::conversation::input::Record;
 use crate::model::conversation::Masking;
 use crate::model::{RepoPath, Uid, json};
 use crate::secrets::{self, FILE_MASK, Redactor};
+
+const SUBAGENTS: &str = "\"subagent_trajectories\"";
 
 #[derive(Clone, Copy)]
 pub struct MaskerOptions<'a> {
@@ -93,6 +97,22 @@ impl<'a> Masker<'a> {
             return Some(value.to_string().into_bytes());
         }
         has_changed.then(|| file_text::rewritten(record, &value))
+    }
+
+    /// Masks the fields around a document's records, where a trajectory has the steps of its subagents.
+    pub(in crate::conversation) fn envelope(&mut self, envelope: &mut Envelope) {
+        if !envelope.head.contains_str(SUBAGENTS) && !envelope.tail.contains_str(SUBAGENTS) {
+            return;
+        }
+        // It stands for the records, so that the two parts can be told apart again. Masking changes only strings.
+        let gap = (Uid::random().0 as u64).to_string();
+        let whole = [&envelope.head, gap.as_bytes(), &envelope.tail].concat();
+        if let Some(masked) = self.record(&whole)
+            && let Some((head, tail)) = masked.split_once_str(&gap)
+        {
+            envelope.head = head.to_vec();
+            envelope.tail = tail.to_vec();
+        }
     }
 
     fn may_need_masking(&self, record: &[u8]) -> bool {
