@@ -1,17 +1,16 @@
 //! Having git compare the files of a selection, with the user's choice of its options.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader};
+use std::ops::ControlFlow;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::options::{DiffFormat, DiffOption};
 use super::selection::Selection;
-use super::trees::{self, File};
+use super::{output, trees};
 use crate::git::buffer::ObjectBuffer;
-use crate::git::command::{Git, stdout_if_successful};
+use crate::git::command::Git;
 use crate::git::diff::Change;
-use crate::git::objects::Objects;
 use crate::model::RepoPath;
 
 #[derive(Clone, Default)]
@@ -126,38 +125,14 @@ impl<'a> Files<'a> {
 
 /// Git, about to compare two trees that differ in just `changes`.
 fn diff_tree(objects: &ObjectBuffer, changes: &[&Change]) -> Result<Git> {
-    let mut old_files = Vec::new();
-    let mut new_files = Vec::new();
-    for change in changes {
-        let path = change.path.as_bytes();
-        old_files.extend(change.old.map(|entry| File { path, entry }));
-        new_files.extend(change.new.map(|entry| File { path, entry }));
-    }
-    let old = trees::write(objects, &old_files)?;
-    let new = trees::write(objects, &new_files)?;
-    let git = objects
-        .repo()
-        .plumbing()
-        .args(["diff-tree", "-r", "--no-ext-diff", "--no-textconv"])
-        .args([old.to_string(), new.to_string()]);
-    objects.readable_by(git)
+    trees::of_changes(objects, changes)?.diff_tree(objects)
 }
 
 fn read_lines(git: Git, each_line: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    let mut child = git.arg("--").spawn()?;
-    let mut lines = BufReader::new(child.stdout.take().context("git gave no output")?);
-    let mut line = Vec::new();
-    let mut handled = Ok(());
-    while handled.is_ok() && lines.read_until(b'\n', &mut line)? > 0 {
-        handled = each_line(&line);
-        line.clear();
-    }
-    // If we stopped early, closing the pipe ends git, and its exit code means nothing.
-    drop(lines);
-    let output = child.wait_with_output()?;
-    handled?;
-    stdout_if_successful(output)?;
-    Ok(())
+    output::read_lines(git, &mut |line| {
+        each_line(line)?;
+        Ok(ControlFlow::Continue(()))
+    })
 }
 
 fn fields(output: &[u8]) -> impl Iterator<Item = &[u8]> {

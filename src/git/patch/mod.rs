@@ -2,6 +2,7 @@
 
 mod custom;
 mod options;
+mod output;
 mod selection;
 mod size;
 mod style;

@@ -1,19 +1,18 @@
 //! Choosing the files of a patch, and having git write it.
 
 use std::collections::BTreeSet;
-use std::io::{BufRead, BufReader};
 use std::ops::ControlFlow;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use gix::ObjectId;
 use gix::hashtable::HashSet;
 use gix::object::Kind;
 
+use super::output;
 use super::size::SizeCheck;
 use super::style::PatchStyle;
-use super::trees::{self, File};
+use super::trees::{self, Trees};
 use crate::git::buffer::ObjectBuffer;
-use crate::git::command::stdout_if_successful;
 use crate::git::diff::{self, Change};
 use crate::git::objects::Objects;
 use crate::git::pathspec::Pathspec;
@@ -63,12 +62,6 @@ impl Patch<'_> {
         selection.changes = changes;
         Ok(selection)
     }
-}
-
-#[derive(Clone, Copy)]
-struct Trees {
-    old: ObjectId,
-    new: ObjectId,
 }
 
 /// The files of a patch. Its methods take the same `objects` as the patch had.
@@ -168,32 +161,8 @@ impl Selection {
         if self.changes.is_empty() {
             return Ok(());
         }
-        let trees = self.trees(objects)?;
-        let git = objects
-            .repo()
-            .plumbing()
-            .args(["diff-tree", "-r", "--no-ext-diff", "--no-textconv"])
-            .args(self.style.options())
-            .args([trees.old.to_string(), trees.new.to_string()])
-            .arg("--");
-        let mut child = objects.readable_by(git)?.spawn()?;
-
-        let mut lines = BufReader::new(child.stdout.take().context("git gave no output")?);
-        let mut line = Vec::new();
-        let mut handled = Ok(ControlFlow::Continue(()));
-        while matches!(handled, Ok(ControlFlow::Continue(())))
-            && lines.read_until(b'\n', &mut line)? > 0
-        {
-            handled = each_line(&line);
-            line.clear();
-        }
-        // If we stopped early, closing the pipe ends git, and its exit code means nothing.
-        drop(lines);
-        let output = child.wait_with_output()?;
-        if handled?.is_continue() {
-            stdout_if_successful(output)?;
-        }
-        Ok(())
+        let git = self.trees(objects)?.diff_tree(objects)?;
+        output::read_lines(git.args(self.style.options()), each_line)
     }
 
     /// Two trees whose difference is the patch.
@@ -201,19 +170,9 @@ impl Selection {
         if let Some(trees) = self.whole {
             return Ok(trees);
         }
-        let mut old_files = Vec::new();
-        let mut new_files = Vec::new();
-        for change in self.changes() {
-            if !self.unreadable.contains(&change.path) {
-                let path = change.path.as_bytes();
-                old_files.extend(change.old.map(|entry| File { path, entry }));
-                new_files.extend(change.new.map(|entry| File { path, entry }));
-            }
-        }
-        Ok(Trees {
-            old: trees::write(objects, &old_files)?,
-            new: trees::write(objects, &new_files)?,
-        })
+        let mut changes = self.changes();
+        changes.retain(|change| !self.unreadable.contains(&change.path));
+        trees::of_changes(objects, &changes)
     }
 }
 
