@@ -303,9 +303,15 @@ impl Resume {
         Self::default()
     }
 
-    /// Switches to a new branch at the checkpoint's base.
+    /// Switches to a new branch at the checkpoint's base, or to the branch that the work was on.
     pub fn branch(mut self, name: impl Into<String>) -> Self {
         self.0.branch = Some(name.into());
+        self
+    }
+
+    /// Resumes in a new worktree at this path, and leaves the present one alone.
+    pub fn worktree(mut self, directory: impl Into<PathBuf>) -> Self {
+        self.0.worktree = Some(directory.into());
         self
     }
 

@@ -42,7 +42,7 @@ fn the_text_ends_with_the_command_and_only_the_json_has_the_briefing() {
 
 #[test]
 fn the_works_branch_is_made_if_it_is_not_here() {
-    for option in ["--branch", "--branch=feature", "--branch feature"] {
+    for option in ["--branch=feature", "--branch feature"] {
         let (p, mate) = on_feature();
         let resumed = mate.json(&format!("resume origin/s {option}"));
         assert_eq!(resumed["base_differs"], false);
@@ -53,8 +53,15 @@ fn the_works_branch_is_made_if_it_is_not_here() {
 }
 
 #[test]
+fn without_a_name_the_branch_is_a_new_one_of_our_own() {
+    let (_, mate) = on_feature();
+    mate.ok("resume origin/s@1 --branch");
+    assert_eq!(mate.git("branch --show-current"), "checkpoint/s-1");
+}
+
+#[test]
 fn the_works_branch_is_used_if_it_is_here_and_outlives_an_undo() {
-    for arguments in ["s --branch", "s@1 --branch=feature"] {
+    for arguments in ["s --branch feature", "s@1 --branch=feature"] {
         let (_, mate) = on_feature();
         mate.git("branch -q feature origin/feature");
         let before = branches(&mate);
@@ -67,7 +74,7 @@ fn the_works_branch_is_used_if_it_is_here_and_outlives_an_undo() {
         assert_eq!(branches(&mate), before);
         mate.ok(&format!("resume {arguments}"));
         let return_to = resumed["return_to"].as_str().unwrap();
-        mate.ok(&format!("resume {return_to} --branch"));
+        mate.ok(&format!("resume {return_to} --branch=main"));
         assert_eq!(mate.git("branch --show-current"), "main");
         assert_eq!(mate.git("status --porcelain"), "?? mine");
     }
@@ -94,7 +101,7 @@ fn staged_content_and_other_worktrees_stop_a_switch_to_the_works_branch() {
     mate.git("branch -q feature origin/feature");
     mate.write("a.txt", "staged").git("add a.txt");
     let before = mate.write("a.txt", "later").files();
-    has(&mate.refused("resume s --branch"), "staged content");
+    has(&mate.refused("resume s --branch=feature"), "staged content");
     mate.git("reset -q");
     mate.git("worktree add -q ../busy feature");
     has(&mate.refused("resume s --branch=feature"), "in use");
@@ -135,7 +142,7 @@ fn a_new_worktree_leaves_the_present_one_and_its_session_alone() {
 fn a_fetched_session_is_taken_up_in_the_new_worktree_under_its_own_name() {
     let (p, mate) = on_feature();
     let before = mate.write("mine", "unsaved").files();
-    mate.ok("resume origin/s --worktree ../beside --branch");
+    mate.ok("resume origin/s --worktree ../beside --branch=feature");
     assert_eq!(mate.files(), before);
     let there = mate.at("beside");
     assert_eq!(there.read("draft"), p.read("draft"));

@@ -18,21 +18,21 @@ use crate::service::restore::resume::{self, KeptSession, ResumeReport, ResumeReq
 /// local one, in submodules too; if it has been rewritten, yours is kept under another name. For an agent's session,
 /// it writes the conversation where the agent finds it, and prints the command that continues it.
 ///
-/// --branch goes to the branch that the work was on, and makes it if it is not here. If that branch has moved or is in
-/// use, it makes checkpoint/SESSION-NUMBER. No branch is ever moved.
+/// --branch alone makes the branch checkpoint/SESSION-NUMBER at the checkpoint's base. With a NAME, it may also be the
+/// branch that the work was on, whether or not that is here already. No branch is ever moved.
 ///
 /// --worktree leaves this working tree and its session alone. A session that is here already goes on as a fork.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint resume origin/fix-login
-  git checkpoint resume fix-login@4 --branch
+  git checkpoint resume fix-login@4 --branch=fix
   git checkpoint resume fix-login@4 --worktree ../second-try
   git checkpoint resume claude-1a2b3c4d --agent codex")]
 pub struct Resume {
     /// A session or a checkpoint; by default the current session, or else the newest
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
-    /// Switch to the branch that the work was on, or to a new one at the checkpoint's base
+    /// Switch to a new branch at the checkpoint's base, or to the branch that the work was on
     #[arg(long, value_name = "NAME", num_args = 0..=1, require_equals = true, default_missing_value = "")]
     branch: Option<String>,
     /// The NAME of --branch, if a space and not '=' comes before it

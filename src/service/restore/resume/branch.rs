@@ -18,7 +18,7 @@ pub(super) enum BranchChoice {
     Existing(Head),
 }
 
-/// An empty `name` asks for the branch that the work was on, or for one of our own if that is not at the base.
+/// An empty `name` asks for `checkpoint/SESSION-NUMBER`.
 pub(super) fn choose(repo: &Repo, target: &Checkpoint, name: Option<&str>) -> Result<BranchChoice> {
     let Some(name) = name else {
         return Ok(BranchChoice::Stay);
@@ -40,19 +40,13 @@ pub(super) fn choose(repo: &Repo, target: &Checkpoint, name: Option<&str>) -> Re
 
 fn choose_unnamed(repo: &Repo, target: &Checkpoint) -> Result<BranchChoice> {
     let own_name = format!("checkpoint/{}-{}", target.session, target.number);
-    for name in target.head.branch.iter().chain([&own_name]) {
-        if head::obstacle_to_moving(repo, name).is_some() {
-            continue;
-        }
-        match existing(repo, name)? {
-            Some(branch) if branch.commit == target.head.commit => return go_to(repo, branch),
-            None if head::check_new_branch(repo, name).is_ok() => {
-                return create(repo, target, name);
-            }
-            _ => {}
-        }
+    // An earlier resume may have made it.
+    if let Some(branch) = existing(repo, &own_name)?
+        && branch.commit == target.head.commit
+        && head::obstacle_to_moving(repo, &own_name).is_none()
+    {
+        return go_to(repo, branch);
     }
-    // This says why that name cannot be used either.
     create(repo, target, &own_name)
 }
 

@@ -34,7 +34,7 @@ pub struct ResumeRequest {
     /// A session or a checkpoint. By default the current session, or else the newest.
     pub id: Option<String>,
     /// Switch to this branch: a new one at the checkpoint's base, one that is there, or the one that the work was on.
-    /// An empty name asks for the last of these.
+    /// An empty name asks for `checkpoint/SESSION-NUMBER`.
     pub branch: Option<String>,
     /// Resume in a new worktree at this path, and leave the present one alone.
     pub worktree: Option<PathBuf>,
