@@ -225,4 +225,5 @@ fn a_bad_range_is_refused_and_one_with_no_turn_says_so() {
     p.git("switch -q --orphan unrelated");
     p.write("other.txt", "other").commit();
     has(&p.refused("export main..HEAD"), "no commit in common");
+    has(&p.refused("why main..HEAD"), "no commit in common");
 }

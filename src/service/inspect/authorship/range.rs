@@ -28,6 +28,12 @@ impl CommitRange {
         let start = resolve(start)?;
         let tip = resolve(end)?;
         let base = commit::merge_base(repo, start, tip);
+        if base.is_none() {
+            let quoted = one_line(text, QUOTED_LENGTH);
+            let message = format!("the ends of '{quoted}' have no commit in common");
+            let hint = "in a shallow clone, 'git fetch --unshallow' gets the rest of the history";
+            bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+        }
         Ok(Self { base, tip })
     }
 

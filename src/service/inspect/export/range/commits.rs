@@ -22,14 +22,6 @@ pub fn named(repo: &Repo, text: &str) -> Result<Vec<ObjectId>> {
     if !is_range(text) {
         return Ok(vec![range.tip]);
     }
-    if range.base.is_none() {
-        let message = format!(
-            "the ends of '{}' have no commit in common",
-            one_line(text, 80)
-        );
-        let hint = "in a shallow clone, 'git fetch --unshallow' gets the rest of the history";
-        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
-    }
     let commits = within(repo, &range)?;
     if commits.is_empty() {
         let message = format!("there are no commits in '{}'", one_line(text, 80));
