@@ -241,7 +241,8 @@ impl Checkpoints {
         Ok(report.turns.into_iter().map(FoundTurn::of).collect())
     }
 
-    /// The session up to `id` as a document, with its prompts, answers and changes.
+    /// The session up to `id` as a document, with its prompts, answers and changes. If `id` is a range of
+    /// commits such as `main..HEAD`, the document is about those.
     pub fn export(&self, id: &str, format: ExportFormat) -> Result<String> {
         self.with(|repository| format.export(repository, id))
     }

@@ -31,7 +31,6 @@ fn text_is_read_by_its_role() {
             Some(Event::Prompt("[attachment]".into())),
         ),
         ("user", json!("[SYSTEM] Task state"), None),
-        ("user", json!(SUMMARY_MARKER), Some(Event::Compaction)),
         ("assistant", json!(" \n"), None),
         (
             "model",
@@ -44,6 +43,9 @@ fn text_is_read_by_its_role() {
         let record = json!({"role": role, "content": content});
         assert_eq!(read(&record), Vec::from_iter(event), "{record}");
     }
+    let summary = json!({"role": "user", "content": format!("{SUMMARY_MARKER}\n\nSo far")});
+    let expected = [Event::Compaction, Event::Summary("So far".into())];
+    assert_eq!(read(&summary), expected);
 }
 
 #[test]
