@@ -13,11 +13,11 @@ use crate::rig::{Repo, output, text};
 
 /// One turn in Claude Code's format, of about `bytes`.
 fn turn(number: u64, bytes: usize) -> String {
-    let record = |role: &str, content| {
+    let record = |role: &str, parent: Option<String>, content| {
         json!({
             "type": role,
             "uuid": format!("{role}{number}"),
-            "parentUuid": null,
+            "parentUuid": parent,
             "sessionId": "bench",
             "turnOrigin": "human",
             "message": {
@@ -28,9 +28,10 @@ fn turn(number: u64, bytes: usize) -> String {
             },
         })
     };
-    let prompt = record("user", json!(format!("prompt {number}")));
+    let last_answer = number.checked_sub(1).map(|last| format!("assistant{last}"));
+    let prompt = record("user", last_answer, json!(format!("prompt {number}")));
     let blocks = json!([{"type": "text", "text": text(number, bytes * 93 / 100)}]);
-    let answer = record("assistant", blocks);
+    let answer = record("assistant", Some(format!("user{number}")), blocks);
     format!("{prompt}\n{answer}\n")
 }
 
@@ -69,7 +70,7 @@ impl Session {
     }
 
     /// Returns the milliseconds that the checkpoint took.
-    fn step(&self, bytes: usize, saver: Saver) -> f64 {
+    pub fn step(&self, bytes: usize, saver: Saver) -> f64 {
         let repo = &self.repo;
         let number = self.steps.get();
         self.steps.set(number + 1);

@@ -113,12 +113,13 @@ impl Tally {
 
     /// Remembers the records that surely belong to the last turn, so that the usual prompt needs no recount.
     fn follow_link(&mut self, id: &str, parent: &Parent, events: &[Event]) {
+        self.stats.has_parents |= matches!(parent, Parent::Record(_));
         let latest = &mut self.stats.latest;
         let goes_on = match parent {
             _ if self.stats.turns == 0 => true,
             Parent::Latest => true,
             Parent::Record(parent) => latest.contains(&short_hash(parent)),
-            Parent::Nothing => false,
+            Parent::Nothing => !self.stats.has_parents,
         };
         if events.iter().any(|event| matches!(event, Event::Prompt(_))) {
             self.may_have_branched |= !goes_on;
@@ -191,5 +192,33 @@ impl Tally {
         });
         self.stats.tool_calls = self.stats.tool_calls.saturating_add(1);
         self.stats.open = true;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::conversation::readers::messages::MessagesReader;
+
+    fn needs_recount(parents: Vec<Parent>) -> bool {
+        let mut tally = Tally::new(&MessagesReader, Stats::default());
+        for (number, parent) in parents.into_iter().enumerate() {
+            let id = number.to_string();
+            tally.add_events(vec![Event::Link { id, parent }, Event::Prompt("go".into())]);
+        }
+        tally.may_have_branched
+    }
+
+    #[test]
+    fn only_a_prompt_that_may_be_a_rewind_costs_a_recount() {
+        let first = || Parent::Record("0".into());
+        assert!(!needs_recount(vec![Parent::Nothing, first()]));
+        assert!(!needs_recount(vec![Parent::Nothing, Parent::Nothing]));
+        assert!(needs_recount(vec![Parent::Nothing, first(), first()]));
+        assert!(needs_recount(vec![
+            Parent::Nothing,
+            first(),
+            Parent::Nothing
+        ]));
     }
 }

@@ -165,6 +165,9 @@ pub struct Stats {
     /// Hashes of the ids of the latest records of the last turn. A prompt with another parent may be a rewind.
     #[serde(skip_serializing_if = "is_default")]
     pub latest: Vec<u32>,
+    /// Some record has named its parent. Until then, a prompt with no parent is no rewind.
+    #[serde(skip_serializing_if = "is_default")]
+    pub has_parents: bool,
     pub tool_calls: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub compactions: u64,
