@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::model::{Error, ErrorKind};
+use crate::platform;
 
 /// The configuration as it was when the repository was opened.
 pub struct Config<'a>(pub(super) gix::config::Snapshot<'a>);
@@ -43,6 +44,18 @@ impl Config<'_> {
     pub fn list(&self, key: &str) -> Vec<String> {
         let values = self.0.plumbing().strings(key).unwrap_or_default();
         values.iter().map(ToString::to_string).collect()
+    }
+
+    /// As `list`, with `~/` expanded in each.
+    pub fn paths(&self, key: &str) -> Vec<PathBuf> {
+        let mut paths = Vec::new();
+        for value in self.list(key) {
+            match (value.strip_prefix("~/"), platform::home()) {
+                (Some(inside), Some(home)) => paths.push(home.join(inside)),
+                _ => paths.push(PathBuf::from(value)),
+            }
+        }
+        paths
     }
 
     /// The error for a value that is not what is `expected`.

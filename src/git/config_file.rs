@@ -48,6 +48,12 @@ impl ConfigFile {
         Ok(true)
     }
 
+    /// Makes this the key's only value.
+    pub fn set(&self, key: &str, value: &str) -> Result<()> {
+        self.run(&["--replace-all", "--", key, value], None)?;
+        Ok(())
+    }
+
     /// Returns whether the key had the value.
     pub fn remove(&self, key: &str, value: &str) -> Result<bool> {
         let unset = ["--fixed-value", "--unset-all", key, value];

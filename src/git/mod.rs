@@ -2,6 +2,7 @@
 
 pub mod blend;
 mod buffer;
+pub mod bundle;
 pub mod carry;
 mod command;
 pub mod commit;
@@ -34,6 +35,7 @@ pub mod pathspec;
 mod permissions;
 pub mod precompose;
 mod programs;
+pub mod quarantine;
 mod read_cache;
 pub mod reflog;
 pub mod refs;

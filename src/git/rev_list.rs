@@ -70,6 +70,26 @@ pub fn commits_beyond(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Res
     Ok(printed.lines().filter_map(parse_object_id).collect())
 }
 
+/// Some commits, and where they rest on others.
+#[derive(Default)]
+pub struct Range {
+    pub commits: Vec<ObjectId>,
+    /// The parents of those that are not among them.
+    pub boundary: Vec<ObjectId>,
+}
+
+/// As `commits_beyond`, with the boundary.
+pub fn range(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Result<Range> {
+    let mut range = Range::default();
+    for line in run(repo, &["--boundary"], tips, known)?.lines() {
+        match line.strip_prefix(b"-") {
+            Some(id) => range.boundary.extend(parse_object_id(id)),
+            None => range.commits.extend(parse_object_id(line)),
+        }
+    }
+    Ok(range)
+}
+
 /// The objects that a partial clone lacks, among those that `tips` reach and `known` do not.
 pub fn missing_beyond(repo: &Repo, tips: &[ObjectId], known: &[ObjectId]) -> Result<Vec<ObjectId>> {
     let printed = run(repo, &["--objects", "--missing=print"], tips, known)?;

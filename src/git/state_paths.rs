@@ -238,6 +238,28 @@ impl<'a> StatePaths<'a> {
         self.common_dir.join("checkpoint/push-lock")
     }
 
+    /// The cache of what has been decrypted of one session at one remote.
+    pub fn decrypted(self, remote: &str, opaque_name: &str) -> PathBuf {
+        let digest = xxhash_rust::xxh3::xxh3_64(remote.as_bytes());
+        let directory = self.common_dir.join("checkpoint/decrypted");
+        directory.join(format!("{opaque_name}-{digest:016x}"))
+    }
+
+    /// The sessions that wait to be pushed in the background.
+    pub fn sync_queue(self) -> PathBuf {
+        self.common_dir.join("checkpoint/sync/queue")
+    }
+
+    /// Held by the one process that works through that queue.
+    pub fn sync_worker_lock(self) -> PathBuf {
+        self.common_dir.join("checkpoint/sync/worker")
+    }
+
+    /// Held during a push or a fetch, if pushes also run in the background.
+    pub fn transfer_lock(self) -> PathBuf {
+        self.common_dir.join("checkpoint/sync/transfer")
+    }
+
     /// Its modification time is when git's maintenance was last started.
     pub fn maintenance_stamp(self) -> PathBuf {
         self.common_dir.join("checkpoint/maintained")

@@ -19,6 +19,8 @@ use super::version::{FORMAT_VERSION, IMPORT_VERSION, check_version};
 
 /// Each commit of a notes ref ends with this and the checkpoint commit that it was written for.
 pub const NOTES_TRAILER: &str = "\nCheckpoint-Commit: ";
+/// Each commit of an encrypted session's ref ends with this and the version of its layout.
+pub const ENCRYPTION_TRAILER: &str = "\nCheckpoint-Encryption: ";
 
 /// The message of each commit that holds a state of git.
 pub const STATE_MESSAGE: &str = "Git's state at a checkpoint\n";

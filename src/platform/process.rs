@@ -68,17 +68,31 @@ pub fn cpu_ticks(id: u32) -> u64 {
 
 /// Kills `child`, and on Linux the processes that it has started.
 pub fn kill_with_descendants(child: &mut Child) {
-    #[cfg(target_os = "linux")]
-    for member in family_of(child.id()) {
-        use rustix::process::{Pid, Signal, kill_process};
-        if let Some(id) = Pid::from_raw(member.id as i32) {
-            let _ = kill_process(id, Signal::KILL);
-        }
-    }
+    kill_all(&family_of(child.id()));
     // It may have ended by itself.
     let _ = child.kill();
     let _ = child.wait();
 }
+
+/// Kills the processes that this one has started, on Linux.
+pub fn kill_descendants() {
+    let mut family = family_of(std::process::id());
+    family.retain(|member| member.id != std::process::id());
+    kill_all(&family);
+}
+
+#[cfg(target_os = "linux")]
+fn kill_all(processes: &[Status]) {
+    use rustix::process::{Pid, Signal, kill_process};
+    for process in processes {
+        if let Some(id) = Pid::from_raw(process.id as i32) {
+            let _ = kill_process(id, Signal::KILL);
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn kill_all(_processes: &[Status]) {}
 
 /// The most memory that this process has had resident, in bytes. 0 if it is unknown.
 pub fn own_memory() -> u64 {

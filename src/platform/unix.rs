@@ -14,7 +14,7 @@ use std::process::{Child, Command, ExitStatus};
 
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, Timespec, Timestamps};
 use rustix::io::{Errno, retry_on_intr};
-use rustix::process::{Pid, Signal, getpgrp, kill_process};
+use rustix::process::{Pid, Signal, getpgrp, kill_process, setsid};
 use rustix::termios::tcgetpgrp;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
@@ -253,6 +253,17 @@ pub fn exit_code(status: ExitStatus) -> i32 {
 /// Keeps `command` running when the process group that started it is stopped.
 pub fn detach(command: &mut Command) {
     command.process_group(0);
+}
+
+/// As `detach`, and with no terminal, so that nothing that it starts can prompt there.
+#[allow(unsafe_code)]
+pub fn detach_from_terminal(command: &mut Command) {
+    let new_session = || {
+        setsid()?;
+        Ok(())
+    };
+    // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
+    unsafe { command.pre_exec(new_session) };
 }
 
 /// The signals that a terminal sends to every process in its foreground.

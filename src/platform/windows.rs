@@ -229,6 +229,11 @@ pub fn detach(command: &mut Command) {
     command.creation_flags(DETACHED_PROCESS);
 }
 
+/// A detached process has no console anyway.
+pub fn detach_from_terminal(command: &mut Command) {
+    detach(command);
+}
+
 /// The console sends these to every process that is attached to it.
 pub const KEYBOARD_SIGNALS: &[i32] = &[SIGINT];
 

@@ -33,6 +33,18 @@ impl Pointer {
         Self::parse(&data.ok()?)
     }
 
+    /// `None` if `oid` is not an id of LFS content.
+    pub fn of_content(oid: &str, size: u64) -> Option<Self> {
+        if !is_oid(oid) {
+            return None;
+        }
+        Some(Self {
+            oid: oid.to_owned(),
+            size,
+            has_extensions: false,
+        })
+    }
+
     fn parse(data: &[u8]) -> Option<Self> {
         let mut lines: Vec<&str> = str::from_utf8(data).ok()?.trim().lines().collect();
         let size = lines.pop()?.strip_prefix("size ")?.parse().ok()?;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
-use super::pointer::{Pointer, is_oid};
+use super::pointer::Pointer;
 use crate::git::permissions::with_parent_directory;
 use crate::git::repo::Repo;
 use crate::git::{commit, refs};
@@ -68,6 +68,12 @@ impl<'a> Store<'a> {
     pub fn is_intact(&self, pointer: &Pointer) -> bool {
         let copies = self.copies(pointer);
         copies.first().is_some_and(|file| pointer.matches(file))
+    }
+
+    /// A file that has the content. This reads all of it.
+    pub fn intact_file(&self, pointer: &Pointer) -> Option<PathBuf> {
+        let mut copies = self.copies(pointer).into_iter();
+        copies.find(|file| pointer.matches(file))
     }
 
     /// Writes the content to the empty file `out`. It fails if no copy here is intact.
@@ -151,14 +157,9 @@ impl<'a> Store<'a> {
         let mut content = Vec::new();
         for entry in entries.flatten() {
             if let Ok(oid) = entry.file_name().into_string()
-                && is_oid(&oid)
                 && let Ok(metadata) = entry.metadata()
             {
-                content.push(Pointer {
-                    oid,
-                    size: metadata.len(),
-                    has_extensions: false,
-                });
+                content.extend(Pointer::of_content(&oid, metadata.len()));
             }
         }
         content

@@ -28,6 +28,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(10);
 /// than the push.
 const MAX_FLUSHED_COPIES: usize = 16;
 
+#[derive(Clone)]
 pub struct RefUpdate {
     pub name: String,
     pub new: ObjectId,

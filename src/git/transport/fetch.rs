@@ -1,5 +1,8 @@
 //! Getting refs and objects from a remote.
 
+use std::io::{Seek, Write};
+use std::process::Output;
+
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
@@ -24,10 +27,25 @@ pub fn fetch(repo: &Repo, endpoint: &Endpoint, refspecs: &[String]) -> Result<()
         git.args(["--", name]).args(refspecs),
         repo.observer.as_ref(),
     )?;
+    check_fetched(endpoint, &output)
+}
+
+/// Fetches the commits that the remote's refs hold, by their ids. No ref changes.
+pub fn fetch_listed(repo: &Repo, endpoint: &Endpoint, commits: &[ObjectId]) -> Result<()> {
+    let mut ids = tempfile::tempfile()?;
+    ids.write_all(lines_of(commits).as_bytes())?;
+    ids.rewind()?;
+    let Addressed { git, name } = endpoint.to_read(repo, repo.git());
+    let git = with_progress(fetch_command(git)).args(["--no-prune", "--stdin", "--", name]);
+    let output = run(git.stdin(ids), repo.observer.as_ref())?;
+    check_fetched(endpoint, &output)
+}
+
+fn check_fetched(endpoint: &Endpoint, output: &Output) -> Result<()> {
     if output.status.success() {
         return Ok(());
     }
-    let said = failure_text(&output);
+    let said = failure_text(output);
     if SIGNS_OF_DAMAGE.iter().any(|sign| said.contains(sign)) {
         let remote = &endpoint.remote;
         let message = format!("a session at '{endpoint}' is damaged: {said}");
@@ -52,11 +70,14 @@ pub fn fetch_promised(repo: &Repo, remote: &str, objects: &[ObjectId]) -> Result
 }
 
 fn fetch_by_id(git: Git, remote: &str, ids: &[ObjectId]) -> Result<()> {
-    let lines: String = ids.iter().map(|id| format!("{id}\n")).collect();
     with_prompts_if_attended(git)
         .args(["--no-prune", "--stdin", "--", remote])
-        .feed(lines.as_bytes())?;
+        .feed(lines_of(ids).as_bytes())?;
     Ok(())
+}
+
+fn lines_of(ids: &[ObjectId]) -> String {
+    ids.iter().map(|id| format!("{id}\n")).collect()
 }
 
 fn fetch_command(git: Git) -> Git {

@@ -13,5 +13,5 @@ pub mod template;
 
 pub use clone::clone;
 pub use endpoint::Endpoint;
-pub use fetch::{fetch, fetch_history, fetch_promised};
+pub use fetch::{fetch, fetch_history, fetch_listed, fetch_promised};
 pub use list::remote_refs;

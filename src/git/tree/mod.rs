@@ -99,6 +99,16 @@ pub fn write_unless_same<N: AsRef<[u8]>>(
     entries: &[(N, Entry)],
     stored: Option<ObjectId>,
 ) -> Result<ObjectId> {
+    let data = encode(entries)?;
+    let id = objects.hash_of(Kind::Tree, &data)?;
+    if stored != Some(id) {
+        objects.add_hashed(id, Kind::Tree, data)?;
+    }
+    Ok(id)
+}
+
+/// The tree object of these names and entries, which may be in any order.
+pub fn encode<N: AsRef<[u8]>>(entries: &[(N, Entry)]) -> Result<Vec<u8>> {
     let mut tree = TreeRef::empty();
     for (name, entry) in entries {
         tree.entries.push(gix::objs::tree::EntryRef {
@@ -110,12 +120,7 @@ pub fn write_unless_same<N: AsRef<[u8]>>(
     tree.entries.sort();
     let mut data = Vec::with_capacity(entries.len() * 48);
     tree.write_to(&mut data)?;
-
-    let id = objects.hash_of(Kind::Tree, &data)?;
-    if stored != Some(id) {
-        objects.add_hashed(id, Kind::Tree, data)?;
-    }
-    Ok(id)
+    Ok(data)
 }
 
 /// Adds the tree that is `root` with the edits made. Directories that end up empty are removed.
