@@ -1,5 +1,7 @@
 //! Every `checkpoint.*` key of git's configuration, with its type, its default and its help.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use regex::bytes::Regex;
 use time::OffsetDateTime;
@@ -112,6 +114,32 @@ pub const REMOTE: Setting<Option<String>> = setting(
     |config, key| Ok(config.text(key)),
 );
 
+/// Its value is `None` if it is not set, or is empty.
+pub const SYNC: Setting<Option<String>> = setting(
+    "checkpoint.sync",
+    "the remote that each finished turn is pushed to (unset)",
+    |config, key| Ok(config.text(key).filter(|remote| !remote.is_empty())),
+);
+
+/// Whoever names a recipient does not expect plain text.
+pub const ENCRYPT: Setting<bool> = setting(
+    "checkpoint.encrypt",
+    "push only ciphertext (true if there is a recipient)",
+    |config, key| config.flag(key, !config.list(RECIPIENT.help.key).is_empty()),
+);
+
+pub const RECIPIENT: Setting<Vec<String>> = setting(
+    "checkpoint.recipient",
+    "the age1... key of one more reader of what you push",
+    |config, key| Ok(config.list(key)),
+);
+
+pub const IDENTITY: Setting<Vec<PathBuf>> = setting(
+    "checkpoint.identity",
+    "one more file of your own age keys",
+    |config, key| Ok(config.paths(key)),
+);
+
 pub const CLONES: Setting<Vec<String>> = setting(
     "checkpoint.clones",
     "a URL pattern that 'enable --clones' has set",
@@ -168,7 +196,7 @@ pub const WARN_SIZE: Setting<u64> = setting(
 );
 
 /// Every key, in the order of the manual.
-pub const ALL: [Help; 18] = [
+pub const ALL: [Help; 22] = [
     ENABLED.help,
     WATCH.help,
     MAX_FILE_SIZE.help,
@@ -178,6 +206,10 @@ pub const ALL: [Help; 18] = [
     KEEP_NEW.help,
     WINDOWS_NAMES.help,
     REMOTE.help,
+    SYNC.help,
+    ENCRYPT.help,
+    RECIPIENT.help,
+    IDENTITY.help,
     CLONES.help,
     REDACT.help,
     SECRET_PATTERNS.help,

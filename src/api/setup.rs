@@ -37,6 +37,18 @@ impl Integrations {
         self
     }
 
+    /// Encryption of all that this repository pushes. `enable` makes a key if the user has none.
+    pub fn encrypt(mut self) -> Self {
+        self.0.encrypt = true;
+        self
+    }
+
+    /// The push of each finished turn to this remote, which the hooks of the `git-checkpoint` program start.
+    pub fn sync(mut self, remote: impl Into<String>) -> Self {
+        self.0.sync = Some(remote.into());
+        self
+    }
+
     /// Puts the hooks in the user's own settings, where they apply to every repository.
     pub fn global(mut self) -> Self {
         self.0.hooks.global = true;
@@ -60,6 +72,8 @@ impl Integrations {
             agents: self.0.agents,
             remote: self.0.remote,
             clones: self.0.clones.map(Clones::Pattern),
+            encrypt: self.0.encrypt,
+            sync: self.0.sync.is_some(),
             hooks: self.0.hooks,
         }
     }
@@ -75,6 +89,8 @@ pub struct SetupChanges {
     pub remotes: Vec<String>,
     /// The keys of the global git configuration.
     pub global_keys: Vec<String>,
+    /// The user's public key, if encryption was asked for.
+    pub recipient: Option<String>,
 }
 
 impl SetupChanges {
@@ -83,6 +99,7 @@ impl SetupChanges {
             files: changed_files(&report.agents),
             remotes: report.remotes,
             global_keys: report.global_keys,
+            recipient: report.encryption.map(|setup| setup.recipient),
         }
     }
 
@@ -91,6 +108,7 @@ impl SetupChanges {
             files: changed_files(&report.agents),
             remotes: report.remotes,
             global_keys: report.global_keys,
+            recipient: None,
         }
     }
 }

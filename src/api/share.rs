@@ -66,6 +66,12 @@ impl Push {
         self
     }
 
+    /// Sends plain text, even if encryption is on or the session has travelled encrypted.
+    pub fn plaintext(mut self) -> Self {
+        self.0.plaintext = true;
+        self
+    }
+
     /// Only reports what would be sent. It fails as the real push would.
     pub fn dry_run(mut self) -> Self {
         self.0.dry_run = true;
@@ -81,6 +87,8 @@ pub struct Pushed {
     pub remote: String,
     /// Whether anything changed at the remote.
     pub changed: bool,
+    /// Whether the remote got only ciphertext.
+    pub encrypted: bool,
     /// The ids of the checkpoints that the remote did not have.
     pub checkpoints: Vec<String>,
     /// The project's commits that went along, in hex, oldest first.
@@ -105,6 +113,7 @@ impl Pushed {
         Ok(Self {
             remote: report.remote,
             changed: report.pushed,
+            encrypted: report.encryption.is_some(),
             checkpoints: checkpoints.collect(),
             project_commits: commits.collect(),
             carried: report.carried.map(Carried::of),

@@ -12,7 +12,7 @@ use crate::model::note::{Parent, Spend};
 use crate::model::provenance::NumberRange;
 use crate::model::{Author, BlobId, Checkpoint, Kind, Name, Note, Scope, Uid};
 use crate::secrets::{RedactedText, Redactor};
-use crate::store::{Address, Notes, Session};
+use crate::store::{Address, Notes, Session, encrypted};
 
 /// Outside the engine its text cannot be set but from redacted text, or from a note that is stored already.
 ///
@@ -43,6 +43,9 @@ pub struct Draft {
     pub(super) note: Note,
     /// What the note needs that the session's notes may not hold yet.
     pub(super) blobs: Vec<BlobId>,
+    /// It takes a conversation from a session that has travelled encrypted, and so must not go as plain text either.
+    #[serde(default)]
+    pub(super) is_private: bool,
 }
 
 impl Draft {
@@ -62,6 +65,7 @@ impl Draft {
             git_changed: None,
             note: session.note.carried_forward(),
             blobs: Vec::new(),
+            is_private: false,
         }
     }
 
@@ -113,6 +117,7 @@ impl Draft {
         let mut blobs = HashSet::default();
         Notes::open(repo, &Address::of(source))?.collect_blobs(repo, &self.note, &mut blobs)?;
         self.blobs.extend(blobs.into_iter().map(BlobId));
+        self.is_private |= encrypted::is_marked(repo, source.session_id)?;
         Ok(())
     }
 

@@ -22,7 +22,7 @@ use crate::model::{
 };
 use crate::platform::disk::Lock;
 use crate::store::compare::{self, Measured, NestedReader, Side};
-use crate::store::{self, LockedSession, Session, SessionLock, State, paths_for_note};
+use crate::store::{self, LockedSession, Session, SessionLock, State, encrypted, paths_for_note};
 use crate::timeline::turns;
 
 /// How many earlier checkpoints are tried in the place of one whose files are damaged.
@@ -131,6 +131,9 @@ impl Transaction {
             checkpoint.turn_changes = turn_changes;
             checkpoint.git_state = git.id;
             checkpoint.git_changes = git.changes;
+            if draft.is_private {
+                encrypted::mark(self.repo(), &[checkpoint.session_id])?;
+            }
             if session.append(self.objects(), checkpoint, &note, &blobs)? {
                 break;
             }

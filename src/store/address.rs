@@ -7,6 +7,7 @@ use gix::ObjectId;
 use gix::object::Kind;
 use gix::objs::CommitRefIter;
 
+use super::encrypted::OpaqueName;
 use crate::git::{Objects, Repo, refs};
 use crate::model::{Checkpoint, Error, ErrorKind, History, Name, commit};
 
@@ -15,7 +16,17 @@ pub const NOTES: &str = "refs/notes/checkpoints/";
 /// Below this are the copies of what each remote had at the last fetch or push.
 pub const TRACKING: &str = "refs/remote-checkpoints/";
 
-const MAX_COMMIT_SIZE: u64 = 1 << 20;
+pub const MAX_COMMIT_SIZE: u64 = 1 << 20;
+
+/// What all tracking refs of `remote` start with.
+pub fn tracking_prefix(remote: &str) -> String {
+    format!("{TRACKING}{remote}/")
+}
+
+/// What our copies of the refs of its encrypted sessions start with.
+pub fn ciphertext_prefix(remote: &str) -> String {
+    format!("{TRACKING}{remote}/encrypted/")
+}
 
 /// A local session, or the copy of a remote's.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -69,8 +80,15 @@ impl Address {
         }
     }
 
-    /// Removes both refs of a fetched copy. A local session is deleted through its `SessionLock`.
+    /// Removes the refs of a fetched copy. A local session is deleted through its `SessionLock`.
     pub fn drop_copy(&self, repo: &Repo) -> Result<()> {
+        // Otherwise the copy would be decrypted again.
+        if let Some(remote) = &self.remote
+            && let Ok(Some(tip)) = self.tip(repo)
+        {
+            let ciphertext = format!("{}{}", ciphertext_prefix(remote), OpaqueName::of(&tip));
+            refs::delete(repo, &ciphertext)?;
+        }
         refs::delete(repo, &self.session_ref())?;
         refs::delete(repo, &self.notes_ref())
     }

@@ -6,6 +6,7 @@ pub mod compare;
 pub mod context;
 pub mod copy;
 pub mod elsewhere;
+pub mod encrypted;
 pub mod imported;
 mod joined_step;
 mod lock;
@@ -27,7 +28,9 @@ mod tests;
 mod tips;
 pub mod turn_numbers;
 
-pub use address::{Address, NOTES, SESSIONS, TRACKING};
+pub use address::{
+    Address, MAX_COMMIT_SIZE, NOTES, SESSIONS, TRACKING, ciphertext_prefix, tracking_prefix,
+};
 pub use chain::was_rewritten;
 pub use lock::SessionLock;
 pub use locked_session::LockedSession;

@@ -6,6 +6,7 @@ use std::slice;
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
+use super::encrypted::copies::{self, Copies};
 use super::fetch::{fetch_from, no_such_session};
 use super::send::{PrePushHook, Sender};
 use crate::git::transport::Endpoint;
@@ -13,7 +14,8 @@ use crate::git::transport::push::RefPush;
 use crate::git::{Repo, refs, transport};
 use crate::model::error::kind_of;
 use crate::model::{Error, ErrorKind, Name};
-use crate::store::Address;
+use crate::store::encrypted::{ENCRYPTED, OpaqueName};
+use crate::store::{Address, ciphertext_prefix};
 
 /// The refs of a remote's session as they were seen. The remote refuses to delete one that has moved since.
 pub struct Deletion {
@@ -35,11 +37,15 @@ impl Deletion {
         let mut copies = Vec::new();
         for endpoint in Endpoint::for_push(repo, remote)? {
             let listed = transport::remote_refs(repo, &endpoint)?;
+            if let Some(refs) = encrypted_refs(repo, &endpoint, &listed, name)? {
+                copies.push(CopyAtUrl { endpoint, refs });
+                continue;
+            }
             if !listed.contains_key(&Address::local(name).session_ref()) {
                 continue;
             }
             let mut refs = match fetch_from(repo, &endpoint, slice::from_ref(name)) {
-                Ok(()) => fetched_refs(repo, remote, name)?,
+                Ok(_) => fetched_refs(repo, remote, name)?,
                 Err(error) if kind_of(&error) == ErrorKind::Damaged => {
                     listed_refs(&listed, remote, name)?
                 }
@@ -64,8 +70,60 @@ impl Deletion {
         for copy in &self.copies {
             Sender::new(repo, &copy.endpoint, hook).send(&copy.refs)?;
         }
+        for deleted in self.copies.iter().flat_map(|copy| &copy.refs) {
+            if let Some(opaque_name) = deleted.name.strip_prefix(ENCRYPTED) {
+                refs::delete(
+                    repo,
+                    &format!("{}{opaque_name}", ciphertext_prefix(&self.remote)),
+                )?;
+            }
+        }
+        copies::plain_namesake(&self.remote, &self.name).drop_copy(repo)?;
         Address::at(&self.remote, &self.name).drop_copy(repo)
     }
+}
+
+/// The refs to delete if `name` is an encrypted session: its own, and those of a copy of it in plain text.
+///
+/// One that is refused as damaged goes by the name of the local session, or by its opaque name.
+fn encrypted_refs(
+    repo: &Repo,
+    endpoint: &Endpoint,
+    listed: &BTreeMap<String, ObjectId>,
+    name: &Name,
+) -> Result<Option<Vec<RefPush>>> {
+    let ciphertexts = copies::listed_in(listed);
+    if ciphertexts.is_empty() {
+        return Ok(None);
+    }
+    let mut copies = Copies::download(repo, endpoint, &ciphertexts)?;
+    let local = Address::local(name);
+    let mut own_name = OpaqueName::parse(name.as_str());
+    if let Ok(Some(tip)) = local.tip(repo) {
+        own_name = Some(OpaqueName::of(&tip));
+    }
+    let own_name = own_name.filter(|own| ciphertexts.contains_key(own));
+    let Some(opaque) = copies.named(name).or(own_name) else {
+        if !listed.contains_key(&local.session_ref()) {
+            bail!(
+                copies
+                    .unread()
+                    .explain(no_such_session(&endpoint.remote, name))
+            );
+        }
+        return Ok(None);
+    };
+    copies.add_plain(listed, slice::from_ref(name))?;
+    copies.set_refs()?;
+
+    let mut deletions = vec![deletion(opaque.remote_ref(), ciphertexts[&opaque])];
+    if let Some(&plain) = listed.get(&local.session_ref())
+        && let Ok(Some(tip)) = local.load(repo, plain)
+        && OpaqueName::of(&tip) == opaque
+    {
+        deletions.extend(listed_refs(listed, &endpoint.remote, name)?);
+    }
+    Ok(Some(deletions))
 }
 
 fn fetched_refs(repo: &Repo, remote: &str, name: &Name) -> Result<Vec<RefPush>> {

@@ -1,44 +1,103 @@
 //! Getting a remote's sessions into its tracking refs. Local sessions are never touched.
 
-use anyhow::{Result, bail};
+use std::collections::BTreeMap;
 
+use anyhow::{Result, bail};
+use gix::ObjectId;
+
+use super::encrypted::copies::{self, Copies, Unread};
 use super::{divergence, refspecs, shallow};
 use crate::git::Repo;
 use crate::git::refs::{self, RefValue};
 use crate::git::transport::{self, Endpoint};
-use crate::model::{Checkpoint, Error, ErrorKind, Name};
-use crate::store::{Address, TRACKING};
+use crate::model::{Checkpoint, Error, ErrorKind, Name, Uid};
+use crate::store::encrypted::{self, MARKS};
+use crate::store::{Address, TRACKING, tracking_prefix};
 
 /// This many of the longest fit on a command line of Windows.
 const MAX_REFSPECS: usize = 100;
 
-/// What all tracking refs of `remote` start with.
-pub fn tracking_prefix(remote: &str) -> String {
-    format!("{TRACKING}{remote}/")
-}
-
 /// Fetches the named sessions, each of which the remote must have, or all if `sessions` is empty.
-pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<()> {
+pub fn fetch_refs(repo: &Repo, remote: &str, sessions: &[Name]) -> Result<Unread> {
     fetch_from(repo, &Endpoint::for_fetch(remote), sessions)
 }
 
 /// As `fetch_refs`, from any URL of the remote.
-pub(super) fn fetch_from(repo: &Repo, endpoint: &Endpoint, sessions: &[Name]) -> Result<()> {
+pub(super) fn fetch_from(repo: &Repo, endpoint: &Endpoint, sessions: &[Name]) -> Result<Unread> {
     let remote = &endpoint.remote;
     drop_broken_refs(repo, remote)?;
-    if sessions.is_empty() {
-        transport::fetch(repo, endpoint, &refspecs::of_remote(remote))?;
-    } else {
-        for refspecs in refspecs_of_sessions(repo, endpoint, sessions)?.chunks(MAX_REFSPECS) {
-            transport::fetch(repo, endpoint, refspecs)?;
+    let has_ciphertext = || anyhow::Ok(!copies::downloaded(repo, remote)?.is_empty());
+    // For a remote with no encrypted session, one connection is enough.
+    if sessions.is_empty() && !has_ciphertext()? {
+        transport::fetch(repo, endpoint, &refspecs::for_first_fetch(remote))?;
+        adopt_fetched_marks(repo, remote)?;
+        if !has_ciphertext()? {
+            shallow::refill_or_warn(repo, endpoint);
+            return Ok(Unread::default());
         }
     }
-    if let Err(error) = shallow::refill(repo, endpoint) {
-        repo.observer.notice(&format!(
-            "a shallow fetch has cut off earlier checkpoints, and 'git fetch --unshallow' may be needed to get them back: {error:#}"
-        ));
+
+    let remote_refs = transport::remote_refs(repo, endpoint)?;
+    adopt_marks(repo, remote_refs.keys(), MARKS)?;
+    if has_ciphertext()? || !copies::listed_in(&remote_refs).is_empty() {
+        return fetch_with_encrypted(repo, endpoint, &remote_refs, sessions);
     }
-    Ok(())
+    for refspecs in refspecs_of_sessions(remote, &remote_refs, sessions)?.chunks(MAX_REFSPECS) {
+        transport::fetch(repo, endpoint, refspecs)?;
+    }
+    shallow::refill_or_warn(repo, endpoint);
+    Ok(Unread::default())
+}
+
+/// All the encrypted sessions are fetched, since only their content has their names.
+fn fetch_with_encrypted(
+    repo: &Repo,
+    endpoint: &Endpoint,
+    remote_refs: &BTreeMap<String, ObjectId>,
+    sessions: &[Name],
+) -> Result<Unread> {
+    let remote = &endpoint.remote;
+    let mut copies = Copies::download(repo, endpoint, &copies::listed_in(remote_refs))?;
+    copies.add_plain(remote_refs, sessions)?;
+    copies.set_refs()?;
+    if sessions.is_empty() {
+        copies.prune()?;
+    }
+    shallow::refill_or_warn(repo, endpoint);
+    refspecs::add_encrypted_if_enabled(repo, remote)?;
+
+    let unread = copies.unread();
+    for name in sessions {
+        let is_plain = remote_refs.contains_key(&Address::local(name).session_ref());
+        if !is_plain && copies.named(name).is_none() {
+            bail!(unread.explain(no_such_session(remote, name)));
+        }
+    }
+    Ok(unread)
+}
+
+/// Decrypts what plain git has fetched from `remote`, and puts back the copies that `git fetch --prune` has removed.
+pub fn decrypt_downloaded(repo: &Repo, remote: &str) -> Result<Unread> {
+    let endpoint = Endpoint::for_fetch(remote);
+    let copies = Copies::decrypt(repo, &endpoint, &copies::downloaded(repo, remote)?)?;
+    copies.set_refs()?;
+    Ok(copies.unread())
+}
+
+/// Another clone has its sessions decrypted. Its marks say which must not go on from here as plain text.
+pub fn adopt_fetched_marks(repo: &Repo, remote: &str) -> Result<()> {
+    let prefix = refspecs::fetched_marks_prefix(remote);
+    adopt_marks(repo, refs::below(repo, &prefix)?.keys(), &prefix)?;
+    refs::delete_below(repo, &prefix)
+}
+
+fn adopt_marks<'a>(
+    repo: &Repo,
+    names: impl Iterator<Item = &'a String>,
+    prefix: &str,
+) -> Result<()> {
+    let session_ids = names.filter_map(|name| Uid::parse(name.strip_prefix(prefix)?));
+    encrypted::mark(repo, &Vec::from_iter(session_ids))
 }
 
 /// A broken tracking ref would make git refuse, and the fetch is about to replace it.
@@ -52,12 +111,10 @@ fn drop_broken_refs(repo: &Repo, remote: &str) -> Result<()> {
 }
 
 fn refspecs_of_sessions(
-    repo: &Repo,
-    endpoint: &Endpoint,
+    remote: &str,
+    remote_refs: &BTreeMap<String, ObjectId>,
     sessions: &[Name],
 ) -> Result<Vec<String>> {
-    let remote = &endpoint.remote;
-    let remote_refs = transport::remote_refs(repo, endpoint)?;
     let mut refspecs = Vec::new();
     for name in sessions {
         let source = Address::local(name);

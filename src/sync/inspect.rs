@@ -77,6 +77,10 @@ fn inspect_one(repo: &Rc<Repo>, plan: &PushPlan) -> Result<Outgoing> {
 
     let mut outgoing = inspector.outgoing;
     outgoing.unfiltered_files = inspector.unfiltered.into_paths();
+    // The rest is about what others would get with plain git, and they get nothing from ciphertext.
+    if plan.encryption.is_some() {
+        return Ok(outgoing);
+    }
     outgoing.unpushed_submodules = submodules::unpushed(repo, &inspector.commits)?;
 
     let commits = outgoing.project_commit_ids();

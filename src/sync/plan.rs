@@ -7,16 +7,27 @@ use gix::ObjectId;
 
 use super::check::{IfRewritten, PushState, check_push};
 use super::divergence::notes_continue;
-use super::fetch::{fetch_from, tracking_prefix};
+use super::encrypted::push::{EncryptedPush, Outbound, check_may_go_plain};
+use super::fetch::fetch_from;
 use super::{published, shallow};
 use crate::git::refs::{self, RefUpdate, RefValue};
 use crate::git::transport::{self, Endpoint, push::RefPush};
 use crate::git::{Objects, Repo};
 use crate::model::{Checkpoint, Error, ErrorKind, Name};
-use crate::store::{Address, NOTES, SESSIONS};
+use crate::store::{Address, NOTES, SESSIONS, tracking_prefix};
 
 /// Past this many, it is quicker to fetch all of a remote's sessions than to name each.
 const MAX_SESSIONS_FETCHED_BY_NAME: usize = 50;
+
+/// How sessions travel.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Wire {
+    Encrypted,
+    /// As plain text, which is refused for a session that has ever travelled encrypted.
+    Plain,
+    /// As plain text, at the user's express wish.
+    ForcedPlain,
+}
 
 /// The push to one URL.
 pub struct PushPlan {
@@ -28,6 +39,8 @@ pub struct PushPlan {
     pub branches: BTreeMap<String, ObjectId>,
     /// What our tracking refs become once the remote has accepted the push.
     pub tracking_updates: Vec<RefUpdate>,
+    /// If it is set, the sessions' refs are not pushed themselves, but inside ciphertext.
+    pub encryption: Option<EncryptedPush>,
 }
 
 pub struct PlannedSession {
@@ -40,6 +53,16 @@ pub struct PlannedSession {
     pub notes_push: Option<RefPush>,
     /// `None` if the remote's session ref stays as it is.
     pub session_push: Option<RefPush>,
+}
+
+impl PlannedSession {
+    pub fn outbound(&self) -> Outbound<'_> {
+        Outbound {
+            tip: &self.tip,
+            notes: self.notes_commit,
+            state: self.state,
+        }
+    }
 }
 
 impl PushPlan {
@@ -75,6 +98,7 @@ pub fn plan_push(
     remote: &str,
     tips: &[Checkpoint],
     if_rewritten: IfRewritten,
+    wire: Wire,
 ) -> Result<Vec<PushPlan>> {
     // Git would not send what lies behind a shallow boundary.
     shallow::reconnect(repo)?;
@@ -94,9 +118,10 @@ pub fn plan_push(
                 shared_commits: Vec::new(),
                 branches: BTreeMap::new(),
                 tracking_updates: Vec::new(),
+                encryption: None,
             },
         };
-        let mut planned = planner.add_sessions(tips);
+        let mut planned = planner.add_sessions(tips, wire);
         if endpoints.len() > 1 {
             planned = planned.with_context(|| format!("cannot push to {endpoint}"));
         }
@@ -170,9 +195,10 @@ fn fetch_those_that_differ(
     }
     // A fetch of all sessions also drops the copies of those that the URL lacks.
     if needed.len() > MAX_SESSIONS_FETCHED_BY_NAME && endpoint.is_fetch_url() {
-        return fetch_from(repo, endpoint, &[]);
+        needed.clear();
     }
-    fetch_from(repo, endpoint, &needed)
+    fetch_from(repo, endpoint, &needed)?;
+    Ok(())
 }
 
 struct Planner<'a> {
@@ -194,20 +220,51 @@ struct LocalRef {
 }
 
 impl Planner<'_> {
-    fn add_sessions(&mut self, tips: &[Checkpoint]) -> Result<()> {
-        check_case_of_names(&self.plan.endpoint, tips, &self.remote_refs)?;
-        fetch_those_that_differ(self.repo, &self.plan.endpoint, tips, &self.remote_refs)?;
+    fn add_sessions(&mut self, tips: &[Checkpoint], wire: Wire) -> Result<()> {
+        let repo = self.repo;
+        let endpoint = &self.plan.endpoint;
+        if wire == Wire::Plain {
+            check_may_go_plain(repo, &endpoint.remote, tips, &self.remote_refs)?;
+        }
+        if wire == Wire::Encrypted {
+            let encryption = EncryptedPush::prepare(repo, endpoint, tips, &mut self.remote_refs)?;
+            self.plan.encryption = Some(encryption);
+        }
+        check_case_of_names(endpoint, tips, &self.remote_refs)?;
+        if wire != Wire::Encrypted {
+            fetch_those_that_differ(repo, endpoint, tips, &self.remote_refs)?;
+        }
         for tip in tips {
             self.add_session(tip.clone())?;
         }
 
+        self.plan.branches = published::branches_and_tags(&self.remote_refs);
+        self.fetch_bases_of_whole_bundles()?;
         let mut leaving = Vec::new();
         for session in &self.plan.sessions {
             leaving.extend(session.session_push.as_ref().and_then(|push| push.new));
         }
         self.plan.shared_commits =
-            published::shared_commits(self.repo, &self.plan.endpoint, &self.remote_refs, &leaving)?;
-        self.plan.branches = published::branches_and_tags(&self.remote_refs);
+            published::shared_commits(repo, &self.plan.endpoint, &self.remote_refs, &leaving)?;
+        Ok(())
+    }
+
+    /// A bundle of a whole session can build only on branches and tags. If it were not known that those lead to the
+    /// session's bases, it would carry all of the project's history.
+    fn fetch_bases_of_whole_bundles(&self) -> Result<()> {
+        let plan = &self.plan;
+        let Some(encryption) = &plan.encryption else {
+            return Ok(());
+        };
+        let mut tips = Vec::new();
+        for session in &plan.sessions {
+            if encryption.sends_whole(&session.outbound()) {
+                tips.push(session.tip.commit);
+            }
+        }
+        if !tips.is_empty() {
+            published::shared_commits(self.repo, &plan.endpoint, &plan.branches, &tips)?;
+        }
         Ok(())
     }
 

@@ -2,9 +2,11 @@
 
 use anyhow::{Result, bail};
 
-use crate::git::{ConfigEntry, Repo};
+use crate::git::{ConfigEntry, Repo, refs};
 use crate::model::{Error, ErrorKind};
-use crate::store::{NOTES, SESSIONS, TRACKING};
+use crate::settings;
+use crate::store::encrypted::{ENCRYPTED, MARKS};
+use crate::store::{NOTES, SESSIONS, TRACKING, ciphertext_prefix};
 
 /// The refspecs that copy all sessions of `remote`, and their notes, to its tracking refs.
 pub fn of_remote(remote: &str) -> [String; 2] {
@@ -12,6 +14,46 @@ pub fn of_remote(remote: &str) -> [String; 2] {
         format!("+{SESSIONS}*:{TRACKING}{remote}/sessions/*"),
         format!("+{NOTES}*:{TRACKING}{remote}/notes/*"),
     ]
+}
+
+/// The refspec that copies the ciphertext of the remote's encrypted sessions.
+fn of_encrypted(remote: &str) -> String {
+    format!("+{ENCRYPTED}*:{}*", ciphertext_prefix(remote))
+}
+
+/// Where a fetch puts the remote's marks, until they have been adopted.
+pub fn fetched_marks_prefix(remote: &str) -> String {
+    format!("{TRACKING}{remote}/private/")
+}
+
+fn of_marks(remote: &str) -> String {
+    format!("+{MARKS}*:{}*", fetched_marks_prefix(remote))
+}
+
+/// All that there is to fetch from a remote that is not known to have encrypted sessions.
+pub fn for_first_fetch(remote: &str) -> Vec<String> {
+    let mut refspecs = of_remote(remote).to_vec();
+    refspecs.extend([of_encrypted(remote), of_marks(remote)]);
+    refspecs
+}
+
+/// After a clone with `for_first_fetch`, leaves only the refspecs that every enabled remote has.
+pub fn end_first_fetch(repo: &Repo, remote: &str) -> Result<()> {
+    for refspec in [of_encrypted(remote), of_marks(remote)] {
+        repo.config_file().remove(&fetch_key(remote), &refspec)?;
+    }
+    Ok(())
+}
+
+/// Makes plain `git fetch` bring ciphertext too, if it brings sessions. Call it for a remote that has some.
+pub fn add_encrypted_if_enabled(repo: &Repo, remote: &str) -> Result<()> {
+    let key = fetch_key(remote);
+    let refspecs = repo.config().list(&key);
+    let [of_sessions, _] = of_remote(remote);
+    if refspecs.contains(&of_sessions) && !refspecs.contains(&of_encrypted(remote)) {
+        repo.config_file().add(&key, &of_encrypted(remote))?;
+    }
+    Ok(())
 }
 
 /// Gives `remote` our refspecs. Returns whether anything changed.
@@ -35,7 +77,12 @@ pub fn check_has_own_refspec(repo: &Repo, remote: &str) -> Result<()> {
 
 fn add_refspecs(repo: &Repo, remote: &str) -> Result<bool> {
     let mut changed = false;
-    for refspec in of_remote(remote) {
+    let mut refspecs = of_remote(remote).to_vec();
+    let has_ciphertext = !refs::names_below(repo, &ciphertext_prefix(remote))?.is_empty();
+    if has_ciphertext || settings::ENCRYPT.get(repo)? {
+        refspecs.push(of_encrypted(remote));
+    }
+    for refspec in refspecs {
         changed |= repo.config_file().add(&fetch_key(remote), &refspec)?;
     }
     Ok(changed)
@@ -92,12 +139,15 @@ fn our_entries(repo: &Repo) -> Result<Vec<ConfigEntry>> {
 }
 
 fn is_ours(refspec: &str) -> bool {
-    [SESSIONS, NOTES]
+    [SESSIONS, NOTES, ENCRYPTED]
         .iter()
         .any(|source| refspec.starts_with(&format!("+{source}*:{TRACKING}")))
 }
 
 /// Whether the refspec is ours, but writes to the tracking refs of another name than `remote`.
 fn is_stale(refspec: &str, remote: &str) -> bool {
-    is_ours(refspec) && !of_remote(remote).iter().any(|wanted| wanted == refspec)
+    is_ours(refspec)
+        && !for_first_fetch(remote)
+            .iter()
+            .any(|wanted| wanted == refspec)
 }

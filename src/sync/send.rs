@@ -2,16 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::fetch::tracking_prefix;
+use super::encrypted::push::EncryptedPush;
 use super::outgoing::Outgoing;
 use super::plan::PushPlan;
-use super::rejection;
+use super::{refspecs, rejection};
 use crate::git::lfs::put_back;
+use crate::git::refs::RefUpdate;
 use crate::git::transport::push::{Outcome, PushOptions, RefPush, push};
 use crate::git::transport::{Endpoint, gathered, lfs};
 use crate::git::{Repo, refs};
 use crate::model::text::listing;
-use crate::store::{NOTES, SESSIONS};
+use crate::store::{NOTES, SESSIONS, encrypted, tracking_prefix};
 
 /// Whether git runs the pre-push hook.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,11 +48,13 @@ pub fn send(
     let mut sent = Sent::default();
     for (index, plan) in plans.iter().enumerate() {
         let mut sender = Sender::new(repo, &plan.endpoint, hook);
-        let pushes = plan.ref_pushes();
-        let result = if outgoing.has_lfs_files && lfs::is_configured(repo) {
-            sender.send_with_lfs(&pushes)
+        let mut updates = plan.tracking_updates.clone();
+        let result = if let Some(encryption) = &plan.encryption {
+            sender.send_encrypted(plan, encryption, &mut updates)
+        } else if outgoing.has_lfs_files && lfs::is_configured(repo) {
+            sender.send_with_lfs(&plan.ref_pushes())
         } else {
-            sender.send(&pushes)
+            sender.send(&plan.ref_pushes())
         };
         if result.is_err() && sent.changed {
             let done = plans[..index].iter().map(|plan| &plan.endpoint);
@@ -60,7 +63,7 @@ pub fn send(
         }
         result?;
         let prefix = tracking_prefix(&plan.endpoint.remote);
-        refs::force_all(repo, &prefix, &plan.tracking_updates)?;
+        refs::force_all(repo, &prefix, &updates)?;
         sent.changed |= sender.sent.changed;
         sent.messages.extend(sender.sent.messages);
     }
@@ -92,6 +95,37 @@ impl<'a> Sender<'a> {
 
     pub fn send(&mut self, refs: &[RefPush]) -> Result<()> {
         self.push_in_order(refs, self.options)
+    }
+
+    /// Adds our copies of the ciphertext's refs to `tracking_updates`, unless this URL has no tracking refs.
+    fn send_encrypted(
+        &mut self,
+        plan: &PushPlan,
+        encryption: &EncryptedPush,
+        tracking_updates: &mut Vec<RefUpdate>,
+    ) -> Result<()> {
+        let repo = self.repo;
+        // Even a push that seems to fail may have arrived.
+        let session_ids = plan.sessions.iter().map(|session| session.tip.session_id);
+        encrypted::mark(repo, &Vec::from_iter(session_ids))?;
+
+        let published = plan.shared_branch_tips();
+        let mut sealed = Vec::new();
+        for session in &plan.sessions {
+            sealed.extend(encryption.seal(repo, &session.outbound(), &published)?);
+        }
+        self.send(&Vec::from_iter(
+            sealed.iter().map(|each| each.ref_push.clone()),
+        ))?;
+
+        let is_tracked = !tracking_updates.is_empty();
+        for each in sealed {
+            let update = each.accepted(repo, self.remote)?;
+            if is_tracked {
+                tracking_updates.push(update);
+            }
+        }
+        refspecs::add_encrypted_if_enabled(repo, &self.remote.remote)
     }
 
     /// The content must arrive before the refs do, and must not leave if the hook refuses. So the hook runs first,

@@ -5,15 +5,16 @@
 
 use anyhow::Result;
 use gix::ObjectId;
+use gix::bstr::ByteSlice;
 use gix::hashtable::HashSet;
 
 use crate::git::refs::{self, RefValue};
 use crate::git::transport::{self, Endpoint, shallow};
 use crate::git::{Objects, Repo, commit, rev_list};
-use crate::model::commit::{NOTES_TRAILER, decode};
+use crate::model::commit::{ENCRYPTION_TRAILER, NOTES_TRAILER, decode};
 use crate::store::TRACKING;
 
-/// A checkpoint, or a commit of a notes ref, that git takes for the start of history.
+/// A checkpoint, or a commit of notes or of ciphertext, that git takes for the start of history.
 struct Cut {
     commit: ObjectId,
     parents: Vec<ObjectId>,
@@ -40,7 +41,15 @@ pub fn reconnect(repo: &Repo) -> Result<()> {
 }
 
 /// Fetches what is cut off from the sessions that have just been fetched from `endpoint`, and reconnects it.
-pub fn refill(repo: &Repo, endpoint: &Endpoint) -> Result<()> {
+pub fn refill_or_warn(repo: &Repo, endpoint: &Endpoint) {
+    if let Err(error) = refill(repo, endpoint) {
+        repo.observer.notice(&format!(
+            "a shallow fetch has cut off earlier checkpoints, and 'git fetch --unshallow' may be needed to get them back: {error:#}"
+        ));
+    }
+}
+
+fn refill(repo: &Repo, endpoint: &Endpoint) -> Result<()> {
     let remote = &endpoint.remote;
     // One boundary can hide another, so there may be several rounds.
     let mut tried = HashSet::default();
@@ -83,7 +92,7 @@ fn cut_at(repo: &Repo, id: ObjectId) -> Option<Cut> {
     let data = commit::read(repo, id).ok()?;
     let hides_ours = match decode(id, &data).ok()? {
         Some(checkpoint) => checkpoint.previous.is_some(),
-        None if String::from_utf8_lossy(&data).contains(NOTES_TRAILER) => true,
+        None if data.contains_str(NOTES_TRAILER) || data.contains_str(ENCRYPTION_TRAILER) => true,
         None => return None,
     };
     Some(Cut {

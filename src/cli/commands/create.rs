@@ -10,6 +10,7 @@ use crate::cli::{input, render};
 use crate::model::Usage;
 use crate::model::text::count;
 use crate::service::save::create::{self, ConversationSource, CreateReport, CreateRequest};
+use crate::service::share::background;
 
 const MAX_SYSTEM_PROMPT_SIZE: u64 = 64 << 20;
 const MAX_USAGE_KEY_LENGTH: usize = 64;
@@ -105,6 +106,7 @@ impl Create {
             allow_empty: self.allow_empty,
         };
         let report = create::create(&repository, request)?;
+        background::push_current_later(&repository);
         cx.report(cx.output(&repository), &report, describe)
     }
 }

@@ -12,6 +12,7 @@ use crate::service::setup::disable::{Clones, DisableReport, DisableRequest, disa
 use crate::service::setup::enable::{
     AgentSetup, ClonesSetup, EnableReport, EnableRequest, HookOptions, enable, enable_new_clone,
 };
+use crate::service::setup::sharing::{EncryptionSetup, SyncSetup};
 
 /// Accepts the name of an agent.
 pub fn agent_name_parser() -> PossibleValuesParser {
@@ -27,7 +28,7 @@ struct HookFlags {
     #[arg(long)]
     no_mcp: bool,
     /// Show which of the agents' files would change, and change nothing
-    #[arg(short = 'n', long, conflicts_with_all = ["remote", "clones"])]
+    #[arg(short = 'n', long, conflicts_with_all = ["remote", "clones", "encrypt", "sync"])]
     dry_run: bool,
 }
 
@@ -41,17 +42,22 @@ impl HookFlags {
     }
 }
 
-/// Install hooks for coding agents, or make plain git carry checkpoints
+/// Install hooks for coding agents, or set up sharing
 ///
 /// Installs the hooks, the MCP server and the checkpoint skill for each agent, by default those found on this machine.
 /// With --global they go into your own settings, and apply in every repository, worktree and subdirectory; 'git config
 /// checkpoint.enabled false' opts a repository out. Without it they go into this worktree's settings. All else in those
 /// files is kept, and a file that git tracks is changed only with --tracked.
 ///
-/// With --remote or --clones, it sets up git instead. 'git checkpoint disable' reverses it.
+/// With --encrypt, this repository's sessions reach a remote only as ciphertext. It makes a key if you have none, and
+/// prints the recipient that teammates add to checkpoint.recipient. With --sync, each finished turn is pushed in the
+/// background, and 'resume' fetches first. With --remote or --clones, plain git brings checkpoints.
+///
+/// These four install no hooks, unless you add --global or --agent. 'git checkpoint disable' reverses them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint enable --global
+  git checkpoint enable --encrypt --sync origin
   git checkpoint enable --agent claude-code --remote origin
   git checkpoint enable --clones 'https://example.com/team/**'")]
 pub struct Enable {
@@ -63,6 +69,12 @@ pub struct Enable {
     /// Install this agent's hooks; may be repeated
     #[arg(long = "agent", value_name = "AGENT", value_parser = agent_name_parser())]
     agents: Vec<String>,
+    /// Encrypt the sessions that this repository pushes
+    #[arg(long)]
+    encrypt: bool,
+    /// Push each finished turn to this remote, in the background
+    #[arg(long, value_name = "REMOTE", add = completion::remotes())]
+    sync: Option<String>,
     /// Make plain 'git fetch' and 'git pull' bring this remote's checkpoints
     #[arg(long, add = completion::remotes())]
     remote: Option<String>,
@@ -76,9 +88,10 @@ pub struct Enable {
 
 /// Remove what enable installed
 ///
-/// Removes our hooks, MCP server and skill from this worktree's settings, and our refspecs from the remotes. The global
-/// setting for clones is removed too, unless you name what to disable. With --global, it removes exactly what 'enable
-/// --global' put into your own settings. Checkpoints stay.
+/// Removes our hooks, MCP server and skill from this worktree's settings, and our refspecs from the remotes, and stops
+/// background pushes. The global setting for clones is removed too, unless you name what to disable. With --global, it
+/// removes exactly what 'enable --global' put into your own settings. Checkpoints and keys stay, and so does encryption
+/// unless you give --encrypt.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint disable --global
@@ -89,6 +102,12 @@ pub struct Disable {
     /// Only this agent's hooks; may be repeated
     #[arg(long = "agent", value_name = "AGENT", value_parser = agent_name_parser())]
     agents: Vec<String>,
+    /// Only encryption; a session that has travelled encrypted is still refused a plain push
+    #[arg(long)]
+    encrypt: bool,
+    /// Only the background pushes
+    #[arg(long)]
+    sync: bool,
     /// Only this remote's refspecs
     #[arg(long, add = completion::remotes())]
     remote: Option<String>,
@@ -106,6 +125,8 @@ impl Enable {
             agents: self.agents,
             remote: self.remote,
             clones: self.clones,
+            encrypt: self.encrypt,
+            sync: self.sync,
             hooks: self.hooks.options(),
             tracked: self.tracked,
         };
@@ -151,6 +172,12 @@ fn describe_enabled(out: &mut Out, report: &EnableReport) -> Result<()> {
             count(importable, "past session")
         ))?;
     }
+    if let Some(encryption) = &report.encryption {
+        describe_encryption(out, encryption)?;
+    }
+    if let Some(sync) = &report.sync {
+        describe_sync(out, sync)?;
+    }
     if let Some(remote) = &report.remote {
         let when = if report.remotes.contains(remote) {
             "now"
@@ -163,6 +190,33 @@ fn describe_enabled(out: &mut Out, report: &EnableReport) -> Result<()> {
     }
     if let Some(clones) = &report.clones {
         describe_clones(out, clones, &report.global_keys)?;
+    }
+    Ok(())
+}
+
+fn describe_encryption(out: &mut Out, setup: &EncryptionSetup) -> Result<()> {
+    out.line("Sessions are now encrypted before they leave this repository")?;
+    let verb = if setup.created_key { "Made" } else { "Using" };
+    out.line(format!("{verb} your key: {}", setup.key_file))?;
+    out.line("  Back it up: without it, nobody can recover what you push.")?;
+    out.line("  Copy it to the same place on your other machines.")?;
+    out.line(format!("Your recipient: {}", setup.recipient))?;
+    out.line("  A teammate lets you read their sessions with:")?;
+    out.line(format!(
+        "  git config --add checkpoint.recipient {}",
+        setup.recipient
+    ))
+}
+
+fn describe_sync(out: &mut Out, setup: &SyncSetup) -> Result<()> {
+    let remote = &setup.remote;
+    out.line(format!(
+        "Each finished turn is now pushed to {remote}, and 'git checkpoint resume' fetches first"
+    ))?;
+    if !setup.encrypted {
+        out.line(format!(
+            "  Everyone who can read {remote} can read them. To prevent that: git checkpoint enable --encrypt"
+        ))?;
     }
     Ok(())
 }
@@ -200,6 +254,8 @@ impl Disable {
             agents: self.agents,
             remote: self.remote,
             clones,
+            encrypt: self.encrypt,
+            sync: self.sync,
             hooks: self.hooks.options(),
         };
         let report = disable(|| cx.repository_for_many(), request)?;
@@ -208,7 +264,9 @@ impl Disable {
 }
 
 fn describe_disabled(out: &mut Out, report: &DisableReport) -> Result<()> {
-    if report.agents.is_empty() && report.remotes.is_empty() && report.global_keys.is_empty() {
+    let has_changed_git =
+        !report.remotes.is_empty() || !report.global_keys.is_empty() || !report.settings.is_empty();
+    if report.agents.is_empty() && !has_changed_git {
         let place = if report.still_global.is_empty() {
             ""
         } else {
@@ -226,6 +284,9 @@ fn describe_disabled(out: &mut Out, report: &DisableReport) -> Result<()> {
     }
     for remote in &report.remotes {
         out.line(format!("'git fetch {remote}' no longer brings checkpoints"))?;
+    }
+    for key in &report.settings {
+        out.line(format!("Switched off {key} in this repository"))?;
     }
     for key in &report.global_keys {
         out.line(format!("Removed {key} from your global git configuration"))?;

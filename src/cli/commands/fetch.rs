@@ -5,12 +5,14 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::{Out, cells};
 use crate::cli::{completion, render};
+use crate::model::text::count;
 use crate::service::share::fetch::{self, FetchReport, FetchRequest, FetchState};
 
 /// Get a remote's sessions
 ///
 /// Updates only the copies of the remote's sessions, which are named like origin/fix-login; your own are not
-/// touched. --session may be repeated.
+/// touched. Encrypted sessions are decrypted, and those that none of your keys opens are counted. --session may be
+/// repeated.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint fetch
@@ -34,6 +36,13 @@ impl Fetch {
 }
 
 fn describe(out: &mut Out, report: &FetchReport) -> Result<()> {
+    if report.sessions.is_empty() && report.unreadable > 0 {
+        let sessions = count(report.unreadable, "encrypted session");
+        return out.line(format!(
+            "{} has only {sessions} that you cannot read",
+            report.remote
+        ));
+    }
     if report.sessions.is_empty() {
         return out.line(format!("{} has no sessions", report.remote));
     }

@@ -7,13 +7,19 @@ use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::{completion, render};
 use crate::model::shell::Shell;
 use crate::model::text::{count, shell_word, size};
-use crate::service::share::push::{self, PushReport, PushRequest, PushState, PushedSession};
+use crate::service::share::background;
+use crate::service::share::push::{
+    self, Encryption, PushReport, PushRequest, PushState, PushedSession,
+};
 
 /// Send a session to a remote
 ///
 /// Sends the current session's checkpoints, untracked files included, with its conversation and task. It refuses if
 /// anything that would leave holds a credential, or if project commits that the remote lacks would go along.
 /// --session may be repeated.
+///
+/// After 'git checkpoint enable --encrypt', the remote gets only ciphertext, with those project commits inside it. A
+/// session that has come or gone encrypted is never sent as plain text, unless you give --plaintext.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint push --dry-run
@@ -43,11 +49,20 @@ pub struct Push {
     /// Do not run the pre-push hook; the check for credentials still runs
     #[arg(long)]
     no_verify: bool,
+    /// Send it unencrypted, even if encryption is on or it has travelled encrypted
+    #[arg(long)]
+    plaintext: bool,
+    /// For the process that 'enable --sync' makes hooks start
+    #[arg(long, hide = true, exclusive = true)]
+    queued: bool,
 }
 
 impl Push {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository_for_many()?;
+        if self.queued {
+            return background::work(&repository);
+        }
         let request = PushRequest {
             remote: self.remote,
             sessions: cx.global.session.clone(),
@@ -58,6 +73,7 @@ impl Push {
             rewrite: self.rewrite,
             allow_unpushed_submodules: self.allow_unpushed_submodules,
             no_verify: self.no_verify,
+            plaintext: self.plaintext,
         };
         let report = push::push(&repository, request)?;
         cx.report(cx.output(&repository), &report, describe)?;
@@ -87,7 +103,17 @@ fn describe(out: &mut Out, report: &PushReport) -> Result<()> {
     for commit in report.project_commits.iter().rev() {
         commits.push(format!("{} {}", commit.short_id(), commit.subject));
     }
-    render::section(out, "Project commits that go along:", commits)?;
+    match &report.encryption {
+        Some(encryption) => {
+            render::section(
+                out,
+                "Project commits that go inside the ciphertext:",
+                commits,
+            )?;
+            describe_recipients(out, encryption)?;
+        }
+        None => render::section(out, "Project commits that go along:", commits)?,
+    }
 
     if report.pushed
         && let [only] = report.sessions.as_slice()
@@ -101,6 +127,18 @@ fn describe(out: &mut Out, report: &PushReport) -> Result<()> {
         out.line(format!("To take it up elsewhere: {command}"))?;
     }
     Ok(())
+}
+
+fn describe_recipients(out: &mut Out, encryption: &Encryption) -> Result<()> {
+    let added = Vec::from_iter(encryption.added.iter().cloned());
+    render::section(
+        out,
+        "New recipients, who can read the whole session:",
+        added,
+    )?;
+    let removed = Vec::from_iter(encryption.removed.iter().cloned());
+    let heading = "No longer recipients, since checkpoint.recipient here lacks them; they keep what they had:";
+    render::section(out, heading, removed)
 }
 
 fn describe_session(out: &mut Out, report: &PushReport, session: &PushedSession) -> Result<()> {
@@ -135,7 +173,15 @@ fn headline(report: &PushReport, session: &PushedSession) -> Line {
             };
             let checkpoints = count(session.checkpoints.len(), "checkpoint");
             let bytes = size(session.conversation_bytes);
-            let rest = format!(" to {remote}: {checkpoints}, {bytes} of conversation and notes");
+            let mut how = String::new();
+            if let Some(encryption) = &report.encryption {
+                how = format!(
+                    ", encrypted to {}",
+                    count(encryption.recipients.len(), "key")
+                );
+            }
+            let rest =
+                format!(" to {remote}{how}: {checkpoints}, {bytes} of conversation and notes");
             spans![verb, name, rest]
         }
     }

@@ -18,6 +18,8 @@ use crate::service::restore::resume::{self, KeptSession, ResumeReport, ResumeReq
 /// local one, in submodules too; if it has been rewritten, yours is kept under another name. For an agent's session,
 /// it writes the conversation where the agent finds it, and prints the command that continues it.
 ///
+/// After 'git checkpoint enable --sync', it fetches first, and with no ID takes up your newest work from any machine.
+///
 /// --branch alone makes the branch checkpoint/SESSION-NUMBER at the checkpoint's base. With a NAME, it may also be the
 /// branch that the work was on, whether or not that is here already. No branch is ever moved.
 ///

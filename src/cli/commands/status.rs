@@ -6,7 +6,7 @@ use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, paint, spans};
 use crate::cli::render;
 use crate::model::provenance::describe_actions;
-use crate::model::text::size;
+use crate::model::text::{count, size};
 use crate::service::inspect::status::{self, StatusReport};
 use crate::service::setup::hooks::{HookHealth, HookRun};
 
@@ -14,7 +14,7 @@ use crate::service::setup::hooks::{HookHealth, HookRun};
 ///
 /// Says first if an agent's turns are not being saved, and what mends that.
 /// Shows the changes since the newest checkpoint, the paths that a checkpoint would omit, the session's turns and
-/// tokens, the disk space that checkpoints take, and when each agent's hooks last ran.
+/// tokens, what 'enable --sync' has not pushed yet, the disk space that checkpoints take, and when each agent's hooks last ran.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint status")]
@@ -41,6 +41,7 @@ fn describe(out: &mut Out, report: &StatusReport) -> Result<()> {
     describe_unsaved_turns(out, report)?;
     describe_position(out, report)?;
     describe_session(out, report)?;
+    describe_sync(out, report)?;
     if let Some(bytes @ 1..) = report.disk_bytes {
         let about = if report.disk_is_estimate {
             "about "
@@ -136,6 +137,40 @@ fn describe_session(out: &mut Out, report: &StatusReport) -> Result<()> {
     }
     if !report.total_usage.is_empty() {
         out.line(format!("Tokens: {}", report.total_usage))?;
+    }
+    Ok(())
+}
+
+fn describe_sync(out: &mut Out, report: &StatusReport) -> Result<()> {
+    let Some(sync) = &report.sync else {
+        if report.encrypted {
+            out.line("Pushes are encrypted")?;
+        }
+        return Ok(());
+    };
+    let how = if report.encrypted {
+        "encrypted"
+    } else {
+        "as plain text"
+    };
+    let heading = format!("Sync to {}, {how}", sync.remote);
+    if sync.unpushed.is_empty() {
+        return out.line(format!("{heading}: nothing is waiting"));
+    }
+    out.line(format!("{heading}:"))?;
+    for unpushed in &sync.unpushed {
+        let what = match unpushed.checkpoints {
+            0 => "a rewrite".to_owned(),
+            number => count(number, "checkpoint"),
+        };
+        let name = paint(Tone::Id, &unpushed.session);
+        out.line(spans!["  ", name, format!(": {what} not pushed yet")])?;
+        for line in unpushed.error.iter().flat_map(|error| error.lines()) {
+            out.line(paint(Tone::Removed, format!("    {line}")))?;
+        }
+        for hint in &unpushed.hints {
+            out.line(format!("    {hint}"))?;
+        }
     }
     Ok(())
 }

@@ -10,6 +10,7 @@ use crate::git::Repo;
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, History, Name, Note, Usage};
 use crate::service::Repository;
+use crate::service::share::fetch::decrypt_fetched;
 use crate::store::{self, Notes};
 use crate::sync::divergence;
 pub use crate::timeline::divergence::SyncState;
@@ -59,6 +60,7 @@ pub struct RemoteCopy {
 }
 
 pub fn sessions(repository: &Repository) -> Result<SessionsReport> {
+    decrypt_fetched(repository.repo());
     let repo = repository.repo();
     let current = current_session(repository);
     let local = store::tips(repo, store::SESSIONS)?;

@@ -20,6 +20,8 @@ use crate::model::{Checkpoint, ErrorKind, Name, Note, RepoPath, Usage};
 use crate::service::Repository;
 use crate::service::maintain::{periodic, size};
 use crate::service::setup::hooks::{self, HookHealth};
+use crate::service::share::background::{self, SyncStatus};
+use crate::service::share::fetch::decrypt_fetched;
 use crate::timeline::undo;
 use crate::worktree::Details;
 use crate::worktree::checkout::rescue;
@@ -53,6 +55,11 @@ pub struct StatusReport {
     pub total_usage: Usage,
     pub task: Option<Task>,
     pub remotes: Vec<RemoteCopy>,
+    /// Whether `push` encrypts.
+    pub encrypted: bool,
+    /// It is absent unless turns are pushed in the background.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sync: Option<SyncStatus>,
     /// The size of what only checkpoints keep in the repository, if git can tell.
     pub disk_bytes: Option<u64>,
     /// That size is an earlier measurement plus what has been written since, because the history is long.
@@ -96,6 +103,7 @@ struct WorktreeStatus {
 pub fn status(repository: &Repository) -> Result<StatusReport> {
     let workspace = &repository.workspace;
     let repo = repository.repo();
+    decrypt_fetched(repo);
     let mut damage = None;
     let tip = unless_damaged(workspace.tip(), &mut damage)?;
     let worktree = unless_damaged(worktree_status(workspace, tip.as_ref()), &mut damage)?;
@@ -116,6 +124,7 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
     let conversation = note.conversation().cloned().unwrap_or_default();
     let disk = size::disk_usage(repo).ok();
     let disk_bytes = disk.as_ref().map(|disk| disk.bytes);
+    let sync = background::status(repo, tip.as_ref())?;
     Ok(StatusReport {
         enabled: settings::ENABLED.get(repo)?,
         session: workspace.current()?,
@@ -130,6 +139,8 @@ pub fn status(repository: &Repository) -> Result<StatusReport> {
         total_usage: note.usage.session,
         task: worktree.task,
         remotes,
+        encrypted: settings::ENCRYPT.get(repo)?,
+        sync,
         disk_bytes,
         disk_is_estimate: disk.is_some_and(|disk| disk.is_estimate),
         rescued_bytes: rescued_bytes(repo)?,

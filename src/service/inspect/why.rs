@@ -16,6 +16,7 @@ use crate::git::{Repo, commit, pathspec};
 use crate::model::shell::Shell;
 use crate::model::{Error, ErrorKind, RepoPath, id};
 use crate::service::Repository;
+use crate::service::share::fetch::decrypt_fetched;
 use crate::store::compare::NestedReader;
 
 #[derive(Clone, Default)]
@@ -69,6 +70,7 @@ pub struct TurnBehind {
 }
 
 pub fn why(repository: &Repository, request: WhyRequest) -> Result<WhyReport> {
+    decrypt_fetched(repository.repo());
     let repo = &repository.workspace.repo;
     let authorship;
     let changes = match lines_named_by(&request.subject) {

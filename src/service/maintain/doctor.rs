@@ -9,6 +9,7 @@ use super::examine::{Examination, orphaned_notes};
 use super::finding::{Area, Finding};
 use super::lfs_content;
 use super::refspec_risks::{clone_findings, mend_clones, risks, shallow_finding};
+use super::sharing;
 use crate::engine::{self, Access, Transaction, Workspace, capture};
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, damage};
@@ -55,6 +56,7 @@ pub fn doctor(repository: &Repository, request: DoctorRequest) -> Result<DoctorR
         report = compare(report, diagnose(&repo.reopen()?)?);
     }
     report.findings.extend(earlier_damage(repo));
+    report.findings.extend(sharing::findings(repo));
     for health in hooks::health(repo) {
         report.findings.extend(findings_of(health));
     }

@@ -26,6 +26,7 @@ pub enum Area {
     Journal,
     Hooks,
     Refspecs,
+    Sharing,
 }
 
 serde_plain::derive_display_from_serialize!(Area);

@@ -17,5 +17,6 @@ mod refspec_risks;
 pub mod removal;
 pub(super) mod replaced;
 pub(super) mod search_index;
+mod sharing;
 pub(super) mod size;
 mod take_out;

@@ -10,6 +10,7 @@ use super::auto::{Edits, POLL_INTERVAL, Saver};
 use crate::model::{Author, Error, ErrorKind};
 use crate::platform;
 use crate::secrets::Redactor;
+use crate::service::share::background;
 use crate::service::{Repository, Signals};
 use crate::timeline::last_turns::AFTER_COMMAND;
 
@@ -78,6 +79,7 @@ pub fn run(
     };
     drop(edits);
     saver.try_save(Some(&format!("{AFTER_COMMAND}{excerpt}")));
+    background::push_current_later(repository);
     // The command's exit code says whether a signal ended it.
     signals.take();
     Ok(RunReport {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::agents::resolve_all;
 use super::caller::rooted_at_home;
 use super::enable::{AgentSetup, HookOptions};
+use super::sharing;
 use crate::agents::AGENTS;
 use crate::agents::install::wanted::{self, Asked};
 use crate::agents::install::{self, Operation, Owner, inspect, put_back};
@@ -24,6 +25,10 @@ pub struct DisableRequest {
     /// The remote whose refspecs to remove.
     pub remote: Option<String>,
     pub clones: Option<Clones>,
+    /// Push plain text again. Only this turns encryption off.
+    pub encrypt: bool,
+    /// Stop pushing in the background.
+    pub sync: bool,
     pub hooks: HookOptions,
 }
 
@@ -43,6 +48,8 @@ pub struct DisableReport {
     pub remotes: Vec<String>,
     /// The keys that were removed from the global git configuration.
     pub global_keys: Vec<String>,
+    /// The keys of the repository's configuration that were switched off.
+    pub settings: Vec<&'static str>,
     /// The agents that were to be disabled in this project, and whose hooks in the user's settings still apply.
     pub still_global: Vec<&'static str>,
 }
@@ -58,8 +65,8 @@ pub fn disable<R: Borrow<Repository>>(
         dry_run: options.dry_run,
         ..DisableReport::default()
     };
-    let names_nothing =
-        request.agents.is_empty() && request.remote.is_none() && request.clones.is_none();
+    let is_for_remotes = request.remote.is_some() || request.encrypt || request.sync;
+    let names_nothing = request.agents.is_empty() && request.clones.is_none() && !is_for_remotes;
     let is_everything = names_nothing && !options.global && !options.dry_run;
     let in_project = !options.global && (names_nothing || !request.agents.is_empty());
     if is_everything {
@@ -69,12 +76,18 @@ pub fn disable<R: Borrow<Repository>>(
     if options.global {
         remove_hooks(Owner::User, &request, &mut report)?;
     }
-    if in_project || request.remote.is_some() {
+    if in_project || is_for_remotes {
         let repository = open()?;
         let repo = repository.borrow().repo();
         if in_project && (repo.has_workdir() || !names_nothing) {
             repo.workdir()?;
             remove_hooks(Owner::Project(repo), &request, &mut report)?;
+        }
+        if is_everything || request.sync {
+            report.settings.extend(sharing::disable_sync(repo)?);
+        }
+        if request.encrypt {
+            report.settings.extend(sharing::disable_encryption(repo)?);
         }
         if is_everything || request.remote.is_some() {
             report.remotes = refspecs::disable_remotes(repo, request.remote.as_deref())?;

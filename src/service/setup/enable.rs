@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::agents::{names, resolve_all};
 use super::caller::rooted_at_home;
+use super::sharing::{self, EncryptionSetup, SyncSetup};
 use crate::agents::install::inspect::{self, Installation};
 use crate::agents::install::wanted::{self, Asked};
 use crate::agents::install::{self, AgentChanges, Job, Operation, Owner, Skip};
@@ -30,6 +31,10 @@ pub struct EnableRequest {
     pub remote: Option<String>,
     /// A pattern of the URLs for which plain `git clone` is to bring checkpoints.
     pub clones: Option<String>,
+    /// Push only ciphertext from this repository, and make a key if the user has none.
+    pub encrypt: bool,
+    /// The remote that each finished turn is to be pushed to.
+    pub sync: Option<String>,
     pub hooks: HookOptions,
     /// Add our entries even to settings files that git tracks.
     pub tracked: bool,
@@ -72,6 +77,10 @@ pub struct EnableReport {
     /// How many past sessions `import` would add. It is absent if there are none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub importable: Option<usize>,
+    #[serde(flatten)]
+    pub encryption: Option<EncryptionSetup>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sync: Option<SyncSetup>,
     /// The requested remote, whether or not it changed.
     #[serde(skip)]
     pub remote: Option<String>,
@@ -141,9 +150,10 @@ pub fn enable<R: Borrow<Repository>>(
         ..EnableReport::default()
     };
     let is_global = request.hooks.global;
-    let is_for_git = request.remote.is_some() || request.clones.is_some();
+    let is_for_remotes = request.remote.is_some() || request.encrypt || request.sync.is_some();
+    let is_for_git = is_for_remotes || request.clones.is_some();
     let wants_hooks = is_global || !request.agents.is_empty() || !is_for_git;
-    if request.remote.is_some() || (wants_hooks && !is_global) {
+    if is_for_remotes || (wants_hooks && !is_global) {
         let repository = open()?;
         let repo = repository.borrow().repo();
         // An unknown remote is refused before any file is written.
@@ -151,6 +161,17 @@ pub fn enable<R: Borrow<Repository>>(
             let remote = sync::remote::choose(repo, Some(remote))?;
             refspecs::check_has_own_refspec(repo, &remote)?;
             report.remote = Some(remote);
+        }
+        let sync_remote = request.sync.as_deref();
+        let sync_remote = sync_remote.map(|name| sync::remote::choose_for_push(repo, Some(name)));
+        let sync_remote = sync_remote.transpose()?;
+        // Encryption comes first, so that no turn goes as plain text in between.
+        if request.encrypt {
+            report.encryption = Some(sharing::enable_encryption(repo)?);
+        }
+        let repo = &repo.reopen()?;
+        if let Some(remote) = sync_remote {
+            report.sync = Some(sharing::enable_sync(repo, remote)?);
         }
         if wants_hooks && !is_global {
             report.agents = enable_in_project(repo, &request)?;

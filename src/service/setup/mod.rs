@@ -6,3 +6,4 @@ pub mod disable;
 pub mod enable;
 pub mod extras;
 pub mod hooks;
+pub mod sharing;

@@ -8,10 +8,11 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::fetch::warn_of;
 use crate::git::{Repo, transport};
 use crate::model::{Checkpoint, Observer};
 use crate::store;
-use crate::sync::fetch::fetch_refs;
+use crate::sync::fetch::{adopt_fetched_marks, decrypt_downloaded, fetch_refs};
 use crate::sync::refspecs;
 use crate::sync::remote::ORIGIN;
 
@@ -39,7 +40,7 @@ pub fn clone(observer: Arc<dyn Observer>, request: CloneRequest) -> Result<Clone
     let is_plain = request.git_options.is_empty();
     let mut refspecs = Vec::new();
     if is_plain {
-        refspecs.extend(refspecs::of_remote(ORIGIN));
+        refspecs = refspecs::for_first_fetch(ORIGIN);
     }
     let directory = transport::clone(
         &request.url,
@@ -48,15 +49,30 @@ pub fn clone(observer: Arc<dyn Observer>, request: CloneRequest) -> Result<Clone
         &request.git_options,
     )?;
     let repo = Repo::open_new(&path::absolute(&directory)?, observer)?;
-    if !is_plain {
-        fetch_sessions(&repo).with_context(|| {
-            format!("'{}' was cloned, but has no sessions", directory.display())
-        })?;
-    }
+    let finished = if is_plain {
+        take_cloned_sessions(&repo)
+    } else {
+        fetch_sessions(&repo)
+    };
+    finished.with_context(|| {
+        format!(
+            "'{}' was cloned, but may lack sessions",
+            directory.display()
+        )
+    })?;
     Ok(CloneReport {
         directory: directory.to_string_lossy().into_owned(),
         sessions: store::all_tips(&repo)?,
     })
+}
+
+fn take_cloned_sessions(repo: &Repo) -> Result<()> {
+    adopt_fetched_marks(repo, ORIGIN)?;
+    refspecs::end_first_fetch(repo, ORIGIN)?;
+    // This puts the refspec for ciphertext back, if some has come.
+    refspecs::enable_remote(&repo.reopen()?, ORIGIN)?;
+    warn_of(repo, ORIGIN, &decrypt_downloaded(repo, ORIGIN)?);
+    Ok(())
 }
 
 fn fetch_sessions(repo: &Repo) -> Result<()> {
@@ -69,7 +85,8 @@ fn fetch_sessions(repo: &Repo) -> Result<()> {
             .flag(&format!("remote.{remote}.mirror"), false)?;
         if is_own && !is_mirror {
             refspecs::enable_remote(repo, &remote)?;
-            fetch_refs(repo, &remote, &[])?;
+            let repo = &repo.reopen()?;
+            warn_of(repo, &remote, &fetch_refs(repo, &remote, &[])?);
         }
     }
     Ok(())

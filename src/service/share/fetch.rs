@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::git::Repo;
+use crate::model::text::count;
 use crate::model::{Checkpoint, Name};
 use crate::service::Repository;
 use crate::service::maintain::search_index;
-use crate::store;
-use crate::sync::fetch::{fetch_refs, follow_rename, tracking_prefix};
-use crate::sync::remote;
+use crate::store::{self, tracking_prefix};
+use crate::sync::encrypted::copies::Unread;
+use crate::sync::encrypted::keys;
+use crate::sync::fetch::{decrypt_downloaded, fetch_refs, follow_rename};
+use crate::sync::{queue, remote};
 
 #[derive(Clone, Default)]
 pub struct FetchRequest {
@@ -28,6 +31,8 @@ pub struct FetchReport {
     pub remote: String,
     /// The remote's sessions, newest first, and then those that it no longer has.
     pub sessions: Vec<FetchedSession>,
+    /// How many encrypted sessions none of the user's keys opens.
+    pub unreadable: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -55,7 +60,34 @@ serde_plain::derive_display_from_serialize!(FetchState);
 
 pub fn fetch(repository: &Repository, request: FetchRequest) -> Result<FetchReport> {
     let repo = repository.repo();
+    let _lock = queue::exclude_background_push(repo)?;
     search_index::clean_after(repo, update_copies(repo, &request))
+}
+
+/// Decrypts what plain `git fetch` has brought. A command that looks at fetched sessions calls it first, and goes on
+/// whatever happens.
+pub(in crate::service) fn decrypt_fetched(repo: &Repo) {
+    for remote in repo.remotes() {
+        match decrypt_downloaded(repo, &remote) {
+            Ok(unread) => warn_of(repo, &remote, &unread),
+            Err(error) => repo.observer.notice(&format!(
+                "the encrypted sessions of {remote} were not read: {error:#}"
+            )),
+        }
+    }
+}
+
+pub(super) fn warn_of(repo: &Repo, remote: &str, unread: &Unread) {
+    for refusal in &unread.refused {
+        repo.observer.notice(&refusal.to_string());
+    }
+    if unread.without_key > 0 {
+        repo.observer.notice(&format!(
+            "{} at {remote} could not be read with your keys; {}",
+            count(unread.without_key, "encrypted session"),
+            keys::how_to_add_a_key()
+        ));
+    }
 }
 
 fn update_copies(repo: &Repo, request: &FetchRequest) -> Result<FetchReport> {
@@ -67,7 +99,12 @@ fn update_copies(repo: &Repo, request: &FetchRequest) -> Result<FetchReport> {
 
     let prefix = format!("{}sessions/", tracking_prefix(&remote));
     let old_tips = readable_tips(repo, &prefix)?;
-    fetch_refs(repo, &remote, &names)?;
+    let mut unread = fetch_refs(repo, &remote, &names)?;
+    let refusal = unread.refused.pop();
+    warn_of(repo, &remote, &unread);
+    if let Some(refusal) = refusal {
+        bail!(refusal);
+    }
     let new_tips = store::tips(repo, &prefix)?;
     follow_rename(repo, &new_tips)?;
 
@@ -75,7 +112,11 @@ fn update_copies(repo: &Repo, request: &FetchRequest) -> Result<FetchReport> {
     if !names.is_empty() {
         sessions.retain(|fetched| names.contains(&fetched.session));
     }
-    Ok(FetchReport { remote, sessions })
+    Ok(FetchReport {
+        remote,
+        sessions,
+        unreadable: unread.without_key,
+    })
 }
 
 /// Unlike `store::tips`, it does not warn of a damaged copy, since the fetch is about to replace it.

@@ -1,5 +1,6 @@
 //! The commands that talk to remotes.
 
+pub mod background;
 pub mod carried;
 pub mod clone;
 pub mod fetch;

@@ -13,16 +13,17 @@ use crate::model::{Checkpoint, Error, RepoPath, Uid};
 pub use crate::secrets::scan::Leak;
 use crate::service::Repository;
 use crate::service::maintain::search_index;
-use crate::store;
 use crate::sync::check::IfRewritten;
 pub use crate::sync::check::PushState;
 use crate::sync::inspect::inspect;
 use crate::sync::objections::{self, Allowed};
 pub use crate::sync::outgoing::{ProjectCommit, PushedSession, UnpushedSubmodule};
-use crate::sync::plan::plan_push;
+use crate::sync::plan::{PushPlan, Wire, plan_push};
+use crate::sync::queue;
 use crate::sync::remedies::Remedies;
 use crate::sync::remote;
 use crate::sync::send::{PrePushHook, Sent, send};
+use crate::{settings, store};
 
 #[derive(Clone, Default)]
 pub struct PushRequest {
@@ -43,6 +44,8 @@ pub struct PushRequest {
     pub allow_unpushed_submodules: bool,
     /// Do not run the pre-push hook.
     pub no_verify: bool,
+    /// Send plain text, even if encryption is on or the session has travelled encrypted.
+    pub plaintext: bool,
 }
 
 /// What a push sent, or would have sent.
@@ -67,6 +70,9 @@ pub struct PushReport {
     /// What the conversations carry besides talk. Only a dry run looks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub carried: Option<Carried>,
+    /// It is absent if the sessions go as plain text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encryption: Option<Encryption>,
     /// What the pre-push hook and the server said, line by line.
     pub messages: Vec<String>,
     /// How many commits and blobs were checked for credentials.
@@ -76,9 +82,34 @@ pub struct PushReport {
     pub refusal: Option<Error>,
 }
 
+/// Who can read an encrypted push.
+#[derive(Default, Serialize, JsonSchema)]
+pub struct Encryption {
+    pub recipients: BTreeSet<String>,
+    /// Those to whom a session had not been encrypted before. They get all of it.
+    pub added: BTreeSet<String>,
+    /// Those to whom a session is no longer encrypted. They keep what they had.
+    pub removed: BTreeSet<String>,
+}
+
+fn encryption_of(plans: &[PushPlan]) -> Option<Encryption> {
+    let mut report = Encryption::default();
+    for plan in plans {
+        let encryption = plan.encryption.as_ref()?;
+        report.recipients = encryption.recipients().clone();
+        for session in &plan.sessions {
+            let changes = encryption.recipient_changes(&session.outbound());
+            report.added.extend(changes.added);
+            report.removed.extend(changes.removed);
+        }
+    }
+    Some(report)
+}
+
 /// A push that is refused for what it would publish still returns its report, which lists that in full. The caller
 /// must check `PushReport::refusal`.
 pub fn push(repository: &Repository, request: PushRequest) -> Result<PushReport> {
+    let _lock = queue::exclude_background_push(repository.repo())?;
     // Even a dry run or a refused push may have fetched a rewritten session.
     let report = check_and_send(repository, &request);
     search_index::clean_after(repository.repo(), report)
@@ -93,7 +124,14 @@ fn check_and_send(repository: &Repository, request: &PushRequest) -> Result<Push
     } else {
         IfRewritten::Refuse
     };
-    let plans = plan_push(repo, &remote, &tips, if_rewritten)?;
+    let wire = if request.plaintext {
+        Wire::ForcedPlain
+    } else if settings::ENCRYPT.get(repo)? {
+        Wire::Encrypted
+    } else {
+        Wire::Plain
+    };
+    let plans = plan_push(repo, &remote, &tips, if_rewritten, wire)?;
     let outgoing = inspect(&repository.workspace.repo, &plans, is_secret_file)?;
 
     let allowed = Allowed {
@@ -131,6 +169,7 @@ fn check_and_send(repository: &Repository, request: &PushRequest) -> Result<Push
         ignored_files: outgoing.ignored_files,
         unpushed_submodules: outgoing.unpushed_submodules,
         carried,
+        encryption: encryption_of(&plans),
         messages: sent.messages,
         scanned_objects: outgoing.scanned_objects,
         refusal,
@@ -154,6 +193,7 @@ fn options_of(request: &PushRequest, tips: &[Checkpoint]) -> Vec<String> {
             request.allow_unpushed_submodules,
         ),
         ("--no-verify", request.no_verify),
+        ("--plaintext", request.plaintext),
     ];
     for (flag, is_given) in flags {
         if is_given {

@@ -20,6 +20,7 @@ use crate::service::Repository;
 use crate::service::inspect::authorship::{
     self, Authorship, LineSource, Step, WhiteSpace, agent_of,
 };
+use crate::service::share::fetch::decrypt_fetched;
 use crate::store::compare::{NestedReader, Side};
 use crate::store::{Notes, turn_numbers};
 
@@ -103,6 +104,7 @@ pub enum Origin {
 }
 
 pub fn blame(repository: &Repository, request: BlameRequest) -> Result<BlameReport> {
+    decrypt_fetched(repository.repo());
     let path = pathspec::locate_inside(repository.repo(), &request.path)?;
     match blame_path(repository, &request, &path) {
         Err(error) if kind_of(&error) == ErrorKind::TooLarge => {

@@ -24,6 +24,7 @@ use crate::platform::disk::{self, Durability};
 use crate::secrets::Redactor;
 use crate::service::Repository;
 use crate::service::inspect::authorship::CommitRange;
+use crate::service::share::fetch::decrypt_fetched;
 
 #[derive(Clone, Default)]
 pub struct ExportRequest {
@@ -108,6 +109,7 @@ struct Rendered {
 }
 
 pub fn export(repository: &Repository, request: ExportRequest) -> Result<ExportReport> {
+    decrypt_fetched(repository.repo());
     let workspace = &repository.workspace;
     let default_format = format_for(request.output.as_deref());
     let format = request.format.unwrap_or(default_format);

@@ -13,6 +13,7 @@ use crate::git::{Repo, date};
 use crate::model::error::kind_of;
 use crate::model::{Checkpoint, ErrorKind, History, Note};
 use crate::service::Repository;
+use crate::service::share::fetch::decrypt_fetched;
 use crate::store::turn_numbers;
 use crate::store::{Address, Notes};
 
@@ -36,6 +37,7 @@ pub struct SearchRequest {
 /// Hands each hit to `on_hit` once, a session at a time and oldest first.
 /// If a checkpoint cannot be read, it fails only after it has searched the others.
 pub fn search(repository: &Repository, request: SearchRequest, on_hit: &mut OnHit) -> Result<()> {
+    decrypt_fetched(repository.repo());
     let since = request.since.as_deref().map(date::parse).transpose()?;
     let is_too_old = |checkpoint: &Checkpoint| since.is_some_and(|since| checkpoint.time < since);
     let room = Cell::new(request.limit.unwrap_or(usize::MAX));

@@ -15,6 +15,7 @@ use super::words::Words;
 use crate::git::date;
 use crate::model::text::one_line;
 use crate::service::Repository;
+use crate::service::share::fetch::decrypt_fetched;
 use crate::store::Address;
 
 const DEFAULT_LIMIT: usize = 20;
@@ -66,6 +67,7 @@ pub fn search_turns(
     repository: &Repository,
     request: TurnSearchRequest,
 ) -> Result<TurnSearchReport> {
+    decrypt_fetched(repository.repo());
     let case = if request.case_sensitive {
         Case::Sensitive
     } else {

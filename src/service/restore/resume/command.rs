@@ -1,4 +1,4 @@
-//! Choosing the checkpoint to resume, and going to it.
+//! Going to the checkpoint that is to be resumed.
 
 use std::path::{Path, PathBuf};
 
@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::adopt::{KeptSession, adopt, fetched_tip_to_adopt, warn_if_rewritten_elsewhere};
 use super::branch::{self, BranchChoice};
+use super::choice;
 use super::nested::{self, NestedSessions, SpareSessions};
 use super::set_aside::{Present, SetAside, lock_current_if_first};
 use super::worktree;
@@ -16,7 +17,6 @@ use crate::agents::{self, Agent};
 use crate::engine::restore::{self, Record, RestoreOptions, RestoreReport, Switch, Target};
 use crate::engine::{self, Access, Draft, Transaction, Workspace};
 use crate::git::{Repo, head};
-use crate::model::selector::{Place, Selector};
 use crate::model::shell::Shell;
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, Note, Scope, Uid};
@@ -26,7 +26,7 @@ use crate::service::maintain::replaced;
 use crate::service::restore::shared::{default_options, prepare_agent, same_conversation};
 use crate::settings;
 use crate::store::{self, Address, LockedSession, Resumed, SessionLock};
-use crate::sync::{divergence, shallow};
+use crate::sync::shallow;
 use crate::worktree::checkout::journal;
 
 #[derive(Clone, Default)]
@@ -74,7 +74,8 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
     repository.repo().workdir()?;
     let agent = request.agent.as_deref().map(agent_named).transpose()?;
     shallow::reconnect(repository.repo())?;
-    let target = choose(&repository.workspace, request.id.as_deref())?;
+    choice::get_newest_work(repository)?;
+    let target = choice::choose(&repository.workspace, request.id.as_deref())?;
     if let Some(directory) = &request.worktree {
         return resume_beside(repository.repo(), directory, &request, &target, agent);
     }
@@ -147,49 +148,6 @@ fn agent_named(name: &str) -> Result<&'static dyn Agent> {
         bail!(Error::new(ErrorKind::Usage, message).hint("'git checkpoint resume -h' lists them"));
     };
     Ok(agent)
-}
-
-/// A session's name, or none, means its newest checkpoint, which may be at a remote.
-fn choose(workspace: &Workspace, id: Option<&str>) -> Result<Checkpoint> {
-    let repo = workspace.repo();
-    let has_no_session =
-        id.is_none() && workspace.requested.is_none() && workspace.tip()?.is_none();
-    let mut newest_anywhere = None;
-    if has_no_session {
-        newest_anywhere = store::all_tips(repo)?
-            .into_iter()
-            .max_by_key(|tip| tip.time);
-    }
-    let target = match newest_anywhere {
-        Some(newest) => newest,
-        None => workspace.resolve(id)?,
-    };
-
-    let names_whole_session = match id.map(Selector::parse) {
-        Some(Selector::Word(word)) => word == target.session.as_str(),
-        Some(Selector::In { place, .. }) => place == Place::Newest,
-        Some(Selector::Before(_)) => false,
-        None => true,
-    };
-    if names_whole_session && target.remote.is_none() {
-        return furthest_copy(repo, target);
-    }
-    Ok(target)
-}
-
-/// The fetched copy that has all of the local session and more, or else `local_tip`.
-fn furthest_copy(repo: &Repo, local_tip: Checkpoint) -> Result<Checkpoint> {
-    let mut furthest = local_tip;
-    for copy in store::tips(repo, store::TRACKING)? {
-        if copy.session != furthest.session || copy.epoch < furthest.epoch {
-            continue;
-        }
-        let divergence = divergence::between(repo, &furthest, &copy)?;
-        if divergence.ahead == 0 && (divergence.behind > 0 || copy.epoch > furthest.epoch) {
-            furthest = copy;
-        }
-    }
-    Ok(furthest)
 }
 
 /// Makes the session of an imported checkpoint the current one, with that conversation. The files stay as they are.

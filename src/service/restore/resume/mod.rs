@@ -2,6 +2,7 @@
 
 mod adopt;
 mod branch;
+mod choice;
 mod command;
 mod nested;
 mod set_aside;

@@ -18,6 +18,7 @@ use crate::git::Repo;
 use crate::model::error::hints;
 use crate::model::{Error, ErrorKind, encoding, json};
 use crate::service::setup::agents::resolve;
+use crate::service::share::background;
 
 pub const MAX_PAYLOAD_SIZE: u64 = 256 << 20;
 
@@ -167,6 +168,7 @@ impl Call {
         let mut messages = self.observer.alerts();
         if event.reaches_user {
             messages.extend(presence::take_message(repo, recorded.session()));
+            messages.extend(background::take_news(repo, recorded.session()));
         }
         let mut unsaved = followed.failure_elsewhere.as_ref();
         // Until the turn ends, a later hook may still store the conversation.

@@ -17,6 +17,7 @@ use crate::model::{ErrorKind, Name, Uid};
 use crate::service::inspect::brief;
 use crate::service::save::background_watcher;
 use crate::service::save::context::{self, Signal};
+use crate::service::share::background;
 
 /// An event whose checkpoints have been made.
 pub struct Recorded {
@@ -47,6 +48,9 @@ pub fn record(workspace: &Workspace, agent: &dyn Agent, event: &Event) -> Result
     {
         repo.observer
             .notice(&format!("the watcher was not started: {error:#}"));
+    }
+    if matches!(event.moment, Moment::TurnEnded | Moment::Ended) {
+        background::push_later(repo, &binding.session);
     }
     Ok(Recorded {
         workspace,
