@@ -462,4 +462,12 @@ impl Project {
         ));
         other.at(name)
     }
+
+    /// As `clone_as`, for the same user, who has copied their key there.
+    pub fn other_machine(&self, name: &str) -> Self {
+        let home = self.with_home(&format!("home-{name}")).home;
+        let key = ".config/git-checkpoint/identity.txt";
+        self.write(home.join(key), self.read(self.home.join(key)));
+        self.clone_as(name)
+    }
 }

@@ -51,3 +51,22 @@ fn a_session_whose_content_cannot_be_uploaded_is_not_pushed() {
     has(&p.refused("push"), "LFS");
     assert_eq!(remote.git("for-each-ref refs/checkpoints/"), "");
 }
+
+#[test]
+fn with_encryption_the_content_travels_inside_the_ciphertext() {
+    let (p, remote) = with_lfs_checkpoint();
+    p.git("lfs install");
+    p.ok("enable --encrypt");
+    p.ok("push");
+    p.write("model.bin", "precious, and later").ok("create");
+    p.ok("push");
+    assert!(!has_content(&remote));
+    assert!(!remote.stores("precious"));
+
+    let laptop = p.other_machine("laptop");
+    laptop.git("lfs install --skip-repo");
+    laptop.ok("resume s");
+    assert_eq!(laptop.read("model.bin"), "precious, and later");
+    laptop.ok("restore s@1");
+    assert_eq!(laptop.read("model.bin"), "precious");
+}

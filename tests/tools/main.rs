@@ -1,8 +1,9 @@
-//! With other programs: git-lfs, bash, zsh, fish, man, tmux and Chromium. `.ci/run` installs them.
+//! With other programs: age, git-lfs, bash, zsh, fish, man, tmux and Chromium. `.ci/run` installs them.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod age;
 mod atif;
 mod lfs;
 mod lfs_push;
