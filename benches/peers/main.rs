@@ -11,6 +11,7 @@ mod authorship;
 mod baton;
 mod blaming;
 mod conversations;
+mod encryption;
 mod growth;
 mod import;
 mod measure;
@@ -19,13 +20,14 @@ mod rig;
 mod searching;
 mod trees;
 
-const PARTS: [(&str, fn()); 16] = [
+const PARTS: [(&str, fn()); 17] = [
     ("create", trees::create),
     ("hooks", trees::hooks),
     ("git-state", trees::git_state),
     ("real", trees::real_tree),
     ("large-file", trees::large_file),
     ("push", trees::push),
+    ("encryption", encryption::against_plain),
     ("list", conversations::list),
     ("session", conversations::long_session),
     ("storage", conversations::storage),
