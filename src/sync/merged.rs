@@ -1,8 +1,8 @@
 //! Finding the project commits whose changes a remote has under other ids, after a rebase, a cherry-pick or a squash.
 //!
 //! Such a commit may go along with a session unasked, if two things hold. It is in a run of commits whose combined
-//! change the remote's branches have. And it gives away no content: each line that it adds is on those branches, or
-//! else it is a draft of one of their files which a checkpoint in the push has anyway.
+//! change the remote's branches have, or other such commits have. And it gives away no content: each line that it adds
+//! is on those branches, or else it is a draft line of one of their files which a checkpoint in the push has anyway.
 //! Whatever cannot be read or compared counts as not merged.
 
 use std::cmp::Reverse;
@@ -73,31 +73,21 @@ fn find(
     let mut comparison = Comparison {
         repo,
         reader,
+        accounted_for: at_remote.clone(),
         at_remote,
         checkpoints: pushed_checkpoints(repo, plan)?,
         unfiltered: UnfilteredFiles::new(repo),
     };
 
-    let mut open: HashMap<ObjectId, &LocalCommit> = HashMap::new();
+    // A commit from before a rebase may match only its new copy, which a squash has hidden from the remote.
     let mut merged = HashSet::new();
-    for commit in &commits {
-        open.insert(commit.id, commit);
-        let run = run_ending_at(commit, &open);
-        let is_whole = comparison.has_run(&run, commit::tree(repo, commit.id)?)?;
-        if !is_whole && !comparison.has_run_with_later_work(&run, commit.id)? {
-            continue;
-        }
-        for member in run {
-            // The commit of that later work must be compared together with these.
-            if is_whole {
-                open.remove(&member.id);
-            }
-            if !comparison.gives_content_away(member)? {
-                merged.insert(member.id);
-            }
+    loop {
+        let count_before = merged.len();
+        comparison.add_merged(&commits, &mut merged)?;
+        if merged.len() == count_before || merged.len() == commits.len() {
+            return Ok(merged);
         }
     }
-    Ok(merged)
 }
 
 fn first_parent(repo: &Repo, id: ObjectId) -> Result<Option<ObjectId>> {
@@ -174,11 +164,48 @@ struct Comparison<'a> {
     repo: &'a Repo,
     reader: EditReader<'a>,
     at_remote: Edits,
+    /// Those, and the edits of the commits that have been found to be merged.
+    accounted_for: Edits,
     checkpoints: Vec<Checkpoint>,
     unfiltered: UnfilteredFiles<'a>,
 }
 
 impl Comparison<'_> {
+    /// Goes through `commits` once, and adds to `merged` those that are accounted for.
+    fn add_merged(
+        &mut self,
+        commits: &[LocalCommit],
+        merged: &mut HashSet<ObjectId>,
+    ) -> Result<()> {
+        let mut open: HashMap<ObjectId, &LocalCommit> = HashMap::new();
+        for commit in commits {
+            open.insert(commit.id, commit);
+            let run = run_ending_at(commit, &open);
+            let is_whole = self.has_run(&run, commit::tree(self.repo, commit.id)?)?;
+            if !is_whole && !self.has_run_with_later_work(&run, commit.id)? {
+                continue;
+            }
+            for member in run {
+                // The commit of that later work must be compared together with these.
+                if is_whole {
+                    open.remove(&member.id);
+                }
+                if !merged.contains(&member.id) && !self.gives_content_away(member)? {
+                    merged.insert(member.id);
+                    self.account_for(member);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn account_for(&mut self, commit: &LocalCommit) {
+        for change in &commit.changes {
+            let of_file = self.accounted_for.entry(change.path.clone()).or_default();
+            of_file.extend(self.reader.of_file(change));
+        }
+    }
+
     /// Whether the remote has all that was done to the files of `run`, from before it to the tree `end`.
     fn has_run(&mut self, run: &[&LocalCommit], end: ObjectId) -> Result<bool> {
         let start = run.last().and_then(|oldest| oldest.parent);
@@ -208,7 +235,7 @@ impl Comparison<'_> {
 
     fn has_all(&self, edits: &Edits) -> bool {
         edits.iter().all(|(path, ours)| {
-            let theirs = self.at_remote.get(path);
+            let theirs = self.accounted_for.get(path);
             theirs.is_some_and(|theirs| ours.is_subset(theirs))
         })
     }
@@ -225,20 +252,38 @@ impl Comparison<'_> {
             let Some(theirs) = self.at_remote.get(&change.path) else {
                 return Ok(true);
             };
-            if added.is_subset(theirs) {
+            added.retain(|edit| !theirs.contains(edit));
+            if added.is_empty() {
                 continue;
             }
             // The draft may be from before the filter was set up to encrypt it.
-            if self.unfiltered.has_filter(&change.path) || !self.is_in_a_checkpoint(change)? {
+            if self.unfiltered.has_filter(&change.path) || !self.checkpoints_have(change, added)? {
                 return Ok(true);
             }
         }
         Ok(false)
     }
 
-    fn is_in_a_checkpoint(&self, change: &Change) -> Result<bool> {
+    /// Whether the checkpoints' versions of the file have all that `change` has `added`. After a rebase, no single
+    /// one need equal it.
+    fn checkpoints_have(&mut self, change: &Change, mut added: HashSet<Edit>) -> Result<bool> {
+        let mut versions = Vec::new();
         for checkpoint in &self.checkpoints {
-            if file_at(self.repo, checkpoint.tree, &change.path)? == change.new {
+            let version = file_at(self.repo, checkpoint.tree, &change.path)?;
+            if version == change.new {
+                return Ok(true);
+            }
+            versions.extend(version);
+        }
+        versions.dedup();
+        for version in versions {
+            let content = self.reader.of_file(&Change {
+                path: change.path.clone(),
+                old: None,
+                new: Some(version),
+            });
+            added.retain(|edit| !content.contains(edit));
+            if added.is_empty() {
                 return Ok(true);
             }
         }

@@ -361,3 +361,25 @@ fn an_embedding_program_can_commit_a_checkpoint() {
         assert_eq!(p.git("status --porcelain"), "?? one");
     });
 }
+
+#[test]
+fn a_path_that_matches_nothing_is_refused() {
+    let agent = mixed_work();
+    for paths in ["nope", "long nope"] {
+        let refusal = agent.0.refused(&format!("apply @t2 -- {paths}"));
+        has(&refusal, "'nope' matches no file");
+    }
+    agent.0.ok("apply @t2 -- a.txt src");
+}
+
+#[test]
+fn a_turn_that_adds_nothing_to_the_commit_is_not_in_its_message() {
+    let agent = mixed_work();
+    let p = &agent.0;
+    p.ok("apply @t1 --commit");
+    assert_eq!(p.json("apply @t1 @t3 --commit -n")["message"], "Third");
+    assert_eq!(
+        p.json("apply @t3 @t2 --commit -n -- new")["message"],
+        "Second"
+    );
+}

@@ -77,6 +77,7 @@ fn the_turns_are_numbered_straight_through_there_and_back() {
     let claude = StandInAgent(p.at("project"));
     claude.turn("make the wait exponential");
     claude.turn("continue");
+    p.ok("create -m named --model earlier-model");
 
     let resumed = p.json("resume --agent codex");
     let id = resumed["native_session_id"].as_str().unwrap();
@@ -106,6 +107,9 @@ fn the_turns_are_numbered_straight_through_there_and_back() {
         ["make the wait exponential", "continue", "continue"]
     );
     assert_eq!(p.json("show")["turn"], 3);
+    let behind = &p.json("why src/b.txt:1")[0];
+    assert_eq!(behind["agent"], "codex");
+    assert_eq!(behind["model"], Value::Null);
     assert_eq!(p.json("sessions").as_array().unwrap().len(), 1);
 
     let back = p.read(carry_to(&p, "claude-code"));

@@ -52,6 +52,39 @@ fn the_works_branch_is_made_if_it_is_not_here() {
     }
 }
 
+/// Runs the command that `text` has after `lead`.
+fn paste(p: &Project, text: &str, lead: &str) {
+    has(text, lead);
+    p.sh(text.split_once(lead).unwrap().1.lines().next().unwrap());
+}
+
+#[test]
+fn the_printed_commands_lead_to_the_branches_too() {
+    let (_, mate) = on_feature();
+    mate.write("mine", "unsaved");
+    let text = mate.ok("resume origin/s@1 --branch=try");
+    paste(&mate, &text, "To return to what was here: ");
+    assert_eq!(mate.git("branch --show-current"), "main");
+    assert_eq!(mate.git("status --porcelain"), "?? mine");
+
+    paste(&mate, &mate.ok("resume s@2"), "To work on its branch: ");
+    assert_eq!(mate.git("branch --show-current"), "feature");
+}
+
+#[test]
+fn an_undo_of_a_resume_warns_only_of_what_was_staged_and_only_if_it_goes_ahead() {
+    for script in ["echo edit >>a.txt", "echo edit >>a.txt; git add a.txt"] {
+        let p = with_two_turns();
+        p.commit().sh(script);
+        p.ok("resume @t1 --branch=try");
+        let refusal = p.refused("undo");
+        lacks(&refusal, "staged");
+        has(&refusal, " --branch=main' returns");
+        let warns = p.run("undo --force").ok().err.contains("not staged again");
+        assert_eq!(warns, script.contains("git add"));
+    }
+}
+
 #[test]
 fn without_a_name_the_branch_is_a_new_one_of_our_own() {
     let (_, mate) = on_feature();

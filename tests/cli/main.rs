@@ -6,6 +6,7 @@ mod support;
 mod api;
 mod applying;
 mod authorship;
+mod authorship_doubt;
 mod authorship_order;
 mod background_watcher;
 mod capture;

@@ -53,6 +53,30 @@ fn a_squash_at_the_host_counts_before_it_is_fetched() {
 }
 
 #[test]
+fn a_rebase_and_then_a_squash_hide_only_lines_that_checkpoints_have() {
+    for first_commit in ["draft", "draft\nunsaved"] {
+        let p = Project::new();
+        let remote = p.add_remote();
+        p.git("switch -qc feature");
+        p.write("a.txt", "a\ndraft\n").ok("create");
+        p.write("a.txt", format!("a\n{first_commit}\n")).commit();
+        p.write("a.txt", "a\ndraft\nsecond\n").ok("create");
+        p.commit().git("switch -q main");
+        p.write("a.txt", "above\na\n").commit().git("push -q");
+        p.git("rebase -q main feature");
+        p.write("a.txt", "above\na\nfinal\nsecond\n").ok("create");
+        p.commit();
+        p.sh("git reset -q --soft main; git commit -qm all; git push -q origin feature");
+        if first_commit == "draft" {
+            has(&p.ok("push"), "Project commits that go along");
+        } else {
+            has(&p.refused("push"), "project commit");
+            assert!(!remote.stores("draft\nunsaved"));
+        }
+    }
+}
+
+#[test]
 fn a_commit_that_was_left_out_still_stops_the_push() {
     let (p, remote) = with_two_commits();
     p.sh("git cherry-pick feature~ && git push -q");

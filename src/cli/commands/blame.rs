@@ -75,7 +75,7 @@ fn row(line: &blame::Line, digits: usize) -> Vec<Line> {
             );
             paint(Tone::Faint, format!("({author})"))
         }
-        WriterKind::Uncommitted => paint(Tone::Faint, hand_edit(line.origin)),
+        WriterKind::Uncommitted => paint(Tone::Faint, hand_edit(line)),
         WriterKind::Unknown => paint(Tone::Faint, "(unknown)"),
     };
     cells![
@@ -85,8 +85,10 @@ fn row(line: &blame::Line, digits: usize) -> Vec<Line> {
     ]
 }
 
-fn hand_edit(origin: Origin) -> &'static str {
-    match origin {
+fn hand_edit(line: &blame::Line) -> &'static str {
+    match line.origin {
+        // A tool only brought it, so no checkpoint shows when it was written.
+        Origin::BetweenTurns if line.checkpoint.is_none() => "(not committed)",
         Origin::BeforeSession => "(before the session)",
         Origin::BetweenTurns => "(edited between turns)",
         Origin::User => "(your edit during a turn)",

@@ -90,8 +90,15 @@ fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
         describe_kept(out, kept)?;
     }
     if let Some(before) = &report.return_to {
+        // It reads "BRANCH at COMMIT", and a branch has no space in its name.
+        let left = report.restored.switched_from.as_deref();
+        let option = match left.and_then(|head| head.split_once(" at ")) {
+            None | Some((_, "no commit")) => String::new(),
+            Some(("detached HEAD", _)) => " --branch".to_owned(),
+            Some((branch, _)) => format!(" --branch={}", shell_word(branch)),
+        };
         out.line(format!(
-            "To return to what was here: git checkpoint resume {before}"
+            "To return to what was here: git checkpoint resume {before}{option}"
         ))?;
     }
     if report.base_differs {
@@ -105,6 +112,19 @@ fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {
                 "To work on that base: git checkpoint resume {} --branch",
                 report.local_id
             ))?;
+            // That branch may have moved on from the base, so it is a choice of its own.
+            let restored = &report.restored;
+            let made_here = restored.checkpoint.as_ref().or(restored.saved.as_ref());
+            if let Some(branch) = &report.target.head.branch
+                && restored.switched_to.is_none()
+                && made_here.is_none_or(|here| here.head.branch.as_ref() != Some(branch))
+            {
+                out.line(format!(
+                    "To work on its branch: git checkpoint resume {} --branch={}",
+                    report.local_id,
+                    shell_word(branch)
+                ))?;
+            }
         }
     }
     if report.continuation.is_none() && report.briefing.is_some() {

@@ -81,7 +81,7 @@ pub fn why(repository: &Repository, request: WhyRequest) -> Result<WhyReport> {
             vec![lines_of_file(&authorship, subject.version, named.lines)?]
         }
         None => {
-            let range = parse_range(repo, &request.subject)?;
+            let range = parse_range(repository, &request.subject)?;
             authorship = Authorship::open(repo)?;
             authorship.of_range(&range)?
         }
@@ -112,7 +112,8 @@ fn lines_named_by(subject: &str) -> Option<NamedLines<'_>> {
     Some(NamedLines { path, lines })
 }
 
-fn parse_range(repo: &Repo, subject: &str) -> Result<CommitRange> {
+fn parse_range(repository: &Repository, subject: &str) -> Result<CommitRange> {
+    let repo = repository.repo();
     let range = CommitRange::parse(repo, subject);
     let is_file = pathspec::locate_inside(repo, Path::new(subject))
         .and_then(|path| repo.on_disk(&path))
@@ -126,6 +127,18 @@ fn parse_range(repo: &Repo, subject: &str) -> Result<CommitRange> {
             )
             .hint(hint)
         );
+    }
+    if range.is_err()
+        && !subject.is_empty()
+        && let Ok(checkpoint) = repository.workspace.resolve(Some(subject))
+    {
+        let message = format!(
+            "'{subject}' names the checkpoint {}, not a commit",
+            checkpoint.id()
+        );
+        let word = Shell::of_user().word(subject);
+        let hint = format!("'git checkpoint show {word}' shows its prompt and what it changed");
+        bail!(Error::new(ErrorKind::Usage, message).hint(hint));
     }
     range
 }
@@ -156,12 +169,14 @@ fn lines_of_file(authorship: &Authorship, file: FileVersion, lines: &str) -> Res
             is_blank: is_blank[index],
             source,
         });
+    let mut added: Vec<AddedLine> = added.collect();
+    authorship.doubt_without_sessions(&mut added);
     Ok(FileChange {
         old_path: path.clone(),
         path,
         old: None,
         new: None,
-        added: added.collect(),
+        added,
         removed: 0,
         removed_by: Vec::new(),
     })

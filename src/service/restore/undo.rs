@@ -132,8 +132,12 @@ fn step_with<A: Restorer>(
     let resumed = access.worktree().state.resumed.clone();
     let resumed = resumed.filter(|resumed| undo::is_unchanged_since(repo, &tip, resumed.tip));
     let mut switch = None;
-    if git.is_none() {
-        switch = switch_back(repo, &present, &goal)?;
+    let mut switch_notice = None;
+    if git.is_none()
+        && let Some(back) = switch_back(repo, &present, &goal)?
+    {
+        switch = Some(back.switch);
+        switch_notice = back.notice;
     }
     if !request.force {
         if switch.is_none() {
@@ -166,6 +170,7 @@ fn step_with<A: Restorer>(
         let notice = format!("{obstacle}, so HEAD and the index stay as they are");
         repo.observer.notice(&notice);
         switch = None;
+        switch_notice = None;
     }
     let operation_notice = git.as_ref().and_then(|git| git.operation_notice(repo));
 
@@ -199,8 +204,8 @@ fn step_with<A: Restorer>(
         report.left.extend(unsaved);
         name_other_ways_back(repo, &goal, resumed.as_ref())?;
     }
-    if let Some(notice) = operation_notice {
-        repo.observer.notice(&notice);
+    for notice in switch_notice.iter().chain(&operation_notice) {
+        repo.observer.notice(notice);
     }
     report.set_gone(gone);
     report.your_edits = your_edits;

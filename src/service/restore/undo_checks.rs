@@ -1,16 +1,21 @@
 //! What an undo or a redo must not cross without `--force`, and the way back from `--branch`.
 
 use anyhow::{Result, bail};
+use gix::ObjectId;
 
 use super::undo_goal::has_agents_turn;
 use crate::engine::WorkingState;
 use crate::engine::restore::{BranchToDelete, GitRestore, Switch};
 use crate::git::{Objects, Repo, commit, head};
 use crate::git_state::GitItem;
-use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Kind};
+use crate::model::text::shell_word;
+use crate::model::{BlobId, Checkpoint, Error, ErrorKind, Head, Kind};
 use crate::store::{self, Notes};
 use crate::timeline::overlap::edit_by_another_session;
 use crate::timeline::undo::UndoTarget;
+
+/// How many commits of a branch are searched for the one that an index agreed with.
+const MAX_COMMITS_SINCE: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Direction {
@@ -34,12 +39,18 @@ impl Direction {
     }
 }
 
+pub(super) struct SwitchBack {
+    pub switch: Switch,
+    /// What to tell the user once the switch has been made.
+    pub notice: Option<String>,
+}
+
 /// The move of HEAD that reverses `--branch`, if HEAD is still where that left it.
 pub(super) fn switch_back(
     repo: &Repo,
     present: &WorkingState,
     goal: &UndoTarget,
-) -> Result<Option<Switch>> {
+) -> Result<Option<SwitchBack>> {
     let Some(reversed) = goal.reverses.first() else {
         return Ok(None);
     };
@@ -61,16 +72,17 @@ pub(super) fn switch_back(
         new_head.commit = Some(tip);
     }
     let mut switch = Switch::to(&new_head);
+    let mut notice = None;
     // On a branch that has moved since, the old index would stage the reverse of its new commits.
     if new_head == *old_head && repo.contains(old_index.0) {
         switch.index = Some(old_index);
-    } else if old_index.0 != commit::tree_or_empty(repo, old_head.commit) {
+    } else if !is_committed(repo, old_index.0, old_head, &new_head) {
         let why = if new_head == *old_head {
             "git has removed it since"
         } else {
             "the branch has moved since"
         };
-        repo.observer.notice(&format!(
+        notice = Some(format!(
             "what was staged, the tree {}, is not staged again: {why}",
             old_index.0
         ));
@@ -83,7 +95,17 @@ pub(super) fn switch_back(
         let commit = BlobId(commit);
         switch.delete = Some(BranchToDelete { name, commit });
     }
-    Ok(Some(switch))
+    Ok(Some(SwitchBack { switch, notice }))
+}
+
+/// Whether `tree` is that of a commit from `old` to `new`. An index with that tree had nothing staged.
+fn is_committed(repo: &Repo, tree: ObjectId, old: &Head, new: &Head) -> bool {
+    let parent = |id: &ObjectId| commit::parents(repo, *id).ok()?.first().copied();
+    let mut since = std::iter::successors(new.commit, parent)
+        .take_while(|id| Some(*id) != old.commit)
+        .take(MAX_COMMITS_SINCE);
+    let has_tree = |id| commit::tree_or_empty(repo, id) == tree;
+    has_tree(old.commit) || since.any(|id| has_tree(Some(id)))
 }
 
 pub(super) fn cannot_switch(direction: Direction, obstacle: &str) -> Error {
@@ -142,11 +164,18 @@ pub(super) fn check_no_other_session(
 ) -> Result<()> {
     let tips = store::tips(repo, store::SESSIONS)?;
     let edit = edit_by_another_session(repo, &tips, &since.session, repo.worktree_id(), since);
-    let Some(other) = edit.map(|checkpoint| checkpoint.id()) else {
+    let Some(edit) = edit else {
         return Ok(());
     };
+    let other = edit.id();
+    let mut option = String::new();
+    if let Some(branch) = &edit.head.branch
+        && head::read(repo)?.branch.as_ref() != Some(branch)
+    {
+        option = format!(" --branch={}", shell_word(branch));
+    }
     let obstacle = format!(
-        "the edits of another session in this worktree, {other}, to which 'git checkpoint resume {other}' returns"
+        "the edits of another session in this worktree, {other}, to which 'git checkpoint resume {other}{option}' returns"
     );
     bail!(would_cross(direction, &obstacle).hint(how_to_force(direction)))
 }

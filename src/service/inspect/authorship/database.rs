@@ -1,4 +1,4 @@
-//! The tables of the index of edits. They hold paths and hashes, and no text of a file or a conversation.
+//! The tables of the index of edits. They hold paths, names and hashes, and no text of a file or a conversation.
 
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -8,10 +8,11 @@ use gix::ObjectId;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::edit::{Edit, NewEdit, Step};
+use super::gap::Gap;
 use crate::model::RepoPath;
 
 /// Raise it when the tables or what an edit says change. The index is then built again.
-const VERSION: i64 = 2;
+const VERSION: i64 = 3;
 /// How many of the latest edits that wrote one line are looked at.
 const MAX_EDITS_OF_LINE: i64 = 40;
 
@@ -25,6 +26,7 @@ const TABLES: &str = "
     CREATE INDEX deletions ON edits (before) WHERE after IS NULL;
     CREATE INDEX edits_by_session ON edits (session);
     CREATE INDEX edits_by_time ON edits (time);
+    CREATE TABLE gaps (session TEXT, since INTEGER, until INTEGER, author TEXT);
     CREATE TABLE lines (key INTEGER, edit INTEGER, PRIMARY KEY (key, edit)) WITHOUT ROWID;";
 
 /// `secure_delete` overwrites what is deleted, since a short line could be guessed from its hash.
@@ -77,6 +79,8 @@ impl Database {
                 .execute("DELETE FROM sessions WHERE ref = ?", [name])?;
             self.0
                 .execute("DELETE FROM edits WHERE session = ?", [name])?;
+            self.0
+                .execute("DELETE FROM gaps WHERE session = ?", [name])?;
         }
         self.0.execute(
             "DELETE FROM lines WHERE edit NOT IN (SELECT id FROM edits)",
@@ -108,6 +112,26 @@ impl Database {
             insert.execute([*key, id])?;
         }
         Ok(())
+    }
+
+    pub fn add_gap(&self, session_ref: &str, gap: &Gap) -> Result<()> {
+        let mut insert = self
+            .0
+            .prepare_cached("INSERT INTO gaps VALUES (?, ?, ?, ?)")?;
+        insert.execute(params![session_ref, gap.since, gap.until, gap.author])?;
+        Ok(())
+    }
+
+    pub fn gaps(&self) -> Result<Vec<Gap>> {
+        let mut select = self.0.prepare_cached("SELECT * FROM gaps")?;
+        let rows = select.query_map([], |row| {
+            Ok(Gap {
+                since: row.get("since")?,
+                until: row.get("until")?,
+                author: row.get("author")?,
+            })
+        })?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     pub fn edit(&self, id: EditId) -> Result<Edit> {

@@ -7,11 +7,13 @@ use anyhow::{Result, bail};
 use gix::ObjectId;
 use serde::{Deserialize, Serialize};
 
+use super::brought::{Offered, OtherWork};
+use super::gap::{Gap, follows_gap};
 use super::line_map::{self, Link, WhiteSpace};
 use super::text::Text;
 use crate::git::diff::{self, Change};
 use crate::git::tree::{self, Entry};
-use crate::git::{ObjectBuffer, Repo, commit};
+use crate::git::{ObjectBuffer, Objects, Repo, commit};
 use crate::model::{Checkpoint, Error, ErrorKind, Kind, RepoPath};
 use crate::store::Address;
 use crate::store::compare::OwnChanges;
@@ -31,6 +33,13 @@ pub struct Step {
 }
 
 impl Step {
+    fn of(checkpoint: &Checkpoint) -> Self {
+        Self {
+            session_ref: Address::of(checkpoint).session_ref().into(),
+            commit: checkpoint.commit,
+        }
+    }
+
     pub fn checkpoint(&self, repo: &Repo) -> Result<Checkpoint> {
         if let Some(address) = Address::of_ref(&self.session_ref)
             && let Some(checkpoint) = address.load(repo, self.commit)?
@@ -49,7 +58,7 @@ pub enum Author {
     Step,
     /// A person's, or they were only brought back.
     Other,
-    /// Checkpoints before the step have been dropped, so it holds the work of several turns.
+    /// It cannot be told: checkpoints before the step have been dropped, or git brought in lines from somewhere.
     Unknown,
 }
 
@@ -62,6 +71,8 @@ pub enum From {
     Reformatted(usize),
     Written,
     OtherFile,
+    /// Another branch or a stash had them before the step.
+    Git,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -117,9 +128,10 @@ pub fn microseconds(checkpoint: &Checkpoint) -> i64 {
     (checkpoint.time.unix_timestamp_nanos() / 1000) as i64
 }
 
-/// Hands `add` the edits of the step from `previous` to `checkpoint`, without what git brought in meanwhile.
+/// Hands `add` the edits of the step from `previous` to `checkpoint`, without what a move of HEAD brought in meanwhile.
 pub fn edits_of_step(
     repo: &Rc<Repo>,
+    other_work: &mut OtherWork,
     previous: Option<&Checkpoint>,
     checkpoint: &Checkpoint,
     add: &mut dyn FnMut(NewEdit) -> Result<()>,
@@ -135,37 +147,114 @@ pub fn edits_of_step(
     let own = OwnChanges::new(&objects);
     let sides = own.without_git(previous, checkpoint)?;
     let changes = diff::trees(&objects, sides.old.tree, sides.new.tree)?;
-    let removed = Removed::by(&objects, &changes)?;
-    let edited_by_user = own.edited_by_user(checkpoint);
-    let step = Step {
-        session_ref: Address::of(checkpoint).session_ref().into(),
-        commit: checkpoint.commit,
+    let mut author = author_of(previous, checkpoint);
+    let mut offered = Offered::default();
+    if let Some(previous) = previous
+        && author == Author::Step
+        && !changes.is_empty()
+    {
+        offered = other_work.offered_to(previous, checkpoint);
+    }
+    if offered.is_asked_for {
+        author = Author::Unknown;
+    }
+    let facts = StepFacts {
+        step: Step::of(checkpoint),
+        author,
+        base,
+        base_tree: base_tree.flatten(),
+        since: previous.map_or(0, microseconds),
+        time: microseconds(checkpoint),
+        edited_by_user: own.edited_by_user(checkpoint),
+        offered,
     };
+    facts.add_edits(&objects, &changes, add)
+}
 
-    for change in &changes {
+/// Hands `add` what was committed during `gap`, which ends at the oldest checkpoint that a session still has.
+pub fn edits_before_first(
+    repo: &Rc<Repo>,
+    gap: &Gap,
+    first: &Checkpoint,
+    add: &mut dyn FnMut(NewEdit) -> Result<()>,
+) -> Result<()> {
+    let Some(head) = first.head.commit else {
+        return Ok(());
+    };
+    let base = gap.commit_before(repo, head)?;
+    if base.is_some_and(|base| base == head || !repo.contains(base)) {
+        return Ok(());
+    }
+    let objects = ObjectBuffer::scratch(repo.clone());
+    let before = commit::tree_or_empty(repo, base);
+    let changes = diff::trees(&objects, before, commit::tree(repo, head)?)?;
+    let facts = StepFacts {
+        step: Step::of(first),
+        author: Author::Unknown,
+        base,
+        base_tree: None,
+        since: gap.since.saturating_mul(1_000_000),
+        // The checkpoint's own edits follow these.
+        time: microseconds(first) - 1,
+        edited_by_user: Vec::new(),
+        offered: Offered::default(),
+    };
+    facts.add_edits(&objects, &changes, add)
+}
+
+/// What the edits of one step have in common.
+struct StepFacts {
+    step: Step,
+    author: Author,
+    base: Option<ObjectId>,
+    base_tree: Option<ObjectId>,
+    since: i64,
+    time: i64,
+    edited_by_user: Vec<RepoPath>,
+    offered: Offered,
+}
+
+impl StepFacts {
+    fn add_edits(
+        &self,
+        objects: &ObjectBuffer,
+        changes: &[Change],
+        add: &mut dyn FnMut(NewEdit) -> Result<()>,
+    ) -> Result<()> {
+        let removed = Removed::by(objects, changes)?;
+        for change in changes {
+            add(self.edit(objects, &removed, change)?)?;
+        }
+        Ok(())
+    }
+
+    fn edit(&self, objects: &ObjectBuffer, removed: &Removed, change: &Change) -> Result<NewEdit> {
+        let path = &change.path;
         let after = blob_of(change.new);
-        let new = Text::of_blob(&objects, after)?;
+        let new = Text::of_blob(objects, after)?;
         let renamed = change.old.is_none().then(|| removed.renamed_to(&new));
         let origin = renamed.flatten().unwrap_or(change);
         let before = blob_of(origin.old);
-        let mut author = author_of(previous, checkpoint);
-        if edited_by_user.contains(&change.path) {
-            author = Author::Other;
-        }
-        // A file that is again as it was committed has been put back, not written.
-        if let Some(Some(tree)) = base_tree
-            && after.is_some()
-            && blob_of(tree::entry_at(&objects, tree, &change.path)?) == after
-        {
-            author = Author::Other;
-        }
-        let old = Text::of_blob(&objects, before)?;
-        let sources = removed.sources(origin, &old, &new, WhiteSpace::Counts);
-        let bare_sources = removed.sources(origin, &old, &new, WhiteSpace::Ignored);
+        let author = self.author_of_file(objects, change)?;
+        let old = Text::of_blob(objects, before)?;
+        let mut sources = removed.sources(origin, &old, &new, WhiteSpace::Counts);
+        let mut bare_sources = removed.sources(origin, &old, &new, WhiteSpace::Ignored);
+
+        let written: Vec<usize> = (0..new.len())
+            .filter(|line| sources[*line] == From::Written)
+            .collect();
+        let brought = self
+            .offered
+            .lines_among(objects, path, &old, &new, &written);
         let mut keys = Vec::new();
-        for (line, from) in sources.iter().enumerate() {
-            if author != Author::Other && *from == From::Written {
-                keys.extend(new.keys(line, &change.path));
+        for line in written {
+            if brought.contains(&line) {
+                sources[line] = From::Git;
+                if bare_sources[line] == From::Written {
+                    bare_sources[line] = From::Git;
+                }
+            } else if author != Author::Other {
+                keys.extend(new.keys(line, path));
             }
         }
         let mut weights = (0..new.len()).scan(0, |sum, line| {
@@ -173,24 +262,38 @@ pub fn edits_of_step(
             Some(*sum)
         });
         let edit = Edit {
-            step: step.clone(),
-            path: change.path.clone(),
+            step: self.step.clone(),
+            path: path.clone(),
             old_path: origin.path.clone(),
             before,
             after,
-            base,
-            time: microseconds(checkpoint),
+            base: self.base,
+            time: self.time,
             is_distinctive: weights.any(|sum| sum >= DISTINCTIVE_WEIGHT),
             details: Details {
                 author,
-                since: previous.map_or(0, microseconds),
+                since: self.since,
                 runs: runs_of(&sources),
                 bare_runs: (bare_sources != sources).then(|| runs_of(&bare_sources)),
             },
         };
-        add(NewEdit { edit, keys })?;
+        Ok(NewEdit { edit, keys })
     }
-    Ok(())
+
+    fn author_of_file(&self, objects: &ObjectBuffer, change: &Change) -> Result<Author> {
+        if self.edited_by_user.contains(&change.path) {
+            return Ok(Author::Other);
+        }
+        // A file that is again as it was committed has been put back, not written.
+        let after = blob_of(change.new);
+        if let Some(tree) = self.base_tree
+            && after.is_some()
+            && blob_of(tree::entry_at(objects, tree, &change.path)?) == after
+        {
+            return Ok(Author::Other);
+        }
+        Ok(self.author)
+    }
 }
 
 pub fn blob_of(entry: Option<Entry>) -> Option<ObjectId> {
@@ -198,18 +301,14 @@ pub fn blob_of(entry: Option<Entry>) -> Option<ObjectId> {
 }
 
 fn author_of(previous: Option<&Checkpoint>, checkpoint: &Checkpoint) -> Author {
+    if follows_gap(previous, checkpoint) {
+        return Author::Unknown;
+    }
     let kind = &checkpoint.kind;
     let only_records = [Kind::PROMPT, Kind::SAFETY, Kind::FORK].contains(kind)
         || (previous.is_none() && *kind != Kind::MANUAL);
     if only_records || kind.restores_files() || checkpoint.is_users_step() {
         return Author::Other;
-    }
-    let previous_number = previous.map_or(0, |previous| previous.number);
-    let needs_from = checkpoint
-        .turn
-        .unwrap_or(checkpoint.number.saturating_sub(1));
-    if previous_number < needs_from {
-        return Author::Unknown;
     }
     Author::Step
 }

@@ -7,8 +7,10 @@ use anyhow::{Context, Result};
 use gix::ObjectId;
 use rusqlite::{Connection, OpenFlags};
 
+use super::brought::OtherWork;
 use super::database::Database;
-use super::edit::edits_of_step;
+use super::edit::{edits_before_first, edits_of_step};
+use super::gap::Gap;
 use crate::git::refs::{self, RefValue};
 use crate::git::{Repo, wait};
 use crate::model::error::kind_of;
@@ -178,10 +180,11 @@ fn add_session(
             }
         }
     };
+    let mut other_work = OtherWork::new(repo);
     for checkpoint in checkpoints.into_iter().rev() {
         if checkpoint.has_files() {
             let before = previous.as_ref().filter(|previous| previous.has_files());
-            match edits_of_step(repo, before, &checkpoint, &mut |edit| database.add(&edit)) {
+            match add_step(repo, database, &mut other_work, before, &checkpoint) {
                 Err(error) if error.is::<rusqlite::Error>() => return Err(error),
                 Err(error) => {
                     mention_unreadable(repo, &checkpoint.id(), &error);
@@ -194,6 +197,23 @@ fn add_session(
         previous = Some(checkpoint);
     }
     Ok(())
+}
+
+fn add_step(
+    repo: &Rc<Repo>,
+    database: &Database,
+    other_work: &mut OtherWork,
+    previous: Option<&Checkpoint>,
+    checkpoint: &Checkpoint,
+) -> Result<()> {
+    let mut add = |edit| database.add(&edit);
+    if let Some(gap) = Gap::before(repo, previous, checkpoint)? {
+        database.add_gap(&Address::of(checkpoint).session_ref(), &gap)?;
+        if previous.is_none() {
+            edits_before_first(repo, &gap, checkpoint, &mut add)?;
+        }
+    }
+    edits_of_step(repo, other_work, previous, checkpoint, &mut add)
 }
 
 fn mention_unreadable(repo: &Repo, name: &str, error: &anyhow::Error) {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use gix::ObjectId;
 
 use super::database::EditId;
-use super::edit::Edit;
+use super::edit::{Author, Edit};
 use super::line_map::{self, Link, WhiteSpace};
 use super::snapshots::{Snapshots, Written};
 use super::source::Writer;
@@ -67,6 +67,8 @@ struct Candidate {
     /// The latest of them, whose version has the most.
     edit: EditId,
     time: i64,
+    /// Edits whose author is unknown are tried last, since they can only cast doubt.
+    has_author: bool,
     lines: HashSet<usize>,
 }
 
@@ -128,13 +130,17 @@ impl Search<'_> {
                 continue;
             }
             let edit = self.snapshots.edit(id)?;
-            if (self.question.is_too_late)(&edit) {
+            let has_author = edit.details.author != Author::Unknown;
+            let is_in_doubt = |line: &usize| self.found[*line].is_some();
+            if (!has_author && lines.iter().all(is_in_doubt)) || (self.question.is_too_late)(&edit)
+            {
                 continue;
             }
-            let file = (edit.step.session_ref.clone(), edit.path.clone());
+            let file = (edit.step.session_ref.clone(), edit.path.clone(), has_author);
             let candidate = candidates.entry(file).or_insert_with(|| Candidate {
                 edit: id,
                 time: edit.time,
+                has_author,
                 lines: HashSet::new(),
             });
             candidate.lines.extend(open);
@@ -148,7 +154,12 @@ impl Search<'_> {
                 .lines
                 .iter()
                 .map(|line| self.question.text.weight(*line));
-            (weights.sum::<usize>(), -candidate.time, -candidate.edit)
+            (
+                candidate.has_author,
+                weights.sum::<usize>(),
+                -candidate.time,
+                -candidate.edit,
+            )
         };
         Ok(candidates
             .into_values()

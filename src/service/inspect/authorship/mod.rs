@@ -3,8 +3,11 @@
 //! `trace` finds the commit that added a line, as `git blame` does. `matching` then looks for that line among the
 //! versions of files that checkpoints hold, which `index` lists.
 
+mod brought;
 mod database;
 mod edit;
+mod gap;
+mod git_command;
 mod index;
 mod line_map;
 mod matching;

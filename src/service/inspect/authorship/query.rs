@@ -69,6 +69,16 @@ impl Authorship {
         trace(&self.repo, &snapshots, file, wanted)
     }
 
+    /// In a clone that has fetched no session, an agent's lines would pass for a person's.
+    pub fn doubt_without_sessions(&self, lines: &mut [AddedLine]) {
+        if self.index.has_sessions {
+            return;
+        }
+        for line in lines {
+            line.source.writer = Writer::Unknown;
+        }
+    }
+
     /// A line that has only been reformatted counts for whoever wrote it first.
     pub fn of_range(&self, range: &CommitRange) -> Result<Vec<FileChange>> {
         let repo = &*self.repo;
@@ -147,6 +157,7 @@ impl Authorship {
                 });
             }
         }
+        self.doubt_without_sessions(&mut file.added);
         Ok(file)
     }
 

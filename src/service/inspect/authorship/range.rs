@@ -28,8 +28,14 @@ impl CommitRange {
         let start = resolve(start)?;
         let tip = resolve(end)?;
         let base = commit::merge_base(repo, start, tip);
+        let quoted = one_line(text, QUOTED_LENGTH);
+        if base == Some(tip) {
+            let message = format!("there are no commits in '{quoted}'");
+            let hint =
+                "commit the work first, and name the base before the branch, as in 'main..HEAD'";
+            bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
+        }
         if base.is_none() {
-            let quoted = one_line(text, QUOTED_LENGTH);
             let message = format!("the ends of '{quoted}' have no commit in common");
             let hint = "in a shallow clone, 'git fetch --unshallow' gets the rest of the history";
             bail!(Error::new(ErrorKind::NotFound, message).hint(hint));

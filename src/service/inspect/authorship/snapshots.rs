@@ -106,7 +106,7 @@ impl<'a> Snapshots<'a> {
                 .details
                 .runs(WhiteSpace::Ignored)
                 .iter()
-                .any(|run| run.from == From::Written);
+                .any(|run| matches!(run.from, From::Written | From::Git));
             if edit.details.author == Author::Step && !writes {
                 steps.push(edit.step.clone());
             }
@@ -151,7 +151,7 @@ impl<'a> Snapshots<'a> {
                     ..written
                 }),
                 From::Written => own,
-                From::OtherFile => None,
+                From::OtherFile | From::Git => None,
             };
             writers.extend(std::iter::repeat_n(writer, run.lines));
         }

@@ -10,6 +10,7 @@ use anyhow::Result;
 use gix::ObjectId;
 use rusqlite::Connection;
 
+use super::brought::OtherWork;
 use super::database::Database;
 use super::edit::{NewEdit, blob_of, edits_of_step};
 use super::line_map::{self, Link, WhiteSpace};
@@ -64,8 +65,11 @@ impl<'a> SessionEdits<'a> {
             paths: HashSet::new(),
             keys: HashSet::new(),
         };
+        let mut other_work = OtherWork::new(repo);
         for step in steps.iter().filter(|step| step.has_files()) {
-            edits_of_step(repo, previous, step, &mut |new| edits.add(new))?;
+            edits_of_step(repo, &mut other_work, previous, step, &mut |new| {
+                edits.add(new)
+            })?;
             previous = Some(step);
         }
         Ok(edits)

@@ -10,6 +10,7 @@ use gix::bstr::ByteSlice;
 use gix::object::Kind;
 
 use super::edit::{Edit, blob_of};
+use super::gap::{self, Gap};
 use super::line_map::{self, Link};
 use super::matching::{self, Question};
 use super::snapshots::Snapshots;
@@ -82,6 +83,7 @@ pub fn trace(
         repo,
         snapshots,
         earliest_edit: snapshots.database.earliest_time()?.unwrap_or(i64::MAX),
+        gaps: snapshots.database.gaps()?,
         answers: vec![unknown; wanted.len()],
         queue: BinaryHeap::new(),
         suspects: HashMap::new(),
@@ -112,6 +114,7 @@ struct Trace<'a> {
     repo: &'a Repo,
     snapshots: &'a Snapshots<'a>,
     earliest_edit: i64,
+    gaps: Vec<Gap>,
     answers: Vec<LineSource>,
     /// The commits that have suspects, by their time.
     queue: BinaryHeap<(i64, ObjectId)>,
@@ -132,11 +135,7 @@ impl Trace<'_> {
         let count = parent_commits.len();
         // A shallow clone ends here, and the lines may be older.
         parent_commits.retain(|parent| self.repo.contains(*parent));
-        let unexplained = if parent_commits.len() < count {
-            Writer::Unknown
-        } else {
-            Writer::Person
-        };
+        let lacks_parent = parent_commits.len() < count;
 
         let mut parents = Vec::new();
         for parent in parent_commits {
@@ -166,6 +165,10 @@ impl Trace<'_> {
         }
         let writers = self.writers(place, &suspect, &is_added, &comparisons)?;
 
+        let mut unexplained = Writer::Person;
+        if lacks_parent || self.is_in_a_gap(place)? {
+            unexplained = Writer::Unknown;
+        }
         suspect.lines.retain(|followed| {
             let mut writer = match &writers[followed.line] {
                 Some(writer) => writer.clone(),
@@ -183,6 +186,13 @@ impl Trace<'_> {
             self.enqueue(commit, comparison.take_lines(&mut suspect.lines))?;
         }
         Ok(())
+    }
+
+    fn is_in_a_gap(&self, place: Place) -> Result<bool> {
+        match place {
+            Place::Commit(id) => gap::any_has(&self.gaps, self.repo, id),
+            _ => Ok(false),
+        }
     }
 
     fn writers(

@@ -7,8 +7,10 @@ use anyhow::Result;
 use super::edit::Step;
 use crate::agents;
 use crate::conversation::chunks::segments;
+use crate::conversation::readers::Event;
 use crate::conversation::turns::{self, Turn};
 use crate::git::Repo;
+use crate::model::conversation::Conversation;
 use crate::model::{Checkpoint, History, Note, RepoPath, Uid};
 use crate::store::{Address, Notes, turn_numbers};
 
@@ -68,6 +70,8 @@ pub fn end_of_turn(repo: &Repo, step: &Step) -> Result<Checkpoint> {
 #[derive(Default)]
 pub struct Storyteller {
     outlines: HashMap<Uid, Vec<Turn>>,
+    /// By a session and the segment at which an agent took it over: the first turn in which that agent names a model.
+    model_named_in: HashMap<(Uid, u64), Option<u64>>,
 }
 
 impl Storyteller {
@@ -84,12 +88,30 @@ impl Storyteller {
             answer: self.answer(repo, &checkpoint, &note),
             prompt: prompt.unwrap_or_else(|| checkpoint.summary.clone()),
             agent: agent_of(&checkpoint, &note),
-            model: note.model.clone(),
+            model: self.model(repo, &checkpoint, &note),
             native_session_id: conversation.and_then(|main| main.native_session_id.clone()),
             number,
             checkpoint,
             note,
         }
+    }
+
+    /// After a hand-over, a note keeps the earlier agent's model until the new transcript names one.
+    fn model(&mut self, repo: &Repo, checkpoint: &Checkpoint, note: &Note) -> Option<String> {
+        let model = note.model.clone()?;
+        let Some(conversation) = note.conversation() else {
+            return Some(model);
+        };
+        let segments = segments(repo, conversation).unwrap_or_default();
+        let is_anothers = |segment: &Conversation| segment.agent != conversation.agent;
+        let Some(last_of_another) = segments.iter().rposition(is_anothers) else {
+            return Some(model);
+        };
+        let own = &segments[last_of_another + 1..];
+        let hand_over = (checkpoint.session_id, own.first()?.segment);
+        let named_in = self.model_named_in.entry(hand_over);
+        let turn = (*named_in.or_insert_with(|| first_turn_with_model(repo, own)))?;
+        (turn <= conversation.turns()).then_some(model)
     }
 
     /// That of the last turn which the checkpoint has, unless the transcript lacked the checkpoint's own turn.
@@ -112,6 +134,18 @@ impl Storyteller {
         }
         outline.iter().find(is_it)?.answer.clone()
     }
+}
+
+fn first_turn_with_model(repo: &Repo, segments: &[Conversation]) -> Option<u64> {
+    let mut first = None;
+    let walked = turns::walk_all(repo, &agents::readers(), segments, |position, event| {
+        if matches!(event, Event::Model(_)) {
+            first.get_or_insert(position.turn);
+        }
+        Ok(())
+    });
+    walked.ok()?;
+    first
 }
 
 /// A session that hooks began is named after its agent, which tells where there is no transcript.

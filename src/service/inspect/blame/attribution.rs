@@ -206,8 +206,11 @@ fn place_before_session(place: &Place, first: &Checkpoint) -> Place {
 fn version_after(edit: Edit, imported: Option<&Version>, earlier: &[Version]) -> Result<Version> {
     let kind = &edit.checkpoint.kind;
     let newest_first = earlier.iter().rev();
-    // A restore brings a version back whole, as does a switch back to a branch. A revert goes line by line.
-    if edit.source == Source::Git || (kind.restores_files() && *kind != Kind::REVERT) {
+    // A restore brings a version back whole, as do a switch back to a branch and the pop of a stash.
+    // A revert goes line by line.
+    let is_by_git =
+        edit.source == Source::Git || (edit.checkpoint.git_changes > 0 && !kind.restores_files());
+    if is_by_git || (kind.restores_files() && *kind != Kind::REVERT) {
         for version in imported.into_iter().chain(newest_first.clone()) {
             if version.blob == edit.blob {
                 return Ok(version.clone());

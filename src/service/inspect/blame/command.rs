@@ -91,7 +91,7 @@ pub enum WriterKind {
 pub enum Origin {
     /// In the work that a checkpoint saved.
     Checkpoint,
-    /// Outside the session's work. The next prompt, tool or restore found it and saved it.
+    /// Outside the session's work. The next prompt, tool or restore found it and saved it, or a tool only brought it.
     BetweenTurns,
     /// By the user, while an agent's turn was open.
     User,
@@ -266,12 +266,16 @@ impl<'a> Describer<'a> {
             authorship::Writer::Person => line.writer = WriterKind::Uncommitted,
         }
         if was_seen_written {
-            // The step only moved the line or put it back, or holds the work of turns that have been dropped.
+            // The step only moved the line or had git bring it, or holds the work of turns that have been dropped.
             line.checkpoint = None;
             line.turn = None;
             line.prompt = None;
             line.agent = None;
-            line.origin = Origin::BeforeSession;
+            line.origin = if line.writer == WriterKind::Uncommitted {
+                Origin::BetweenTurns
+            } else {
+                Origin::BeforeSession
+            };
         } else if !has_session && source.commit.is_some() {
             line.origin = Origin::BeforeSession;
         }

@@ -179,7 +179,8 @@ fn read_verbatim(repo: &Repo, path: &RepoPath, blob: ObjectId) -> Option<Vec<u8>
 
 pub fn no_such_file(path: &RepoPath, place: &str) -> Error {
     let message = format!("there is no file '{path}' in {place}");
-    Error::new(ErrorKind::NotFound, message).hint("--at ID blames a file as a checkpoint has it")
+    Error::new(ErrorKind::NotFound, message)
+        .hint("'git checkpoint blame PATH --at ID' takes a file from a checkpoint or a commit")
 }
 
 pub fn check_is_text(path: &RepoPath, content: &[u8]) -> Result<()> {

@@ -9,7 +9,7 @@ use crate::engine::Workspace;
 use crate::git::tree::{self, Entry};
 use crate::git::{Repo, commit};
 use crate::model::error::kind_of;
-use crate::model::{Checkpoint, ErrorKind, RepoPath, id};
+use crate::model::{Checkpoint, Error, ErrorKind, RepoPath, id};
 use crate::service::inspect::authorship::{FileVersion, Place, microseconds, resolve_commit};
 use crate::store::compare::NestedReader;
 
@@ -32,6 +32,7 @@ pub fn subject(
     path: &RepoPath,
 ) -> Result<Subject> {
     let repo = &workspace.repo;
+    check_is_no_directory(repo, at, path)?;
     let tip = match workspace.resolve(at) {
         Ok(tip) if tip.has_files() || at.is_some() => tip,
         Err(error) if at.is_some() => {
@@ -64,6 +65,23 @@ pub fn subject(
         },
         in_session: Some(InSession { tip, file }),
     })
+}
+
+/// The version `at` may have a file where there is a directory now.
+fn check_is_no_directory(repo: &Repo, at: Option<&str>, path: &RepoPath) -> Result<()> {
+    let is_directory_now = || {
+        let metadata = repo.on_disk(path).ok()?.symlink_metadata().ok()?;
+        Some(metadata.is_dir())
+    };
+    let message = if path.is_root() {
+        "that is the repository's top directory, not a file".to_owned()
+    } else if at.is_none() && is_directory_now() == Some(true) {
+        format!("'{path}' is a directory, not a file")
+    } else {
+        return Ok(());
+    };
+    let hint = "name one file; 'git checkpoint why A..B' covers all the files of some commits";
+    bail!(Error::new(ErrorKind::NotFound, message).hint(hint))
 }
 
 fn in_commit(repo: &Repo, commit: ObjectId, path: &RepoPath) -> Result<Subject> {

@@ -13,7 +13,7 @@ use crate::engine::restore::{
 use crate::engine::{self, Access, Draft, Preview, WorkingState, Workspace, capture};
 use crate::git::index_tree::IndexTree;
 use crate::git::pathspec::Pathspec;
-use crate::git::{self, Objects};
+use crate::git::{self, ObjectBuffer, Objects};
 use crate::git_state::index_work;
 use crate::model::text::listing;
 use crate::model::{Error, ErrorKind, Kind, RepoPath, Scope};
@@ -127,6 +127,7 @@ impl Job<'_> {
     ) -> Result<Planned<A>> {
         let request = self.request;
         let chosen = Chosen::of(access.objects(), &self.sources)?;
+        chosen.check_paths(access.objects(), &self.paths, present.files.tree)?;
         let mut planned = Planned {
             report: ApplyReport {
                 sources: chosen.ids.clone(),
@@ -225,7 +226,7 @@ impl Job<'_> {
 
     fn plan_commit(
         &self,
-        objects: &dyn Objects,
+        objects: &ObjectBuffer,
         present: &WorkingState,
         chosen: &Chosen,
         staging: Staging,
@@ -244,8 +245,10 @@ impl Job<'_> {
             );
         }
         git::index::check_is_unlocked(repo)?;
-        let given = self.request.message.clone();
-        let message = given.unwrap_or_else(|| chosen.message());
+        let message = match &self.request.message {
+            Some(given) => given.clone(),
+            None => chosen.message(objects, committed, &self.paths)?,
+        };
         report.message = Some(message.clone());
         Ok(PlannedCommit {
             on: present.head.clone(),

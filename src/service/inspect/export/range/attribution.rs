@@ -10,12 +10,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::commits;
-use crate::git::{Repo, commit, refs};
+use crate::git::{Repo, commit};
 use crate::secrets::Redactor;
 use crate::service::inspect::authorship::{
     Authorship, CommitRange, FileChange, Step, TurnStory, Writer,
 };
-use crate::store::{SESSIONS, TRACKING};
 
 const PROGRESS_LABEL: &str = "Reading commits";
 
@@ -82,10 +81,7 @@ impl fmt::Display for LineRange {
 impl Attribution {
     pub fn of_range(repo: &Rc<Repo>, range: &CommitRange) -> Result<Self> {
         let authorship = Authorship::open(repo)?;
-        let mut changes = authorship.of_range(range)?;
-        if !has_sessions(repo)? {
-            forget_writers(&mut changes);
-        }
+        let changes = authorship.of_range(range)?;
         Self::of_changes(&authorship, changes)
     }
 
@@ -97,13 +93,9 @@ impl Attribution {
     ) -> Result<()> {
         let commits = commits::named(repo, revisions)?;
         let authorship = Authorship::open(repo)?;
-        let has_sessions = has_sessions(repo)?;
         for (done, &id) in commits.iter().enumerate() {
             repo.observer.progress(PROGRESS_LABEL, done, commits.len());
             let mut changes = authorship.of_range(&CommitRange::of_commit(repo, id)?)?;
-            if !has_sessions {
-                forget_writers(&mut changes);
-            }
             // What a merge brings in belongs to the commits of the other branch.
             if commit::parents(repo, id)?.len() > 1 {
                 for change in &mut changes {
@@ -168,19 +160,6 @@ impl AttributedFile {
         repo.observer
             .notice(&format!("{shown} is left out: its name {reason}"));
         None
-    }
-}
-
-fn has_sessions(repo: &Repo) -> Result<bool> {
-    let is_empty = refs::names_below(repo, SESSIONS)?.is_empty()
-        && refs::names_below(repo, TRACKING)?.is_empty();
-    Ok(!is_empty)
-}
-
-/// In a clone that has fetched no session, an agent's lines would pass for a person's.
-fn forget_writers(changes: &mut [FileChange]) {
-    for line in changes.iter_mut().flat_map(|change| &mut change.added) {
-        line.source.writer = Writer::Unknown;
     }
 }
 

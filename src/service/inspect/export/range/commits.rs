@@ -1,11 +1,9 @@
 //! The commits that an export is about.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use gix::ObjectId;
 
 use crate::git::{Repo, commit, rev_list};
-use crate::model::text::one_line;
-use crate::model::{Error, ErrorKind};
 use crate::service::inspect::authorship::CommitRange;
 
 /// The commit that the other tools' formats describe if none is named.
@@ -22,13 +20,7 @@ pub fn named(repo: &Repo, text: &str) -> Result<Vec<ObjectId>> {
     if !is_range(text) {
         return Ok(vec![range.tip]);
     }
-    let commits = within(repo, &range)?;
-    if commits.is_empty() {
-        let message = format!("there are no commits in '{}'", one_line(text, 80));
-        let hint = "commit the work first, and name the base before the branch, as in 'main..HEAD'";
-        bail!(Error::new(ErrorKind::NotFound, message).hint(hint));
-    }
-    Ok(commits)
+    within(repo, &range)
 }
 
 /// Each commit comes after its parents.
