@@ -148,6 +148,20 @@ fn a_dropped_turn_on_another_branch_is_unknown_too() {
 }
 
 #[test]
+fn a_short_piece_of_a_file_that_a_person_has_split_is_unknown() {
+    let agent = agent();
+    let p = &agent.0;
+    let long = "this_is_a_long_line_of_the_big_file";
+    let script = format!("echo '{BOBS}' >big; seq -f '{long}%g' 20 >>big");
+    turn(&agent, "Write it", &script);
+    p.commit();
+    p.sh("(head -n 1 big; echo new; sed -n 5,7p big) >part; rm big");
+    turn(&agent, "Look", "true");
+    let writers = column(&p.commit().json("blame part"), "writer");
+    assert_eq!(writers, ["unknown", "commit", "agent", "agent", "agent"]);
+}
+
+#[test]
 fn with_no_sessions_why_does_not_say_by_hand() {
     let p = agent().0;
     has(&p.ok("why HEAD"), "Unknown: 6 lines");

@@ -240,6 +240,16 @@ impl StepFacts {
         let mut sources = removed.sources(origin, &old, &new, WhiteSpace::Counts);
         let mut bare_sources = removed.sources(origin, &old, &new, WhiteSpace::Ignored);
 
+        // A person who splits a file may have written its short pieces anew.
+        if author == Author::Other && origin.path != *path && new.is_much_smaller_than(&old) {
+            for run in line_map::runs(&line_map::links(&old, &new, WhiteSpace::Ignored)) {
+                if new.weight_of(run.clone()) < MOVED_WEIGHT {
+                    sources[run.clone()].fill(From::OtherFile);
+                    bare_sources[run].fill(From::OtherFile);
+                }
+            }
+        }
+
         let written: Vec<usize> = (0..new.len())
             .filter(|line| sources[*line] == From::Written)
             .collect();

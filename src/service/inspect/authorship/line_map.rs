@@ -65,6 +65,24 @@ pub fn links(old: &Text, new: &Text, white_space: WhiteSpace) -> Vec<Link> {
     links
 }
 
+/// The runs of lines that follow each other in both versions.
+pub fn runs(links: &[Link]) -> Vec<Range<usize>> {
+    let follows = |a: &Link, b: &Link| match (*a, *b) {
+        (Link::Kept(line), Link::Kept(next)) => line + 1 == next,
+        (Link::Added, _) | (_, Link::Added) => false,
+        _ => a.old_line() <= b.old_line(),
+    };
+    let mut runs = Vec::new();
+    let mut start = 0;
+    for run in links.chunk_by(follows) {
+        if run[0] != Link::Added {
+            runs.push(start..start + run.len());
+        }
+        start += run.len();
+    }
+    runs
+}
+
 /// Links the lines that have stayed, and the blocks that have moved.
 fn equal_lines(old: &Text, new: &Text, difference: &Diff) -> Vec<Link> {
     let mut links = vec![Link::Added; new.len()];

@@ -17,7 +17,7 @@ use crate::model::RepoPath;
 
 /// A run of equal lines of less weight may be chance.
 const RUN_WEIGHT: usize = 20;
-/// The same, for lines that have left another file which is still there.
+/// The same, for lines that have left another file, other than by a rename.
 const MOVED_WEIGHT: usize = 60;
 /// A diff may pair lines of less weight with the wrong ones.
 const COMMON_WEIGHT: usize = 8;
@@ -181,6 +181,9 @@ impl Search<'_> {
         if edit.path != *question.path {
             former_file = (question.other_file)(&edit.path)?;
         }
+        let is_split_off = edit.path != *question.path
+            && former_file.is_none()
+            && question.text.is_much_smaller_than(&version);
         let written_at = |line: &usize| match links[*line] {
             Link::Reformatted(_) if self.snapshots.white_space == WhiteSpace::Counts => None,
             link => *writers.get(link.old_line()?)?,
@@ -190,9 +193,10 @@ impl Search<'_> {
         let committed_before = self.committed_before(&written);
 
         let mut explained = 0;
-        for run in runs(&links) {
+        for run in line_map::runs(&links) {
             let is_sure = match &former_file {
                 Some(former) => self.has_left(former, run.clone()),
+                None if is_split_off => question.text.weight_of(run.clone()) >= MOVED_WEIGHT,
                 None => self.is_beyond_chance(run.clone(), edit, version.len()),
             };
             for Stretch { lines, written } in stretches(&written, run) {
@@ -215,7 +219,7 @@ impl Search<'_> {
                         self.found[line] = Some(writer.clone());
                         explained += usize::from(is_open && !self.is_open(line));
                     } else if is_open
-                        && edit.path == *question.path
+                        && (edit.path == *question.path || is_split_off)
                         && !question.text.is_blank(line)
                     {
                         self.found[line] = Some(Writer::Unknown);
@@ -272,22 +276,4 @@ fn stretches(writers: &[Option<Written>], within: Range<usize>) -> Vec<Stretch> 
         stretches.extend(same[0].map(|written| Stretch { lines, written }));
     }
     stretches
-}
-
-/// The runs of lines that follow each other in both versions.
-fn runs(links: &[Link]) -> Vec<Range<usize>> {
-    let follows = |a: &Link, b: &Link| match (*a, *b) {
-        (Link::Kept(line), Link::Kept(next)) => line + 1 == next,
-        (Link::Added, _) | (_, Link::Added) => false,
-        _ => a.old_line() <= b.old_line(),
-    };
-    let mut runs = Vec::new();
-    let mut start = 0;
-    for run in links.chunk_by(follows) {
-        if run[0] != Link::Added {
-            runs.push(start..start + run.len());
-        }
-        start += run.len();
-    }
-    runs
 }

@@ -81,6 +81,11 @@ impl Text {
         lines.map(|index| self.weight(index)).sum()
     }
 
+    /// Whether it is too small to be `whole` under another name, and so at most a part that was split off.
+    pub fn is_much_smaller_than(&self, whole: &Self) -> bool {
+        self.weight_of(0..self.len()) * 2 < whole.weight_of(0..whole.len())
+    }
+
     /// A hash of a line without its white space.
     pub fn fingerprint(&self, index: usize) -> u64 {
         let mut line = self.line(index).to_vec();
