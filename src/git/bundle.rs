@@ -1,10 +1,9 @@
-//! The header of a git bundle, and joining the packs of several bundles into one.
+//! The header of a git bundle.
 //!
 //! `git bundle create` reads the refs itself, and so could send a checkpoint that was made after the push was checked.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
+use std::io::{BufRead, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 use gix::ObjectId;
@@ -13,8 +12,6 @@ use gix::hash::Kind as HashKind;
 use crate::model::id::parse_object_id;
 
 const MAX_HEADER_SIZE: u64 = 16 << 20;
-/// `PACK`, and version 2. The number of objects follows.
-const PACK_SIGNATURE: &[u8; 8] = b"PACK\0\0\0\x02";
 
 #[derive(Debug, Default, PartialEq)]
 pub struct BundleHeader {
@@ -69,55 +66,6 @@ impl BundleHeader {
             }
         }
         bail!("the bundle's header does not end")
-    }
-}
-
-/// The objects of several packs, in order, so that one run of git unpacks them all.
-///
-/// A delta names its base by an id or by a distance, so it stays valid when packs are put end to end.
-pub struct JoinedPacks {
-    entries: File,
-    count: u32,
-    hash: HashKind,
-}
-
-impl JoinedPacks {
-    /// `spool` is an empty temporary file.
-    pub(super) fn new(spool: File, hash: HashKind) -> Self {
-        Self {
-            entries: spool,
-            count: 0,
-            hash,
-        }
-    }
-
-    /// Reads `pack` to its end. Its checksum is dropped unchecked: git names each object by its content anyway.
-    pub fn append(&mut self, pack: &mut impl Read) -> Result<()> {
-        let mut signature = [0; PACK_SIGNATURE.len()];
-        let mut count = [0; 4];
-        pack.read_exact(&mut signature)?;
-        pack.read_exact(&mut count)?;
-        ensure!(signature == *PACK_SIGNATURE, "the bundle has no pack");
-        let total = self.count.checked_add(u32::from_be_bytes(count));
-        self.count = total.context("the bundles have too many objects")?;
-
-        let start = self.entries.stream_position()?;
-        let copied = io::copy(pack, &mut self.entries)?;
-        let length = copied.checked_sub(self.hash.len_in_bytes() as u64);
-        let end = start + length.context("the bundle's pack is cut short")?;
-        self.entries.set_len(end)?;
-        self.entries.seek(SeekFrom::Start(end))?;
-        Ok(())
-    }
-
-    pub(super) fn write_to(mut self, out: &mut impl Write) -> Result<()> {
-        let mut hashing = gix::hash::io::Write::new(out, self.hash);
-        hashing.write_all(PACK_SIGNATURE)?;
-        hashing.write_all(&self.count.to_be_bytes())?;
-        self.entries.rewind()?;
-        io::copy(&mut self.entries, &mut hashing)?;
-        let checksum = hashing.hash.try_finalize()?;
-        Ok(hashing.inner.write_all(checksum.as_bytes())?)
     }
 }
 

@@ -3,27 +3,35 @@
 //! Unlike an `ObjectBuffer`, it needs no lock, so a push or a fetch never holds up a hook.
 
 use std::fs::File;
-use std::io::{self, Write};
-use std::path::Path;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use gix::ObjectId;
 use gix::bstr::ByteSlice;
 use gix::object::Kind;
 use tempfile::{NamedTempFile, TempDir};
 
-use super::bundle::JoinedPacks;
 use super::command::{Git, stdout_if_successful};
 use super::durable::Batch;
 use super::loose::{self, Object};
 use super::objects::Objects;
+use super::pack_file::PackFile;
+use super::permissions;
+use super::repack::repack;
 use super::repo::Repo;
 use crate::model::id::parse_object_id;
 use crate::platform::disk;
 
 /// `git gc` removes an old directory that is named so, in case a killed process has left it.
 const DIRECTORY_PREFIX: &str = "tmp_objdir-checkpoint-";
+
+const UNPACK: [&str; 2] = ["unpack-objects", "-q"];
+/// Fewer objects than this become loose ones, as in a fetch.
+const MIN_OBJECTS_IN_PACK: u32 = 100;
+/// Git takes a pack for complete once it has an index, so that is moved last.
+const PACK_FILES: [&str; 3] = ["pack", "rev", "idx"];
 
 /// What has not been kept is removed when this is dropped.
 pub struct Quarantine<'a> {
@@ -91,27 +99,38 @@ impl<'a> Quarantine<'a> {
         Ok(fed?)
     }
 
-    pub fn join_packs(&self) -> Result<JoinedPacks> {
-        let spool = tempfile::tempfile_in(self.directory.path())?;
-        Ok(JoinedPacks::new(spool, self.repo.hash()))
+    pub fn new_pack(&self) -> Result<PackFile> {
+        PackFile::new(self.directory.path(), self.repo.hash())
     }
 
-    /// `git index-pack` would not do: it fails if two of the packs have the same object, as after a revert.
-    pub fn unpack(&self, packs: JoinedPacks) -> Result<()> {
+    /// Takes in the objects of `joined`, which may be many thin packs, as one pack if there are many.
+    pub fn add_pack(&self, joined: PackFile) -> Result<()> {
+        if joined.count() < MIN_OBJECTS_IN_PACK {
+            return self.unpack(joined);
+        }
+        let joined = joined.finish()?;
+        let mut repacked = self.new_pack()?;
+        if !repack(self.repo, joined.path(), &mut repacked)? {
+            return self.feed(UNPACK, joined.path());
+        }
+        disk::make_directories(&self.directory.path().join("pack"))?;
+        self.feed(["index-pack", "--stdin"], repacked.finish()?.path())
+    }
+
+    /// As `add_pack`, as loose objects, of which only some need be kept.
+    pub fn unpack(&self, joined: PackFile) -> Result<()> {
+        self.feed(UNPACK, joined.finish()?.path())
+    }
+
+    fn feed(&self, command: [&str; 2], pack: &Path) -> Result<()> {
         let config = self.repo.config();
         let checks_transfers = config.flag("transfer.fsckObjects", false)?;
-        let mut git = self.git().args(["unpack-objects", "-q"]);
+        let mut git = self.git().args(command);
         if config.flag("fetch.fsckObjects", checks_transfers)? {
             git = git.arg("--strict");
         }
-        let mut child = git.stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?;
-        let mut input = child.stdin.take().context("git takes no input")?;
-        // Git's complaints are read meanwhile, or a full pipe could stop it.
-        std::thread::scope(|scope| {
-            let writer = scope.spawn(move || packs.write_to(&mut input));
-            stdout_if_successful(child.wait_with_output()?)?;
-            writer.join().ok().context("the pack was not written")?
-        })
+        git.stdin(File::open(pack)?).run()?;
+        Ok(())
     }
 
     /// The objects that `tips` reach and no ref does. It fails if one of them is missing.
@@ -129,13 +148,14 @@ impl<'a> Quarantine<'a> {
 
     /// An object from here or from the repository, unless it is larger than `limit`.
     pub fn read_at_most(&self, id: ObjectId, kind: Kind, limit: u64) -> Result<Vec<u8>> {
-        let Ok(content) = loose::open(&loose::path(self.directory.path(), id)) else {
-            return self.repo.read_at_most(id, kind, limit);
-        };
+        let cat_file = ["cat-file", &kind.to_string(), &id.to_string()];
+        let mut child = self.git().args(cat_file).spawn()?;
+        let content = child.stdout.take().context("git gave no output")?;
         let mut data = Vec::new();
-        io::copy(&mut io::Read::take(content, limit), &mut data)?;
+        content.take(limit).read_to_end(&mut data)?;
+        child.wait()?;
         let is_as_expected = self.repo.hash_of(kind, &data)? == id;
-        anyhow::ensure!(is_as_expected, "object {id} is too large, or is no {kind}");
+        ensure!(is_as_expected, "object {id} is too large, or is no {kind}");
         Ok(data)
     }
 
@@ -148,8 +168,10 @@ impl<'a> Quarantine<'a> {
         Ok(file)
     }
 
-    /// Moves those of `objects` that are here into the repository. Afterwards a ref may point at them.
+    /// Moves the pack, if there is one, into the repository, and those of `objects` that are loose here. Afterwards a
+    /// ref may point at them.
     pub fn keep(&self, objects: &[ObjectId]) -> Result<()> {
+        self.keep_pack()?;
         let mut batch = Batch::default();
         batch.has_company = true;
         for &id in objects {
@@ -159,5 +181,24 @@ impl<'a> Quarantine<'a> {
             }
         }
         batch.commit(self.repo)
+    }
+
+    fn keep_pack(&self) -> Result<()> {
+        let Ok(entries) = self.directory.path().join("pack").read_dir() else {
+            return Ok(());
+        };
+        let files: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
+        disk::flush_all(&files)?;
+        let destination = self.repo.objects_dir.join("pack");
+        for extension in PACK_FILES {
+            for file in &files {
+                if file.extension().is_some_and(|found| found == extension)
+                    && let Some(name) = file.file_name()
+                {
+                    permissions::move_into_place(self.repo, file, &destination.join(name))?;
+                }
+            }
+        }
+        disk::flush(&destination)
     }
 }

@@ -167,7 +167,7 @@ impl Reader<'_> {
         if self.keys.is_empty() {
             return Ok(None);
         }
-        let mut packs = self.quarantine.join_packs()?;
+        let mut packs = self.quarantine.new_pack()?;
         let mut contents = earlier.map(|earlier| earlier.contents.clone());
         let read_up_to = earlier.map(|earlier| earlier.up_to.0);
         let mut lfs_trees = Vec::new();
@@ -179,17 +179,23 @@ impl Reader<'_> {
             let mut bundle = BufReader::new(plaintext);
             let header = BundleHeader::read(&mut bundle, self.repo.hash())?;
             check_follows(&commit, &header, contents.as_ref())?;
-            packs.append(&mut bundle)?;
+            packs.append_pack(&mut bundle)?;
             lfs_trees.extend(header.refs.get(lfs::CONTENT_REF));
             contents = Some(Contents::of_bundle(&header)?);
         }
         let contents = contents.context("it has no bundle")?;
-        self.quarantine.unpack(packs)?;
+        // LFS content must not stay among git's objects.
+        if lfs_trees.is_empty() {
+            self.quarantine.add_pack(packs)?;
+        } else {
+            self.quarantine.unpack(packs)?;
+        }
         let objects = self.quarantine.new_objects(&contents.tips());
         let objects = objects.context("some of its objects are missing")?;
-        self.quarantine
-            .new_objects(&lfs_trees)
-            .context("some of its LFS content is missing")?;
+        if !lfs_trees.is_empty() {
+            let content = self.quarantine.new_objects(&lfs_trees);
+            content.context("some of its LFS content is missing")?;
+        }
 
         let quarantine = self.quarantine;
         quarantine.read_at_most(contents.notes(), Kind::Commit, MAX_COMMIT_SIZE)?;
