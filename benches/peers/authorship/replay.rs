@@ -205,7 +205,13 @@ impl Replay {
 
     /// The next checkpoints see the work go, and come back as if a person had typed it.
     fn stash_for_a_turn(&mut self) {
-        if self.files == self.committed {
+        // Git cannot pop a stash in which a file has become a directory.
+        let is_directory_now = |old: &String| {
+            self.files
+                .keys()
+                .any(|new| new.starts_with(&format!("{old}/")))
+        };
+        if self.files == self.committed || self.committed.keys().any(is_directory_now) {
             return;
         }
         self.stashed.extend(self.uncommitted_steps.iter().cloned());
