@@ -13,4 +13,4 @@ for ref in $(git for-each-ref --format='%(refname)' refs/recovery/); do
         git fetch --quiet "$bundle" '+refs/checkpoints/*:refs/checkpoints/*' '+refs/notes/*:refs/notes/*'
     done
 done
-git for-each-ref refs/checkpoints/
+git for-each-ref refs/checkpoints/ | grep . || { echo 'No session was recovered.' >&2; exit 1; }

@@ -72,6 +72,12 @@ impl Push {
         self
     }
 
+    /// Encrypts even to recipients that another clone has removed from the session.
+    pub fn allow_former_recipients(mut self) -> Self {
+        self.0.allow_former_recipients = true;
+        self
+    }
+
     /// Only reports what would be sent. It fails as the real push would.
     pub fn dry_run(mut self) -> Self {
         self.0.dry_run = true;

@@ -22,7 +22,9 @@ use crate::model::{
 };
 use crate::platform::disk::Lock;
 use crate::store::compare::{self, Measured, NestedReader, Side};
-use crate::store::{self, LockedSession, Session, SessionLock, State, encrypted, paths_for_note};
+use crate::store::{
+    self, Address, LockedSession, Session, SessionLock, State, encrypted, paths_for_note,
+};
 use crate::timeline::turns;
 
 /// How many earlier checkpoints are tried in the place of one whose files are damaged.
@@ -131,7 +133,7 @@ impl Transaction {
             checkpoint.turn_changes = turn_changes;
             checkpoint.git_state = git.id;
             checkpoint.git_changes = git.changes;
-            if draft.is_private {
+            if draft.is_private || self.starts_from_private_work(session)? {
                 encrypted::mark(self.repo(), &[checkpoint.session_id])?;
             }
             if session.append(self.objects(), checkpoint, &note, &blobs)? {
@@ -256,6 +258,18 @@ impl Transaction {
             git_changes: 0,
             unknown: Vec::new(),
         })
+    }
+
+    /// Whether `session` is new, and takes over the files of one that has travelled encrypted.
+    fn starts_from_private_work(&self, session: &Session) -> Result<bool> {
+        if session.tip.is_some() {
+            return Ok(false);
+        }
+        let Some(current) = &self.state().current else {
+            return Ok(false);
+        };
+        let previous = Address::local(current).tip(self.repo()).unwrap_or_default();
+        encrypted::is_inherited_from(self.repo(), previous.as_ref())
     }
 
     /// The change since the draft's turn began, if it is in one whose start can be read. `since_tip` is its change

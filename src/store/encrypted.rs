@@ -10,6 +10,7 @@ use crate::git::Repo;
 use crate::git::quarantine::Quarantine;
 use crate::git::refs::{self, RefUpdate, RefValue};
 use crate::model::{Checkpoint, Uid};
+use crate::settings;
 
 /// Below this, a remote has the ciphertext of each encrypted session.
 pub const ENCRYPTED: &str = "refs/checkpoint-encrypted/";
@@ -52,6 +53,19 @@ impl fmt::Display for OpaqueName {
 /// Even a damaged mark counts.
 pub fn is_marked(repo: &Repo, session_id: Uid) -> Result<bool> {
     Ok(refs::value(repo, &format!("{MARKS}{session_id}"))? != RefValue::Absent)
+}
+
+/// Whether a new session is to be marked, because it starts from the files of `previous`, which is. That stops once
+/// the user has switched encryption off.
+pub fn is_inherited_from(repo: &Repo, previous: Option<&Checkpoint>) -> Result<bool> {
+    let Some(previous) = previous else {
+        return Ok(false);
+    };
+    let is_switched_off = repo
+        .config()
+        .flag(settings::ENCRYPT.help.key, true)
+        .is_ok_and(|is_on| !is_on);
+    Ok(!is_switched_off && is_marked(repo, previous.session_id)?)
 }
 
 /// A mark outlives its session, which may come back from another clone.

@@ -134,7 +134,8 @@ fn check_rewritten_there(remote: &str, ours: &Checkpoint, ahead: u64) -> Result<
         "the session {} was rewritten at {remote}, and this would bring back what that removed",
         ours.session
     );
-    bail!(must_fork(ours, message))
+    let hint = "a fork still has what was removed; if 'forget' did that, run the same on the fork before you push it";
+    bail!(must_fork(ours, message).hint(hint))
 }
 
 fn check_rewritten_here(

@@ -8,6 +8,7 @@ use gix::ObjectId;
 
 use super::encrypted::copies::{self, Copies};
 use super::fetch::{fetch_from, no_such_session};
+use super::queue;
 use super::send::{PrePushHook, Sender};
 use crate::git::transport::Endpoint;
 use crate::git::transport::push::RefPush;
@@ -78,6 +79,10 @@ impl Deletion {
                 )?;
             }
         }
+        let copy = Address::at(&self.remote, &self.name)
+            .tip(repo)
+            .unwrap_or_default();
+        queue::remember_at(repo, &self.remote, copy.as_slice())?;
         copies::plain_namesake(&self.remote, &self.name).drop_copy(repo)?;
         Address::at(&self.remote, &self.name).drop_copy(repo)
     }

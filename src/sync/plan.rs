@@ -49,6 +49,8 @@ pub struct PlannedSession {
     /// What its notes ref holds.
     pub notes_commit: ObjectId,
     pub state: PushState,
+    /// It is to go encrypted, and the remote has a plain session of its name.
+    pub has_other_form: bool,
     /// `None` if the remote's notes ref stays as it is.
     pub notes_push: Option<RefPush>,
     /// `None` if the remote's session ref stays as it is.
@@ -110,6 +112,7 @@ pub fn plan_push(
         let mut planner = Planner {
             repo,
             remote_refs: transport::remote_refs(repo, endpoint)?,
+            plain_refs: HashSet::new(),
             notes_refs: &notes_refs,
             if_rewritten,
             plan: PushPlan {
@@ -204,6 +207,8 @@ fn fetch_those_that_differ(
 struct Planner<'a> {
     repo: &'a Repo,
     remote_refs: BTreeMap<String, ObjectId>,
+    /// For an encrypted push, the names of the remote's refs before its plain sessions were taken out of them.
+    plain_refs: HashSet<String>,
     /// Those of the local sessions. They were read after the sessions' own, so they have each checkpoint's note.
     notes_refs: &'a BTreeMap<String, RefValue>,
     if_rewritten: IfRewritten,
@@ -227,6 +232,7 @@ impl Planner<'_> {
             check_may_go_plain(repo, &endpoint.remote, tips, &self.remote_refs)?;
         }
         if wire == Wire::Encrypted {
+            self.plain_refs = self.remote_refs.keys().cloned().collect();
             let encryption = EncryptedPush::prepare(repo, endpoint, tips, &mut self.remote_refs)?;
             self.plan.encryption = Some(encryption);
         }
@@ -280,6 +286,7 @@ impl Planner<'_> {
             tip,
             notes_commit,
             state,
+            has_other_form: self.plain_refs.contains(&local.session_ref()),
             notes_push: None,
             session_push: None,
         };

@@ -10,9 +10,10 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::git::{Repo, wait};
-use crate::model::Name;
+use crate::model::{Checkpoint, Name};
 use crate::platform::disk::{self, Lock};
 use crate::settings;
+use crate::store::Address;
 
 /// Keeps the user's own push or fetch from racing one in the background. `None` if there are no such pushes.
 pub fn exclude_background_push(repo: &Repo) -> Result<Option<Lock>> {
@@ -25,6 +26,47 @@ pub fn exclude_background_push(repo: &Repo) -> Result<Option<Lock>> {
         &path,
         "a push in the background",
     )?))
+}
+
+/// Runs `job`, unless a push or a fetch is under way beside background pushes. That would set the same refs.
+pub fn unless_transferring(repo: &Repo, job: impl FnOnce()) {
+    if !settings::SYNC
+        .get(repo)
+        .is_ok_and(|remote| remote.is_some())
+    {
+        job();
+    } else if let Ok(Some(_lock)) = Lock::try_acquire(&repo.paths().transfer_lock()) {
+        job();
+    }
+}
+
+/// Notes that `remote` has had these sessions, if it is the one that turns are pushed to. What had failed is then past.
+pub fn remember_at(repo: &Repo, remote: &str, tips: &[Checkpoint]) -> Result<()> {
+    if settings::SYNC.get(repo)?.as_deref() != Some(remote) {
+        return Ok(());
+    }
+    let queue = Queue::of(repo);
+    disk::make_directories(&queue.directory)?;
+    for tip in tips {
+        disk::remove(&queue.path(&tip.session, Entry::Failed))?;
+        let path = queue.path(&tip.session, Entry::Sent);
+        disk::replace_cache(&path, sent_record(remote, tip).as_bytes());
+    }
+    Ok(())
+}
+
+/// Whether `remote` has had the session of `tip`, as far as is known here.
+pub fn was_at(repo: &Repo, remote: &str, tip: &Checkpoint) -> bool {
+    let recorded = fs::read_to_string(Queue::of(repo).path(&tip.session, Entry::Sent));
+    let copy = Address::at(remote, &tip.session)
+        .tip(repo)
+        .unwrap_or_default();
+    recorded.is_ok_and(|recorded| recorded == sent_record(remote, tip))
+        || copy.is_some_and(|copy| copy.session_id == tip.session_id)
+}
+
+fn sent_record(remote: &str, tip: &Checkpoint) -> String {
+    format!("{} {remote}", tip.session_id)
 }
 
 /// Why the last push of a session did not arrive. Its text has been redacted.
@@ -47,6 +89,10 @@ pub enum Entry {
     Waiting,
     /// It has a `Failure`.
     Failed,
+    /// The remote has had it. It stays for good.
+    Sent,
+    /// It has a message for the user about a push that went through.
+    News,
 }
 
 impl Entry {
@@ -55,6 +101,8 @@ impl Entry {
             Self::Requested => ".requested",
             Self::Waiting => ".waiting",
             Self::Failed => ".failed",
+            Self::Sent => ".sent",
+            Self::News => ".news",
         }
     }
 }
@@ -130,6 +178,17 @@ impl Queue {
             &serde_json::to_vec(failure)?,
         );
         Ok(())
+    }
+
+    pub fn leave_news(&self, session: &Name, text: &str) {
+        disk::replace_cache(&self.path(session, Entry::News), text.as_bytes());
+    }
+
+    pub fn take_news(&self, session: &Name) -> Option<String> {
+        let path = self.path(session, Entry::News);
+        let text = fs::read_to_string(&path).ok()?;
+        disk::remove(&path).ok()?;
+        Some(text)
     }
 
     pub fn failure(&self, session: &Name) -> Option<Failure> {

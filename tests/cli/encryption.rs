@@ -115,13 +115,23 @@ fn an_unpushed_commit_never_becomes_a_parent_of_the_ciphertext() {
 fn a_file_that_goes_back_to_what_it_was_is_read_in_one_fetch() {
     let (p, _) = shared();
     let long = "a line that is long enough to be worth a delta\n".repeat(50);
-    for ending in ["a", "b", "a", "c", "a", "b"] {
-        go_on(&p, &format!("{long}{ending}"));
+    let early = p.other_machine("early");
+    // The first few objects become loose ones, and many become a pack.
+    for (name, rounds) in [("few", 1), ("many", 4)] {
+        for ending in ["a", "b", "a", "c", "a", "b"].repeat(rounds) {
+            go_on(&p, &format!("{long}{ending}"));
+        }
+        let laptop = p.other_machine(name);
+        laptop.ok("resume s");
+        assert_eq!(laptop.files(), p.files());
+        laptop.fsck();
     }
-    let laptop = p.other_machine("laptop");
-    laptop.ok("resume s");
-    assert_eq!(laptop.files(), p.files());
-    laptop.fsck();
+    early.git("config transfer.fsckObjects true");
+    early.ok("fetch");
+    early.sh("git verify-pack .git/objects/pack/*.idx");
+    early.fsck();
+    let tips = "rev-parse refs/remote-checkpoints/origin/sessions/s";
+    assert_eq!(early.git(tips), p.git(tips));
 }
 
 #[test]
@@ -174,6 +184,10 @@ fn two_clones_that_both_went_on_never_overwrite_each_other() {
     }
     assert_eq!(remote.git("for-each-ref"), before);
 
+    has(
+        &laptop.run("resume").ok().err,
+        "origin/s has 1 checkpoint that yours lacks",
+    );
     laptop.ok("fork s mine");
     laptop.ok("push --session mine");
     assert_eq!(

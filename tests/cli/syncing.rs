@@ -147,3 +147,38 @@ fn it_works_from_another_worktree_and_stops_when_disabled() {
     assert_eq!(p.json("status")["sync"], Value::Null);
     lacks(&remote.git("for-each-ref"), "claude");
 }
+
+#[test]
+fn a_session_that_was_deleted_at_the_remote_stays_deleted() {
+    let (agent, remote) = syncing("");
+    let p = &agent.0;
+    agent.turn("one");
+    wait_until_pushed(p);
+    // Switching encryption on is no deletion.
+    p.ok("enable --encrypt");
+    agent.turn("two");
+    wait_until_pushed(p);
+    p.ok("delete claude-aaaaaaaa --remote origin");
+    agent.turn("three");
+    has(&wait_for_failure(p), "no longer lists it");
+    assert_eq!(remote.git("for-each-ref").lines().count(), 1);
+    p.ok("push");
+    agent.turn("four");
+    wait_until_pushed(p);
+}
+
+#[test]
+fn the_user_hears_when_a_background_push_changes_the_readers() {
+    let (agent, _) = syncing("--encrypt");
+    let p = &agent.0;
+    agent.turn("one");
+    wait_until_pushed(p);
+    let enabled = p.clone_as("mate").json("enable --encrypt");
+    let recipient = enabled["recipient"].as_str().unwrap();
+    p.git(&format!("config checkpoint.recipient {recipient}"));
+    agent.turn("two");
+    eventually("the message", || {
+        let shown = agent.hook_with("UserPromptSubmit", &json!({"prompt": "three"}));
+        shown.contains(&format!("{recipient} can now read all of this session"))
+    });
+}

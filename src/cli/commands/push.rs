@@ -52,6 +52,9 @@ pub struct Push {
     /// Send it unencrypted, even if encryption is on or it has travelled encrypted
     #[arg(long)]
     plaintext: bool,
+    /// Encrypt it even to recipients that another clone has removed from it
+    #[arg(long)]
+    allow_former_recipients: bool,
     /// For the process that 'enable --sync' makes hooks start
     #[arg(long, hide = true, exclusive = true)]
     queued: bool,
@@ -74,6 +77,8 @@ impl Push {
             allow_unpushed_submodules: self.allow_unpushed_submodules,
             no_verify: self.no_verify,
             plaintext: self.plaintext,
+            allow_former_recipients: self.allow_former_recipients,
+            is_automatic: false,
         };
         let report = push::push(&repository, request)?;
         cx.report(cx.output(&repository), &report, describe)?;
@@ -133,7 +138,7 @@ fn describe_recipients(out: &mut Out, encryption: &Encryption) -> Result<()> {
     let added = Vec::from_iter(encryption.added.iter().cloned());
     render::section(
         out,
-        "New recipients, who can read the whole session:",
+        "New recipients, who can read the whole session (--all shares the others too):",
         added,
     )?;
     let removed = Vec::from_iter(encryption.removed.iter().cloned());
@@ -159,6 +164,9 @@ fn headline(report: &PushReport, session: &PushedSession) -> Line {
     let name = paint(Tone::Id, &session.session);
     let remote = &report.remote;
     match session.state {
+        PushState::UpToDate if report.encryption.is_some() && report.pushed => {
+            spans![name, " has no new checkpoint for ", remote]
+        }
         PushState::UpToDate => spans![name, " is up to date at ", remote],
         PushState::Behind => {
             let advice = format!("'git checkpoint resume {}' catches up", session.session);

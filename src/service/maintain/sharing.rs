@@ -6,9 +6,11 @@ use super::finding::{Area, Finding};
 use crate::git::Repo;
 use crate::model::error::hints;
 use crate::service::share::background;
+use crate::service::share::fetch::describe_lost_key;
 use crate::settings;
 use crate::sync::encrypted::keys::{Keys, Recipients};
-use crate::sync::remote;
+use crate::sync::fetch::decrypt_downloaded;
+use crate::sync::{queue, remote};
 
 pub(super) fn findings(repo: &Repo) -> Vec<Finding> {
     let mut findings = Vec::new();
@@ -23,6 +25,7 @@ pub(super) fn findings(repo: &Repo) -> Vec<Finding> {
             hints(&error).join("; "),
         ));
     }
+    queue::unless_transferring(repo, || findings.extend(for_lost_keys(repo)));
     let Ok(Some(sync)) = background::status(repo, None) else {
         return findings;
     };
@@ -36,6 +39,23 @@ pub(super) fn findings(repo: &Repo) -> Vec<Finding> {
                 Area::Sharing,
                 problem,
                 unpushed.hints.join("; "),
+            ));
+        }
+    }
+    findings
+}
+
+fn for_lost_keys(repo: &Repo) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for remote in repo.remotes() {
+        if let Ok(unread) = decrypt_downloaded(repo, &remote)
+            && !unread.for_lost_key.is_empty()
+        {
+            let hint = "or name the old key's file with checkpoint.identity";
+            findings.push(Finding::fault(
+                Area::Sharing,
+                describe_lost_key(&remote, &unread),
+                hint,
             ));
         }
     }

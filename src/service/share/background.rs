@@ -13,10 +13,10 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::push::{PushRequest, push};
+use super::push::{Encryption, PushRequest, push};
 use crate::git::{REPOSITORY_VARIABLES, Repo};
 use crate::model::error::{hints, kind_of};
-use crate::model::text::{clip, one_line};
+use crate::model::text::{clip, listing, one_line};
 use crate::model::{Checkpoint, ErrorKind, History, Name};
 use crate::platform::disk::Lock;
 use crate::platform::{self, process};
@@ -156,12 +156,38 @@ fn push_one(repo: &Repo, session: &Name) -> Result<()> {
     let request = PushRequest {
         remote: Some(remote),
         sessions: vec![session.to_string()],
+        is_automatic: true,
         ..PushRequest::default()
     };
-    if let Some(refusal) = push(&repository, request)?.refusal {
+    let report = push(&repository, request)?;
+    if let Some(refusal) = report.refusal {
         bail!(refusal);
     }
+    if let Some(news) = report.encryption.as_ref().and_then(describe_recipients) {
+        Queue::of(repo).leave_news(session, &news);
+    }
     Ok(())
+}
+
+/// `None` if they are as they were.
+fn describe_recipients(encryption: &Encryption) -> Option<String> {
+    let mut parts = Vec::new();
+    if !encryption.added.is_empty() {
+        parts.push(format!(
+            "{} can now read all of this session",
+            listing(&encryption.added, 3)
+        ));
+    }
+    if !encryption.removed.is_empty() {
+        parts.push(format!(
+            "checkpoint.recipient here lacks {}, who cannot read new turns and keep what they had",
+            listing(&encryption.removed, 3)
+        ));
+    }
+    if parts.is_empty() {
+        return None;
+    }
+    Some(format!("git checkpoint: {}.", parts.join("; ")))
 }
 
 /// Kills git if `job` takes too long, which then fails as if the connection had.
@@ -187,16 +213,20 @@ fn describe(repo: &Repo, error: &anyhow::Error) -> Failure {
         hints: hints(error).iter().map(|hint| redacted(hint)).collect(),
         is_refusal: !matches!(
             kind_of(error),
-            ErrorKind::Remote | ErrorKind::Busy | ErrorKind::Io
+            ErrorKind::Remote | ErrorKind::Busy | ErrorKind::Io | ErrorKind::Other
         ),
         is_told: false,
     }
 }
 
-/// What to tell the user in the agent, once, if the session's turns are not reaching the remote.
+/// What to tell the user in the agent, once, if the session's turns are not reaching the remote, or its readers
+/// have changed.
 pub(in crate::service) fn take_news(repo: &Repo, session: &Name) -> Option<String> {
     let remote = settings::SYNC.get(repo).ok()??;
     let queue = Queue::of(repo);
+    if let Some(news) = queue.take_news(session) {
+        return Some(news);
+    }
     let mut failure = queue.failure(session).filter(|failure| !failure.is_told)?;
     failure.is_told = true;
     queue.replace_failure(session, &failure).ok()?;

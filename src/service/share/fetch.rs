@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::git::Repo;
-use crate::model::text::count;
+use crate::model::text::{count, listing};
 use crate::model::{Checkpoint, Name};
 use crate::service::Repository;
 use crate::service::maintain::search_index;
@@ -67,6 +67,10 @@ pub fn fetch(repository: &Repository, request: FetchRequest) -> Result<FetchRepo
 /// Decrypts what plain `git fetch` has brought. A command that looks at fetched sessions calls it first, and goes on
 /// whatever happens.
 pub(in crate::service) fn decrypt_fetched(repo: &Repo) {
+    queue::unless_transferring(repo, || decrypt_from_each_remote(repo));
+}
+
+fn decrypt_from_each_remote(repo: &Repo) {
     for remote in repo.remotes() {
         match decrypt_downloaded(repo, &remote) {
             Ok(unread) => warn_of(repo, &remote, &unread),
@@ -77,9 +81,19 @@ pub(in crate::service) fn decrypt_fetched(repo: &Repo) {
     }
 }
 
+pub(in crate::service) fn describe_lost_key(remote: &str, unread: &Unread) -> String {
+    format!(
+        "none of the keys that you have now opens {} at {remote}; resume each if it is not here, and 'git checkpoint push --all' encrypts them to those",
+        listing(&unread.for_lost_key, 5)
+    )
+}
+
 pub(super) fn warn_of(repo: &Repo, remote: &str, unread: &Unread) {
     for refusal in &unread.refused {
         repo.observer.notice(&refusal.to_string());
+    }
+    if !unread.for_lost_key.is_empty() {
+        repo.observer.notice(&describe_lost_key(remote, unread));
     }
     if unread.without_key > 0 {
         repo.observer.notice(&format!(
@@ -109,6 +123,14 @@ fn update_copies(repo: &Repo, request: &FetchRequest) -> Result<FetchReport> {
     follow_rename(repo, &new_tips)?;
 
     let mut sessions = compare(old_tips, new_tips);
+    let deleted = sessions
+        .iter()
+        .filter(|fetched| fetched.state == FetchState::Deleted);
+    queue::remember_at(
+        repo,
+        &remote,
+        &Vec::from_iter(deleted.map(|fetched| fetched.newest.clone())),
+    )?;
     if !names.is_empty() {
         sessions.retain(|fetched| names.contains(&fetched.session));
     }

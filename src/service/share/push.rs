@@ -2,14 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::carried::{Carried, carried};
 use crate::conversation::is_secret_file;
 use crate::git::Repo;
-use crate::model::{Checkpoint, Error, RepoPath, Uid};
+use crate::model::text::{one_line, shell_word};
+use crate::model::{Checkpoint, Error, ErrorKind, RepoPath, Uid};
 pub use crate::secrets::scan::Leak;
 use crate::service::Repository;
 use crate::service::maintain::search_index;
@@ -24,6 +25,9 @@ use crate::sync::remedies::Remedies;
 use crate::sync::remote;
 use crate::sync::send::{PrePushHook, Sent, send};
 use crate::{settings, store};
+
+/// A recipient of the usual kind is shown whole.
+const RECIPIENT_LENGTH: usize = 70;
 
 #[derive(Clone, Default)]
 pub struct PushRequest {
@@ -46,6 +50,10 @@ pub struct PushRequest {
     pub no_verify: bool,
     /// Send plain text, even if encryption is on or the session has travelled encrypted.
     pub plaintext: bool,
+    /// Encrypt to recipients that another clone has removed from the session.
+    pub allow_former_recipients: bool,
+    /// Nobody has asked for this very push, so it must not bring back a session that was deleted at the remote.
+    pub is_automatic: bool,
 }
 
 /// What a push sent, or would have sent.
@@ -100,7 +108,11 @@ fn encryption_of(plans: &[PushPlan]) -> Option<Encryption> {
         for session in &plan.sessions {
             let changes = encryption.recipient_changes(&session.outbound());
             report.added.extend(changes.added);
-            report.removed.extend(changes.removed);
+            // These come from the remote, and may be any text.
+            let removed = changes.removed.iter();
+            report
+                .removed
+                .extend(removed.map(|name| one_line(name, RECIPIENT_LENGTH)));
         }
     }
     Some(report)
@@ -132,6 +144,7 @@ fn check_and_send(repository: &Repository, request: &PushRequest) -> Result<Push
         Wire::Plain
     };
     let plans = plan_push(repo, &remote, &tips, if_rewritten, wire)?;
+    check_nothing_comes_back(repo, &plans, request)?;
     let outgoing = inspect(&repository.workspace.repo, &plans, is_secret_file)?;
 
     let allowed = Allowed {
@@ -151,6 +164,7 @@ fn check_and_send(repository: &Repository, request: &PushRequest) -> Result<Push
     if refusal.is_none() && !request.dry_run {
         let hook = PrePushHook::unless(request.no_verify);
         sent = send(repo, &plans, &outgoing, hook)?;
+        queue::remember_at(repo, &remote, &tips)?;
     }
     let carried = if request.dry_run {
         Some(carried(repo, &plans)?)
@@ -176,6 +190,34 @@ fn check_and_send(repository: &Repository, request: &PushRequest) -> Result<Push
     })
 }
 
+/// Refuses to undo what somebody has done on purpose: to remove a recipient, or to delete a session at the remote.
+fn check_nothing_comes_back(repo: &Repo, plans: &[PushPlan], request: &PushRequest) -> Result<()> {
+    for plan in plans {
+        let remote = &plan.endpoint.remote;
+        for session in &plan.sessions {
+            if let Some(encryption) = &plan.encryption
+                && !request.allow_former_recipients
+            {
+                encryption.check_former_recipients(repo, &plan.endpoint, &session.outbound())?;
+            }
+            // With encryption newly on, the remote lacks only the ciphertext.
+            let is_missing = session.state == PushState::New && !session.has_other_form;
+            if request.is_automatic && is_missing && queue::was_at(repo, remote, &session.tip) {
+                let name = &session.tip.session;
+                let message = format!(
+                    "{remote} had the session {name} and no longer lists it, so it is not synced"
+                );
+                let hint = format!(
+                    "to send it again: git checkpoint push {} --session {name}",
+                    shell_word(remote)
+                );
+                bail!(Error::new(ErrorKind::WouldPublish, message).hint(hint));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// The options that repeat `request` on the command line, whichever session is current by then.
 fn options_of(request: &PushRequest, tips: &[Checkpoint]) -> Vec<String> {
     let mut options = Vec::new();
@@ -194,6 +236,7 @@ fn options_of(request: &PushRequest, tips: &[Checkpoint]) -> Vec<String> {
         ),
         ("--no-verify", request.no_verify),
         ("--plaintext", request.plaintext),
+        ("--allow-former-recipients", request.allow_former_recipients),
     ];
     for (flag, is_given) in flags {
         if is_given {

@@ -10,7 +10,7 @@ use gix::ObjectId;
 
 use super::keys::{self, Keys};
 use super::open::{Obstacle, Opened, open};
-use super::record::Contents;
+use super::record::{Contents, Decrypted};
 use crate::git::Repo;
 use crate::git::refs::{self, RefUpdate, RefValue};
 use crate::git::transport::{self, Endpoint};
@@ -58,6 +58,8 @@ pub fn downloaded(repo: &Repo, remote: &str) -> Result<Ciphertexts> {
 pub struct Unread {
     pub without_key: usize,
     pub refused: Vec<Error>,
+    /// These were read, but with a key that the user no longer has.
+    pub for_lost_key: Vec<Name>,
 }
 
 impl Unread {
@@ -83,6 +85,8 @@ pub struct Copies<'a> {
     /// The encrypted session that each name stands for.
     named: BTreeMap<Name, OpaqueName>,
     wanted: BTreeMap<String, ObjectId>,
+    /// The public halves of the user's keys.
+    own_keys: Vec<String>,
 }
 
 impl<'a> Copies<'a> {
@@ -110,6 +114,7 @@ impl<'a> Copies<'a> {
             opened: BTreeMap::new(),
             named: BTreeMap::new(),
             wanted: BTreeMap::new(),
+            own_keys: Vec::new(),
         };
         if tips.is_empty() {
             return Ok(copies);
@@ -129,6 +134,7 @@ impl<'a> Copies<'a> {
             copies.opened.insert(name, opened);
         }
         repo.observer.progress("Decrypting", tips.len(), tips.len());
+        copies.own_keys = keys.recipients;
         copies.give_names();
         Ok(copies)
     }
@@ -255,7 +261,16 @@ impl<'a> Copies<'a> {
             match &opened.obstacle {
                 Some(Obstacle::NoKey) => unread.without_key += 1,
                 Some(Obstacle::Refused(error)) => unread.refused.push(error.clone()),
-                None => {}
+                None => {
+                    if let Some(Decrypted { contents, .. }) = &opened.decrypted
+                        && !self
+                            .own_keys
+                            .iter()
+                            .any(|key| contents.recipients.contains(key))
+                    {
+                        unread.for_lost_key.push(contents.name.clone());
+                    }
+                }
             }
         }
         unread

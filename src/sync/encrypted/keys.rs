@@ -28,11 +28,15 @@ pub fn default_key_file() -> Option<PathBuf> {
 
 /// The next step for someone who lacks the key of a session.
 pub fn how_to_add_a_key() -> String {
-    let path = default_key_file().unwrap_or_default();
-    format!(
-        "copy your key from your other machine to {}, or name its file with checkpoint.identity",
-        path.display()
-    )
+    let mut own = "name the file of your other key with checkpoint.identity".to_owned();
+    // A key that is there already may have sessions of its own.
+    if let Some(path) = default_key_file().filter(|path| !path.exists()) {
+        own = format!(
+            "copy your key from your other machine to {}",
+            path.display()
+        );
+    }
+    format!("{own}, or ask the session's owner to add you to checkpoint.recipient")
 }
 
 /// Makes a key in the default file, which must not exist.
@@ -96,7 +100,8 @@ impl Keys {
             .read_to_end(&mut bytes)?;
         let file = IdentityFile::from_buffer(&*encoding::decode(&bytes))?;
         let mut recipients = Vec::new();
-        file.write_recipients_file(&mut recipients)?;
+        let listed = file.write_recipients_file(&mut recipients);
+        listed.ok().context("it has no key")?;
         for recipient in recipients.lines() {
             self.recipients.push(recipient?);
         }
@@ -136,7 +141,10 @@ impl Recipients {
             let message = "encryption is on, and you have no key";
             bail!(
                 Error::new(ErrorKind::Config, message)
-                    .hint(how_to_add_a_key())
+                    .hint(format!(
+                        "copy your key from your other machine to {}",
+                        default_key_file().unwrap_or_default().display()
+                    ))
                     .hint("'git checkpoint enable --encrypt' makes a new one")
             );
         }

@@ -15,14 +15,11 @@ use crate::git::refs::RefUpdate;
 use crate::git::transport::Endpoint;
 use crate::git::transport::push::RefPush;
 use crate::model::id::BlobId;
-use crate::model::text::{listing, one_line, shell_word};
+use crate::model::text::{listing, shell_word};
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::store::encrypted::{self, ENCRYPTED, OpaqueName};
 use crate::store::{Address, NOTES, SESSIONS, ciphertext_prefix};
 use crate::sync::check::PushState;
-
-/// A recipient of the usual kind is shown whole.
-const RECIPIENT_LENGTH: usize = 70;
 
 /// Refuses the plain push of any of `tips` that has come or gone encrypted, here or at the remote.
 pub fn check_may_go_plain(
@@ -44,7 +41,7 @@ pub fn check_may_go_plain(
         return Ok(());
     }
     let message = format!(
-        "this would send {} to {remote} as plain text, after it has travelled encrypted",
+        "this would send {} to {remote} as plain text, although it has work that has travelled encrypted",
         listing(refused, 10)
     );
     bail!(
@@ -72,6 +69,7 @@ pub struct Outbound<'a> {
 pub struct Sealed {
     name: OpaqueName,
     decrypted: Decrypted,
+    removed: BTreeSet<String>,
     pub ref_push: RefPush,
 }
 
@@ -145,11 +143,42 @@ impl EncryptedPush {
         let removed = before.difference(self.recipients());
         RecipientChanges {
             added: self.recipients().difference(before).cloned().collect(),
-            // These come from the remote, and may be any text.
-            removed: removed
-                .map(|name| one_line(name, RECIPIENT_LENGTH))
-                .collect(),
+            removed: removed.cloned().collect(),
         }
+    }
+
+    /// Refuses to share `session` again with someone whom another clone has removed from it.
+    pub fn check_former_recipients(
+        &self,
+        repo: &Repo,
+        endpoint: &Endpoint,
+        session: &Outbound,
+    ) -> Result<()> {
+        let name = OpaqueName::of(session.tip);
+        let Some(theirs) = self.at_remote.get(&name) else {
+            return Ok(());
+        };
+        let removed_here = Record::load(repo, endpoint, name).removed_here;
+        let mut returning = self.recipient_changes(session).added;
+        returning.retain(|recipient| {
+            theirs.contents.former_recipients.contains(recipient)
+                && !removed_here.contains(recipient)
+        });
+        let Some(first) = returning.first() else {
+            return Ok(());
+        };
+        let message = format!(
+            "another clone has pushed {} without {}, who would now get all of it",
+            session.tip.session,
+            listing(&returning, 3)
+        );
+        bail!(
+            Error::new(ErrorKind::WouldPublish, message)
+                .hint(format!(
+                    "to remove them here too: git config --unset checkpoint.recipient {first}"
+                ))
+                .hint("to share it with them again, add --allow-former-recipients")
+        )
     }
 
     /// Whether the bundle must have all of `session`. The earlier ones have what a rewrite took out, and a new
@@ -177,7 +206,13 @@ impl EncryptedPush {
         let theirs = self.at_remote.get(&name);
         let old = theirs.map(|theirs| theirs.up_to.0);
         let recipients = self.recipients().clone();
-        let contents = Contents::new(tip.session.clone(), tip.commit, session.notes, recipients);
+        let mut contents =
+            Contents::new(tip.session.clone(), tip.commit, session.notes, recipients);
+        if let Some(theirs) = theirs {
+            let ever = theirs.contents.former_recipients.union(&changes.removed);
+            let former = ever.filter(|recipient| !self.recipients().contains(*recipient));
+            contents.former_recipients = former.cloned().collect();
+        }
         let mut sealing = Sealing {
             contents: &contents,
             already_sent: theirs.map(|theirs| &theirs.contents),
@@ -198,6 +233,7 @@ impl EncryptedPush {
                 up_to: BlobId(commit),
                 contents,
             },
+            removed: changes.removed,
             ref_push: RefPush {
                 name: name.remote_ref(),
                 new: Some(commit),
@@ -215,10 +251,10 @@ impl Sealed {
             name: format!("{}{}", ciphertext_prefix(&endpoint.remote), self.name),
             new: self.decrypted.up_to.0,
         };
-        let record = Record {
-            decrypted: Some(self.decrypted),
-            unreadable: None,
-        };
+        let mut record = Record::load(repo, endpoint, self.name);
+        record.decrypted = Some(self.decrypted);
+        record.unreadable = None;
+        record.removed_here.extend(self.removed);
         record.save(repo, endpoint, self.name)?;
         Ok(update)
     }

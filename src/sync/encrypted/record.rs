@@ -20,6 +20,9 @@ use crate::store::{Address, SESSIONS};
 /// A bundle has a ref below this for each recipient, since the ciphertext does not say who they are.
 const RECIPIENTS: &str = "refs/checkpoint-recipients/";
 
+/// And one below this for each that has been removed, so that no other clone adds them again unawares.
+const FORMER_RECIPIENTS: &str = "refs/checkpoint-former-recipients/";
+
 /// A session as one bundle leaves it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Contents {
@@ -27,6 +30,7 @@ pub struct Contents {
     session: BlobId,
     notes: BlobId,
     pub recipients: BTreeSet<String>,
+    pub former_recipients: BTreeSet<String>,
 }
 
 impl Contents {
@@ -36,23 +40,30 @@ impl Contents {
             session: BlobId(session),
             notes: BlobId(notes),
             recipients: to,
+            former_recipients: BTreeSet::new(),
         }
     }
 
     pub fn of_bundle(header: &BundleHeader) -> Result<Self> {
         let mut found = None;
         let mut recipients = BTreeSet::new();
+        let mut former_recipients = BTreeSet::new();
         for (ref_name, id) in &header.refs {
             if let Some(name) = ref_name.strip_prefix(SESSIONS) {
                 found = Some((Name::session(name)?, *id));
             } else if let Some(recipient) = ref_name.strip_prefix(RECIPIENTS) {
                 recipients.insert(recipient.to_owned());
+            } else if let Some(recipient) = ref_name.strip_prefix(FORMER_RECIPIENTS) {
+                former_recipients.insert(recipient.to_owned());
             }
         }
         let (name, session) = found.context("its bundle has no session")?;
         let notes = header.refs.get(&Address::local(&name).notes_ref());
         let notes = notes.context("its bundle has no notes")?;
-        Ok(Self::new(name, session, *notes, recipients))
+        Ok(Self {
+            former_recipients,
+            ..Self::new(name, session, *notes, recipients)
+        })
     }
 
     pub fn bundle_header(&self, prerequisites: Vec<ObjectId>) -> BundleHeader {
@@ -65,6 +76,10 @@ impl Contents {
         header.refs.insert(address.notes_ref(), self.notes());
         for recipient in &self.recipients {
             let ref_name = format!("{RECIPIENTS}{recipient}");
+            header.refs.insert(ref_name, self.session());
+        }
+        for recipient in &self.former_recipients {
+            let ref_name = format!("{FORMER_RECIPIENTS}{recipient}");
             header.refs.insert(ref_name, self.session());
         }
         header
@@ -103,6 +118,8 @@ pub struct Unreadable {
 pub struct Record {
     pub decrypted: Option<Decrypted>,
     pub unreadable: Option<Unreadable>,
+    /// The recipients that a push from this clone has removed. To list one again here is deliberate.
+    pub removed_here: BTreeSet<String>,
 }
 
 impl Record {

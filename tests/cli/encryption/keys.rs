@@ -32,7 +32,7 @@ fn without_a_key_fetch_counts_what_it_could_not_read() {
         let ran = mate.run("fetch --json").ok();
         assert_eq!(ran.json()["unreadable"], 2);
         has(&ran.err, "2 encrypted sessions at origin could not be read");
-        has(&mate.refused("fetch --session s"), "checkpoint.identity");
+        has(&mate.refused("fetch --session s"), "checkpoint.recipient");
         mate.ok("enable --encrypt");
     }
     assert!(!mate.stores("tusks"));
@@ -102,4 +102,45 @@ fn a_bad_key_or_recipient_stops_the_push_and_is_not_repeated() {
     p.git("config checkpoint.encrypt perhaps");
     has(&p.refused("push"), "checkpoint.encrypt");
     assert_eq!(remote.git("for-each-ref"), before);
+}
+
+#[test]
+fn a_clone_that_still_lists_a_removed_recipient_does_not_add_them_again() {
+    let (p, _) = shared();
+    let laptop = p.other_machine("laptop");
+    let mate = p.clone_as("mate");
+    let add = format!("config checkpoint.recipient {}", recipient_of(&mate));
+    p.git(&add);
+    laptop.git(&add);
+    p.ok("push");
+    p.git("config --unset checkpoint.recipient");
+    go_on(&p, "not for them");
+    go_on(&p, "nor this");
+
+    laptop.ok("fetch");
+    laptop.ok("resume s");
+    has(&laptop.refused("push"), "--allow-former-recipients");
+    mate.ok("fetch");
+    assert!(!mate.stores("not for them"));
+    // Here it is deliberate.
+    p.git(&add);
+    p.ok("push --dry-run");
+    laptop.ok("push --allow-former-recipients");
+    mate.ok("fetch");
+    assert!(mate.stores("not for them"));
+}
+
+#[test]
+fn a_session_that_only_a_replaced_key_opens_is_a_fault() {
+    let (p, _) = shared();
+    p.remove(p.home.join(KEY).to_str().unwrap());
+    p.ok("enable --encrypt");
+    has(
+        &p.run("status").err,
+        "none of the keys that you have now opens s",
+    );
+    assert_eq!(p.run("doctor").code, 1);
+    p.ok("push --all");
+    p.ok("doctor");
+    p.other_machine("laptop").ok("resume s");
 }

@@ -28,6 +28,8 @@ fn it_is_refused_once_encryption_is_off_unless_the_flag_says_so() {
         has(&p.refused(line), "--plaintext");
     }
     assert!(!public.stores("tusks"));
+    p.session("afterwards").ok("create");
+    p.session("afterwards").ok("push public --dry-run");
     p.ok("push public --plaintext");
     assert!(public.stores("tusks"));
 }
@@ -42,7 +44,8 @@ fn it_is_refused_from_a_clone_that_fetched_it_and_under_any_other_name() {
     laptop.session("restored").ok("restore origin/s");
     laptop.ok("resume s");
     laptop.ok("prune --keep 1");
-    for session in ["s", "forked", "twice", "restored"] {
+    laptop.session("next").ok("create");
+    for session in ["s", "forked", "twice", "restored", "next"] {
         for to in ["origin", "public"] {
             let line = format!("push {to} --session {session}");
             has(&laptop.refused(&line), "as plain text");

@@ -8,6 +8,7 @@ use serde::Serialize;
 use crate::engine::nested::REPLACED_PREFIX;
 use crate::engine::{Access, Transaction};
 use crate::git::{Repo, refs};
+use crate::model::text::count;
 use crate::model::{Checkpoint, Error, ErrorKind, History, Name, RepoPath};
 use crate::store::copy::copy;
 use crate::store::{self, Address, LockedSession, Notes, Session};
@@ -81,6 +82,27 @@ pub(super) fn warn_if_rewritten_elsewhere(repo: &Repo, name: &Name) -> Result<()
         repo.observer.alert(&format!(
             "{label} has been rewritten, but your {name} has checkpoints of its own, so it still has what was removed and cannot be pushed; to keep yours and take theirs, run 'git checkpoint fork {id} NEW-NAME', 'git checkpoint delete {name}' and 'git checkpoint resume {label}'"
         ));
+    }
+    Ok(())
+}
+
+/// The local session is resumed, and the user may not know that it lacks what was done elsewhere.
+pub(super) fn warn_if_diverged(repo: &Repo, name: &Name) -> Result<()> {
+    let Some(ours) = Address::local(name).tip(repo)? else {
+        return Ok(());
+    };
+    for theirs in store::tips(repo, store::TRACKING)? {
+        if theirs.session != *name || theirs.epoch != ours.epoch {
+            continue;
+        }
+        let divergence = divergence::between(repo, &ours, &theirs)?;
+        if divergence.ahead > 0 && divergence.behind > 0 {
+            let label = theirs.session_label();
+            repo.observer.notice(&format!(
+                "{label} has {} that yours lacks; 'git checkpoint fork {label} NEW-NAME' gives that side a name to resume",
+                count(divergence.behind, "checkpoint")
+            ));
+        }
     }
     Ok(())
 }

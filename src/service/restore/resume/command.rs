@@ -6,7 +6,9 @@ use anyhow::{Result, bail};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::adopt::{KeptSession, adopt, fetched_tip_to_adopt, warn_if_rewritten_elsewhere};
+use super::adopt::{
+    KeptSession, adopt, fetched_tip_to_adopt, warn_if_diverged, warn_if_rewritten_elsewhere,
+};
 use super::branch::{self, BranchChoice};
 use super::choice;
 use super::nested::{self, NestedSessions, SpareSessions};
@@ -125,8 +127,10 @@ fn hand_over(
     mut report: ResumeReport,
     agent: Option<&'static dyn Agent>,
 ) -> ResumeReport {
-    if let Err(error) = warn_if_rewritten_elsewhere(repository.repo(), &report.target.session) {
-        repository.repo().observer.notice(&format!("{error:#}"));
+    for warn in [warn_if_rewritten_elsewhere, warn_if_diverged] {
+        if let Err(error) = warn(repository.repo(), &report.target.session) {
+            repository.repo().observer.notice(&format!("{error:#}"));
+        }
     }
 
     let workspace = repository.workspace.in_session(&report.target.session);
