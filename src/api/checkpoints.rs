@@ -31,7 +31,7 @@ use crate::service::inspect::why::{WhyRequest, why};
 use crate::service::inspect::{
     blame, brief, conversation, history, list, search, sessions, show, status,
 };
-use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
+use crate::service::maintain::{delete, doctor, forget, forget_text, prune, rename};
 use crate::service::restore::{apply, bisect, checkpoint, fork, resume, revert, undo};
 use crate::service::save::create::{self, CreateReport};
 use crate::service::save::{compact, context, rewind, task};
@@ -419,6 +419,21 @@ impl Checkpoints {
     /// Removes a session or one checkpoint.
     pub fn delete(&self, options: Delete) -> Result<Removal> {
         Ok(Removal::of(self.call(delete::delete, options.0)?.removal))
+    }
+
+    /// The names of the sessions whose changes are all in HEAD's history, except those that are current or running.
+    pub fn merged_sessions(&self) -> Result<Vec<String>> {
+        let removals = self.with(delete::Plan::merged)?.removals;
+        Ok(removals.into_iter().map(|each| each.session).collect())
+    }
+
+    /// Gives a session a title, and returns that as it is stored. The session keeps its name.
+    pub fn rename(&self, session: &str, title: &str) -> Result<String> {
+        let request = rename::RenameRequest {
+            session: session.to_owned(),
+            title: title.to_owned(),
+        };
+        Ok(self.call(rename::rename, request)?.title)
     }
 
     /// Removes files from every checkpoint of a session. The working tree does not change.

@@ -104,7 +104,8 @@ impl Removal {
 pub struct Delete(pub(super) DeleteRequest);
 
 impl Delete {
-    /// A session's name deletes all of it. Any other selector deletes that one checkpoint.
+    /// A session's name deletes all of it. Any other selector deletes that one checkpoint. A title or a prefix is not
+    /// enough to name a session here.
     pub fn new(target: impl Into<String>) -> Self {
         Self(DeleteRequest {
             target: target.into(),

@@ -1,5 +1,6 @@
 //! The definition of the whole command line.
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use super::commands::Command;
@@ -30,7 +31,24 @@ pub fn definition() -> clap::Command {
 /// Parses this program's arguments.
 pub fn parse() -> Result<Cli, clap::Error> {
     // Describing every command takes time, and only help and errors need it.
-    parse_with(Cli::command()).or_else(|_| parse_with(definition()))
+    let parsed = parse_with(Cli::command()).or_else(|_| parse_with(definition()));
+    parsed.map_err(with_suggestion)
+}
+
+/// Clap suggests only names that are spelt alike. This adds ours for what other tools call a command.
+fn with_suggestion(mut error: clap::Error) -> clap::Error {
+    let Some(ContextValue::String(typed)) = error.get(ContextKind::InvalidSubcommand) else {
+        return error;
+    };
+    let ours = match typed.as_str() {
+        "log" => "list",
+        "init" => "enable",
+        "save" => "create",
+        _ => return error,
+    };
+    let suggestion = ContextValue::String(ours.to_owned());
+    error.insert(ContextKind::SuggestedSubcommand, suggestion);
+    error
 }
 
 fn parse_with(command: clap::Command) -> Result<Cli, clap::Error> {

@@ -29,7 +29,9 @@ pub const GROUPS: [Group; 7] = [
     },
     Group {
         title: "Share a session",
-        names: &["sessions", "push", "fetch", "clone", "resume", "fork"],
+        names: &[
+            "sessions", "rename", "push", "fetch", "clone", "resume", "fork",
+        ],
     },
     Group {
         title: "Conversation and task",
@@ -43,6 +45,12 @@ pub const GROUPS: [Group; 7] = [
         title: "Called by agents",
         names: &["hook", "mcp"],
     },
+];
+
+/// What `-h` lists, which is at most 20 commands. `help` lists them all.
+pub const EVERYDAY: &[&str] = &[
+    "create", "list", "show", "diff", "restore", "undo", "redo", "status", "enable", "revert",
+    "why", "search", "sessions", "rename", "push", "fetch", "resume", "delete", "doctor",
 ];
 
 impl Group {
@@ -63,33 +71,42 @@ const DESCRIPTION: &str = "Saves the working tree, with an agent's conversation 
 refs/checkpoints. It never touches your branches, index or stash to do so. A restore saves what it replaces first, \
 so undo brings it back, and a session travels to another machine with push and resume.";
 
-const MORE_HELP: &str = "'git checkpoint COMMAND -h' describes a command; 'git checkpoint help' adds selectors and settings.";
+const MORE_HELP: &str = "'git checkpoint help' lists every command, with selectors and settings.\n'git checkpoint COMMAND -h' describes one.";
 
 /// Gives the top level its help.
 pub fn describe(top: Command) -> Command {
-    let groups = grouped_commands(top.clone());
-    let template = format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{groups}Options:\n{{options}}{{after-help}}"
-    );
+    // A subcommand has no description until it is built.
+    let mut built = top.clone();
+    built.build();
+    let everyday = grouped_commands(&built, |name| EVERYDAY.contains(&name));
+    let all = grouped_commands(&built, |_| true);
+    // The two forms of help share one template, so the commands go where their texts can differ.
+    let template =
+        "{about}\n\n{usage-heading} {usage}\n\n{before-help}Options:\n{options}{after-help}";
     top.help_template(template)
         .long_about(DESCRIPTION)
+        .before_help(everyday)
+        .before_long_help(all)
         .after_help(MORE_HELP)
         .after_long_help(reference())
 }
 
-fn grouped_commands(mut top: Command) -> String {
-    // A subcommand has no description until it is built.
-    top.build();
-    let mut text = String::new();
+fn grouped_commands(top: &Command, is_listed: impl Fn(&str) -> bool) -> String {
+    let mut sections = Vec::new();
     for group in GROUPS {
-        text.push_str(&format!("{}:\n", group.title));
-        for command in group.commands(&top) {
-            let about = command.get_about().unwrap_or_default();
-            text.push_str(&format!("  {:16}{about}\n", command.get_name()));
+        let mut commands = group.commands(top);
+        commands.retain(|command| is_listed(command.get_name()));
+        if commands.is_empty() {
+            continue;
         }
-        text.push('\n');
+        let mut section = format!("{}:", group.title);
+        for command in commands {
+            let about = command.get_about().unwrap_or_default();
+            section.push_str(&format!("\n  {:16}{about}", command.get_name()));
+        }
+        sections.push(section);
     }
-    text
+    sections.join("\n\n")
 }
 
 fn reference() -> String {

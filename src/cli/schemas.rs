@@ -17,7 +17,7 @@ use crate::service::import;
 use crate::service::inspect::{
     blame, brief, diff, export, history, list, search, sessions, show, status, why,
 };
-use crate::service::maintain::{delete, doctor, forget, forget_text, prune};
+use crate::service::maintain::{delete, doctor, forget, forget_text, prune, rename};
 use crate::service::restore::{RestoreReport, apply, bisect, checkpoint, fork, resume, revert};
 use crate::service::save::{compact, context, create, rewind, task};
 use crate::service::setup::{disable, enable, extras};
@@ -52,6 +52,7 @@ fn schemas() -> BTreeMap<&'static str, Value> {
         ("context", schema::<context::ContextReport>()),
         ("create", schema::<create::CreateReport>()),
         ("delete", schema::<delete::DeleteReport>()),
+        ("delete-several", schema::<delete::DeleteSeveralReport>()),
         ("diff", schema::<diff::DiffReport>()),
         ("disable", schema::<disable::DisableReport>()),
         ("doctor", schema::<doctor::DoctorReport>()),
@@ -70,6 +71,7 @@ fn schemas() -> BTreeMap<&'static str, Value> {
         ("prune", schema::<prune::PruneReport>()),
         ("push", schema::<push::PushReport>()),
         ("redo", schema::<RestoreReport>()),
+        ("rename", schema::<rename::RenameReport>()),
         ("restore", schema::<checkpoint::RestoredCheckpoint>()),
         ("resume", schema::<resume::ResumeReport>()),
         ("revert", schema::<revert::RevertReport>()),

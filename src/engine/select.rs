@@ -2,11 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use crate::git::Repo;
+use crate::git::{Repo, revision};
+use crate::model::error::kind_of;
 use crate::model::selector::{Place, Selector};
 use crate::model::text::one_line;
 use crate::model::{Checkpoint, Error, ErrorKind, History, Kind};
-use crate::store::{Address, Notes, resolve, turn_numbers};
+use crate::store::{Address, Notes, abbreviation, resolve, turn_numbers};
 use crate::timeline::lineage::{Part, lineage};
 use crate::timeline::turns::state_before;
 
@@ -14,7 +15,62 @@ use crate::timeline::turns::state_before;
 const QUOTED_LENGTH: usize = 40;
 
 /// The checkpoint that `selector` names. `current` is the session that a bare number or turn belongs to.
+///
+/// If the selector means nothing else, its session may be a title or a unique prefix.
 pub fn checkpoint(repo: &Repo, current: Option<&str>, selector: &str) -> Result<Checkpoint> {
+    let error = match exactly(repo, current, selector) {
+        Err(error) if kind_of(&error) == ErrorKind::NotFound => error,
+        result => return result,
+    };
+    // A session is often named after its branch, and `diff main` must still mean the branch.
+    if is_for_git(repo, selector)? {
+        return Err(error);
+    }
+    match spell_out(repo, current, selector)? {
+        Some(whole) => exactly(repo, current, &whole),
+        None => Err(error),
+    }
+}
+
+/// Whether git could take the selector for a revision, as it would `main`, `main^` or `main@{1}`.
+fn is_for_git(repo: &Repo, selector: &str) -> Result<bool> {
+    let name = match Selector::parse(selector.trim_end_matches('^')) {
+        Selector::Word(word) => word,
+        Selector::In {
+            session: Some(name),
+            place: Place::Time(_),
+        } => name,
+        _ => return Ok(false),
+    };
+    Ok(revision::find(repo, name)?.is_some())
+}
+
+/// For a selector that `exactly` has not found: the same with the whole name of its session. `None` unless it has a
+/// title or a prefix there.
+pub fn spell_out(repo: &Repo, current: Option<&str>, selector: &str) -> Result<Option<String>> {
+    let base = selector.trim_end_matches('^');
+    // `label^` is not found if nothing comes before the label, which still has that name.
+    if base != selector && exactly(repo, current, base).is_ok() {
+        return Ok(None);
+    }
+    let typed = match Selector::parse(base) {
+        Selector::Word(word) => word,
+        Selector::In {
+            session: Some(name),
+            ..
+        } => name,
+        _ => return Ok(None),
+    };
+    // The form `cp_<session>_<number>` is written by programs, which give whole names.
+    let Some(rest) = selector.strip_prefix(typed) else {
+        return Ok(None);
+    };
+    let name = abbreviation::full_name(repo, typed)?;
+    Ok(name.map(|name| format!("{name}{rest}")))
+}
+
+/// As `checkpoint`, but a session must have its whole name.
+pub fn exactly(repo: &Repo, current: Option<&str>, selector: &str) -> Result<Checkpoint> {
     let mut base = selector;
     let mut steps_back = 0;
     while let Selector::Before(later) = Selector::parse(base) {

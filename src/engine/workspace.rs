@@ -100,11 +100,26 @@ impl Workspace {
 
     /// The checkpoint that `selector` names, or else the current session's newest.
     pub fn resolve(&self, selector: Option<&str>) -> Result<Checkpoint> {
-        let current = match &self.requested {
-            Some(requested) => Some(requested.clone()),
-            None => self.current()?.map(String::from),
-        };
+        let current = self.current_label()?;
         select::checkpoint(&self.repo, current.as_deref(), selector.unwrap_or("last"))
+    }
+
+    /// As `resolve`, but a title or a prefix names no session.
+    pub fn resolve_exactly(&self, selector: &str) -> Result<Checkpoint> {
+        select::exactly(&self.repo, self.current_label()?.as_deref(), selector)
+    }
+
+    /// What `selector` is short for, if `resolve_exactly` has not found it.
+    pub fn spell_out(&self, selector: &str) -> Result<Option<String>> {
+        select::spell_out(&self.repo, self.current_label()?.as_deref(), selector)
+    }
+
+    /// As `current`, but it may be a fetched session.
+    fn current_label(&self) -> Result<Option<String>> {
+        match &self.requested {
+            Some(requested) => Ok(Some(requested.clone())),
+            None => Ok(self.current()?.map(String::from)),
+        }
     }
 
     /// The newest checkpoint of the session named, or else of every session, fetched ones too.

@@ -27,6 +27,9 @@ pub const MAIN: &str = "main";
 pub const EDITED_BY_USER: &str = "edited_by_user";
 pub const OVERLAPS: &str = "overlaps";
 
+/// The top-level field that `rename` sets. It is kept among the unknown ones, which are all the session's state.
+const TITLE: &str = "title";
+
 /// A note past this size is neither written nor read.
 pub const MAX_NOTE_SIZE: u64 = 32 << 20;
 
@@ -129,6 +132,18 @@ pub struct Note {
 impl Note {
     pub fn conversation(&self) -> Option<&Conversation> {
         self.conversations.get(MAIN)
+    }
+
+    /// The title that `rename` gave the session.
+    pub fn title(&self) -> Option<&str> {
+        self.unknown.get(TITLE)?.as_str()
+    }
+
+    pub fn set_title(&mut self, title: &str) -> serde_json::Result<()> {
+        let mut fields = serde_json::to_value(&self.unknown)?;
+        fields[TITLE] = title.into();
+        self.unknown = serde_json::from_value(fields)?;
+        Ok(())
     }
 
     /// The paths that changed in an agent's step and are not the agent's, because its tool named other files.

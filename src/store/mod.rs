@@ -1,5 +1,6 @@
 //! Sessions in refs and notes: finding, walking, appending to and rewriting them.
 
+pub mod abbreviation;
 mod address;
 mod chain;
 pub mod compare;

@@ -1,6 +1,7 @@
 //! What a session's checkpoints mean, taken together. These are pure functions: they read checkpoints through
 //! `History`, and nothing else.
 
+pub mod bookkeeping;
 pub mod divergence;
 pub mod last_turns;
 pub mod lineage;
@@ -14,3 +15,4 @@ pub mod testing;
 mod tests;
 pub mod turns;
 pub mod undo;
+pub mod undone;

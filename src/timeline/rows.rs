@@ -6,6 +6,7 @@ use std::mem;
 
 use time::OffsetDateTime;
 
+use super::bookkeeping::{holds_nothing_new, is_rename, marks_a_moment};
 use super::turns::{BEFORE_PROMPT, turn_start};
 use crate::model::{Checkpoint, History, Kind, Uid};
 
@@ -14,6 +15,8 @@ use crate::model::{Checkpoint, History, Kind, Uid};
 pub enum Detail {
     /// A turn is one row: its end, or its latest tool call if it has not ended.
     Turns,
+    /// As `Turns`, without bookkeeping. What such a checkpoint found between turns becomes a row of the kind `edit`.
+    Work,
     /// Every checkpoint.
     Steps,
 }
@@ -44,6 +47,7 @@ struct Cursor {
     next: Checkpoint,
     /// The turn that a later checkpoint already stands for.
     shown_turn: Option<u64>,
+    has_rows: bool,
 }
 
 impl<'a, H: History> Rows<'a, H> {
@@ -65,6 +69,7 @@ impl<'a, H: History> Rows<'a, H> {
             cursors.push(Cursor {
                 next: tip,
                 shown_turn: None,
+                has_rows: false,
             });
         }
         Self {
@@ -110,19 +115,77 @@ impl<H: History> Iterator for Rows<'_, H> {
             }
             let Reverse(index) = waiting.cursor;
             let cursor = &mut self.cursors[index];
-            let is_wanted = self.detail == Detail::Steps || cursor.needs_row(self.history);
+            let row = cursor.row(self.history, self.detail);
+            cursor.has_rows |= row.is_some();
             let is_new = self.seen.insert(cursor.next.uid);
-            if is_wanted && is_new {
-                let row = row_for(self.history, &cursor.next, self.detail);
-                self.advance(index);
-                return Some(row);
-            }
             self.advance(index);
+            if row.is_some() && is_new {
+                return row;
+            }
         }
     }
 }
 
 impl Cursor {
+    /// The row of `next`, if it gets one.
+    fn row(&mut self, history: &impl History, detail: Detail) -> Option<Checkpoint> {
+        if detail == Detail::Work && self.is_at_bookkeeping() {
+            return self.row_of_what_was_found(history);
+        }
+        if detail != Detail::Steps && !self.needs_row(history) {
+            return None;
+        }
+        Some(row_for(history, &self.next, detail))
+    }
+
+    fn is_in_shown_turn(&self) -> bool {
+        self.next.turn.is_some() && self.next.turn == self.shown_turn
+    }
+
+    /// A prompt that nothing has followed is not bookkeeping: it is the turn so far.
+    fn is_at_bookkeeping(&self) -> bool {
+        let kind = &self.next.kind;
+        let is_answered_prompt = *kind == Kind::PROMPT && self.is_in_shown_turn();
+        let is_bookkeeping = marks_a_moment(&self.next)
+            || is_answered_prompt
+            || [Kind::SAFETY, Kind::EDIT].contains(kind);
+        is_bookkeeping && self.next.label.is_none()
+    }
+
+    fn row_of_what_was_found(&mut self, history: &impl History) -> Option<Checkpoint> {
+        let next = &self.next;
+        // Damage is reported when the walk reaches it.
+        if holds_nothing_new(history, next).unwrap_or(false) {
+            // Otherwise a session that has nothing else would seem not to exist.
+            let is_alone = next.previous.is_none() && !self.has_rows;
+            return is_alone.then(|| next.clone());
+        }
+        let mut row = next.clone();
+        if [Kind::SAFETY, Kind::EDIT].contains(&next.kind) || is_rename(next) {
+            return Some(row);
+        }
+        if next.kind != Kind::PROMPT && next.turn.is_some() && next.is_agents_step() {
+            // It is a step of its turn like any other.
+            if mem::replace(&mut self.shown_turn, next.turn) == next.turn {
+                return None;
+            }
+            row.kind = Kind::TOOL;
+            return Some(row_for(history, &row, Detail::Work));
+        }
+        let summary = if next.previous.is_none() {
+            "Before the session"
+        } else if next.kind != Kind::PROMPT && self.is_in_shown_turn() {
+            "During the turn"
+        } else {
+            "Between turns"
+        };
+        row.summary = summary.to_owned();
+        row.kind = Kind::EDIT;
+        row.turn = None;
+        row.turn_number = None;
+        Some(row)
+    }
+
     /// Whether `next` says something that the rows so far do not. If it is to stand for its turn, that is noted.
     fn needs_row(&mut self, history: &impl History) -> bool {
         let next = &self.next;
@@ -157,7 +220,7 @@ fn changes_files(history: &impl History, checkpoint: &Checkpoint) -> bool {
 
 fn row_for(history: &impl History, checkpoint: &Checkpoint, detail: Detail) -> Checkpoint {
     let mut row = checkpoint.clone();
-    let is_unfinished_turn = detail == Detail::Turns && row.kind == Kind::TOOL;
+    let is_unfinished_turn = detail != Detail::Steps && row.kind == Kind::TOOL;
     if (is_unfinished_turn || row.kind == Kind::TURN)
         && let Some(changes) = row.turn_changes
     {
@@ -222,6 +285,25 @@ mod tests {
             let steps = Rows::new(&timeline, timeline.tips(), Detail::Steps, None);
             let newest_first = timeline.checkpoints.iter().rev().cloned();
             assert_eq!(ids(steps), ids(newest_first), "{words}");
+        }
+    }
+
+    #[test]
+    fn bookkeeping_gets_a_row_only_for_what_it_alone_has() {
+        let cases = [
+            ("prompt:a tool:b turn:b session_end:b", "s@3"),
+            ("prompt:a tool:b turn:b session_end:c", "s@4 s@3"),
+            ("prompt:a turn:b pressure:b pre_compact:b recovery:b", "s@2"),
+            ("prompt:a turn:b prompt:c turn:d rename:d", "s@4 s@3 s@2"),
+            ("manual:a safety:a restore:a", "s@3 s@1"),
+            ("manual:a safety:b restore:a", "s@3 s@2 s@1"),
+            ("prompt:a", "s@1"),
+            ("pressure:a session_end:a", "s@1"),
+        ];
+        for (words, expected) in cases {
+            let timeline = Timeline::of(words);
+            let rows = Rows::new(&timeline, timeline.tips(), Detail::Work, None);
+            assert_eq!(ids(rows), expected, "{words}");
         }
     }
 

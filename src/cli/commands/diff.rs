@@ -12,6 +12,7 @@ use crate::cli::render::PatchPrinter;
 use crate::model::ErrorKind;
 use crate::model::error::{io_kind, kind_of};
 use crate::service::inspect::diff::{self, DiffRequest, GitOptions, PatchStyle};
+use crate::service::inspect::last_work::{Effect, last_work};
 
 const DIFFERS: i32 = 1;
 /// Git's code for a failure, which a script can tell from a difference.
@@ -30,13 +31,13 @@ const FAILED: i32 = 128;
   git checkpoint diff 2 --worktree -- src/
   git checkpoint diff main...@t3 -w --name-only")]
 pub struct Diff {
-    /// A checkpoint, a git revision, A..B or A...B; by default the newest checkpoint
+    /// A checkpoint, a git revision, A..B or A...B; by default the last turn that changed files
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
     /// The checkpoint or revision to compare it with
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     other: Option<String>,
-    /// Compare it with the working tree
+    /// Compare it, or else the newest checkpoint, with the working tree
     #[arg(long, conflicts_with = "other")]
     worktree: bool,
     /// Compare it, or else HEAD, with the index
@@ -84,8 +85,12 @@ impl Diff {
         } else {
             PatchStyle::Appliable
         });
+        let mut id = self.id;
+        if id.is_none() && !self.worktree && !self.cached {
+            id = Some(last_work(&repository, Effect::OnFiles)?);
+        }
         let request = DiffRequest {
-            id: self.id,
+            id,
             other: self.other,
             worktree: self.worktree,
             paths: self.paths,

@@ -2,17 +2,18 @@
 
 use std::ffi::OsString;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
     apply, bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable,
-    export, extras, fetch, forget, fork, history, hook, import, list, prune, push, restore, resume,
-    revert, rewind, run, search, sessions, show, status, task, undo, why,
+    export, extras, fetch, forget, fork, history, hook, import, list, prune, push, rename, restore,
+    resume, revert, rewind, run, search, session_option, sessions, show, status, task, undo, why,
 };
-use crate::cli::completion;
 use crate::cli::context::Context;
+use crate::cli::exit::Exit;
+use crate::cli::{completion, failure};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -38,6 +39,7 @@ pub enum Command {
     Bisect(bisect::Bisect),
     Export(export::Export),
     Sessions(sessions::Sessions),
+    Rename(rename::Rename),
     Push(push::Push),
     Fetch(fetch::Fetch),
     Clone(clone::CloneRepository),
@@ -76,7 +78,44 @@ impl Command {
         }
     }
 
+    /// Whether `--session` may be a title or a prefix. It may not if the command can make a session of that name, or
+    /// removes something for good without asking.
+    fn takes_short_session(&self) -> bool {
+        matches!(
+            self,
+            Self::List(_)
+                | Self::Show(_)
+                | Self::Diff(_)
+                | Self::Undo(_)
+                | Self::Redo(_)
+                | Self::Blame(_)
+                | Self::Why(_)
+                | Self::Search(_)
+                | Self::Bisect(_)
+                | Self::Export(_)
+                | Self::Push(_)
+                | Self::Resume(_)
+                | Self::Fork(_)
+                | Self::History(_)
+                | Self::Rewind(_)
+                | Self::Compact(_)
+                | Self::Brief(_)
+        )
+    }
+
     pub fn run(self, cx: &Context) -> Result<()> {
+        if cx.global.session.is_empty() || !self.takes_short_session() {
+            return self.run_as_given(cx);
+        }
+        let cx = session_option::spell_out(cx)?;
+        if let Err(error) = self.run_as_given(&cx) {
+            // Only this context knows whether a JSON document has been printed.
+            bail!(Exit(failure::report(&cx, &error)));
+        }
+        Ok(())
+    }
+
+    fn run_as_given(self, cx: &Context) -> Result<()> {
         match self {
             Self::Create(command) => command.run(cx),
             Self::List(command) => command.run(cx),
@@ -99,6 +138,7 @@ impl Command {
             Self::Bisect(command) => command.run(cx),
             Self::Export(command) => command.run(cx),
             Self::Sessions(command) => command.run(cx),
+            Self::Rename(command) => command.run(cx),
             Self::Push(command) => command.run(cx),
             Self::Fetch(command) => command.run(cx),
             Self::Clone(command) => command.run(cx),

@@ -3,17 +3,68 @@
 use anyhow::Result;
 
 use crate::cli::context::Context;
-use crate::cli::output::{Line, Tone, cells, paint, spans};
-use crate::cli::render;
-use crate::model::text::{count, one_line};
+use crate::cli::output::{Cut, Line, Tone, cells, fit, paint, spans, terminal_width};
+use crate::cli::render::{self, Wording};
+use crate::model::text::one_line;
 use crate::service::inspect::sessions::{self, SessionSummary};
 
-const SUMMARY_WIDTH: usize = 50;
+const MAX_BRANCH_LENGTH: usize = 100;
 
-/// List sessions, and how each compares with its remotes
+const NAME: usize = 0;
+const TITLE: usize = 1;
+const AGENT: usize = 2;
+const BRANCH: usize = 3;
+const REMOTES: usize = 6;
+/// The other columns are worded in full only if that leaves this much of each title.
+const ROOMY: [Cut; 1] = [Cut {
+    column: TITLE,
+    to: 40,
+}];
+/// A name is cut last. What is left of it is a prefix, which still names the session if it is unique.
+const TIGHT: [Cut; 9] = [
+    Cut {
+        column: TITLE,
+        to: 28,
+    },
+    Cut {
+        column: BRANCH,
+        to: 12,
+    },
+    Cut {
+        column: REMOTES,
+        to: 9,
+    },
+    Cut {
+        column: AGENT,
+        to: 8,
+    },
+    Cut {
+        column: TITLE,
+        to: 16,
+    },
+    Cut {
+        column: BRANCH,
+        to: 6,
+    },
+    Cut {
+        column: NAME,
+        to: 26,
+    },
+    Cut {
+        column: TITLE,
+        to: 10,
+    },
+    Cut {
+        column: NAME,
+        to: 10,
+    },
+];
+
+/// List sessions, with their titles
 ///
-/// Shows each session's checkpoints, turns, tool calls and tokens, and whether it is ahead of a remote, behind it or
-/// diverged, as of the last fetch or push. A star marks the current session.
+/// Shows each session's name, title, agent and branch, the size of its own change, its age, whether it is running,
+/// and how it stood to each remote at the last fetch or push. The title is the first prompt, unless 'rename' has set one. A
+/// star marks the current session. --json adds the counts of checkpoints, turns, tool calls and tokens.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint sessions")]
@@ -27,30 +78,45 @@ impl Sessions {
             if report.sessions.is_empty() {
                 out.line(render::NO_CHECKPOINTS)
             } else {
-                out.table(report.sessions.iter().map(table_row))
+                out.table(table(&report.sessions, terminal_width()))
             }
         })
     }
 }
 
-fn table_row(session: &SessionSummary) -> Vec<Line> {
-    let newest = &session.newest;
-    let name = paint(Tone::Id, newest.session_label());
-    let mut work = String::new();
-    if session.turns > 0 {
-        work = render::work(session.turns, session.tool_calls);
+fn table(sessions: &[SessionSummary], width: usize) -> Vec<Vec<Line>> {
+    let cells_of = |wording| -> Vec<Vec<Line>> {
+        let cells = sessions.iter().map(|session| table_row(session, wording));
+        cells.collect()
+    };
+    let mut table = cells_of(Wording::Full);
+    if !fit(&mut table, width, &ROOMY) {
+        table = cells_of(Wording::Brief);
+        fit(&mut table, width, &TIGHT);
     }
-    let mut tokens = String::new();
-    if !session.total_usage.is_empty() {
-        tokens = format!("tokens: {}", session.total_usage);
+    table
+}
+
+fn table_row(session: &SessionSummary, wording: Wording) -> Vec<Line> {
+    let name = paint(Tone::Id, session.newest.session_label());
+    let mut agent = session.agent.as_deref().unwrap_or_default();
+    if wording == Wording::Brief {
+        // As `claude` for `claude-code`.
+        agent = agent.split('-').next().unwrap_or(agent);
     }
+    let branch = session.branch.as_deref().unwrap_or_default();
+    let mut age = wording.age(session.newest.time);
+    if session.running {
+        age.push(paint(Tone::Added, " running"));
+    }
+    let remotes = session.remotes.iter().map(|copy| wording.divergence(copy));
     cells![
         spans![render::star(session.current), " ", name],
-        paint(Tone::Faint, render::age(newest.time)),
-        count(session.checkpoints, "checkpoint"),
-        work,
-        tokens,
-        Line::join(session.remotes.iter().map(render::divergence), "; "),
-        one_line(&newest.summary, SUMMARY_WIDTH),
+        &session.title,
+        agent,
+        one_line(branch, MAX_BRANCH_LENGTH),
+        wording.changes(&session.changes),
+        age,
+        Line::join(remotes, "; "),
     ]
 }

@@ -5,13 +5,13 @@ use anyhow::Result;
 use crate::cli::context::Context;
 use crate::cli::output::{Line, Out, Tone, cells, paint, spans};
 use crate::cli::{completion, render};
-use crate::model::Kind;
 use crate::model::checkpoint::rfc3339;
 use crate::model::note::MAIN;
 use crate::model::provenance::describe_actions;
 use crate::model::text::one_line;
 use crate::service::inspect::conversation::{self, ConversationRequest};
 use crate::service::inspect::describe_overlap;
+use crate::service::inspect::last_work::{Effect, last_work};
 use crate::service::inspect::show::{self, ConversationOutline, ShowReport, ShowRequest};
 
 const VALUE_WIDTH: usize = 200;
@@ -25,7 +25,7 @@ const VALUE_WIDTH: usize = 200;
   git checkpoint show
   git checkpoint show fix-login@3 --conversation > chat.json")]
 pub struct Show {
-    /// The checkpoint; by default the newest
+    /// The checkpoint; by default the last turn that did something, or with --json or --conversation, the newest
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
     /// Print the conversation, or the one of that name, such as a subagent's
@@ -37,7 +37,11 @@ impl Show {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
         if self.conversation.is_none() {
-            let report = show::show(&repository, ShowRequest { id: self.id })?;
+            let mut id = self.id;
+            if id.is_none() && !cx.global.json {
+                id = Some(last_work(&repository, Effect::OnFilesOrGit)?);
+            }
+            let report = show::show(&repository, ShowRequest { id })?;
             return cx.report(cx.paged_output(&repository), &report, describe);
         }
         let request = ConversationRequest {
@@ -143,7 +147,7 @@ fn message(report: &ShowReport) -> &str {
     if let Some(message) = &report.message {
         return message;
     }
-    if report.checkpoint.kind == Kind::TURN
+    if report.checkpoint.stands_for_turn()
         && let Some(prompt) = &report.prompt
     {
         return prompt;

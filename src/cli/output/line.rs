@@ -7,7 +7,7 @@ use std::fmt::Display;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::model::text::printable;
+use crate::model::text::{ELLIPSIS, printable};
 
 /// What a piece of text is, which decides its colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,6 +87,23 @@ impl Line {
     pub(super) fn width(&self) -> usize {
         let widths = self.spans.iter().map(|span| printable(&span.text).width());
         widths.sum()
+    }
+
+    /// Cuts the line to at most `limit` terminal columns, of which the last says that it was cut.
+    pub fn shorten(&mut self, limit: usize) {
+        if self.width() <= limit {
+            return;
+        }
+        while self.width() >= limit
+            && let Some(last) = self.spans.last_mut()
+        {
+            if last.text.pop().is_none() {
+                self.spans.pop();
+            }
+        }
+        if let Some(last) = self.spans.last_mut() {
+            last.text.push(ELLIPSIS);
+        }
     }
 
     /// Removes the plain white space at the end.

@@ -2,7 +2,7 @@
 
 use super::line::Line;
 
-const GAP: &str = "  ";
+pub(super) const GAP: &str = "  ";
 
 /// A row of a table, made of strings and lines: `cells![paint(Tone::Id, id), &summary]`.
 macro_rules! cells {
@@ -32,7 +32,7 @@ pub fn align(rows: Vec<Vec<Line>>) -> Vec<Line> {
     lines
 }
 
-fn column_widths(rows: &[Vec<Line>]) -> Vec<usize> {
+pub(super) fn column_widths(rows: &[Vec<Line>]) -> Vec<usize> {
     let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
     let mut widths = vec![0; columns];
     for row in rows {

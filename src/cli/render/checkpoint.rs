@@ -77,6 +77,18 @@ pub fn age(time: OffsetDateTime) -> String {
     "just now".to_owned()
 }
 
+/// As `age`, in a few characters: `now`, `5m`, `3d`.
+pub fn brief_age(time: OffsetDateTime) -> String {
+    let seconds = (now() - time).whole_seconds();
+    for (unit, length) in UNITS {
+        if seconds >= 2 * length {
+            let symbol = if unit == "month" { "mo" } else { &unit[..1] };
+            return format!("{}{symbol}", seconds / length);
+        }
+    }
+    "now".to_owned()
+}
+
 /// As in `3 files +10 -2`. It is empty if no file changed.
 pub fn changes(changes: &Changes) -> Line {
     if changes.files == 0 {

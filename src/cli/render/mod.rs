@@ -8,6 +8,7 @@ mod masked;
 mod patch;
 mod removal;
 mod restore;
+mod wording;
 
 pub use carried::carried;
 pub use checkpoint::{
@@ -19,3 +20,4 @@ pub use masked::masked;
 pub use patch::PatchPrinter;
 pub use removal::{FREE_SPACE, removal};
 pub use restore::{continuation, outcome, restored};
+pub use wording::Wording;

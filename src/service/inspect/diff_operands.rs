@@ -1,5 +1,7 @@
 //! What `diff` compares: checkpoints, git's revisions, and ranges of either.
 
+use std::path::Path;
+
 use anyhow::{Result, bail};
 use gix::ObjectId;
 
@@ -7,7 +9,7 @@ use crate::engine::Workspace;
 use crate::git::commit;
 use crate::git::revision::{self, Revision};
 use crate::model::error::{hints, kind_of};
-use crate::model::text::one_line;
+use crate::model::text::{one_line, shell_word};
 use crate::model::{Checkpoint, Error, ErrorKind};
 use crate::store::compare::Side;
 
@@ -78,6 +80,20 @@ impl Operand {
     }
 }
 
+/// `error`, for an argument that named nothing. If that is a path, the hint says where a path goes.
+pub(super) fn with_path_hint(error: anyhow::Error, text: &str) -> anyhow::Error {
+    if kind_of(&error) != ErrorKind::NotFound || Path::new(text).symlink_metadata().is_err() {
+        return error;
+    }
+    let quoted = one_line(text, QUOTED_LENGTH);
+    let message = format!("'{quoted}' is not a checkpoint, a session, a label or a revision");
+    let hint = format!(
+        "a path goes after '--', as in 'git checkpoint diff -- {}'",
+        shell_word(&quoted)
+    );
+    Error::new(ErrorKind::NotFound, message).hint(hint).into()
+}
+
 fn may_be_revision(workspace: &Workspace, text: &str, failure: ErrorKind) -> bool {
     let is_number = text.bytes().all(|byte| byte.is_ascii_digit());
     if is_number && text.len() < MIN_COMMIT_DIGITS {
@@ -87,7 +103,9 @@ fn may_be_revision(workspace: &Workspace, text: &str, failure: ErrorKind) -> boo
         // A session that has no checkpoint so old must not be answered from git's reflog.
         ErrorKind::NotFound => match text.split_once("@{") {
             Some((_, "u}" | "upstream}" | "push}")) | None => true,
-            Some((session, _)) => workspace.resolve(Some(&format!("{session}@last"))).is_err(),
+            Some((session, _)) => workspace
+                .resolve_exactly(&format!("{session}@last"))
+                .is_err(),
         },
         ErrorKind::Usage | ErrorKind::InvalidInput => true,
         _ => false,

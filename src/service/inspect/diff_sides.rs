@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::diff_operands::{Operand, Range};
+use super::diff_operands::{Operand, Range, with_path_hint};
 use super::others::describe_overlap;
 use crate::engine::work::{Others, Work};
 use crate::engine::{Workspace, changes};
@@ -36,10 +36,11 @@ impl Compared {
     pub fn find(workspace: &Workspace, id: Option<&str>, against: Against) -> Result<Self> {
         let first = match (id, against) {
             (Some(text), _) => {
-                if let Some(range) = Range::parse(workspace, text)? {
+                let explain = |error| with_path_hint(error, text);
+                if let Some(range) = Range::parse(workspace, text).map_err(explain)? {
                     return Self::of_range(workspace, &range, against);
                 }
-                Operand::resolve(workspace, text)?
+                Operand::resolve(workspace, text).map_err(explain)?
             }
             (None, Against::Index) => Operand::head(workspace)?,
             (None, _) => Operand::Checkpoint(Box::new(workspace.resolve(None)?)),
@@ -51,7 +52,9 @@ impl Compared {
             (Against::Usual | Against::WorkingTree, _) => Self::with_files(workspace, &first),
             (Against::Index, _) => Self::with_index(workspace, &first),
             (Against::Named(other), _) => {
-                Self::between(workspace, &first, &Operand::resolve(workspace, other)?)
+                let second = Operand::resolve(workspace, other);
+                let second = second.map_err(|error| with_path_hint(error, other))?;
+                Self::between(workspace, &first, &second)
             }
         }
     }

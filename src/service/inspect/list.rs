@@ -1,6 +1,7 @@
 //! `list`: the checkpoints of every session, newest first. Without paths it reads only commits, except for
 //! a turn in which git or the user changed files too.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 
 use anyhow::Result;
@@ -8,16 +9,20 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::diff::mention_left_out;
+use super::head_moves::HeadMoves;
 use crate::engine::Workspace;
 use crate::engine::work::{Others, Work};
 use crate::git::pathspec::Pathspec;
-use crate::git::{ObjectBuffer, Objects, date};
-use crate::model::{Checkpoint, Kind};
+use crate::git::{ObjectBuffer, Objects, Repo, date};
+use crate::model::provenance::GitAction;
+use crate::model::{Checkpoint, History, Kind};
 use crate::service::Repository;
 use crate::store::compare::{Comparison, NestedReader};
 use crate::store::turn_numbers;
+use crate::timeline::last_turns::changes_something;
 use crate::timeline::rows::{self, Detail, Rows};
 use crate::timeline::undo;
+use crate::timeline::undone::Undone;
 
 #[derive(Clone, Default)]
 pub struct ListRequest {
@@ -28,6 +33,9 @@ pub struct ListRequest {
     pub since: Option<String>,
     /// A row for every checkpoint, not one for each of an agent's turns.
     pub steps: bool,
+    /// Leave out the checkpoints that only keep records, such as a session's end. What one of those found between
+    /// turns gets a row of the kind `edit`. It has no effect with `steps`.
+    pub hide_bookkeeping: bool,
     /// Only those that changed what these pathspecs match.
     pub paths: Vec<OsString>,
 }
@@ -65,6 +73,50 @@ pub struct ListRow {
     pub changes_git_state: bool,
     #[serde(flatten)]
     pub others: Others,
+    #[serde(flatten)]
+    pub head: HeadMoves,
+    /// It is an agent's work, and an undo, a restore or a revert has taken all of it back.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undone: bool,
+}
+
+impl ListRow {
+    /// A row with only what the checkpoint's commit says.
+    fn plain(checkpoint: Checkpoint) -> Self {
+        Self {
+            changes_git_state: checkpoint.git_changes > 0,
+            checkpoint,
+            position: false,
+            others: Others::default(),
+            head: HeadMoves::default(),
+            undone: false,
+        }
+    }
+
+    /// A short word for each thing that happened besides the change to the files.
+    pub fn marks(&self) -> Vec<String> {
+        let mut marks = Vec::new();
+        if self.head.switched && !self.others.git.contains(&GitAction::Switch) {
+            marks.push(GitAction::Switch.to_string());
+        }
+        if self.head.committed {
+            marks.push("commit".to_owned());
+        }
+        marks.extend(self.others.git.iter().map(GitAction::to_string));
+        if marks.is_empty() && self.head.moved {
+            marks.push(GitAction::Move.to_string());
+        }
+        if marks.is_empty() && self.changes_git_state {
+            marks.push("git".to_owned());
+        }
+        if !self.others.overlaps.is_empty() {
+            marks.push("overlap".to_owned());
+        }
+        if self.undone {
+            marks.insert(0, "undone".to_owned());
+        }
+        marks
+    }
 }
 
 pub fn list(repository: &Repository, request: ListRequest) -> Result<ListReport> {
@@ -92,13 +144,18 @@ fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
     let origin = undo_origin(workspace, &tips);
     let detail = if request.steps {
         Detail::Steps
+    } else if request.hide_bookkeeping {
+        Detail::Work
     } else {
         Detail::Turns
     };
     let limit = request.limit.unwrap_or(usize::MAX);
 
-    let mut candidates = Rows::new(repo, tips, detail, since);
-    let reader = RowReader {
+    let mut candidates = Rows::new(repo, tips.clone(), detail, since);
+    let mut reader = RowReader {
+        repo,
+        tips,
+        undone: HashMap::new(),
         objects: ObjectBuffer::scratch(workspace.repo.clone()),
         nested: NestedReader::default(),
         detail,
@@ -112,12 +169,7 @@ fn list_in(workspace: &Workspace, request: ListRequest) -> Result<ListReport> {
         match reader.read(&checkpoint) {
             Ok(row) => rows.extend(row),
             // The row is what its commit says. Damage further back is reported when the walk reaches it.
-            Err(_) if paths.is_everything() => rows.push(ListRow {
-                changes_git_state: checkpoint.git_changes > 0,
-                checkpoint,
-                position: false,
-                others: Others::default(),
-            }),
+            Err(_) if paths.is_everything() => rows.push(ListRow::plain(checkpoint)),
             Err(error) => {
                 let notice = format!("skipping {}: {error:#}", checkpoint.id());
                 repo.observer.notice(&notice);
@@ -180,7 +232,28 @@ fn mark_position(newest_first: &mut [ListRow], origin: &Checkpoint) {
     }
 }
 
+/// The checkpoints with files from the number `start`, or the nearest before it, up to `last`. Oldest first.
+fn checkpoints_from(repo: &Repo, start: u64, last: &Checkpoint) -> Result<Vec<Checkpoint>> {
+    let mut checkpoints = Vec::new();
+    for checkpoint in repo.walk(last) {
+        let checkpoint = checkpoint?;
+        let is_start = checkpoint.number <= start;
+        if checkpoint.has_files() {
+            checkpoints.push(checkpoint);
+        }
+        if is_start {
+            break;
+        }
+    }
+    checkpoints.reverse();
+    Ok(checkpoints)
+}
+
 struct RowReader<'a> {
+    repo: &'a Repo,
+    tips: Vec<Checkpoint>,
+    /// By `[<remote>/]<session>`.
+    undone: HashMap<String, Undone<'a>>,
     objects: ObjectBuffer,
     nested: NestedReader,
     detail: Detail,
@@ -189,19 +262,54 @@ struct RowReader<'a> {
 
 impl RowReader<'_> {
     /// `None` if its own change is at none of the paths.
-    fn read(&self, checkpoint: &Checkpoint) -> Result<Option<ListRow>> {
+    fn read(&mut self, checkpoint: &Checkpoint) -> Result<Option<ListRow>> {
+        let Some(mut row) = self.measure(checkpoint)? else {
+            return Ok(None);
+        };
+        let is_turn = checkpoint.stands_for_turn() || self.is_unfinished_turn(checkpoint);
+        let mut start = checkpoint.number.saturating_sub(1);
+        if is_turn && let Some(turn) = checkpoint.turn {
+            start = start.min(turn);
+        }
+        let checkpoints = checkpoints_from(self.repo, start, checkpoint)?;
+        row.head = HeadMoves::among(&self.objects, &checkpoints)?;
+        row.undone = self.is_undone(checkpoints.get(1..).unwrap_or_default());
+        Ok(Some(row))
+    }
+
+    fn is_unfinished_turn(&self, checkpoint: &Checkpoint) -> bool {
+        self.detail != Detail::Steps && checkpoint.kind == Kind::TOOL
+    }
+
+    /// Whether an agent changed something in `steps`, and all of that has been taken back.
+    fn is_undone(&mut self, steps: &[Checkpoint]) -> bool {
+        let is_work = |step: &&Checkpoint| step.is_agents_step() && changes_something(step);
+        let work: Vec<&Checkpoint> = steps.iter().filter(is_work).collect();
+        let Some(first) = work.first() else {
+            return false;
+        };
+        let is_its_tip =
+            |tip: &&Checkpoint| tip.session == first.session && tip.remote == first.remote;
+        let Some(tip) = self.tips.iter().find(is_its_tip) else {
+            return false;
+        };
+        let undone = self.undone.entry(tip.session_label());
+        let undone = undone.or_insert_with(|| Undone::in_session(self.repo, tip));
+        work.iter().all(|step| undone.contains(step.number))
+    }
+
+    fn measure(&self, checkpoint: &Checkpoint) -> Result<Option<ListRow>> {
         let objects = &self.objects;
         let repo = objects.repo();
-        let work = if self.detail == Detail::Turns && checkpoint.kind == Kind::TOOL {
+        let work = if self.is_unfinished_turn(checkpoint) {
             Work::of_turn(repo, checkpoint)?
         } else {
             Work::of(repo, checkpoint)?
         };
         let mut row = ListRow {
-            checkpoint: checkpoint.clone(),
-            position: false,
             changes_git_state: work.changes_git_state(),
             others: work.others(objects)?,
+            ..ListRow::plain(checkpoint.clone())
         };
         if work.is_as_recorded() && self.paths.is_everything() {
             return Ok(Some(row));

@@ -6,18 +6,23 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::session::facts::FactCache;
+use super::session::title::MAX_TITLE_LENGTH;
+use super::session::worktrees::Worktrees;
 use crate::git::Repo;
 use crate::model::text::one_line;
-use crate::model::{Checkpoint, History, Name, Note, Usage};
+use crate::model::{Changes, Checkpoint, Name, Note, Usage};
 use crate::service::Repository;
 use crate::service::share::fetch::decrypt_fetched;
-use crate::store::{self, Notes};
+use crate::store::{self, Address, Notes, abbreviation, resolve};
 use crate::sync::divergence;
 pub use crate::timeline::divergence::SyncState;
 
 /// A summary is kept of every session, so it takes only this much of a note, which may be as large as it likes.
 const MAX_NAME_LENGTH: usize = 200;
 const MAX_USAGE_NAMES: usize = 100;
+
+const PROGRESS_STAGE: &str = "Reading sessions";
 
 /// The local sessions, newest first, then those that are only at a remote.
 #[derive(Serialize, JsonSchema)]
@@ -46,6 +51,14 @@ pub struct SessionSummary {
     /// The tokens that it has spent.
     pub total_usage: Usage,
     pub remotes: Vec<RemoteCopy>,
+    /// What `rename` set, or else its first prompt, or else its first summary.
+    pub title: String,
+    /// The branch of its newest checkpoint.
+    pub branch: Option<String>,
+    /// The size of its own change, without what git brought in and the user's edits between an agent's steps.
+    pub changes: Changes,
+    /// An agent has been prompted in it within a day, on this machine, and has not said that it has ended.
+    pub running: bool,
 }
 
 /// How a session compares with a remote's copy, as of the last fetch or push.
@@ -62,24 +75,55 @@ pub struct RemoteCopy {
 pub fn sessions(repository: &Repository) -> Result<SessionsReport> {
     decrypt_fetched(repository.repo());
     let repo = repository.repo();
-    let current = current_session(repository);
     let local = store::tips(repo, store::SESSIONS)?;
     let fetched = store::tips(repo, store::TRACKING)?;
+    let local_names: BTreeSet<&Name> = local.iter().map(|tip| &tip.session).collect();
+    let only_fetched = fetched
+        .iter()
+        .filter(|tip| !local_names.contains(&tip.session));
+    let tips: Vec<&Checkpoint> = local.iter().chain(only_fetched).collect();
 
+    let mut summarizer = Summarizer::new(repository);
     let mut sessions = Vec::new();
-    for tip in &local {
-        let mut session = summarize(repo, tip);
-        session.current = current.as_ref() == Some(&tip.session);
-        session.remotes = remote_copies(repo, tip, &fetched);
-        sessions.push(session);
+    for (index, tip) in tips.iter().enumerate() {
+        repo.observer.progress(PROGRESS_STAGE, index, tips.len());
+        sessions.push(summarizer.summarize(tip, &fetched));
     }
-    let local_names: BTreeSet<&str> = local.iter().map(|tip| tip.session.as_str()).collect();
-    for tip in &fetched {
-        if !local_names.contains(tip.session.as_str()) {
-            sessions.push(summarize(repo, tip));
-        }
-    }
+    repo.observer
+        .progress(PROGRESS_STAGE, tips.len(), tips.len());
+    let labels: BTreeSet<String> = tips.iter().map(|tip| tip.session_label()).collect();
+    summarizer.cache.keep_only(|label| labels.contains(label));
+    summarizer.cache.save();
     Ok(SessionsReport { sessions })
+}
+
+/// The session that ends in `tip`. The first call for each tip reads all of the session's commits.
+pub fn summary_of(repository: &Repository, tip: &Checkpoint) -> SessionSummary {
+    let repo = repository.repo();
+    let mut copies = Vec::new();
+    for remote in repo.remotes() {
+        // A copy that cannot be read is left out, and `sessions` reports it.
+        copies.extend(
+            Address::at(&remote, &tip.session)
+                .tip(repo)
+                .unwrap_or_default(),
+        );
+    }
+    let mut summarizer = Summarizer::new(repository);
+    let summary = summarizer.summarize(tip, &copies);
+    summarizer.cache.save();
+    summary
+}
+
+/// The whole name of the session that `typed` is the title or a unique prefix of, or else `typed` itself.
+pub fn full_name(repository: &Repository, typed: &str) -> Result<String> {
+    let repo = repository.repo();
+    if resolve::session(repo, typed).is_ok() {
+        return Ok(typed.to_owned());
+    }
+    decrypt_fetched(repo);
+    let name = abbreviation::full_name(repo, typed)?;
+    Ok(name.unwrap_or_else(|| typed.to_owned()))
 }
 
 /// The newest checkpoint of each local session, then of each fetched copy. This reads no notes.
@@ -95,23 +139,59 @@ fn current_session(repository: &Repository) -> Option<Name> {
     repository.workspace.current().ok()?
 }
 
-fn summarize(repo: &Repo, tip: &Checkpoint) -> SessionSummary {
-    let note = note_or_empty(repo, tip);
-    let conversation = note.conversation().cloned().unwrap_or_default();
-    SessionSummary {
-        name: tip.session.to_string(),
-        remote: tip.remote.clone(),
-        current: false,
-        checkpoints: count_checkpoints(repo, tip),
-        newest: tip.clone(),
-        turns: conversation.turns(),
-        tool_calls: conversation.tool_calls(),
-        agent: conversation
-            .agent
-            .map(|agent| one_line(&agent, MAX_NAME_LENGTH)),
-        parent: note.parent.map(|parent| parent.label()),
-        total_usage: shortened(&note.usage.session),
-        remotes: Vec::new(),
+struct Summarizer<'a> {
+    repo: &'a Repo,
+    current: Option<Name>,
+    worktrees: Worktrees<'a>,
+    cache: FactCache,
+}
+
+impl<'a> Summarizer<'a> {
+    fn new(repository: &'a Repository) -> Self {
+        Self {
+            repo: repository.repo(),
+            current: current_session(repository),
+            worktrees: Worktrees::of(repository.repo()),
+            cache: FactCache::load(repository.workspace.repo.clone()),
+        }
+    }
+
+    /// `fetched` are tips of remotes' sessions, among which are this one's copies.
+    fn summarize(&mut self, tip: &Checkpoint, fetched: &[Checkpoint]) -> SessionSummary {
+        let repo = self.repo;
+        let facts = self.cache.facts_of(tip);
+        let note = note_or_empty(repo, tip);
+        let conversation = note.conversation().cloned().unwrap_or_default();
+        let title = match note.title() {
+            Some(title) => Some(one_line(title, MAX_TITLE_LENGTH)),
+            None => facts
+                .title
+                .and_then(|source| source.read(repo, &Address::of(tip))),
+        };
+        let is_local = tip.remote.is_none();
+        let mut remotes = Vec::new();
+        if is_local {
+            remotes = remote_copies(repo, tip, fetched);
+        }
+        SessionSummary {
+            name: tip.session.to_string(),
+            remote: tip.remote.clone(),
+            current: is_local && self.current.as_ref() == Some(&tip.session),
+            checkpoints: count_checkpoints(tip, facts.checkpoints),
+            newest: tip.clone(),
+            turns: conversation.turns(),
+            tool_calls: conversation.tool_calls(),
+            agent: conversation
+                .agent
+                .map(|agent| one_line(&agent, MAX_NAME_LENGTH)),
+            parent: note.parent.map(|parent| parent.label()),
+            total_usage: shortened(&note.usage.session),
+            remotes,
+            title: title.unwrap_or_else(|| tip.session.to_string()),
+            branch: tip.head.branch.clone(),
+            changes: facts.changes(),
+            running: self.worktrees.is_running(tip),
+        }
     }
 }
 
@@ -132,12 +212,12 @@ pub(super) fn note_or_empty(repo: &Repo, tip: &Checkpoint) -> Note {
     })
 }
 
-fn count_checkpoints(repo: &Repo, tip: &Checkpoint) -> usize {
-    // Until a rewrite, no number is missing.
+fn count_checkpoints(tip: &Checkpoint, readable: usize) -> usize {
+    // Until a rewrite, no number is missing, even if a shallow clone lacks the earlier ones.
     if tip.epoch == 0 {
         return tip.number as usize;
     }
-    repo.walk(tip).flatten().count()
+    readable
 }
 
 /// Compares the local session that ends in `tip` with each of its copies among the `fetched` tips.
