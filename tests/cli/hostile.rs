@@ -114,7 +114,7 @@ fn a_hostile_note_is_refused_and_hides_nothing_else() {
     for (bad, complaint) in cases {
         plant(&p, |commit| commit, &bad);
         has(&p.refused("history --session origin/s"), complaint);
-        has(&p.ok("sessions"), "1 turn");
+        has(&p.ok("sessions"), "s  one");
     }
 }
 

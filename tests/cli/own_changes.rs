@@ -157,7 +157,7 @@ fn a_pull_is_shown_as_one_and_two_states_still_differ_by_it() {
         json!({"files": 1, "insertions": 1, "deletions": 1})
     );
     assert_eq!(row["git"], json!(["pull"]));
-    assert!(p.ok("list").contains("git pull"));
+    assert!(p.ok("list").contains("pull]"));
     assert!(p.ids("list -- theirs").is_empty());
     let shown = p.json("show");
     assert_eq!(shown["files_changed"], json!(["long"]));

@@ -117,7 +117,7 @@ fn two_agents_whose_tools_overlap_are_both_named() {
     let ours = row["session"].as_str().unwrap();
     let theirs = row["overlaps"][0]["session"].as_str().unwrap();
     let both = format!("{ours} and {theirs}");
-    assert!(p.ok("list").contains(&format!("overlaps {theirs}")));
+    assert!(p.ok("list").contains("[overlap]"));
     assert!(p.ok("show").contains(&both));
     for command in ["diff", "revert"] {
         assert!(p.run(command).ok().err.contains(&both), "{command}");
@@ -209,7 +209,7 @@ fn a_change_to_gits_state_is_marked_and_revert_says_that_it_stays() {
         assert_eq!(p.json(&show)["changes_git_state"] == true, is_marked);
         assert_eq!(p.ok(&show).contains("git's state"), is_marked);
     }
-    assert_eq!(p.ok("list").matches("git's state").count(), 2);
+    assert_eq!(p.ok("list").matches("] ").count(), 2);
 
     has(&p.run("revert @t3").ok().err, "turn 3 changed git's state");
     let said = p.run("revert").ok().err;

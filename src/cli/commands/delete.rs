@@ -51,8 +51,7 @@ pub struct Delete {
 impl Delete {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
-        let would_ask = input::is_interactive() && !self.yes;
-        let naming = if would_ask {
+        let naming = if self.would_ask() {
             Naming::Short
         } else {
             Naming::Whole
@@ -65,7 +64,7 @@ impl Delete {
         let mut removals = if self.dry_run || plan.removals.is_empty() {
             plan.removals
         } else {
-            if would_ask {
+            if self.would_ask() {
                 self.confirm(cx, &plan.removals)?;
             }
             plan.carry_out(&repository, self.no_verify)?
@@ -83,6 +82,10 @@ impl Delete {
             out.json(&DeleteSeveralReport { sessions, dry_run })?;
         }
         out.finish()
+    }
+
+    fn would_ask(&self) -> bool {
+        input::is_interactive() && !self.yes
     }
 
     fn drops_explanations(&self, removals: &[Removal]) -> bool {
@@ -125,7 +128,8 @@ impl Delete {
         for removal in removals {
             render::removal(out, removal, self.dry_run)?;
         }
-        if self.drops_explanations(removals) {
+        let has_said_so = self.would_ask() && !self.dry_run;
+        if self.drops_explanations(removals) && !has_said_so {
             out.line(EXPLANATIONS)?;
         }
         if !self.dry_run && self.remote.is_none() {

@@ -18,7 +18,7 @@ const DIFFERS: i32 = 1;
 /// Git's code for a failure, which a script can tell from a difference.
 const FAILED: i32 = 128;
 
-/// Show what a checkpoint changed, or compare checkpoints and commits
+/// Show what a checkpoint changed, or compare two states
 ///
 /// With one checkpoint, shows its own change; for the end of an agent's turn, that is the whole turn's. That leaves
 /// out what git brought in by a pull or a switch, and your edits during a turn. With two, or a range, it shows all that

@@ -27,7 +27,7 @@ const TIGHT: [Cut; 3] = [
     },
     Cut {
         column: KIND,
-        to: 8,
+        to: 11,
     },
     Cut {
         column: SUMMARY,
@@ -151,6 +151,9 @@ fn kind(row: &ListRow, wording: Wording) -> String {
         return "git".to_owned();
     }
     match checkpoint.turn_number {
+        Some(number) if wording == Wording::Brief && checkpoint.kind == Kind::TOOL => {
+            format!("in turn {number}")
+        }
         Some(number) if wording == Wording::Brief => {
             format!("{} {number}", checkpoint.kind.as_str())
         }
