@@ -133,6 +133,12 @@ impl Status {
 pub struct Session {
     /// Its name.
     pub name: String,
+    /// Its first prompt, or what `rename` has set.
+    pub title: String,
+    /// The branch that its newest checkpoint was made on.
+    pub branch: Option<String>,
+    /// Whether its agent seems to be open still.
+    pub is_running: bool,
     /// The remote that it was fetched from, if it is only there.
     pub remote: Option<String>,
     /// Whether it is the working tree's current session.
@@ -159,6 +165,9 @@ impl Session {
     pub(super) fn of(summary: SessionSummary) -> Self {
         Self {
             name: summary.name,
+            title: summary.title,
+            branch: summary.branch,
+            is_running: summary.running,
             remote: summary.remote,
             is_current: summary.current,
             checkpoints: summary.checkpoints,

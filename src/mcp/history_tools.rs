@@ -73,6 +73,7 @@ impl Tool for Search {
 
     fn call(self, repository: &Repository) -> Result<Found> {
         let request = TurnSearchRequest {
+            last_word_is_prefix: false,
             words: self.query.split_whitespace().map(str::to_owned).collect(),
             case_sensitive: false,
             tool_results: self.tool_results,

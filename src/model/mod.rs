@@ -1,5 +1,6 @@
 //! Plain data with no I/O: names, checkpoints, notes, task state and usage.
 
+pub mod age;
 pub mod checkpoint;
 pub mod commit;
 pub mod context;

@@ -75,6 +75,7 @@ impl Search {
             several => several.to_vec(),
         };
         let request = TurnSearchRequest {
+            last_word_is_prefix: false,
             words,
             case_sensitive: self.case_sensitive,
             tool_results: self.tool_results,

@@ -1,30 +1,12 @@
 //! Short descriptions of a checkpoint or a session.
 
-use time::OffsetDateTime;
-
 use crate::cli::output::{Line, Tone, paint, spans};
-use crate::model::checkpoint::now;
 use crate::model::text::count;
 use crate::model::{Changes, Checkpoint, Kind};
 use crate::service::inspect::sessions::{RemoteCopy, SyncState};
 
 /// What takes the place of an empty list of checkpoints or sessions.
 pub const NO_CHECKPOINTS: &str = "No checkpoints yet. Make one with 'git checkpoint create', or get some with 'git checkpoint fetch'.";
-
-const MINUTE: i64 = 60;
-const HOUR: i64 = 60 * MINUTE;
-const DAY: i64 = 24 * HOUR;
-
-/// Each unit of time with its length in seconds, longest first.
-const UNITS: [(&str, i64); 7] = [
-    ("year", 365 * DAY),
-    ("month", 30 * DAY),
-    ("week", 7 * DAY),
-    ("day", DAY),
-    ("hour", HOUR),
-    ("minute", MINUTE),
-    ("second", 1),
-];
 
 /// The line that announces a new checkpoint.
 pub fn created(checkpoint: &Checkpoint) -> Line {
@@ -64,29 +46,6 @@ pub fn turn_suffix(checkpoint: &Checkpoint) -> String {
 
 pub fn id(checkpoint: &Checkpoint) -> Line {
     paint(Tone::Id, checkpoint.id())
-}
-
-/// How long ago `time` was, in the longest unit that has passed at least twice.
-pub fn age(time: OffsetDateTime) -> String {
-    let seconds = (now() - time).whole_seconds();
-    for (unit, length) in UNITS {
-        if seconds >= 2 * length {
-            return format!("{} ago", count(seconds / length, unit));
-        }
-    }
-    "just now".to_owned()
-}
-
-/// As `age`, in a few characters: `now`, `5m`, `3d`.
-pub fn brief_age(time: OffsetDateTime) -> String {
-    let seconds = (now() - time).whole_seconds();
-    for (unit, length) in UNITS {
-        if seconds >= 2 * length {
-            let symbol = if unit == "month" { "mo" } else { &unit[..1] };
-            return format!("{}{symbol}", seconds / length);
-        }
-    }
-    "now".to_owned()
 }
 
 /// As in `3 files +10 -2`. It is empty if no file changed.

@@ -10,10 +10,10 @@ mod removal;
 mod restore;
 mod wording;
 
+pub use crate::model::age::age;
 pub use carried::carried;
 pub use checkpoint::{
-    NO_CHECKPOINTS, age, changes, created, divergence, headline, id, place_in_turn, turn_suffix,
-    work,
+    NO_CHECKPOINTS, changes, created, divergence, headline, id, place_in_turn, turn_suffix, work,
 };
 pub use lists::{file_status, listing, reasons, section, star};
 pub use masked::masked;

@@ -2,9 +2,10 @@
 
 use time::OffsetDateTime;
 
-use super::checkpoint::{age, brief_age, changes, divergence};
+use super::checkpoint::{changes, divergence};
 use crate::cli::output::{Line, Tone, paint};
 use crate::model::Changes;
+use crate::model::age::{age, brief_age};
 use crate::service::inspect::sessions::{RemoteCopy, SyncState};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -196,7 +196,12 @@ impl PatchStream {
         Ok(!self.shown()?.is_empty())
     }
 
-    fn shown(&self) -> Result<Vec<&Change>> {
+    /// It has the files of both sides.
+    pub(super) fn objects(&self) -> &ObjectBuffer {
+        &self.compared.objects
+    }
+
+    pub(super) fn shown(&self) -> Result<Vec<&Change>> {
         match &self.custom {
             Some(custom) => custom.shown(&self.compared.objects, &self.selection),
             None => Ok(self.selection.changes()),

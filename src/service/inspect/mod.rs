@@ -3,7 +3,7 @@
 pub mod authorship;
 pub mod blame;
 pub mod brief;
-pub mod choices;
+pub mod browse;
 pub mod conversation;
 pub mod diff;
 mod diff_operands;
@@ -19,6 +19,7 @@ pub(super) mod session;
 pub mod sessions;
 pub mod show;
 pub mod status;
+pub mod syntax;
 pub mod why;
 
 pub use self::others::describe_overlap;

@@ -9,7 +9,8 @@ use crate::model::{Checkpoint, Error, ErrorKind, Kind, Name};
 use crate::secrets::Redactor;
 use crate::service::Repository;
 use crate::service::inspect::show::ShowReport;
-use crate::store::Notes;
+use crate::service::maintain::dropping;
+use crate::store::{Address, Notes};
 
 pub struct ForkRequest {
     /// The checkpoint to start from.
@@ -25,6 +26,9 @@ pub struct ForkReport {
     pub shown: ShowReport,
     #[serde(skip)]
     pub source: Checkpoint,
+    /// The session that was current before.
+    #[serde(skip)]
+    pub previous_session: Option<Name>,
 }
 
 pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport> {
@@ -35,6 +39,7 @@ pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport>
     let note = Notes::of(repo, &source)?;
 
     let mut transaction = engine::begin(&repository.workspace)?;
+    let previous_session = transaction.state().current.clone();
     let mut session = transaction.open_session(&name)?;
     if session.tip.is_some() {
         let message = format!("there is a session '{name}' already");
@@ -49,5 +54,20 @@ pub fn fork(repository: &Repository, request: ForkRequest) -> Result<ForkReport>
     Ok(ForkReport {
         shown: ShowReport::new(&repository.workspace.repo, first, session.note.clone())?,
         source,
+        previous_session,
     })
+}
+
+/// Deletes a fork that has only its first checkpoint, and makes `previous` the current session again.
+pub fn take_back(repository: &Repository, name: &Name, previous: Option<&Name>) -> Result<()> {
+    let mut transaction = engine::begin(&repository.workspace)?;
+    let tip = Address::local(name).tip(repository.repo())?;
+    if !tip.is_some_and(|tip| tip.kind == Kind::FORK && tip.highest == 1) {
+        let message = format!("the session {name} has gone on since it was forked");
+        let hint = format!("'git checkpoint delete {name}' deletes it all the same");
+        bail!(Error::new(ErrorKind::Conflict, message).hint(hint));
+    }
+    dropping::delete_session(&mut transaction, name)?;
+    transaction.state_mut().current = previous.cloned();
+    transaction.save_state()
 }

@@ -6,6 +6,7 @@ mod bisect_in_place;
 pub mod checkpoint;
 mod conversation_file;
 pub mod fork;
+pub mod hunk;
 mod leftovers;
 pub mod previous_turn;
 pub mod reminders;

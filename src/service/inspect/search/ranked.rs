@@ -25,6 +25,8 @@ const PROMPT_LENGTH: usize = 100;
 pub struct TurnSearchRequest {
     /// A turn must have each of them. One with spaces or punctuation in it is a phrase.
     pub words: Vec<String>,
+    /// The last word is still being typed.
+    pub last_word_is_prefix: bool,
     pub case_sensitive: bool,
     /// Look in the results of tools too.
     pub tool_results: bool,
@@ -80,8 +82,14 @@ pub fn search_turns(
         let tips = repository.workspace.tips_of(Some(session))?;
         only = tips.first().map(Address::of);
     }
+    let mut expression = words.expression();
+    if let Some(expression) = &mut expression
+        && request.last_word_is_prefix
+    {
+        expression.push('*');
+    }
     let query = Query {
-        expression: words.expression(),
+        expression,
         tool_results: request.tool_results,
         since: since.map(|time| time.unix_timestamp()),
         session: only.as_ref().map(Address::session_ref),

@@ -44,7 +44,10 @@ pub(super) fn choose(workspace: &Workspace, id: Option<&str>) -> Result<Checkpoi
     };
 
     let names_whole_session = match id.map(Selector::parse) {
-        Some(Selector::Word(word)) => word == target.session.as_str(),
+        // What is no exact name is a session's prefix or title.
+        Some(Selector::Word(word)) => {
+            word == target.session.as_str() || workspace.resolve_exactly(word).is_err()
+        }
         Some(Selector::In { place, .. }) => place == Place::Newest,
         Some(Selector::Before(_)) => false,
         None => true,

@@ -6,11 +6,11 @@ use askama::Template;
 use super::attribution::{AttributedFile, Origin, Run};
 use super::description::{Contribution, DescribedFile, Description, Review};
 use super::file_diff::{FileDiff, Row};
-use super::syntax::{Highlighter, Token};
 use crate::git::Repo;
 use crate::model::text::{count, printable};
 use crate::secrets::Redactor;
 use crate::service::inspect::export::html::prose;
+use crate::service::inspect::syntax::{Highlighter, Token};
 
 const MAX_ROWS_PER_FILE: usize = 5_000;
 const MAX_ROWS_PER_PAGE: usize = 50_000;

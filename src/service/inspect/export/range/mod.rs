@@ -10,4 +10,3 @@ pub(super) mod git_ai;
 pub(super) mod html;
 pub(super) mod markdown;
 pub(super) mod notes_ref;
-mod syntax;

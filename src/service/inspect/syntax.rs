@@ -1,5 +1,6 @@
-//! Syntax colouring. The grammars are loaded only when a page is made.
+//! Syntax colouring. The grammars are loaded only when a page or a diff is shown.
 
+use serde::Serialize;
 use syntect::easy::ScopeRegionIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxReference, SyntaxSet};
 
@@ -8,20 +9,20 @@ const MAX_PARSED_PER_PAGE: usize = 1 << 20;
 /// A longer line is generated code, on which a grammar can take very long.
 const MAX_LINE_LENGTH: usize = 1000;
 
-/// The scopes that have a colour, each with its class in `page.css`. The first that fits is taken.
-const CLASSES: [(&str, &str); 12] = [
-    ("comment", "comment"),
-    ("string", "string"),
-    ("constant", "constant"),
-    ("keyword.operator", ""),
-    ("keyword", "keyword"),
-    ("storage", "keyword"),
-    ("entity.name", "name"),
-    ("entity.other", "name"),
-    ("markup.heading", "name"),
-    ("support.function", "name"),
-    ("support.type", "constant"),
-    ("support.class", "constant"),
+/// The scopes that have a colour, each with its class. The first that fits is taken.
+const CLASSES: [(&str, SyntaxClass); 12] = [
+    ("comment", SyntaxClass::Comment),
+    ("string", SyntaxClass::String),
+    ("constant", SyntaxClass::Constant),
+    ("keyword.operator", SyntaxClass::Plain),
+    ("keyword", SyntaxClass::Keyword),
+    ("storage", SyntaxClass::Keyword),
+    ("entity.name", SyntaxClass::Name),
+    ("entity.other", SyntaxClass::Name),
+    ("markup.heading", SyntaxClass::Name),
+    ("support.function", SyntaxClass::Name),
+    ("support.type", SyntaxClass::Constant),
+    ("support.class", SyntaxClass::Constant),
 ];
 
 /// Languages that have no grammar here, each with one that is close.
@@ -32,11 +33,30 @@ const STAND_INS: [(&[&str], &str); 4] = [
     (&["vue", "svelte"], "html"),
 ];
 
+/// As text, each is a class in `page.css`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SyntaxClass {
+    Plain,
+    Comment,
+    String,
+    Constant,
+    Keyword,
+    Name,
+}
+
+serde_plain::derive_display_from_serialize!(SyntaxClass);
+
+impl SyntaxClass {
+    pub fn is_plain(&self) -> bool {
+        *self == Self::Plain
+    }
+}
+
 /// A part of a line that has one colour.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Token {
-    /// Empty for plain text.
-    pub class: &'static str,
+    pub class: SyntaxClass,
     pub text: String,
 }
 
@@ -48,7 +68,7 @@ pub struct Highlighter {
 
 struct ScopeClass {
     scope: Scope,
-    class: &'static str,
+    class: SyntaxClass,
 }
 
 impl Highlighter {
@@ -62,6 +82,11 @@ impl Highlighter {
             classes: classes.collect(),
             bytes_left: MAX_PARSED_PER_PAGE,
         }
+    }
+
+    /// Allows as much parsing as for a new page.
+    pub fn start_page(&mut self) {
+        self.bytes_left = MAX_PARSED_PER_PAGE;
     }
 
     /// The tokens of each of `lines`, which are the start of the file `name`.
@@ -80,7 +105,7 @@ impl Highlighter {
         // After a line that was not parsed, the parser would not know what it is inside of.
         for line in &lines[coloured.len()..] {
             coloured.push(vec![Token {
-                class: "",
+                class: SyntaxClass::Plain,
                 text: line.clone(),
             }]);
         }
@@ -133,7 +158,7 @@ impl Highlighter {
     }
 
     /// The class of the innermost scope that has one.
-    fn class_of(&self, stack: &ScopeStack) -> &'static str {
+    fn class_of(&self, stack: &ScopeStack) -> SyntaxClass {
         for &scope in stack.as_slice().iter().rev() {
             for known in &self.classes {
                 if known.scope.is_prefix_of(scope) {
@@ -141,7 +166,7 @@ impl Highlighter {
                 }
             }
         }
-        ""
+        SyntaxClass::Plain
     }
 }
 
@@ -163,16 +188,19 @@ mod tests {
     #[test]
     fn a_comment_keeps_its_colour_over_several_lines() {
         let coloured = colour("a.ts", "/* é\nreturn */\n\treturn 1");
-        assert_eq!(coloured[1][0].class, "comment");
-        assert_eq!(coloured[2][1].class, "keyword");
+        assert_eq!(coloured[1][0].class, SyntaxClass::Comment);
+        assert_eq!(coloured[2][1].class, SyntaxClass::Keyword);
     }
 
     #[test]
     fn an_unknown_language_and_all_after_a_long_line_are_plain() {
-        assert_eq!(colour("a.walrus", "return 1")[0][0].class, "");
+        assert_eq!(
+            colour("a.walrus", "return 1")[0][0].class,
+            SyntaxClass::Plain
+        );
         let text = format!("// a\n{}\n// b", "x".repeat(MAX_LINE_LENGTH + 1));
         let coloured = colour("a.rs", &text);
-        assert_eq!(coloured[0][0].class, "comment");
-        assert_eq!(coloured[2][0].class, "");
+        assert_eq!(coloured[0][0].class, SyntaxClass::Comment);
+        assert_eq!(coloured[2][0].class, SyntaxClass::Plain);
     }
 }
