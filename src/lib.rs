@@ -41,6 +41,8 @@ mod settings;
 mod store;
 mod sync;
 mod timeline;
+#[cfg(feature = "cli")]
+mod tui;
 mod worktree;
 
 pub use api::*;

@@ -14,7 +14,7 @@ pub const GROUPS: [Group; 7] = [
     Group {
         title: "Save and go back",
         names: &[
-            "create", "list", "show", "diff", "restore", "undo", "redo", "status",
+            "create", "list", "show", "diff", "restore", "undo", "redo", "status", "browse",
         ],
     },
     Group {
@@ -49,8 +49,8 @@ pub const GROUPS: [Group; 7] = [
 
 /// What `-h` lists, which is at most 20 commands. `help` lists them all.
 pub const EVERYDAY: &[&str] = &[
-    "create", "list", "show", "diff", "restore", "undo", "redo", "status", "enable", "revert",
-    "why", "search", "sessions", "rename", "push", "fetch", "resume", "delete", "doctor",
+    "create", "list", "show", "diff", "restore", "undo", "redo", "status", "browse", "enable",
+    "revert", "why", "search", "sessions", "rename", "push", "fetch", "resume", "delete", "doctor",
 ];
 
 impl Group {

@@ -11,7 +11,6 @@ mod input;
 mod manual;
 mod output;
 mod payload;
-mod picker;
 mod program;
 mod reminders;
 mod render;

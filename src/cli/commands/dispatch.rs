@@ -7,9 +7,10 @@ use anyhow::{Result, bail};
 #[cfg(feature = "mcp")]
 use super::mcp;
 use super::{
-    apply, bisect, blame, brief, clone, compact, context, create, delete, diff, doctor, enable,
-    export, extras, fetch, forget, fork, history, hook, import, list, prune, push, rename, restore,
-    resume, revert, rewind, run, search, session_option, sessions, show, status, task, undo, why,
+    apply, bisect, blame, brief, browse, clone, compact, context, create, delete, diff, doctor,
+    enable, export, extras, fetch, forget, fork, history, hook, import, list, prune, push, rename,
+    restore, resume, revert, rewind, run, search, session_option, sessions, show, status, task,
+    undo, why,
 };
 use crate::cli::context::Context;
 use crate::cli::exit::Exit;
@@ -26,6 +27,7 @@ pub enum Command {
     Undo(undo::Undo),
     Redo(undo::Redo),
     Status(status::Status),
+    Browse(browse::Browse),
     Enable(enable::Enable),
     Disable(enable::Disable),
     Import(import::Import),
@@ -125,6 +127,7 @@ impl Command {
             Self::Undo(command) => command.run(cx),
             Self::Redo(command) => command.run(cx),
             Self::Status(command) => command.run(cx),
+            Self::Browse(command) => command.run(cx),
             Self::Enable(command) => command.run(cx),
             Self::Disable(command) => command.run(cx),
             Self::Import(command) => command.run(cx),

@@ -4,6 +4,7 @@ mod apply;
 mod bisect;
 mod blame;
 mod brief;
+mod browse;
 mod clone;
 mod compact;
 mod context;

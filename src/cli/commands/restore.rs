@@ -6,18 +6,20 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::browse;
 use crate::cli::context::Context;
-use crate::cli::exit::Exit;
+use crate::cli::exit::{Cancelled, Exit};
 use crate::cli::output::Out;
 use crate::cli::reminders::{self, Restart};
-use crate::cli::{completion, input, picker, render};
+use crate::cli::{completion, input, render};
 use crate::service::restore::checkpoint::{self, Part, RestoreRequest, RestoredCheckpoint};
+use crate::tui::Choice;
 
 /// Go back to a checkpoint, losing nothing
 ///
 /// Brings back a checkpoint's files, conversation and task. The present state is saved first, and files that no
 /// checkpoint can hold are moved aside, so 'git checkpoint undo' reverses it. HEAD and the index stay as they are,
-/// except with --branch or --git. With no ID on a terminal, it opens a picker.
+/// except with --branch or --git. With no ID on a terminal, you choose the checkpoint in 'browse'.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint restore 3
@@ -30,7 +32,7 @@ pub struct Restore {
     /// The checkpoint; by default the newest
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     id: Option<String>,
-    /// Choose the checkpoint from a list
+    /// Choose the checkpoint in 'browse'
     #[arg(short, long, conflicts_with = "id")]
     interactive: bool,
     /// Show what would change, and change nothing
@@ -76,13 +78,9 @@ impl Restore {
     pub fn run(self, cx: &Context) -> Result<()> {
         let repository = cx.repository()?;
         let can_ask = !cx.global.json && input::is_interactive();
-        let id = if self.interactive || (self.id.is_none() && can_ask) {
-            Some(picker::choose(&repository, &self.paths)?)
-        } else {
-            self.id
-        };
-        let request = RestoreRequest {
-            id: id.clone(),
+        let asks = self.interactive || (self.id.is_none() && can_ask);
+        let mut request = RestoreRequest {
+            id: self.id,
             dry_run: self.dry_run,
             keep_new: self.keep_new,
             force: self.force,
@@ -95,6 +93,17 @@ impl Restore {
             paths: self.paths,
             prepare_agent: true,
         };
+        if asks {
+            let start = cx.global.session.first().cloned();
+            match browse::open(cx, &repository, start, Some(request))? {
+                Some(Choice::Restore(chosen)) => request = chosen,
+                Some(Choice::Resume { checkpoint, agent }) => {
+                    return browse::resume(cx, &checkpoint, agent);
+                }
+                None => bail!(Cancelled),
+            }
+        }
+        let id = request.id.clone();
         let report = checkpoint::restore(&repository, request)?;
         let out = cx.output(&repository);
         let refusal = report.refusal(|path| out.path(path));

@@ -60,7 +60,6 @@ impl Resume {
             let error = Error::new(ErrorKind::Usage, "there is one argument too many");
             bail!(error.hint("name one session or checkpoint, and one branch"));
         }
-        let repository = cx.repository()?;
         let request = ResumeRequest {
             id: self.id,
             branch: self.branch_name.or(self.branch),
@@ -69,10 +68,15 @@ impl Resume {
             keep_new: self.keep_new,
             force: self.force,
         };
-        let report = resume::resume(&repository, request)?;
-        cx.report(cx.output(&repository), &report, describe)?;
-        render::outcome(&report.restored)
+        run(cx, request)
     }
+}
+
+pub fn run(cx: &Context, request: ResumeRequest) -> Result<()> {
+    let repository = cx.repository()?;
+    let report = resume::resume(&repository, request)?;
+    cx.report(cx.output(&repository), &report, describe)?;
+    render::outcome(&report.restored)
 }
 
 fn describe(out: &mut Out, report: &ResumeReport) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Tables that fit the terminal.
 
-use std::env;
+use std::{env, io};
 
-use dialoguer::console::Term;
+use terminal_size::{Width, terminal_size_of};
 
 use super::line::Line;
 use super::table::{GAP, column_widths};
@@ -20,7 +20,10 @@ pub struct Cut {
 /// As in git, `COLUMNS` comes first.
 pub fn terminal_width() -> usize {
     let given = env::var("COLUMNS").ok().and_then(|text| text.parse().ok());
-    let measured = || Some(usize::from(Term::stdout().size_checked()?.1));
+    let measured = || {
+        let (Width(columns), _) = terminal_size_of(io::stdout())?;
+        Some(usize::from(columns))
+    };
     let width = given.filter(|width| *width > 0).or_else(measured);
     width.unwrap_or(USUAL_WIDTH)
 }

@@ -57,6 +57,10 @@ impl Out {
         }
     }
 
+    pub fn uses_colour(&self) -> bool {
+        self.uses_colour
+    }
+
     /// Sends all output to a pager, if it can be started.
     pub fn page_with(&mut self, shell_command: &str) {
         self.pager = pager::start(shell_command);
