@@ -1,6 +1,9 @@
 //! The cost of long sessions and large conversations.
 
 use std::cell::{Cell, RefCell};
+use std::io::{Read, Write};
+use std::process::Stdio;
+use std::time::Instant;
 
 use gix::ObjectId;
 use serde_json::json;
@@ -250,10 +253,41 @@ pub fn list() {
         })
         .ours("list", &repos, |repo| repo.time("list"))
         .run(25);
+        if !has_baseline() {
+            Race::new("the same, in a terminal")
+                .peer("list", || until_shown(&repos[0], "list", "s999@100"))
+                .ours("the first screen of browse", &repos, |repo| {
+                    until_shown(repo, "browse", "@99")
+                })
+                .run(15);
+        }
         for repo in &repos {
             repo.git("pack-refs --all");
         }
     }
+}
+
+/// The milliseconds until a command has put `text` on a terminal of 80 by 24, which `script` provides.
+fn until_shown(repo: &Repo, line: &str, text: &str) -> f64 {
+    let program = PROGRAMS[0].0.display();
+    let mut command = repo.command("script", "--quiet /dev/null --command");
+    command.arg(format!("stty rows 24 cols 80; exec '{program}' {line}"));
+    command.envs([("TERM", "xterm"), ("GIT_PAGER", "cat")]);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let started = Instant::now();
+    let mut child = command.spawn().unwrap();
+    let mut screen = String::new();
+    while !screen.contains(text) {
+        let mut buffer = [0; 8192];
+        let length = child.stdout.as_mut().unwrap().read(&mut buffer).unwrap();
+        assert!(length > 0, "{text} is not in {screen}");
+        screen.push_str(&String::from_utf8_lossy(&buffer[..length]));
+    }
+    let took = started.elapsed().as_secs_f64() * 1000.0;
+    // It may have ended by itself.
+    let _ = child.stdin.as_mut().unwrap().write_all(b"q");
+    child.wait_with_output().unwrap();
+    took
 }
 
 /// A hundred checkpoints for `git fast-import`, in the stored format. Making each for real would take minutes.

@@ -5,56 +5,13 @@ mod support;
 
 mod age;
 mod atif;
+mod browse;
 mod lfs;
 mod lfs_push;
+mod terminal;
 
 use support::*;
-
-/// A real terminal, which ends with the test.
-struct Terminal(Project);
-
-impl Terminal {
-    fn open(p: &Project, program: &str) -> Self {
-        let terminal = Self(p.env("TERM", "xterm").env("LC_ALL", "C.UTF-8"));
-        terminal.tmux(&["new-session", "-d", "-x", "150", "-y", "40", program]);
-        terminal
-    }
-
-    fn tmux(&self, arguments: &[&str]) -> String {
-        finish(
-            self.0
-                .command("tmux")
-                .arg("-S")
-                .arg(self.0.root.join("tmux"))
-                .args(arguments),
-            b"",
-        )
-        .out
-    }
-
-    fn press(&self, keys: &[&str]) -> &Self {
-        self.tmux(&[&["send-keys"], keys].concat());
-        self
-    }
-
-    fn shows(&self, text: &str) -> String {
-        let mut screen = String::new();
-        let found = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            eventually(text, || {
-                screen = self.tmux(&["capture-pane", "-p"]);
-                screen.contains(text)
-            });
-        }));
-        assert!(found.is_ok(), "{screen}");
-        screen
-    }
-}
-
-impl Drop for Terminal {
-    fn drop(&mut self) {
-        self.tmux(&["kill-server"]);
-    }
-}
+use terminal::Terminal;
 
 fn completes_in(shell: &str, start_up: (&str, &str)) {
     let p = Project::new().session("fix-login");
@@ -135,7 +92,7 @@ fn help_finds_the_man_page_once_the_extras_are_installed() {
 }
 
 #[test]
-fn on_a_terminal_there_is_a_picker_and_a_pager() {
+fn on_a_terminal_there_is_a_pager() {
     let p = Project::new();
     for name in ["apple", "banana", "cherry"] {
         p.write("fruit", name)
@@ -143,14 +100,6 @@ fn on_a_terminal_there_is_a_picker_and_a_pager() {
     }
     p.git("config core.pager 'sed s/^/paged:/'");
     let terminal = Terminal::open(&p, "sh");
-    has(
-        &terminal
-            .press(&["git checkpoint restore", "Enter"])
-            .shows("make it apple"),
-        "changes 1 file: fruit",
-    );
-    terminal.press(&["banana", "Enter"]).shows("Restored s@2");
-    assert_eq!(p.read("fruit"), "banana");
     terminal
         .press(&["git checkpoint list", "Enter"])
         .shows("paged:");
