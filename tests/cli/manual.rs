@@ -47,30 +47,38 @@ fn every_setting_is_in_the_main_page() {
         .for_each(|key| has(&help, key.trim_matches('"')));
 }
 
+/// `text` without what differs between runs: ids, dates, ages, and the padding that follows from them.
+fn without_details_of_the_run(text: &str) -> String {
+    let patterns = [
+        r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}",
+        r"\b[0-9a-f]{7}\b",
+        r"\d{4}-\d\d-\d\dT[0-9:.]+Z",
+        r"just now|\d+ (second|minute)s? ago",
+        r"\s+",
+    ];
+    let details = regex::Regex::new(&patterns.join("|")).unwrap();
+    details.replace_all(text, "").into_owned()
+}
+
 #[test]
-fn the_readmes_tour_prints_what_it_shows() {
-    let p = Project::unborn("").session("");
-    p.write("main.rs", "fn main() {}\n").commit();
+fn the_readmes_example_is_what_the_tour_prints() {
+    let p = Project::outside();
+    let script = source("docs/examples/tour.sh");
+    let tour = p
+        .env("GIT_CHECKPOINT_BIN", p.root.join("bin").to_str().unwrap())
+        .sh(&format!("sh '{}'", script.display()));
     let readme = std::fs::read_to_string(source("README.md")).unwrap();
-    let tour = readme
-        .split("```console\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    let ages = regex::Regex::new(r"just now|\d+ seconds ago|\s+").unwrap();
-    for example in format!("\n{tour}").split("\n$ ").skip(1) {
-        let (command, shown) = example.split_once('\n').unwrap_or((example, ""));
-        assert_eq!(
-            ages.replace_all(&p.sh(command), ""),
-            ages.replace_all(shown, ""),
-            "{command}"
-        );
-    }
-    p.env("GIT_CHECKPOINT_BIN", p.root.join("bin").to_str().unwrap())
-        .sh(&format!(
-            "sh '{}'",
-            source("docs/examples/tour.sh").display()
-        ));
+    let from_example = readme.split("```console\n").nth(1).unwrap();
+    let example = from_example.split("```").next().unwrap();
+    has(example, "$ git checkpoint undo\n");
+    has(
+        &without_details_of_the_run(&tour),
+        &without_details_of_the_run(example),
+    );
+    // The tour ends by showing the commit, the ignored file and the new file that the undo brought back.
+    has(&tour, "Retry failed requests\nStart the client\n");
+    has(
+        &tour,
+        "API_URL=http://localhost:8000\nassert client.MAX_RETRIES == 3",
+    );
 }
