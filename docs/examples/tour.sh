@@ -21,7 +21,7 @@ records=0
 
 # An empty environment keeps variables such as CODEX_HOME from leading to your real settings.
 git() {
-    env -i PATH="$PATH" HOME="$scratch/home" GIT_CONFIG_NOSYSTEM=1 git "$@"
+    env -i PATH="$PATH" HOME="$scratch/home" GIT_CONFIG_NOSYSTEM=1 COLUMNS=100 git "$@"
 }
 
 show() {
