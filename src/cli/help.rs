@@ -67,9 +67,9 @@ const REFERENCE: &str = include_str!("reference.txt");
 /// The line of `REFERENCE` that stands for the list of `checkpoint.*` keys.
 const SETTINGS_PLACEHOLDER: &str = "{settings}\n";
 
-const DESCRIPTION: &str = "Saves the working tree, with an agent's conversation and its task, as commits and notes under \
-refs/checkpoints. It never touches your branches, index or stash to do so. A restore saves what it replaces first, \
-so undo brings it back, and a session travels to another machine with push and resume.";
+const DESCRIPTION: &str = "Saves your files, a coding agent's conversation and its task as checkpoints: git commits \
+under refs/checkpoints, with notes. Saving never changes your branches, index or stash. You can undo an agent's turn, \
+find the prompt behind a line, and continue a session in another agent or on another machine.";
 
 const MORE_HELP: &str = "'git checkpoint help' lists every command, with selectors and settings.\n'git checkpoint COMMAND -h' describes one.";
 

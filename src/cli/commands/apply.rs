@@ -15,12 +15,13 @@ use crate::service::restore::apply::{self, ApplyReport, ApplyRequest, Destinatio
 const SHORT_ID_LENGTH: usize = 7;
 const SUBJECT_WIDTH: usize = 72;
 
-/// Bring a turn's change into the files, the index or a commit
+/// Apply a turn's changes to the files, the index or a commit
 ///
-/// Merges the own change of each turn or checkpoint, from any session, into the working tree. With --index it is staged
-/// too, and with --commit your own 'git commit' commits it, with its hooks and signing. Other uncommitted work stays out
-/// of both, even in the same file, so this also commits one turn out of the present work. On a conflict it changes
-/// nothing. 'git checkpoint undo' reverses it.
+/// Merges the changes that each turn or checkpoint made into the working tree. They may come from any session. With
+/// --index they are staged too. With --commit they are committed by your own 'git commit', with its hooks and signing.
+///
+/// Other uncommitted work is neither staged nor committed, even in the same file, so you can use this to commit one
+/// turn by itself. If there is a conflict, nothing changes. 'git checkpoint undo' reverses it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint apply origin/fix-login@t2
@@ -36,7 +37,7 @@ pub struct Apply {
     /// Commit the change, and nothing else
     #[arg(long)]
     commit: bool,
-    /// The commit's message, or one paragraph of it; by default the first line of the prompt
+    /// The commit message; repeat for more paragraphs. By default the first line of each prompt
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Vec<String>,
     /// Skip the pre-commit and commit-msg hooks
@@ -48,7 +49,7 @@ pub struct Apply {
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Go ahead during a merge or rebase; a merge still allows no commit
+    /// Run even during a merge or rebase; --commit is still refused during a merge
     #[arg(short, long)]
     force: bool,
     /// Only these paths

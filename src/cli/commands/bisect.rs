@@ -13,9 +13,9 @@ use crate::service::restore::test_command;
 
 /// Find the first checkpoint at which a command fails
 ///
-/// Runs the command on checkpoints of the session, halving the range each time. As for 'git bisect run', it exits
-/// with 0 for good, 125 to skip, and 1 to 127 for bad; anything else stops the search. It runs in a temporary copy,
-/// which has no ignored files and no submodules.
+/// Does a binary search over the session's checkpoints. As with 'git bisect run', the command exits with 0 for good,
+/// 125 to skip, and 1 to 127 for bad. Anything else stops the search. It runs in a temporary checkout, which has no
+/// ignored files or submodules.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint bisect -- cargo test parser
@@ -27,7 +27,7 @@ pub struct Bisect {
     /// The newest checkpoint to try; by default the newest
     #[arg(long, value_name = "ID", add = completion::checkpoints())]
     bad: Option<String>,
-    /// Run in the working tree, which is put back at the end and on Ctrl-C
+    /// Run in the working tree, and restore it at the end or on Ctrl-C
     #[arg(long)]
     in_place: bool,
     /// The command, and its arguments

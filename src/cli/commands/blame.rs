@@ -15,8 +15,8 @@ const SHORT_ID_LENGTH: usize = 7;
 
 /// Show which turn, or which person, wrote each line
 ///
-/// Looks through every session, local or fetched, and follows renames and moved blocks. The link is worked out from the
-/// content, so it holds after a rebase or a squash. A '~' marks a match that is not exact.
+/// Searches every session, local or fetched, and follows renames and moved blocks. Lines are matched by content, so it
+/// still works after a rebase or a squash. A '~' marks an inexact match.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint blame src/parser.rs
@@ -27,10 +27,10 @@ pub struct Blame {
     /// Only these lines, as 10,20 or 10,+5
     #[arg(short = 'L', value_name = "RANGE")]
     range: Option<String>,
-    /// Look past changes of white space, line breaks, commas and quotes
+    /// Ignore changes to white space, line breaks, commas and quotes
     #[arg(short = 'w')]
     ignore_white_space: bool,
-    /// The file as this checkpoint or commit has it, not as it is on disk
+    /// Use the file from this checkpoint or commit, instead of the one on disk
     #[arg(long, value_name = "ID|COMMIT", add = completion::checkpoints())]
     at: Option<String>,
 }

@@ -6,10 +6,10 @@ use crate::cli::completion;
 use crate::cli::context::Context;
 use crate::service::inspect::brief::{self, BriefRequest};
 
-/// Print what an agent needs to go on with its task
+/// Print what an agent needs to continue its task
 ///
-/// Prints the task, its open steps, blockers and decisions, the prompt in flight and the files touched, then how the
-/// repository has changed since the checkpoint. It is at most 9,000 bytes, and changes nothing.
+/// Prints the task, its open steps, blockers and decisions, the last prompt and the files touched, then how the
+/// repository has changed since the checkpoint. The output is at most 9,000 bytes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint brief

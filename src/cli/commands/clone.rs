@@ -12,7 +12,7 @@ use crate::service::share::clone::{self, CloneReport, CloneRequest};
 
 /// Clone a repository with its checkpoints
 ///
-/// This is 'git clone', with the refspecs set that make it, and each later 'git fetch', bring checkpoints.
+/// Runs 'git clone' with refspecs that fetch the checkpoints too. Each later 'git fetch' also brings them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint clone https://example.com/team/app.git

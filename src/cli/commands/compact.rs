@@ -12,10 +12,10 @@ use crate::service::save::compact::{self, CompactReport, CompactRequest};
 
 const MAX_SUMMARY_SIZE: u64 = 4 << 20;
 
-/// Fold a conversation into a summary
+/// Replace a conversation's earlier turns with a summary
 ///
-/// For agents that keep their own list of messages. Starts a new segment with the system prompt, your summary, the
-/// task and the turn in flight. No model is called, and the earlier turns stay readable in 'git checkpoint history'.
+/// For agents that keep their own list of messages. The conversation continues with the system prompt, your summary,
+/// the task and the turn in progress. No model is called. 'git checkpoint history' still shows the earlier turns.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint compact --summary summary.txt

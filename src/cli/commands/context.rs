@@ -16,8 +16,8 @@ const MAX_REPORT_SIZE: u64 = 16 << 20;
 
 /// Record how full an agent's context is
 ///
-/// For harnesses that have no hooks of ours. Crossing checkpoint.pressure (80%) makes one checkpoint in each
-/// generation, which is the time between two compactions.
+/// For agents that 'git checkpoint enable' does not support. The first time that context use reaches
+/// checkpoint.pressure (80%) after each compaction, a checkpoint is made.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   echo '{\"context_window\": 200000, \"used_tokens\": 170000}' | git checkpoint context record
@@ -41,17 +41,17 @@ enum Event {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Record a harness's report, given as JSON on standard input
+    /// Record an agent's context use, given as JSON on standard input
     ///
-    /// Reads the window's size, the tokens or percentage used, and the model, under the names that harnesses give
-    /// them. A sample that is the same as the last changes nothing.
+    /// Reads the size of the context window, the tokens or percentage used, and the model, from the field names that
+    /// agents commonly use. A sample that is the same as the last one is ignored.
     #[command(after_help = "Examples:
   echo '{\"used_percentage\": 42}' | git checkpoint context record --source result")]
     Record {
         /// Where the figures come from
         #[arg(long, default_value = "hook", value_parser = Sample::SOURCES)]
         source: String,
-        /// How sure they are
+        /// How reliable the figures are
         #[arg(long, default_value = "reported", value_parser = Sample::CONFIDENCES)]
         confidence: String,
     },
@@ -72,7 +72,7 @@ enum Action {
     Signal {
         /// What has happened
         event: Event,
-        /// The user asked for the compaction, so it starts a new generation even if nothing is new
+        /// The user asked for the compaction, so record it even if nothing has changed since the last one
         #[arg(long)]
         manual: bool,
     },

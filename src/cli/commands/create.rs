@@ -17,8 +17,8 @@ const MAX_USAGE_KEY_LENGTH: usize = 64;
 
 /// Save the working tree, and a conversation with it
 ///
-/// Saves tracked files, and untracked files that are not ignored, as they are on disk. It does not touch the working
-/// tree, the index or any branch. If nothing has changed since the session's newest checkpoint, it makes none.
+/// Saves tracked files, and untracked files that are not ignored, as they are on disk. It does not change the working
+/// tree, the index or any branch. If nothing has changed since the session's newest checkpoint, no new one is made.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint create -m \"before refactor\"
@@ -29,7 +29,7 @@ pub struct Create {
     /// The summary; by default the last prompt, or else a description of the change
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
-    /// A name to find it by; prune keeps labelled checkpoints
+    /// A name for the checkpoint; prune keeps labelled checkpoints
     #[arg(long)]
     label: Option<String>,
     /// A JSON list of messages, JSON Lines, or an agent's transcript; '-' is standard input
@@ -38,7 +38,7 @@ pub struct Create {
     /// Only the new messages, to add to the stored list; '-' is standard input
     #[arg(long, value_name = "FILE", conflicts_with = "conversation")]
     append: Option<PathBuf>,
-    /// The model in use
+    /// The name of the model
     #[arg(long)]
     model: Option<String>,
     /// The system prompt, of which only a hash is stored
@@ -53,7 +53,7 @@ pub struct Create {
     /// What to do next, for the briefing; an empty one clears it
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     note: Option<String>,
-    /// Capture this path even if it is ignored, too large or held; may be repeated
+    /// Save this path even if it is ignored, was once ignored, or is too large; may be repeated
     #[arg(long, value_name = "PATH")]
     include: Vec<PathBuf>,
     /// Make a checkpoint even if nothing has changed

@@ -16,11 +16,11 @@ const EXPLANATIONS: &str = "'why' and 'blame' cannot explain a line by a session
 
 /// Delete sessions or checkpoints
 ///
-/// A session's name deletes all of it; any other selector deletes that one checkpoint, and the others keep their
-/// numbers. The working tree is not touched. This cannot be undone, and 'why' and 'blame' lose the prompts behind the
-/// lines that those sessions wrote.
+/// Given a session's name, deletes the whole session. Given any other selector, deletes that one checkpoint, and the
+/// others keep their numbers. The working tree does not change. This cannot be undone, and 'why' and 'blame' can no
+/// longer explain the lines that those sessions wrote.
 ///
-/// On a terminal it asks first. Only then may a session be named by its title or by the start of its name.
+/// On a terminal it asks first. A title or a prefix of a session's name is accepted only when it asks.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint delete fix-login@4
@@ -34,7 +34,7 @@ pub struct Delete {
     /// Delete the sessions whose changes are all in HEAD's history, unless they are current or running
     #[arg(long, conflicts_with_all = ["targets", "remote"])]
     merged: bool,
-    /// Do not ask
+    /// Do not ask for confirmation
     #[arg(short, long)]
     yes: bool,
     /// Delete the session at this remote, and keep it here
@@ -43,7 +43,7 @@ pub struct Delete {
     /// With --remote, do not run the pre-push hook
     #[arg(long, requires = "remote")]
     no_verify: bool,
-    /// Show what would go, and remove nothing
+    /// Show what would be deleted, and delete nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
 }

@@ -20,10 +20,11 @@ const FAILED: i32 = 128;
 
 /// Show what a checkpoint changed, or compare two states
 ///
-/// With one checkpoint, shows its own change; for the end of an agent's turn, that is the whole turn's. That leaves
-/// out what git brought in by a pull or a switch, and your edits during a turn. With two, or a range, it shows all that
-/// differs. Either side may be a git revision, and one revision alone is compared with the working tree.
-/// The output is a patch that 'git apply' takes.
+/// With one checkpoint, shows what it changed. For the end of an agent's turn, shows what the whole turn changed. This
+/// leaves out what a pull or a switch brought in, and your edits during the turn.
+///
+/// With two checkpoints or a range, shows all the differences. Either side may be a git revision. One revision alone is
+/// compared with the working tree. The output is a patch for 'git apply'.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint diff
@@ -37,16 +38,16 @@ pub struct Diff {
     /// The checkpoint or revision to compare it with
     #[arg(allow_negative_numbers = true, add = completion::checkpoints())]
     other: Option<String>,
-    /// Compare it, or else the newest checkpoint, with the working tree
+    /// Compare the checkpoint, by default the newest, with the working tree
     #[arg(long, conflicts_with = "other")]
     worktree: bool,
-    /// Compare it, or else HEAD, with the index
+    /// Compare the checkpoint, or by default HEAD, with the index
     #[arg(long, visible_alias = "staged", conflicts_with_all = ["other", "worktree"])]
     cached: bool,
     /// Exit with 1 if there is a difference, and with 128 on a failure
     #[arg(long)]
     exit_code: bool,
-    /// As --exit-code, and show no difference
+    /// Like --exit-code, but print nothing
     #[arg(long)]
     quiet: bool,
     /// Only these paths

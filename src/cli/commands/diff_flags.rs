@@ -10,13 +10,13 @@ const USUAL_SIMILARITY: &str = "50%";
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of git diff", args_override_self = true)]
 pub struct DiffFlags {
-    /// Show the patch, beside any statistics
+    /// Show the patch, even with --stat or the like
     #[arg(short = 'p', short_alias = 'u', long)]
     patch: bool,
     /// Show how much each file changed
     #[arg(long, conflicts_with = "name_status")]
     stat: bool,
-    /// Show the added and deleted lines of each file, for a program
+    /// Show the numbers of added and deleted lines, for scripts
     #[arg(long)]
     numstat: bool,
     /// Show only the totals
@@ -70,7 +70,7 @@ pub struct DiffFlags {
     /// What counts as a word
     #[arg(long, value_name = "REGEX")]
     word_diff_regex: Option<String>,
-    /// How to match lines
+    /// The diff algorithm
     #[arg(long, value_name = "NAME", group = "algorithm", value_parser = ["default", "myers", "minimal", "patience", "histogram"])]
     diff_algorithm: Option<String>,
     /// The same as --diff-algorithm=minimal
@@ -115,7 +115,7 @@ pub struct DiffFlags {
     /// Leave out a/ and b/
     #[arg(long)]
     no_prefix: bool,
-    /// No external program is ever run; scripts pass these to git
+    /// Accepted for scripts written for git; no external diff program is ever run
     #[arg(long, alias = "no-textconv", hide = true)]
     no_ext_diff: bool,
 }

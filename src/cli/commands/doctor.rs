@@ -8,19 +8,19 @@ use crate::cli::output::{Out, Tone, paint, spans};
 use crate::model::text::count;
 use crate::service::maintain::doctor::{self, DoctorReport, DoctorRequest};
 
-/// Check that every checkpoint is whole
+/// Check checkpoints and hooks for problems
 ///
-/// Checks the refs, notes, conversation chunks and files of every session, the restore journal, the agents' hooks,
-/// and refspecs that could overwrite or leak sessions. It exits with 1 if a fault remains.
+/// Checks the refs, notes, conversations and files of every session, any unfinished restore, the agents' hooks, and
+/// refspecs that could overwrite or publish sessions. It exits with 1 if a problem remains.
 ///
-/// --repair sets aside what cannot be read and keeps the rest. It also joins a session's commits and notes again
-/// after 'git filter-branch' or 'git filter-repo' has rewritten them.
+/// --repair moves unreadable data aside and keeps the rest. It also reconnects a session's commits and notes after 'git
+/// filter-branch' or 'git filter-repo' has rewritten them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint doctor
   git checkpoint doctor --repair")]
 pub struct Doctor {
-    /// Mend what can be mended without losing anything
+    /// Fix what can be fixed without losing anything
     #[arg(long)]
     repair: bool,
 }

@@ -21,7 +21,7 @@ pub fn agent_name_parser() -> PossibleValuesParser {
 
 #[derive(clap::Args)]
 struct HookFlags {
-    /// In your own settings, for every repository
+    /// Use your user settings, which apply in every repository
     #[arg(long)]
     global: bool,
     /// Leave out the MCP server
@@ -44,16 +44,16 @@ impl HookFlags {
 
 /// Install hooks for coding agents, or set up sharing
 ///
-/// Installs the hooks, the MCP server and the checkpoint skill for each agent, by default those found on this machine.
-/// With --global they go into your own settings, and apply in every repository, worktree and subdirectory; 'git config
-/// checkpoint.enabled false' opts a repository out. Without it they go into this worktree's settings. All else in those
-/// files is kept, and a file that git tracks is changed only with --tracked.
+/// Installs hooks, the MCP server and the checkpoint skill for each agent, by default those found on this machine. With
+/// --global they go into your user settings, and apply in every repository; 'git config checkpoint.enabled false' opts
+/// one out. Without --global they go into this worktree's settings. The rest of each settings file is kept. A file that
+/// git tracks is changed only with --tracked.
 ///
-/// With --encrypt, this repository's sessions reach a remote only as ciphertext. It makes a key if you have none, and
-/// prints the recipient that teammates add to checkpoint.recipient. With --sync, each finished turn is pushed in the
-/// background, and 'resume' fetches first. With --remote or --clones, plain git brings checkpoints.
+/// With --encrypt, this repository's sessions are encrypted before they are pushed. It creates a key if you have none,
+/// and prints the public key for teammates to add to checkpoint.recipient. With --sync, each finished turn is pushed in
+/// the background, and 'resume' fetches first. With --remote or --clones, plain git fetches checkpoints too.
 ///
-/// These four install no hooks, unless you add --global or --agent. 'git checkpoint disable' reverses them.
+/// These four options install no hooks, unless you add --global or --agent. 'git checkpoint disable' reverses them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint enable --global
@@ -63,7 +63,7 @@ impl HookFlags {
 pub struct Enable {
     #[command(flatten)]
     hooks: HookFlags,
-    /// Also edit settings files that git tracks, so that a commit shares the hooks
+    /// Also edit settings files that git tracks, so that you can commit the hooks
     #[arg(long, conflicts_with = "global")]
     tracked: bool,
     /// Install this agent's hooks; may be repeated
@@ -88,10 +88,11 @@ pub struct Enable {
 
 /// Remove what enable installed
 ///
-/// Removes our hooks, MCP server and skill from this worktree's settings, and our refspecs from the remotes, and stops
-/// background pushes. The global setting for clones is removed too, unless you name what to disable. With --global, it
-/// removes exactly what 'enable --global' put into your own settings. Checkpoints and keys stay, and so does encryption
-/// unless you give --encrypt.
+/// Removes the hooks, MCP server and skill from this worktree's settings, removes the checkpoint refspecs from the
+/// remotes, and stops background pushes. It also removes what 'enable --clones' set up. Use the options to remove only
+/// some of these. With --global, it removes exactly what 'enable --global' added to your user settings.
+///
+/// Checkpoints and keys are kept. Encryption stays on unless you give --encrypt.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint disable --global
@@ -102,7 +103,7 @@ pub struct Disable {
     /// Only this agent's hooks; may be repeated
     #[arg(long = "agent", value_name = "AGENT", value_parser = agent_name_parser())]
     agents: Vec<String>,
-    /// Only encryption; a session that has travelled encrypted is still refused a plain push
+    /// Only encryption; a session that was pushed or fetched encrypted still needs 'push --plaintext'
     #[arg(long)]
     encrypt: bool,
     /// Only the background pushes
@@ -111,7 +112,7 @@ pub struct Disable {
     /// Only this remote's refspecs
     #[arg(long, add = completion::remotes())]
     remote: Option<String>,
-    /// Only the global setting for clones: that of one pattern, or of all
+    /// Only what 'enable --clones' set up, for one pattern or for all
     #[arg(long, value_name = "URL-PATTERN", num_args = 0..=1, default_missing_value = "")]
     clones: Option<String>,
 }

@@ -38,16 +38,16 @@ impl From<Format> for export::Format {
 
 /// Write a session or commits as Markdown, as a web page, or for another tool
 ///
-/// For a session, gives each turn's conversation with its diff, and the task. The page is one file that needs no
-/// network, with a timeline and a chart of tokens and context use.
+/// For a session, writes each turn's conversation with its diff, and the task. The web page is a single file that works
+/// offline, and adds a timeline and a chart of tokens and context use.
 ///
 /// For commits, given as A..B, writes a description for a pull request: the task, the prompts whose work is in B, what
-/// they changed, and what was done by hand. The page has the diff too, and leads from each added line to its prompt.
+/// they changed, and what was done by hand. The web page adds the diff, and links each added line to its prompt.
 ///
-/// The formats git-ai and agent-trace say who wrote the lines of each commit, and hold no prompts. They take A..B or
-/// one commit, by default HEAD. The format atif is a session's conversation as a trajectory.
+/// The formats git-ai and agent-trace say who wrote the lines of each commit, and contain no prompts. They take A..B or
+/// one commit, by default HEAD. The format atif is a session's conversation in the Agent Trajectory Interchange Format.
 ///
-/// Credentials are redacted from all of it, diffs included.
+/// Credentials are redacted from every format, diffs included.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint export main..HEAD > pull-request.md

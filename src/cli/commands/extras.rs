@@ -14,8 +14,8 @@ use crate::service::setup::extras::{
 
 /// Install the man pages and shell completions
 ///
-/// 'git checkpoint --help' needs the man pages. They go beside the directory that holds the program, where man looks
-/// for them, and the completions go where bash, zsh and fish look for a user's own.
+/// 'git checkpoint --help' needs the man pages. They are installed next to the program's directory, where man finds
+/// them. The completions go into the per-user directories of bash, zsh and fish.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint install-extras

@@ -8,10 +8,10 @@ use crate::cli::{completion, render};
 use crate::model::text::count;
 use crate::service::share::fetch::{self, FetchReport, FetchRequest, FetchState};
 
-/// Get a remote's sessions
+/// Download a remote's sessions
 ///
-/// Updates only the copies of the remote's sessions, which are named like origin/fix-login; your own are not
-/// touched. Encrypted sessions are decrypted, and those that none of your keys opens are counted. --session may be
+/// Updates your copies of the remote's sessions, which are named like origin/fix-login. Your own sessions do not
+/// change. Encrypted sessions are decrypted, and it says how many none of your keys can open. --session may be
 /// repeated.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:

@@ -15,14 +15,16 @@ use crate::service::maintain::forget_text::{
 
 /// Remove paths, a text or credentials from every checkpoint
 ///
-/// With paths, rewrites the current session without them, in nested repositories too, keeping its numbers. The files stay
-/// on disk, and untracked ones are held out of later checkpoints until 'git checkpoint create --include' names them.
+/// With paths, removes them from every checkpoint of the current session, in nested repositories too. The checkpoints
+/// keep their numbers and the files stay on disk. Untracked ones are left out of later checkpoints, until you name them
+/// with 'git checkpoint create --include'.
 ///
-/// With --text or --secrets, masks it in the conversations, summaries, notes and tasks of every session, and lists
-/// the files that have it. Every checkpoint and turn stays. A text is also masked in all later checkpoints.
+/// With --text or --secrets, masks the text in the conversations, summaries, notes and tasks of every session, and
+/// lists the files that contain it. No checkpoint or turn is removed. A text given with --text is also masked in all
+/// later checkpoints.
 ///
-/// None of this can be undone. The old objects stay until 'git gc --prune=now', and a pushed copy until
-/// 'git checkpoint push --rewrite'.
+/// None of this can be undone. The old objects remain until 'git gc --prune=now', and a pushed copy remains until 'git
+/// checkpoint push --rewrite'.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint forget .env
@@ -31,19 +33,19 @@ use crate::service::maintain::forget_text::{
   git checkpoint forget --secrets --dry-run")]
 #[command(group = clap::ArgGroup::new("what").required(true).args(["paths", "text", "secrets"]))]
 pub struct Forget {
-    /// The paths
+    /// The paths to remove
     #[arg(value_name = "PATH", value_hint = clap::ValueHint::AnyPath)]
     paths: Vec<OsString>,
     /// Mask this exact text; '-' reads it from standard input, which keeps it out of the shell's history
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     text: Option<String>,
-    /// Mask whatever the rules and checkpoint.secretPattern recognise now
+    /// Mask the credentials that the current rules and checkpoint.secretPattern recognise
     #[arg(long)]
     secrets: bool,
-    /// In every session; --text and --secrets always are
+    /// Remove the paths from every session; --text and --secrets always cover every session
     #[arg(long, conflicts_with = "session")]
     all: bool,
-    /// Show what would go, and remove nothing
+    /// Show what would be removed, and remove nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
 }

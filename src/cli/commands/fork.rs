@@ -9,8 +9,8 @@ use crate::service::restore::fork::{self, ForkReport, ForkRequest};
 
 /// Start a new session from a checkpoint
 ///
-/// The new session has the checkpoint's files, conversation and task, records its parent, and becomes the current
-/// one. The working tree is not changed. This is how to keep both sides when a session has diverged.
+/// The new session starts with the checkpoint's files, conversation and task, records where it came from, and becomes
+/// the current session. The working tree does not change. Use this to keep both sides when a session has diverged.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint fork last other-approach

@@ -17,8 +17,9 @@ const ANSWER_WIDTH: usize = 40;
 
 /// List a conversation's turns, or read one
 ///
-/// Turns are numbered from 1, straight across compactions. Each is shown with what happened in it and the first
-/// checkpoint that has all of it. A turn that the agent's own rewind dropped is marked as abandoned, and has no number.
+/// Turns are numbered from 1, and the numbers continue across compactions. Each row says what happened in the turn, and
+/// names the first checkpoint that has all of it. A turn that the agent's own rewind dropped is marked as abandoned,
+/// and has no number.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint history
@@ -28,10 +29,10 @@ pub struct History {
     /// A turn to print in full: its number, or 'last'
     #[arg(allow_negative_numbers = true)]
     turn: Option<String>,
-    /// The conversation as this checkpoint has it
+    /// Read the conversation as of this checkpoint
     #[arg(long, value_name = "ID", add = completion::checkpoints())]
     at: Option<String>,
-    /// Another of its conversations, such as a subagent's
+    /// Read this named conversation, such as a subagent's
     #[arg(long, value_name = "NAME", default_value = MAIN)]
     conversation: String,
 }

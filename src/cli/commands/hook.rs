@@ -14,8 +14,8 @@ use crate::service::setup::agents;
 
 /// Handle an event of a coding agent
 ///
-/// This is what 'git checkpoint enable' makes the agents call, with the event as JSON on standard input. It prints
-/// only what the agent expects and always exits with 0; 'git checkpoint status' shows its last success and failure.
+/// Agents call this once you have run 'git checkpoint enable', with the event as JSON on standard input. It prints only
+/// what the agent expects, and always exits with 0. 'git checkpoint status' shows its last success and failure.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint hook claude-code < event.json")]

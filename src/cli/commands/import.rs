@@ -11,13 +11,14 @@ use crate::service::import::{ImportReport, ImportRequest, ImportedSession, impor
 /// Only so many of the newest sessions get a line, unless it is a dry run.
 const MAX_LISTED: usize = 20;
 
-/// Store the past sessions that agents have kept of this repository
+/// Import your agents' past sessions in this repository
 ///
-/// Looks in each agent's own directory for the sessions that were started in any worktree of this repository, and stores
-/// their conversations, redacted and with their own dates. The agents' files are only read. Running it again adds only
-/// what is new, and leaves out what hooks have recorded and what you have deleted.
+/// Looks in each agent's own directory for sessions that were started in any worktree of this repository. Their
+/// conversations are redacted and stored with their original dates. The agents' files are not changed. Running it again
+/// adds only what is new, and skips sessions that hooks have recorded or that you have deleted.
 ///
-/// An imported session has no files. You can search it, read it, share it, and continue it with 'git checkpoint resume'.
+/// An imported session has no files. You can search it, read it, share it, and continue it with 'git checkpoint
+/// resume'.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint import --dry-run

@@ -37,15 +37,15 @@ const TIGHT: [Cut; 3] = [
 /// A session's name is cut last. What is left of it is a prefix, which still names the session if it is unique.
 const MIN_NAME_LENGTH: usize = 8;
 
-/// List checkpoints, newest first
+/// List turns and checkpoints, newest first
 ///
-/// Lists the checkpoints of every session, fetched ones too. An agent's turn is one line, with its prompt. A star
-/// marks where undo and redo have led to in the current session. The counts leave out what git brought in, and your
-/// edits during a turn.
+/// Covers every session, including fetched ones. An agent's turn is one row, with its prompt. A star marks where you
+/// are in the current session, which undo and redo change. The counts of files and lines leave out what a pull or a
+/// switch brought in, and your edits during a turn.
 ///
 /// Words in brackets say what else happened: a commit, switch, pull, rebase, merge, reset or other move of HEAD; 'git'
-/// for another change to the index, refs, stash or precious files; 'overlap' if another agent's tools ran at the same
-/// time; and 'undone' for a turn that was taken back.
+/// for another change to the index, refs, stash or ignored files such as .env; 'overlap' if another agent's tools ran
+/// at the same time; and 'undone' for a turn that was taken back.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint list
@@ -55,10 +55,10 @@ pub struct List {
     /// List at most this many
     #[arg(short = 'n', long, value_name = "N", default_value_t = 50)]
     max_count: usize,
-    /// Only those made since then, as in '2 hours ago'
+    /// Only those made since this time, such as '2 hours ago'
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
-    /// Show every checkpoint: each tool call, and bookkeeping too
+    /// Show every checkpoint, including each tool call and events such as a session's end
     #[arg(long)]
     steps: bool,
     /// Only those that changed these paths

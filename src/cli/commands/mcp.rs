@@ -7,8 +7,9 @@ use crate::mcp;
 
 /// Serve checkpoints and the task to an agent over MCP
 ///
-/// Speaks the Model Context Protocol on standard input and output. 'git checkpoint enable' registers it. Its tools
-/// keep the task, and create, list, compare, brief from and restore checkpoints, in the calling agent's session.
+/// Serves the Model Context Protocol on standard input and output. 'git checkpoint enable' registers it with the
+/// agents. Its tools let an agent keep its task, get a briefing, search past sessions, and create, list, compare,
+/// restore and undo checkpoints.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint mcp")]

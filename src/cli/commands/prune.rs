@@ -15,12 +15,14 @@ const MAX_LISTED_FILES: usize = 3;
 
 /// Drop old checkpoints
 ///
-/// Works on every session, or on the one given with --session. Labelled checkpoints and each session's newest always
-/// stay. So do whole turns, what a restore or undo that stays has replaced, and unsaved edits that await a redo. Those
-/// that stay keep their numbers, conversations and tasks. With both --keep and --older-than, a checkpoint goes only if
-/// both let it. Nested repositories lose the checkpoints that no outer one needs any more.
+/// Prunes every session, or the one given with --session. With both --keep and --older-than, a checkpoint is dropped
+/// only if it meets both conditions. The remaining checkpoints keep their numbers, conversations and tasks. Checkpoints
+/// in nested repositories are dropped once no outer checkpoint needs them.
 ///
-/// It names each turn that goes while lines that it wrote are in HEAD, since blame and why then lose its prompt.
+/// It always keeps labelled checkpoints, each session's newest, and unsaved edits that redo would bring back. If it
+/// keeps part of a turn, it keeps all of it. If it keeps a restore or an undo, it keeps the state before it.
+///
+/// It lists each dropped turn that wrote lines in HEAD, since blame and why can no longer explain them.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint prune --older-than 30d --dry-run
@@ -32,22 +34,22 @@ pub struct Prune {
     /// Keep each session's newest N checkpoints
     #[arg(long, value_name = "N", group = "what")]
     keep: Option<u64>,
-    /// Drop those older than this, as 12h, 30d or '2 weeks ago'; an age needs its unit
+    /// Drop those older than this, such as 12h, 30d or '2 weeks ago'; the unit is required
     #[arg(long, value_name = "AGE", group = "what")]
     older_than: Option<String>,
-    /// Spare the turns that wrote lines in HEAD, or on a branch that their session worked on
+    /// Keep the turns that wrote lines in HEAD, or on a branch that their session worked on
     #[arg(long)]
     keep_explanations: bool,
-    /// Detach the project's commits, so that they are neither kept alive nor pushed
+    /// Detach checkpoints from the commits they were made on, so that those are neither kept nor pushed
     #[arg(long, group = "what")]
     drop_bases: bool,
-    /// Delete the files that restores have moved aside; with --older-than, only those, and no checkpoint
+    /// Delete the files that restores have moved aside; with --older-than, only the old ones, and no checkpoints
     #[arg(long, group = "what")]
     rescued: bool,
     /// Make you the author of checkpoints that have none, for a server that checks addresses
     #[arg(long, group = "what")]
     set_author: bool,
-    /// Show what would go, and remove nothing
+    /// Show what would be dropped, and drop nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
 }

@@ -14,12 +14,12 @@ use crate::service::share::push::{
 
 /// Send a session to a remote
 ///
-/// Sends the current session's checkpoints, untracked files included, with its conversation and task. It refuses if
-/// anything that would leave holds a credential, or if project commits that the remote lacks would go along.
-/// --session may be repeated.
+/// Sends the current session's checkpoints, including untracked files, with its conversation and task. It refuses if it
+/// finds a credential, or if the checkpoints were made on commits that the remote does not have. --session may be
+/// repeated.
 ///
-/// After 'git checkpoint enable --encrypt', the remote gets only ciphertext, with those project commits inside it. A
-/// session that has come or gone encrypted is never sent as plain text, unless you give --plaintext.
+/// After 'git checkpoint enable --encrypt', all of it is encrypted, including those commits. A session that has been
+/// pushed or fetched encrypted is never sent unencrypted, unless you give --plaintext.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint push --dry-run
@@ -31,13 +31,13 @@ pub struct Push {
     /// Send every session
     #[arg(long, conflicts_with = "session")]
     all: bool,
-    /// Show what would leave, and send nothing
+    /// Show what would be sent, and send nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
     /// Also send the project commits that the checkpoints were made on
     #[arg(long)]
     with_commits: bool,
-    /// Send it even if it seems to hold credentials, or holds files that are ignored now
+    /// Send it even if it seems to contain credentials, or has files that are now ignored
     #[arg(long)]
     allow_secrets: bool,
     /// Replace the remote's copy of a session that prune, delete or forget has rewritten
@@ -49,7 +49,7 @@ pub struct Push {
     /// Do not run the pre-push hook; the check for credentials still runs
     #[arg(long)]
     no_verify: bool,
-    /// Send it unencrypted, even if encryption is on or it has travelled encrypted
+    /// Send it unencrypted, even if encryption is on or it was encrypted before
     #[arg(long)]
     plaintext: bool,
     /// Encrypt it even to recipients that another clone has removed from it

@@ -9,14 +9,14 @@ use crate::service::maintain::rename::{self, RenameRequest};
 
 /// Give a session a title
 ///
-/// The title takes the place of the first prompt in 'sessions', and travels with push. It also selects the session,
-/// unless something else has that name. The session keeps its own name, and no file changes.
+/// 'git checkpoint sessions' shows the title instead of the first prompt, and push sends it. You can also select the
+/// session by its title, unless something else has that name. The session keeps its name, and no file changes.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint rename claude-4f2a 'Fix the login'
   git checkpoint rename claude-4f2a login && git checkpoint resume login")]
 pub struct Rename {
-    /// The session, or a unique start of its name
+    /// The session, or a unique prefix of its name
     #[arg(value_name = "SESSION", add = completion::sessions())]
     target: String,
     /// Its new title, which may be any text

@@ -14,12 +14,14 @@ use crate::service::restore::revert::{self, RevertReport, RevertRequest};
 
 const SUMMARY_WIDTH: usize = 72;
 
-/// Take out the change that some checkpoints made
+/// Remove one turn's changes, and keep the rest
 ///
-/// Merges the reverse of those changes into the working tree, following renames. It keeps all that came later, and what
-/// git brought in by a pull or a switch. With no ID it takes out the agent's last turn that changed files, and each
-/// time the one before; with --session and no ID, all that the session did. The end of a turn stands for the whole
-/// turn, without your own edits during it. On a conflict it changes nothing. 'git checkpoint undo' reverses it.
+/// Reverses the changes of some turns or checkpoints in the working tree, following renames. It keeps later changes,
+/// your own edits during a turn, and what a pull or a switch brought in.
+///
+/// With no ID, it reverts the agent's last turn that changed files; run it again for the turn before. With --session
+/// and no ID, it reverts all that the session did. The ID of a turn's end means the whole turn. If there is a conflict,
+/// nothing changes. 'git checkpoint undo' reverses it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint revert
@@ -36,7 +38,7 @@ pub struct Revert {
     /// Show what would change, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
-    /// Go ahead during a merge or rebase
+    /// Run even during a merge or rebase
     #[arg(short, long)]
     force: bool,
     /// Only these paths

@@ -11,8 +11,8 @@ use crate::service::save::rewind::{self, RewindReport, RewindRequest};
 
 /// Make the conversation end at an earlier turn
 ///
-/// Leaves the files alone, and appends a checkpoint, so the later turns stay readable in earlier ones. With no turn,
-/// it drops nothing and says where the conversation stands.
+/// Does not change any file. It adds a checkpoint, so earlier checkpoints still have the dropped turns. With no turn,
+/// it drops nothing and reports the conversation's length.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint rewind

@@ -13,8 +13,8 @@ use crate::service::save::watch::{self, WatchEvent, WatchRequest};
 
 /// Run a command, with checkpoints while it works
 ///
-/// For programs that have no hooks. Checkpoints before the command, after each settled burst of edits, and at the
-/// end. The terminal, signals and the exit code pass through.
+/// For programs that have no hooks. Makes a checkpoint before the command, whenever its edits pause, and at the end.
+/// The terminal, signals and the exit code pass through.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint run -- aider
@@ -25,17 +25,17 @@ pub struct Run {
     command: Vec<OsString>,
 }
 
-/// Checkpoint each settled burst of edits, until stopped
+/// Save a checkpoint whenever edits pause, until stopped
 ///
-/// Watches the directories that are not ignored, and is quiet when idle. On Linux, other commands ask it what has
-/// changed instead of scanning, which makes them quick in a large repository. Agents' hooks start one themselves
-/// at over 20,000 files, unless checkpoint.watch is false.
+/// Watches the directories that are not ignored. On Linux, other commands ask it what has changed instead of scanning,
+/// which makes them faster in a large repository. Agents' hooks start a watcher themselves in a repository of over
+/// 20,000 files, unless checkpoint.watch is false.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint watch
   git checkpoint watch --no-auto &")]
 pub struct Watch {
-    /// Make no checkpoints; only answer other commands
+    /// Make no checkpoints; only speed up other commands
     #[arg(long)]
     no_auto: bool,
     /// For the watcher that hooks start

@@ -17,11 +17,11 @@ use crate::service::inspect::search::{
 
 /// Search conversations, summaries, tasks or code
 ///
-/// With two or more words, finds the turns that have all of them, in every session, and prints the best first. Case
-/// and accents do not count. It keeps an index, so only the first such search is slow.
+/// With two or more words, finds the turns that have all of them, in every session, and prints the best first. Case and
+/// accents are ignored. It keeps an index, so only the first such search is slow.
 ///
-/// With one argument, looks for that text as it is written, in any case, in prompts, answers, tool calls, summaries
-/// and task state. Each hit is printed once, at the checkpoint where it first appeared.
+/// With one argument, looks for that exact text, ignoring case, in prompts, answers, tool calls, summaries and tasks.
+/// Each match is printed once, at the checkpoint where it first appeared.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint search retry logic --since 2w
@@ -32,13 +32,13 @@ pub struct Search {
     /// The words that a turn must have, or one text to look for
     #[arg(required = true, value_name = "WORD")]
     text: Vec<String>,
-    /// Find the best turns for a single argument too, taking it as words
+    /// Treat a single argument as words, not as exact text
     #[arg(short = 'w', long, conflicts_with = "code")]
     words: bool,
     /// Find the checkpoints that added or removed this text in a file (case-sensitive)
     #[arg(long)]
     code: bool,
-    /// Match upper and lower case exactly
+    /// Make the search case-sensitive
     #[arg(short = 's', long)]
     case_sensitive: bool,
     /// Look in the results of tools too

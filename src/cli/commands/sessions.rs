@@ -62,9 +62,10 @@ const TIGHT: [Cut; 9] = [
 
 /// List sessions, with their titles
 ///
-/// Shows each session's name, title, agent and branch, the size of its own change, its age, whether it is running,
-/// and how it stood to each remote at the last fetch or push. The title is the first prompt, unless 'rename' has set one. A
-/// star marks the current session. --json adds the counts of checkpoints, turns, tool calls and tokens.
+/// Shows each session's name, title, agent, branch, size of change and age, and whether it is running. It also shows
+/// whether the session was ahead of or behind each remote at the last fetch or push. The title is the first prompt,
+/// unless 'rename' has set one. A star marks the current session. --json adds the counts of checkpoints, turns, tool
+/// calls and tokens.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint sessions")]

@@ -18,8 +18,8 @@ const VALUE_WIDTH: usize = 200;
 
 /// Show one checkpoint, or its conversation
 ///
-/// Shows what a checkpoint changed and omitted, with its model, tools, tokens and task. With --conversation, prints
-/// the conversation in the form in which it was given.
+/// Shows what a checkpoint changed and which files it left out, with its model, tools, tokens and task. With
+/// --conversation, prints the conversation in its original format.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint show

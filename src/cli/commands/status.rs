@@ -12,9 +12,11 @@ use crate::service::setup::hooks::{HookHealth, HookRun};
 
 /// Show the current session and what is unsaved
 ///
-/// Says first if an agent's turns are not being saved, and what mends that.
-/// Shows the changes since the newest checkpoint, the paths that a checkpoint would omit, the session's turns and
-/// tokens, what 'enable --sync' has not pushed yet, the disk space that checkpoints take, and when each agent's hooks last ran.
+/// If an agent's turns are not being saved, says so first, and how to fix it.
+///
+/// Then shows the changes since the newest checkpoint, the paths that a checkpoint would leave out, the session's turns
+/// and tokens, what 'enable --sync' has not pushed yet, the disk space that checkpoints take, and when each agent's
+/// hooks last ran.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint status")]

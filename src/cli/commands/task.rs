@@ -16,9 +16,9 @@ use crate::service::save::task::{self, ReadTaskRequest, TaskReport};
 
 /// Write, update, read or clear the session's task
 ///
-/// The task lives in the checkpoint's note, so it rewinds with the code and travels with a push. Its fields are task
-/// (one line), status, progress (a list of step, status and result), state (any keys), decisions, blocked and
-/// unresolved. A step is pending, in_progress, completed or cancelled; the task may also be blocked.
+/// The task is stored with each checkpoint, so restore takes it back and push sends it. Its fields are task (one line),
+/// status, progress (a list of step, status and result), state (any keys), decisions, blocked and unresolved. A step is
+/// pending, in_progress, completed or cancelled; the task may also be blocked.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint task write --task 'Fix the login timeout' --step 'Add a test'

@@ -15,13 +15,14 @@ use crate::service::restore::undo::{self, UndoRequest};
 
 #[derive(clap::Args)]
 struct Flags {
-    /// Go by tool call, not by whole turns
+    /// Step by tool call, not by whole turns
     #[arg(long)]
     steps: bool,
-    /// Cross a change of HEAD or another session's edits, take a pushed commit off its branch, or go ahead during a merge
+    /// Run even if HEAD has moved, another session has made edits, a pushed commit would leave its branch, or a merge
+    /// is in progress
     #[arg(short, long)]
     force: bool,
-    /// For an agent to run: go by its last turn before the one in progress, and keep all other edits
+    /// For an agent to run: act on its last turn before the current one, and keep all other edits
     #[arg(long, conflicts_with_all = ["steps", "force"])]
     previous_turn: bool,
     /// Show what would change, and change nothing
@@ -31,12 +32,12 @@ struct Flags {
 
 /// Take back the last turn or edit
 ///
-/// Goes past unsaved edits to the newest checkpoint, and further back each time that it is repeated. An agent's turn
-/// is one step. Unsaved edits are saved first.
+/// Goes back one step each time. Unsaved edits are the first step, and are saved so that redo can bring them back. An
+/// agent's whole turn is one step. To remove a turn and keep your own edits, use 'git checkpoint revert'.
 ///
-/// It also reverses what the agent, or the command under run, did to the index, HEAD, branches, tags, the stash and
-/// precious ignored files such as .env. What you did to those stays, unless you add --git. Undoing a restore reverses
-/// all that the restore did.
+/// It also reverses what the agent, or the command under 'run', did to the index, HEAD, branches, tags, the stash and
+/// ignored files such as .env (see checkpoint.precious). Your own changes to those stay, unless you add --git. Undoing
+/// a restore reverses all that the restore did.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint undo
@@ -50,7 +51,7 @@ pub struct Undo {
         conflicts_with = "previous_turn"
     )]
     count: NonZeroU32,
-    /// Make all of git's state what it was then, whoever has changed it
+    /// Put back all of git's state, including your own changes to it
     #[arg(long, conflicts_with = "previous_turn")]
     git: bool,
     #[command(flatten)]
@@ -59,7 +60,8 @@ pub struct Undo {
 
 /// Reverse the last undo
 ///
-/// Retraces the undos, up to the unsaved edits that the first of them saved. Unsaved edits are saved first.
+/// Reverses the undos one by one, ending with the unsaved edits that the first of them saved. Any new unsaved edits are
+/// saved first.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint redo")]

@@ -11,8 +11,8 @@ const PROMPT_WIDTH: usize = 50;
 
 /// Show the prompts behind a line, a commit or a range
 ///
-/// Looks through every session, local or fetched. The link is worked out from the content, so it holds after a rebase,
-/// a squash or a cherry-pick. A line that has only been reformatted stays with the turn that wrote it.
+/// Searches every session, local or fetched. Lines are matched by content, so it still works after a rebase, a squash
+/// or a cherry-pick. A line that has only been reformatted still belongs to the turn that wrote it.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   git checkpoint why src/parser.rs:42
