@@ -197,3 +197,33 @@ fn a_refused_resume_leaves_no_worktree() {
     assert_eq!(p.git("worktree list").lines().count(), 1);
     assert_eq!(p.git("for-each-ref refs/checkpoints").lines().count(), 1);
 }
+
+#[test]
+fn a_change_of_agent_keeps_the_edits_since_the_last_turn() {
+    let p = with_two_turns();
+    let before = p.write("mine", "unsaved").files();
+    has(&p.ok("resume --agent gemini-cli"), "gemini");
+    assert_eq!(p.files(), before);
+    assert_eq!(column(&p.json("sessions"), "name"), ["claude-aaaaaaaa"]);
+}
+
+#[test]
+fn an_agent_that_resumes_after_an_undo_is_told_of_it() {
+    let p = with_two_turns();
+    p.ok("task clear");
+    let agent = StandInAgent(p.clone());
+    agent.turn("three");
+    p.ok("undo");
+    agent.hook("SessionEnd");
+    let resumed = p.json("resume");
+    has(&p.read(resumed["transcript"].as_str().unwrap()), "three");
+    let in_copy = serde_json::json!({
+        "session_id": resumed["native_session_id"],
+        "transcript_path": resumed["transcript"],
+        "prompt": "four",
+    });
+    has(
+        &agent.hook_with("UserPromptSubmit", &in_copy),
+        "restored or undone files",
+    );
+}

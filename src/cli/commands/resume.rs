@@ -43,7 +43,7 @@ pub struct Resume {
     /// Resume in a new git worktree at this path
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     worktree: Option<PathBuf>,
-    /// Hand the work to this agent, with the conversation so far
+    /// Hand the work to this agent, with the conversation so far; with no ID, unsaved edits stay
     #[arg(long, value_parser = agent_name_parser())]
     agent: Option<String>,
     /// Leave files that the checkpoint does not have

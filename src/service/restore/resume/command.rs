@@ -26,6 +26,7 @@ use crate::service::Repository;
 use crate::service::inspect::brief;
 use crate::service::maintain::replaced;
 use crate::service::restore::shared::{default_options, prepare_agent, same_conversation};
+use crate::service::save::create::{self, CreateRequest};
 use crate::settings;
 use crate::store::{self, Address, LockedSession, Resumed, SessionLock};
 use crate::sync::shallow;
@@ -77,7 +78,12 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
     let agent = request.agent.as_deref().map(agent_named).transpose()?;
     shallow::reconnect(repository.repo())?;
     choice::get_newest_work(repository)?;
-    let target = choice::choose(&repository.workspace, request.id.as_deref())?;
+    let mut target = choice::choose(&repository.workspace, request.id.as_deref())?;
+    if is_hand_off_in_place(repository, &request, &target)? {
+        // Edits since the last turn are part of the work that the next agent takes over.
+        create::create(repository, CreateRequest::default())?;
+        target = repository.workspace.local_tip()?;
+    }
     if let Some(directory) = &request.worktree {
         return resume_beside(repository.repo(), directory, &request, &target, agent);
     }
@@ -89,6 +95,22 @@ pub fn resume(repository: &Repository, request: ResumeRequest) -> Result<ResumeR
         take_up_imported(&repository.workspace, target)?
     };
     Ok(hand_over(repository, report, agent))
+}
+
+/// Whether the user only changes agent, in the session and on the files that they have.
+fn is_hand_off_in_place(
+    repository: &Repository,
+    request: &ResumeRequest,
+    target: &Checkpoint,
+) -> Result<bool> {
+    let names_a_place =
+        request.id.is_some() || request.branch.is_some() || request.worktree.is_some();
+    if request.agent.is_none() || names_a_place || !target.has_files() {
+        return Ok(false);
+    }
+    let current = repository.workspace.requesting(None).tip()?;
+    let is_from_here = target.worktree == repository.repo().worktree_id();
+    Ok(is_from_here && current.is_some_and(|current| current.commit == target.commit))
 }
 
 /// Resumes `target` in a new worktree at `directory`.
