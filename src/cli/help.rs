@@ -112,7 +112,7 @@ fn grouped_commands(top: &Command, is_listed: impl Fn(&str) -> bool) -> String {
 fn reference() -> String {
     let mut settings = String::new();
     for setting in SETTINGS {
-        settings.push_str(&format!("  {:24}  {}\n", setting.key, setting.text));
+        settings.push_str(&format!("  {:27}  {}\n", setting.key, setting.text));
     }
     REFERENCE.replace(SETTINGS_PLACEHOLDER, &settings)
 }

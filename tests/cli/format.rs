@@ -7,6 +7,48 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 #[test]
+fn everything_in_a_bundle_of_format_2_reads_back() {
+    let p = Project::unborn("").session("");
+    // It opens nothing but this bundle.
+    let key = [
+        "AGE-SECRET",
+        "-KEY-1",
+        "SA78EHYHFSH75V5JJQGUJQCQCZX9C",
+        "0J0MVVAZ20MASDE8T2Y4KDQVC7HN6",
+    ];
+    p.write("../key", key.concat())
+        .git("config checkpoint.identity ../key");
+    p.git(&format!(
+        "clone -q --mirror {} ../remote",
+        fixture("format-2.bundle").display()
+    ));
+    p.git("remote add origin ../remote");
+    p.git("pull -q origin main");
+    p.ok("fetch");
+    p.ok("doctor");
+
+    let sessions = p.json("sessions");
+    assert_eq!(sessions[0]["title"], "A title");
+    let imported = &sessions[1]["newest"];
+    assert_eq!(imported["kind"], "import");
+    let turns = p.json(&format!(
+        "history --at {}",
+        imported["id"].as_str().unwrap()
+    ));
+    has(turns[0]["prompt"].as_str().unwrap(), "one.txt");
+
+    p.ok("resume private --branch");
+    assert_eq!(p.read("plain"), "three\n");
+    assert_eq!(p.git("log -1 --format=%s"), "unpushed");
+    assert_eq!(
+        p.ok("show --conversation"),
+        fixture_text("conversations/blocks-open-turn.json")
+    );
+    p.ok("restore private@1");
+    assert_eq!(p.read("plain"), "two\n");
+}
+
+#[test]
 fn everything_in_a_bundle_of_format_1_reads_back() {
     let p = Project::unborn("").session("reader");
     p.git(&format!(
