@@ -141,7 +141,10 @@ impl Transaction {
             }
         }
 
-        self.state_mut().current = Some(session.name().clone());
+        // To quit an idle agent is no work, and another agent may be the one at work here.
+        if draft.kind != Kind::SESSION_END || self.state().current.is_none() {
+            self.state_mut().current = Some(session.name().clone());
+        }
         // The checkpoint exists, so to report a failure now would be wrong.
         if let Err(error) = self.save_state() {
             let notice = format!("the checkpoint was made, but {error:#}");

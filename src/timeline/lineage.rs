@@ -1,6 +1,8 @@
 //! The way by which a state came to be, leaving out what was undone.
 
-use crate::model::{Checkpoint, History, Scope};
+use std::collections::{HashMap, HashSet};
+
+use crate::model::{Checkpoint, History, Scope, Uid};
 
 /// The part of a checkpoint whose past is followed.
 #[derive(Clone, Copy)]
@@ -58,4 +60,35 @@ pub fn restored_from(
     history.find(restore, |earlier| {
         earlier.uid == target && earlier.number < restore.number
     })
+}
+
+/// The numbers of those of `oldest_first` in which git moved HEAD and a restore put all back, that restore included.
+///
+/// A move of HEAD is git's change and a restore is the session's, so if both were counted, they would not cancel out.
+pub fn detours(oldest_first: &[Checkpoint]) -> HashSet<u64> {
+    let places: HashMap<Uid, usize> = oldest_first
+        .iter()
+        .enumerate()
+        .map(|(place, each)| (each.uid, place))
+        .collect();
+    let mut numbers = HashSet::new();
+    let mut end = oldest_first.len();
+    while let Some(last) = oldest_first[..end].last() {
+        end -= 1;
+        let Some(&start) = last
+            .to
+            .and_then(|target| places.get(&target))
+            .filter(|start| **start < end)
+        else {
+            continue;
+        };
+        let target = &oldest_first[start];
+        let between = &oldest_first[start + 1..=end];
+        let is_back = last.same_files(target) && last.head == target.head;
+        if is_back && between.iter().any(|step| step.head != target.head) {
+            numbers.extend(between.iter().map(|step| step.number));
+            end = start + 1;
+        }
+    }
+    numbers
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::lineage::detours;
 use super::undo::Transition;
 use crate::model::{Checkpoint, History, Kind};
 
@@ -51,8 +52,9 @@ pub fn own_work(
     let others = overlapping(history, checkpoints.first().unwrap_or(tip), tips);
     let mut spans = Vec::new();
     let mut previous = None;
+    let cancelled = detours(&checkpoints);
     for checkpoint in &checkpoints {
-        if is_work(checkpoint, previous) {
+        if is_work(checkpoint, previous) && !cancelled.contains(&checkpoint.number) {
             let saved_by_other = latest_before(&others, checkpoint);
             let candidates = previous.into_iter().chain(saved_by_other);
             spans.push(Span {

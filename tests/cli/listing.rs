@@ -200,3 +200,34 @@ fn short_help_lists_the_everyday_commands_and_other_tools_words_get_a_suggestion
         has(&p.misused(typed), &format!("'{ours}'"));
     }
 }
+
+#[test]
+fn undoing_a_reset_does_not_make_the_commits_that_it_dropped_the_sessions_own() {
+    let agent = StandInAgent(Project::new().session(""));
+    let p = &agent.0;
+    p.write("human.txt", "by\nhand\n").commit();
+    turn(&agent, "one", "echo b >b; git add b; git commit -qm b");
+    let size = p.json("sessions")[0]["changes"].clone();
+    turn(&agent, "wreck", "git reset -q --hard HEAD~2");
+    for command in ["undo", "redo", "undo"] {
+        p.ok(command);
+    }
+    assert_eq!(p.json("sessions")[0]["changes"], size);
+    let plan = p.json("revert --session claude-aaaaaaaa --dry-run");
+    assert_eq!(column(&plan["changes"], "path"), ["b"]);
+
+    agent.hook("SessionEnd");
+    p.session("other").ok("create");
+    has(&p.ok("delete --merged --dry-run"), "claude-aaaaaaaa");
+}
+
+#[test]
+fn an_idle_agent_that_quits_does_not_take_the_current_session() {
+    let agent = StandInAgent(Project::new().session(""));
+    let p = &agent.0;
+    turn(&agent, "one", "echo 1 >one");
+    p.session("other").ok("run -- touch two");
+    agent.hook("SessionEnd");
+    assert_eq!(p.json("status")["session"], "other");
+    assert_eq!(column(&p.json("undo")["changes"], "path"), ["two"]);
+}

@@ -12,6 +12,7 @@ use crate::git::{ObjectBuffer, Objects};
 use crate::model::{Changes, Checkpoint, Kind, RepoPath};
 use crate::store::compare::{Comparison, NestedReader, OwnChanges, Sides, may_involve_git};
 use crate::timeline::bookkeeping::marks_a_moment;
+use crate::timeline::lineage::detours;
 
 /// How the user's edits between an agent's steps are treated.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +42,8 @@ impl SessionChanges {
         let mut is_complete = true;
         let reader = NestedReader::default();
         for stretch in stretches(checkpoints) {
-            if stretch.source == Source::User && users_edits == UsersEdits::LeaveOut {
+            let is_users = matches!(stretch.source, Source::User | Source::UserOnDetour);
+            if is_users && users_edits == UsersEdits::LeaveOut {
                 continue;
             }
             let comparison = Comparison {
@@ -52,6 +54,10 @@ impl SessionChanges {
             };
             let difference = comparison.difference()?;
             is_complete &= difference.left_out.is_empty();
+            if stretch.source == Source::UserOnDetour {
+                replaced.extend(difference.changes);
+                continue;
+            }
             if stretch.source == Source::Replaced && users_edits == UsersEdits::Follow {
                 replaced.extend(difference.changes.clone());
             }
@@ -88,6 +94,8 @@ enum Source {
     User,
     /// Unsaved edits that a restore was about to replace.
     Replaced,
+    /// The user's edits among steps that were all taken back. Those steps themselves count for nothing.
+    UserOnDetour,
 }
 
 impl Source {
@@ -115,6 +123,8 @@ struct Stretch<'a> {
     source: Source,
     /// Neither git nor anyone else had a part in it. Otherwise it is a single step.
     is_plain: bool,
+    /// No later step may join it.
+    is_closed: bool,
 }
 
 impl Stretch<'_> {
@@ -129,21 +139,35 @@ impl Stretch<'_> {
 fn stretches(checkpoints: &[Checkpoint]) -> Vec<Stretch<'_>> {
     let mut stretches: Vec<Stretch> = Vec::new();
     let mut previous: Option<&Checkpoint> = None;
+    let cancelled = detours(checkpoints);
     for after in checkpoints.iter().filter(|each| each.has_files()) {
         let before = previous.replace(after);
         if before.is_some_and(|before| before.same_files(after)) {
             continue;
         }
-        let source = Source::of(before, after);
+        let mut source = Source::of(before, after);
+        if cancelled.contains(&after.number) {
+            if source == Source::Session {
+                // The next stretch must not reach back across this step.
+                if let Some(last) = stretches.last_mut() {
+                    last.is_closed = true;
+                }
+                continue;
+            }
+            source = Source::UserOnDetour;
+        }
         let is_plain = !after.provenance.is_shared
             && !before.is_some_and(|before| may_involve_git(before, after));
         match stretches.last_mut() {
-            Some(last) if last.is_plain && is_plain && last.source == source => last.after = after,
+            Some(last) if last.is_plain && !last.is_closed && is_plain && last.source == source => {
+                last.after = after
+            }
             _ => stretches.push(Stretch {
                 before,
                 after,
                 source,
                 is_plain,
+                is_closed: false,
             }),
         }
     }
