@@ -14,7 +14,7 @@ use crate::service::restore::fork::{self, ForkRequest};
 use crate::service::restore::hunk::{self, HunkRequest};
 use crate::service::restore::revert::{self, RevertRequest};
 use crate::service::restore::undo::{self, UndoRequest};
-use crate::service::restore::{RestoreReport, reminders};
+use crate::service::restore::{Continuation, RestoreReport, reminders};
 
 #[derive(Clone)]
 pub enum Action {
@@ -59,8 +59,8 @@ pub enum Mode {
 pub struct Done {
     pub plan: Plan,
     pub forked: Option<Forked>,
-    /// The command that continues the restored conversation in its agent.
-    pub continuation: Option<String>,
+    /// How the restored conversation can go on in its agent.
+    pub continuation: Option<Continuation>,
 }
 
 impl From<Plan> for Done {
@@ -172,16 +172,10 @@ fn restore(repository: &Repository, mut request: RestoreRequest, mode: Mode) -> 
     let mut plan = described(repository, headline("Restore", restored), restored);
     let staged = report.staged.iter().map(RepoPath::to_string);
     plan.add_section("The index still holds staged changes to:", staged.collect());
-    let continuation = report.continuation.map(|continuation| {
-        format!(
-            "To continue in {}: {}",
-            continuation.agent, continuation.command
-        )
-    });
     Ok(Done {
         plan,
         forked: None,
-        continuation,
+        continuation: report.continuation,
     })
 }
 
@@ -235,10 +229,7 @@ fn plan_resume(repository: &Repository, source: &Checkpoint, agent: Option<&str>
         };
         plan.lines = restore(repository, request, Mode::Plan)?.plan.lines;
     }
-    plan.add(
-        "Unsaved work is saved first, and that session becomes the current one.",
-        PLAIN,
-    );
+    plan.add("That session becomes the current one.", PLAIN);
     plan.add(
         "This closes the screen, and prints the command that starts the agent.",
         STRONG,

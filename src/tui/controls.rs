@@ -129,6 +129,7 @@ fn scroll_dialog(app: &mut App, distance: isize) {
 }
 
 fn plan(app: &mut App, loader: &Loader, action: Action) {
+    app.timeline.is_pinned = true;
     app.open(Dialog::Planning);
     loader.plan(action);
 }
@@ -224,7 +225,10 @@ fn run_on(app: &mut App, loader: &mut Loader, command: Command, point: Point) {
             } else {
                 menus::revert(app, point)
             };
-            if menu.items.len() == 1 {
+            // A lone choice is what is meant only if the screen shows the point's own change.
+            let is_obvious =
+                command == Command::Restore || matches!(app.detail.basis, Basis::OwnChange);
+            if menu.items.len() == 1 && is_obvious {
                 plan(app, loader, menu.items.remove(0).action);
             } else {
                 app.open(Dialog::Menu(menu));
@@ -255,6 +259,7 @@ fn compare_with(app: &mut App, loader: &mut Loader, basis: Basis) {
 
 fn focus(app: &mut App, pane: Pane) {
     app.focus = pane;
+    app.timeline.is_pinned = pane == Pane::Detail;
     app.is_zoomed &= pane == Pane::Detail;
     if pane == Pane::Sessions {
         app.timeline.search = None;
@@ -294,6 +299,7 @@ fn back(app: &mut App, loader: &mut Loader) {
 }
 
 fn move_in(app: &mut App, pane: Pane, distance: isize) {
+    app.timeline.is_pinned = pane == Pane::Detail;
     // A conversation shows no cursor.
     if pane == Pane::Detail && app.detail.tab == Tab::Conversation {
         scroll_in(app, pane, distance);

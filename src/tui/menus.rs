@@ -14,7 +14,7 @@ pub fn restore(app: &App, point: Point) -> Menu {
     let mut menu = Menu::new(format!("Restore, as it was at {}", point.checkpoint.id()));
     // Against the working tree, the selected point is the old side.
     let goal = match app.detail.basis {
-        Basis::WorkingTree => HunkGoal::Revert,
+        Basis::WorkingTree => HunkGoal::RestoreOldSide,
         Basis::OwnChange | Basis::Marked(_) => HunkGoal::Restore,
     };
     add_hunk(&mut menu, app, goal);
@@ -31,16 +31,23 @@ pub fn restore(app: &App, point: Point) -> Menu {
 }
 
 pub fn revert(app: &App, point: Point) -> Menu {
-    let mut menu = Menu::new(format!("Take out what {} changed", point.checkpoint.id()));
-    // Any other comparison shows changes that are not this point's.
-    if matches!(app.detail.basis, Basis::OwnChange) {
-        add_hunk(&mut menu, app, HunkGoal::Revert);
-        if let Some(file) = selected_file(app) {
-            let action = Action::Revert(point.clone(), Some(file.path.clone()));
-            menu.add('f', format!("in the file {}", file.path), action);
-        }
+    let id = point.checkpoint.id();
+    let mut menu = Menu::new("Take out".to_owned());
+    add_hunk(&mut menu, app, HunkGoal::Revert);
+    if !matches!(app.detail.basis, Basis::OwnChange) {
+        let label = format!("all that {id} itself changed, which is not what is shown");
+        menu.add('a', label, Action::Revert(point, None));
+        return menu;
     }
-    menu.add('a', "in all files", Action::Revert(point, None));
+    if let Some(file) = selected_file(app) {
+        let action = Action::Revert(point.clone(), Some(file.path.clone()));
+        menu.add('f', format!("its change to {}", file.path), action);
+    }
+    menu.add(
+        'a',
+        format!("all that {id} changed"),
+        Action::Revert(point, None),
+    );
     menu
 }
 

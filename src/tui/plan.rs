@@ -5,8 +5,9 @@ use ratatui::text::Line;
 
 use super::text::{self, ACCENT, ADDED, FAINT, PLAIN, REMOVED, STRONG};
 use crate::model::note::Omission;
+use crate::model::text::count;
 use crate::service::inspect::browse::comparison::{Hunk, LineKind};
-use crate::service::restore::{FileAction, GitLeft, RestoreReport, YourEdits};
+use crate::service::restore::{FileAction, GitItem, GitLeft, RestoreReport, YourEdits};
 
 #[derive(Clone, Default)]
 pub struct Plan {
@@ -29,15 +30,12 @@ impl Plan {
         if let Some(whose) = report.your_edits {
             plan.add(describe_edits(whose), STRONG);
         }
-        for change in &report.changes {
-            let style = match change.action {
-                FileAction::Added => ADDED,
-                FileAction::Removed => REMOVED,
-                FileAction::Modified => ACCENT,
-            };
-            plan.add_item(&change.action.to_string(), style, &change.path.to_string());
-        }
-        for change in &report.git {
+        // The files come last, since there may be screens of them.
+        let (in_index, refs): (Vec<_>, Vec<_>) = report
+            .git
+            .iter()
+            .partition(|change| change.item == GitItem::Index);
+        for change in refs {
             let verb = if change.to.is_some() {
                 "put back"
             } else {
@@ -45,11 +43,26 @@ impl Plan {
             };
             plan.add_item(verb, ACCENT, &format!("{} {}", change.item, change.name));
         }
+        if !in_index.is_empty() {
+            plan.add_item(
+                "put back",
+                ACCENT,
+                &format!("the index, at {}", count(in_index.len(), "path")),
+            );
+        }
         if report.conversation_restored {
             plan.add_item("restored", ACCENT, "the conversation and the task");
         }
         if let Some(head) = &report.switched_to {
             plan.add_item("switched", ACCENT, &format!("to {head}"));
+        }
+        for change in &report.changes {
+            let style = match change.action {
+                FileAction::Added => ADDED,
+                FileAction::Removed => REMOVED,
+                FileAction::Modified => ACCENT,
+            };
+            plan.add_item(&change.action.to_string(), style, &change.path.to_string());
         }
         plan.has_effect = !report.changes.is_empty()
             || !report.git.is_empty()

@@ -33,6 +33,8 @@ pub struct Timeline {
     pub loaded: Option<PointsRequest>,
     points: Vec<Point>,
     point_cursor: Cursor,
+    /// The user is at work on the selected point, so the cursor stays on it even at the top.
+    pub is_pinned: bool,
     /// The point to select once it has been read.
     sought: Option<Point>,
     /// While it is open, what it has found takes the place of the points.
@@ -105,7 +107,8 @@ impl Timeline {
             .as_ref()
             .is_some_and(|loaded| loaded.session == request.session);
         let mut kept = self.sought.clone();
-        if kept.is_none() && is_same_session && self.point_cursor.index > 0 {
+        let stays = self.is_pinned || self.point_cursor.index > 0;
+        if kept.is_none() && is_same_session && stays {
             kept = self.points.get(self.point_cursor.index).cloned();
         }
         let index = kept.and_then(|kept| nearest(&points, &kept));

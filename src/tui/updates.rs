@@ -74,9 +74,14 @@ fn show_result(app: &mut App, done: Done) {
     app.message = Some(format!("Done: {}", plan.headline));
     app.log.push(plan.headline.clone());
     if let Some(continuation) = continuation {
-        plan.add(&continuation, PLAIN);
+        let lead = format!("To continue in {}", continuation.agent);
+        plan.add(
+            format!("{lead} (this is printed again when you quit):"),
+            PLAIN,
+        );
+        plan.add(&continuation.command, STRONG);
         plan.needs_attention = true;
-        app.log.push(continuation);
+        app.log.push(format!("{lead}: {}", continuation.command));
     }
     if plan.needs_attention {
         plan.headline = format!("Done: {}", plan.headline);

@@ -159,7 +159,13 @@ fn one_hunk_or_one_file_goes_back_and_the_rest_stays() {
     terminal.press(&["n", "v"]).shows("this hunk, at line 28");
     confirm(terminal.press(&["h"]), "+ line 28");
     assert_eq!(p.read("poem.txt"), poem(&[(2, "apple"), (15, "mine")]));
-    confirm(terminal.press(&["u"]), "modified poem.txt");
+    // The cursor stays on the turn, so that its other hunk can go too.
+    terminal.shows("Revert a hunk of poem");
+    confirm(terminal.press(&["p", "v", "h"]), "+ line 2");
+    assert_eq!(p.read("poem.txt"), poem(&[(15, "mine")]));
+    for _ in 0..2 {
+        confirm(terminal.press(&["u"]), "modified poem.txt");
+    }
     assert_eq!(p.read("poem.txt"), later);
 
     p.write("poem.txt", poem(&[(2, "pear"), (15, "mine"), (28, "plum")]));
@@ -186,11 +192,16 @@ fn a_plan_that_has_changed_is_shown_again() {
     let terminal = browsing(p);
     terminal.shows("+ apple");
     terminal.press(&["j", "r"]).shows("Enter do it");
+    for number in 0..40 {
+        p.write(format!("more/{number}"), "new");
+    }
     p.write("meanwhile", "new");
     has(
         &terminal.press(&["Enter"]).shows("has changed meanwhile"),
         "removed  meanwhile",
     );
+    terminal.shows("more below");
+    terminal.press(&["G"]).shows("'u' brings it back");
     assert!(p.exists("meanwhile"));
 }
 
@@ -201,6 +212,11 @@ fn it_compares_two_points_or_one_with_the_files() {
     let terminal = browsing(&agent.0);
     terminal.shows("+ apple");
     terminal.press(&["w"]).shows("+ by hand");
+    has(
+        &terminal.press(&["Enter", "v"]).shows("this hunk"),
+        "not what is shown",
+    );
+    terminal.press(&["q", "h"]).hides("this hunk");
     let screen = terminal
         .press(&["j", "j", "m", "g", "f"])
         .shows("M poem.txt");

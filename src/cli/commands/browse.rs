@@ -72,13 +72,18 @@ pub fn open(
     }
     let directory = env::current_dir().context("cannot find the current directory")?;
     // A fetched session can be looked at, but nothing is recorded in it.
-    let recorded_in = cx.requested_session()?.filter(|name| !name.contains('/'));
+    let mut recorded_in = cx.requested_session()?.filter(|name| !name.contains('/'));
+    let session = points::prepare(repository, start.as_deref())?;
+    // A prefix must not become the name of a new session.
+    if recorded_in.is_some() && recorded_in == start {
+        recorded_in = session.clone().filter(|name| !name.contains('/'));
+    }
     let options = Options {
         open: Arc::new(move |observer| {
             Repository::discover(&directory, recorded_in.clone(), observer)
         }),
         uses_colour: cx.output(repository).uses_colour(),
-        session: points::prepare(repository, start.as_deref())?,
+        session,
         picking,
     };
     let parting = tui::browse(options, &*cx.terminal)?;

@@ -36,6 +36,8 @@ pub enum HunkGoal {
     Restore,
     /// Take the hunk's change out, unless a later one conflicts with that.
     Revert,
+    /// The same, in a comparison whose new side is the working tree.
+    RestoreOldSide,
 }
 
 impl HunkRequest {
@@ -51,7 +53,7 @@ impl HunkRequest {
 
     pub fn summary(&self) -> String {
         let verb = match self.goal {
-            HunkGoal::Restore => "Restore",
+            HunkGoal::Restore | HunkGoal::RestoreOldSide => "Restore",
             HunkGoal::Revert => "Revert",
         };
         format!("{verb} a hunk of {}", self.path)
@@ -102,7 +104,7 @@ fn run<A: Restorer>(mut access: A, request: &HunkRequest) -> Result<HunkReport> 
             old: with_content(with_lines_of(&request.content, changed, &now))?,
             new: Side::committed(present.files.tree),
         },
-        HunkGoal::Revert => {
+        HunkGoal::Revert | HunkGoal::RestoreOldSide => {
             let mut lines: Vec<&[u8]> = request.content.lines_with_terminator().collect();
             lines.splice(changed.clone(), [replaced.as_slice()]);
             Sides {

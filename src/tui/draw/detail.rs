@@ -23,7 +23,7 @@ const TABS: [(Tab, &str); 3] = [
 /// The bar of the selected hunk, a line's number, and its sign.
 const GUTTER_WIDTH: u16 = 7;
 const MAX_SUMMARY_LINES: usize = 2;
-const MAX_NOTICE_LINES: usize = 3;
+const MAX_NOTICE_LINES: usize = 5;
 
 pub fn draw(frame: &mut Frame, app: &mut App, area: Rect) {
     let tabs = tabs(app, area);

@@ -51,6 +51,10 @@ fn session_row(app: &App, tip: &Checkpoint, width: usize) -> Line<'static> {
             if let Some(remote) = &tip.remote {
                 left.push(span(format!("{remote}: "), ID));
             }
+            // A fork has its parent's title.
+            if summary.parent.is_some() {
+                left.push(span(format!("{}: ", tip.session), ID));
+            }
             left.push(span(&summary.title, PLAIN));
             if width >= WIDE {
                 right.push(span(summary.agent.as_deref().unwrap_or_default(), FAINT));
@@ -159,7 +163,8 @@ fn point_row(app: &App, point: &Point, width: usize) -> Line<'static> {
     if width >= WIDE || point.marks.is_empty() {
         right.extend(text::size(&checkpoint.changes));
     }
-    if width >= WIDE {
+    // What a search has found is from many sessions, and its age tells them apart.
+    if width >= WIDE || app.timeline.search.is_some() {
         right.push(span(format!(" {:>3}", brief_age(checkpoint.time)), FAINT));
     }
     text::spread(left, right, width)

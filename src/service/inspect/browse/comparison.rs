@@ -174,7 +174,8 @@ pub(in crate::service) fn hunks(old: &[u8], new: &[u8]) -> Vec<Hunk> {
 
     let mut hunks = Vec::new();
     for group in groups {
-        let [first, last] = [&group[0], &group[group.len() - 1]];
+        let first = &group[0];
+        let last = &group[group.len() - 1];
         let mut hunk = Hunk {
             changed: widen(&(first.after.start..last.after.end)),
             replaced: old_lines[widen(&(first.before.start..last.before.end))].concat(),
