@@ -238,3 +238,13 @@ fn disabling_one_worktree_leaves_the_files_of_another_hidden() {
     p.ok("disable");
     assert_eq!(p.read(".git/info/exclude"), "");
 }
+
+#[test]
+fn disable_names_only_the_agents_that_were_enabled() {
+    let p = Project::new();
+    p.ok("enable --global --agent gemini-cli");
+    assert_eq!(
+        column(&p.json("disable --global")["agents"], "agent"),
+        ["gemini-cli"]
+    );
+}

@@ -1,6 +1,8 @@
 //! `disable`: removing what `enable` installed. Checkpoints stay.
 
 use std::borrow::Borrow;
+use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use schemars::JsonSchema;
@@ -12,7 +14,7 @@ use super::enable::{AgentSetup, HookOptions};
 use super::sharing;
 use crate::agents::AGENTS;
 use crate::agents::install::wanted::{self, Asked};
-use crate::agents::install::{self, Operation, Owner, inspect, put_back};
+use crate::agents::install::{self, AgentChanges, Operation, Owner, inspect, put_back};
 use crate::platform;
 use crate::service::repository::Repository;
 use crate::sync::{clones, refspecs};
@@ -123,17 +125,16 @@ fn remove_hooks(owner: Owner, request: &DisableRequest, report: &mut DisableRepo
         let global = agents.iter().filter(|agent| inspect::is_global(**agent));
         report.still_global = global.map(|agent| agent.name()).collect();
     }
-    for changes in install::apply(&job, &agents)? {
-        if !changes.paths.is_empty() {
-            report.agents.push(AgentSetup {
-                switched_off: None,
-                agent: changes.agent.name(),
-                changed: changes.paths,
-                skipped: Vec::new(),
-                enabled: false,
-                trust: None,
-            });
-        }
+    let all = install::apply(&job, &agents)?;
+    for changes in without_bystanders(all) {
+        report.agents.push(AgentSetup {
+            switched_off: None,
+            agent: changes.agent.name(),
+            changed: changes.paths,
+            skipped: Vec::new(),
+            enabled: false,
+            trust: None,
+        });
     }
     if job.dry_run {
         return Ok(());
@@ -142,4 +143,22 @@ fn remove_hooks(owner: Owner, request: &DisableRequest, report: &mut DisableRepo
         put_back::remember(repo);
     }
     wanted::record_disabled(owner, &agents, asked)
+}
+
+/// Several agents read one skill file, so its removal does not show that each of them was enabled.
+fn without_bystanders(mut all: Vec<AgentChanges>) -> Vec<AgentChanges> {
+    // Those with the most files come first, and they have hooks of their own.
+    let mut by_size: Vec<&AgentChanges> = all.iter().collect();
+    by_size.sort_by_key(|changes| Reverse(changes.paths.len()));
+    let mut named = HashSet::new();
+    let mut enabled = HashSet::new();
+    for changes in by_size {
+        for path in &changes.paths {
+            if named.insert(path) {
+                enabled.insert(changes.agent.name());
+            }
+        }
+    }
+    all.retain(|changes| enabled.contains(changes.agent.name()));
+    all
 }
