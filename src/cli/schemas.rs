@@ -27,7 +27,7 @@ use crate::service::share::{clone, fetch, push};
 const UPDATE_VARIABLE: &str = "UPDATE_SCHEMAS";
 
 /// Their standard output belongs to an agent, a program or the shell.
-const COMMANDS_WITHOUT_A_REPORT: [&str; 3] = ["hook", "run", "complete"];
+const COMMANDS_WITHOUT_A_REPORT: [&str; 4] = ["browse", "hook", "run", "complete"];
 
 fn generator() -> SchemaGenerator {
     SchemaSettings::draft2020_12()

@@ -79,7 +79,11 @@ fn fetch_with_encrypted(
 /// Decrypts what plain git has fetched from `remote`, and puts back the copies that `git fetch --prune` has removed.
 pub fn decrypt_downloaded(repo: &Repo, remote: &str) -> Result<Unread> {
     let endpoint = Endpoint::for_fetch(remote);
-    let copies = Copies::decrypt(repo, &endpoint, &copies::downloaded(repo, remote)?)?;
+    let downloaded = copies::downloaded(repo, remote)?;
+    if downloaded.is_empty() {
+        return Ok(Unread::default());
+    }
+    let copies = Copies::decrypt(repo, &endpoint, &downloaded)?;
     copies.set_refs()?;
     Ok(copies.unread())
 }

@@ -135,10 +135,12 @@ impl EncryptedPush {
     }
 
     pub fn recipient_changes(&self, session: &Outbound) -> RecipientChanges {
-        let theirs = self.at_remote.get(&OpaqueName::of(session.tip));
-        let Some(theirs) = theirs.filter(|_| session.state != PushState::Behind) else {
+        let Some(theirs) = self.at_remote.get(&OpaqueName::of(session.tip)) else {
             return RecipientChanges::default();
         };
+        if session.state == PushState::Behind {
+            return RecipientChanges::default();
+        }
         let before = &theirs.contents.recipients;
         let removed = before.difference(self.recipients());
         RecipientChanges {
