@@ -189,7 +189,7 @@ fn a_tracked_file_changes_only_when_that_is_asked_for() {
     let p = Project::new();
     p.write(".mcp.json", "{}\n").write("shared.json", "{}\n");
     p.sh("mkdir .gemini && ln -s ../shared.json .gemini/settings.json && git add .mcp.json shared.json && git commit -qm settings");
-    let untouched = || p.git("status --porcelain --untracked-files=no") == "";
+    let untouched = || p.git("status --porcelain --untracked-files=no").is_empty();
 
     has(&p.ok("enable --agent claude-code"), "Left .mcp.json alone");
     has(&p.refused("enable --agent gemini-cli"), "--tracked");

@@ -66,7 +66,7 @@ pub fn import(repository: &Repository, request: ImportRequest) -> Result<ImportR
 
 /// How many sessions an import would add. It reads only the two ends of their transcripts.
 pub fn count_new(repo: &Repo) -> Result<usize> {
-    let plan = plan(repo, &AGENTS, Deleted::Leave)?;
+    let plan = plan(repo, AGENTS, Deleted::Leave)?;
     let planned = plan.checkpoints.iter();
     Ok(planned.filter(|planned| planned.is_new).count())
 }

@@ -184,7 +184,7 @@ fn take_up_imported(workspace: &Workspace, checkpoint: Checkpoint) -> Result<Res
     let target = Target::load_for_conversation(repo, &checkpoint)?;
     let mut kept = Vec::new();
     if let Some(theirs) = fetched_tip_to_adopt(repo, &session, &checkpoint)?
-        && let Some(old_tip) = adopt(&mut transaction, &mut session, &theirs)?
+        && let Some(old_tip) = adopt(&transaction, &mut session, &theirs)?
     {
         kept.push(KeptSession {
             session: old_tip.session,

@@ -141,7 +141,7 @@ fn decide(repo: &Repo, note: &AuthorshipNote, present: &[PresentNote]) -> Result
         return Ok(NoteOutcome::KeptForeign);
     };
     // Git copies a note to an amended commit if it is set to, and its line numbers are then out of date.
-    let is_of_this_commit = earlier.commit == note.commit.0.to_string();
+    let is_of_this_commit = earlier.commit == note.commit.0;
     if is_of_this_commit && earlier.lines > note.lines {
         return Ok(NoteOutcome::KeptFuller);
     }
