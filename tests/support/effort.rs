@@ -1,6 +1,6 @@
-//! How much the tests do. Plain `cargo test` runs a sample of what is repetitive, and `.ci/run` all of it.
+//! How much the tests do. Plain `cargo test` runs a sample of what is repetitive, and `.ci/run` more of it.
 
-/// Whether `GIT_CHECKPOINT_FULL_TESTS` asks for every fault point and the larger counts.
+/// Whether `GIT_CHECKPOINT_FULL_TESTS` asks for the larger counts.
 pub fn is_full_run() -> bool {
     std::env::var_os("GIT_CHECKPOINT_FULL_TESTS").is_some_and(|value| !value.is_empty())
 }

@@ -8,8 +8,8 @@ use crate::support::*;
 const FEWEST_STEPS: usize = 20;
 /// No command takes this many steps, so it runs to its end. A power cut then comes just after it.
 const AFTER_THE_END: usize = 1_000_000;
-/// How many steps plain `cargo test` strikes at, for each command and fault.
-const SAMPLE_SIZE: usize = 3;
+/// If this is set, every step is struck at, which takes minutes for each command.
+const EVERY_STEP_VARIABLE: &str = "GIT_CHECKPOINT_EVERY_FAULT";
 /// The exit code of a program that was killed.
 pub const KILLED: i32 = 137;
 
@@ -97,7 +97,7 @@ pub fn at_every_step(
     println!("{line}: {points} fault points");
 
     let mut stopped = 0;
-    if is_full_run() {
+    if std::env::var_os(EVERY_STEP_VARIABLE).is_some() {
         // The number of steps varies by a few with the ids of the objects, so go on until the command ends first.
         for step in 1.. {
             let trial = strike(step);
@@ -119,9 +119,10 @@ pub fn at_every_step(
 
 /// Steps spread over the whole command, and one at which the working tree is half changed.
 fn sample(fault: Fault, whole: &Trial) -> Vec<usize> {
-    let stride = whole.steps.len() / SAMPLE_SIZE;
+    let size = quick_or_full(3, 10);
+    let stride = whole.steps.len() / size;
     let first = 1 + fault.sample_offset(stride);
-    let mut chosen: Vec<usize> = (first..).step_by(stride).take(SAMPLE_SIZE).collect();
+    let mut chosen: Vec<usize> = (first..).step_by(stride).take(size).collect();
 
     let git_dir = whole.project.dir.join(".git");
     let moves_a_working_file = |step: &&Step| matches!(&step.action, Action::Rename { to, .. } if !to.starts_with(&git_dir));
