@@ -13,6 +13,7 @@ pub struct Token {
     pub sequence: u64,
 }
 
+#[cfg_attr(not(target_os = "linux"), allow(dead_code))]
 pub struct Question {
     /// The token of the answer that the last scan got.
     pub since: Option<Token>,
