@@ -122,13 +122,25 @@ pub fn find(agent: &'static dyn Agent, roots: &[PathBuf]) -> Found {
     for mut file in candidates(agent, roots) {
         file.read_opening(agent.reader());
         let root = roots.iter().find(|root| file.is_of_worktree(root));
-        let (Some(root), Some(native_id)) = (root, file.native_id.clone()) else {
-            let is_of_another = root.is_none() && file.directory.is_some();
-            if !is_of_another && let Err(error) = file.check_readable() {
+        let Some(root) = root else {
+            // A file that names no directory may be ours all the same.
+            if file.directory.is_none()
+                && let Err(error) = file.check_readable()
+            {
                 found.unreadable.push(Unreadable {
                     path: file.path,
                     error,
-                    is_ours: root.is_some(),
+                    is_ours: false,
+                });
+            }
+            continue;
+        };
+        let Some(native_id) = file.native_id.clone() else {
+            if let Err(error) = file.check_readable() {
+                found.unreadable.push(Unreadable {
+                    path: file.path,
+                    error,
+                    is_ours: true,
                 });
             }
             continue;

@@ -240,7 +240,10 @@ impl Trace<'_> {
         if edit.details.since < deadline {
             return false;
         }
-        let (Place::Commit(commit), Some(base)) = (place, edit.base) else {
+        let Place::Commit(commit) = place else {
+            return true;
+        };
+        let Some(base) = edit.base else {
             return true;
         };
         if edit.details.since >= deadline.saturating_add(CLOCK_SKEW) {
